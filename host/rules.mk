@@ -1,0 +1,16 @@
+# The baretrace command.
+
+HOST_FLAGS := $(COMMON_FLAGS) -D_GNU_SOURCE -pthread
+HOST_LIBS  := -ldw -lelf -lipt -lpfm -liberty -lzstd -lz -lxxhash -lm -pthread
+CFLAGS     ?= -O2
+
+LIB_SOURCES  := $(call sources,lib,*.c)
+HOST_SOURCES := $(filter-out host/vpmu/%,$(call sources,host,*.c)) $(LIB_SOURCES)
+
+$(BUILD)/obj/host/%.o: %.c
+	$(call step,CC) $(CC) $(HOST_FLAGS) $(WARNINGS) $(DEPENDENCY_FLAGS) $(CFLAGS) -c $< -o $@
+
+$(BUILD)/baretrace: $(HOST_SOURCES:%.c=$(BUILD)/obj/host/%.o)
+	$(call step,LINK) $(CC) $(LDFLAGS) $^ $(HOST_LIBS) -o $@
+
+all: $(BUILD)/baretrace

@@ -1,0 +1,29 @@
+# `make lint` checks everything; `make lint ONLY='host/trace lib'` those folders or files alone.
+
+ONLY ?= arch boot core drivers examples host lib tests scripts
+LINTED_C := $(call sources,$(ONLY),*.c)
+FORMATTED := $(LINTED_C) $(call sources,$(ONLY),*.h) $(call sources,$(ONLY),*.cpp)
+
+TIDY_FLAGS = $(HOST_FLAGS)
+$(addprefix $(BUILD)/lint/,arch/% core/% drivers/%): TIDY_FLAGS = $(COMMON_FLAGS) -ffreestanding
+$(BUILD)/lint/boot/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
+
+$(BUILD)/lint/%.ok: %.c .clang-tidy
+	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ $< -MF $@.d && touch $@
+
+-include $(call sources,$(BUILD)/lint,*.d)
+
+.PHONY: lint tidy format
+tidy: $(LINTED_C:%.c=$(BUILD)/lint/%.ok)
+
+lint:
+	@scripts/install-packages build lint
+	@clang-format --dry-run --Werror $(FORMATTED) </dev/null
+	$(PYTHON) -m flake8 . scripts/check-includes
+	scripts/check-includes
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@$(MAKE) --no-print-directory -k -j$(JOBS) tidy
+
+format:
+	@clang-format -i $(FORMATTED)
