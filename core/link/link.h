@@ -1,0 +1,34 @@
+/*
+ * Numbered frames to and from the host, over the UART or the memory window. Only the service loop
+ * calls these, with interrupts off; a panic takes its place once the other CPUs have stopped.
+ */
+#pragma once
+
+#include "lib/wire/message.h"
+
+/* Finds the line as the image's baked frames ask, or by default. Needs memory, ACPI and a clock. */
+void link_open(struct bytes baked);
+
+/* Moves bytes in both directions, and never waits. True if it should be called again at once. */
+bool link_poll(void);
+
+/* The host's next frame, in order and once. Valid until the next link_receive() or link_poll(). */
+bool link_receive(struct frame *frame);
+
+/* Frames sent from now on belong to a new run, numbered from 0. */
+void link_begin_run(void);
+
+/* Whether a damaged frame is sent again, so that frames may depend on earlier ones. */
+bool link_is_two_way(void);
+
+/* The payload size that suits this line. Up to FRAME_MAX_PAYLOAD is always accepted. */
+size_t link_payload_size(void);
+
+/* Whether link_send() can take a frame of any size now. */
+bool link_has_room(void);
+
+/* Copies a frame to the send queue. */
+void link_send(u8 type, struct bytes payload);
+
+/* Whether all that was sent has left the machine, and on a two-way link has been confirmed. */
+bool link_is_flushed(void);

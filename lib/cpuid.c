@@ -1,0 +1,161 @@
+#include "lib/cpuid.h"
+
+#include "lib/string.h"
+
+#define EXTENDED 0x80000000u
+
+static const struct {
+    u32 leaf, subleaf;
+} wanted[] = {
+    {0x0, 0},             /* vendor */
+    {0x1, 0},             /* signature, features */
+    {0x6, 0},             /* power management */
+    {0x7, 0},             /* more features */
+    {0x7, 1},             /* and more */
+    {0xa, 0},             /* Intel counters */
+    {0xb, 0},             /* topology */
+    {0xd, 0},             /* XSAVE */
+    {0x14, 0},            /* PT */
+    {0x14, 1},            /* its ranges and periods */
+    {0x15, 0},            /* TSC against the crystal */
+    {0x16, 0},            /* nominal frequency */
+    {0x1a, 0},            /* core type */
+    {0x23, 0},            /* Intel counters, by bitmap */
+    {0x23, 1},            /* the counters */
+    {0x23, 3},            /* the events */
+    {EXTENDED, 0},        /* highest extended leaf */
+    {EXTENDED + 0x1, 0},  /* extended features */
+    {EXTENDED + 0x2, 0},  /* brand */
+    {EXTENDED + 0x3, 0},  /* brand */
+    {EXTENDED + 0x4, 0},  /* brand */
+    {EXTENDED + 0x7, 0},  /* invariant TSC */
+    {EXTENDED + 0x8, 0},  /* address widths */
+    {EXTENDED + 0x1b, 0}, /* IBS */
+    {EXTENDED + 0x1e, 0}, /* AMD topology */
+    {EXTENDED + 0x22, 0}, /* PerfMonV2 */
+};
+
+_Static_assert(ARRAY_SIZE(wanted) <= CPUID_MAX_LEAVES, "the table holds every wanted leaf");
+
+void cpuid_collect(struct cpuid_table *table, cpuid_source *source, void *context)
+{
+    u32 highest_basic = source(context, 0, 0).eax;
+    u32 highest_extended = source(context, EXTENDED, 0).eax;
+
+    table->count = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+        if (wanted[i].leaf > (wanted[i].leaf < EXTENDED ? highest_basic : highest_extended))
+            continue;
+
+        struct cpuid_leaf leaf = source(context, wanted[i].leaf, wanted[i].subleaf);
+        leaf.leaf = wanted[i].leaf;
+        leaf.subleaf = wanted[i].subleaf;
+        if (leaf.eax | leaf.ebx | leaf.ecx | leaf.edx)
+            table->leaves[table->count++] = leaf;
+    }
+}
+
+void cpuid_from_bytes(struct cpuid_table *table, struct bytes leaves)
+{
+    table->count = MIN(leaves.size / sizeof(struct cpuid_leaf), CPUID_MAX_LEAVES);
+    if (table->count)
+        memcpy(table->leaves, leaves.data, table->count * sizeof(struct cpuid_leaf));
+}
+
+struct cpuid_leaf cpuid_get(const struct cpuid_table *table, u32 leaf, u32 subleaf)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        if (table->leaves[i].leaf == leaf && table->leaves[i].subleaf == subleaf)
+            return table->leaves[i];
+    }
+    return (struct cpuid_leaf){.leaf = leaf, .subleaf = subleaf};
+}
+
+static enum cpu_vendor vendor_of(const struct cpuid_table *table)
+{
+    struct cpuid_leaf leaf = cpuid_get(table, 0, 0);
+    u32 name[] = {leaf.ebx, leaf.edx, leaf.ecx};
+
+    if (memcmp(name, "GenuineIntel", sizeof(name)) == 0)
+        return VENDOR_INTEL;
+    if (memcmp(name, "AuthenticAMD", sizeof(name)) == 0)
+        return VENDOR_AMD;
+    return VENDOR_OTHER;
+}
+
+static void read_brand(const struct cpuid_table *table, char *brand)
+{
+    u32 words[12 + 1] = {0};
+    const char *text = (const char *)words;
+
+    for (u32 i = 0; i < 3; i++) {
+        struct cpuid_leaf leaf = cpuid_get(table, EXTENDED + 2 + i, 0);
+        u32 part[] = {leaf.eax, leaf.ebx, leaf.ecx, leaf.edx};
+
+        memcpy(&words[4 * i], part, sizeof(part));
+    }
+    while (*text == ' ')
+        text++;
+
+    size_t length = strlen(text);
+    while (length && text[length - 1] == ' ')
+        length--;
+    memcpy(brand, text, length);
+    brand[length] = '\0';
+}
+
+struct cpu_identity cpuid_identity(const struct cpuid_table *table)
+{
+    struct cpuid_leaf basic = cpuid_get(table, 1, 0);
+    struct cpu_identity identity = {
+        .vendor = vendor_of(table),
+        .family = (u32)bit_field(basic.eax, 11, 8),
+        .model = (u32)bit_field(basic.eax, 7, 4),
+        .stepping = (u32)bit_field(basic.eax, 3, 0),
+        .in_hypervisor = basic.ecx & BIT(31),
+    };
+
+    if (identity.family == 6 || identity.family == 15)
+        identity.model |= (u32)bit_field(basic.eax, 19, 16) << 4;
+    if (identity.family == 15)
+        identity.family += (u32)bit_field(basic.eax, 27, 20);
+    read_brand(table, identity.brand);
+    return identity;
+}
+
+static u32 smt_shift(const struct cpuid_table *table)
+{
+    struct cpuid_leaf level = cpuid_get(table, 0xb, 0);
+    bool level_is_smt = bit_field(level.ecx, 15, 8) == 1;
+
+    if (level_is_smt)
+        return (u32)bit_field(level.eax, 4, 0);
+
+    u64 siblings = bit_field(cpuid_get(table, EXTENDED + 0x1e, 0).ebx, 15, 8);
+    return siblings ? (u32)(64 - __builtin_clzll(siblings)) : 0;
+}
+
+struct cpu_features cpuid_features(const struct cpuid_table *table)
+{
+    struct cpuid_leaf basic = cpuid_get(table, 1, 0), more = cpuid_get(table, 7, 0);
+    struct cpuid_leaf extended = cpuid_get(table, EXTENDED + 1, 0);
+    struct cpuid_leaf xsave = cpuid_get(table, 0xd, 0), ratio = cpuid_get(table, 0x15, 0);
+
+    return (struct cpu_features){
+        .nx = extended.edx & BIT(20),
+        .smep = more.ebx & BIT(7),
+        .smap = more.ebx & BIT(20),
+        .umip = more.ecx & BIT(2),
+        .fsgsbase = more.ebx & BIT(0),
+        .gigabyte_pages = extended.edx & BIT(26),
+        .xsave = basic.ecx & BIT(26),
+        .rdtscp = extended.edx & BIT(27),
+        .rdpid = more.ecx & BIT(22),
+        .x2apic = basic.ecx & BIT(21),
+        .invariant_tsc = cpuid_get(table, EXTENDED + 7, 0).edx & BIT(8),
+        .xsave_components = (u64)xsave.edx << 32 | xsave.eax,
+        .smt_shift = smt_shift(table),
+        .tsc_hz = ratio.eax ? (u64)ratio.ecx * ratio.ebx / ratio.eax : 0,
+        .nominal_hz = bit_field(cpuid_get(table, 0x16, 0).eax, 15, 0) * 1000000,
+    };
+}

@@ -1,0 +1,79 @@
+/*
+ * Files and standard streams. A path here is absolute, and no part of it but the last is a link,
+ * "." or "..": the kernel follows links itself, one request for each step.
+ */
+#pragma once
+
+#include "lib/wire/message.h"
+
+#define MAX_PATH_SIZE 4096 /* with a terminator */
+
+enum file_kind {
+    FILE_ABSENT,
+    FILE_REFUSED, /* the program gets EACCES */
+    FILE_REGULAR,
+    FILE_DIRECTORY,
+    FILE_LINK,
+};
+
+enum file_content {
+    CONTENT_NONE,    /* the kernel asks for it if the program opens the file */
+    CONTENT_FOLLOWS, /* in MSG_FILE_DATA: `size` bytes, then `unwind_size` bytes */
+    CONTENT_HELD,    /* the kernel has a file with this hash from an earlier job */
+};
+
+/*
+ * From the host: a packed or requested file; missing parents are made as directories. From the
+ * kernel, after MSG_EXIT: a file, directory or link that the program made or changed.
+ */
+struct file_message {
+    u64 kind;    /* enum file_kind */
+    u64 content; /* enum file_content */
+    u64 mode;    /* permission bits */
+    u64 user_id;
+    u64 group_id;
+    u64 modified; /* ns since 1970 */
+    u64 size;
+    u64 unwind_size; /* of its table (lib/unwind/), or 0 */
+    struct bytes path;
+    struct bytes target; /* of a link */
+    struct bytes hash;   /* of the content, where that follows or is held */
+};
+MESSAGE(file, MSG_FILE, "nnnnnnnnbbb");
+
+/* The next piece of the last MSG_FILE. */
+struct file_data_message {
+    u64 coding; /* 0: as it is */
+    struct bytes data;
+};
+MESSAGE(file_data, MSG_FILE_DATA, "nb");
+
+enum file_want {
+    WANT_STATUS,  /* one MSG_FILE, with or without content */
+    WANT_CONTENT, /* one MSG_FILE, with content unless it is refused or gone */
+    WANT_LISTING, /* a MSG_FILE for each entry; or one that refuses the directory itself */
+};
+
+/* One request is open at a time. MSG_FILE_REPLY_END, with no payload, closes it. */
+struct file_request_message {
+    u64 want; /* enum file_want */
+    struct bytes path;
+};
+MESSAGE(file_request, MSG_FILE_REQUEST, "nb");
+
+struct output_message {
+    u64 descriptor; /* 1 or 2 */
+    struct bytes data;
+};
+MESSAGE(output, MSG_OUTPUT, "nb");
+
+/* The host reads its stdin only when asked, and answers with one MSG_INPUT. */
+struct input_request_message {
+    u64 size; /* at most */
+};
+MESSAGE(input_request, MSG_INPUT_REQUEST, "n");
+
+struct input_message {
+    struct bytes data; /* empty at the end of the input */
+};
+MESSAGE(input, MSG_INPUT, "b");

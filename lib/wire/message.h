@@ -1,0 +1,75 @@
+/*
+ * What a frame carries: one message. In memory a message is a struct of u64 and struct bytes
+ * members; on the wire it is those members in order. Members missing at the end read as zero and
+ * extra ones are passed over, so a message can grow. Never reorder members or reuse a number.
+ */
+#pragma once
+
+#include "lib/wire/frame.h"
+
+enum message_type {
+    /* The trace, from the kernel: lib/wire/trace.h and sample.h. */
+    MSG_RUN = 1,
+    MSG_CPU = 2,
+    MSG_EVENT = 3,
+    MSG_THREAD = 4,
+    MSG_MAPPING = 5,
+    MSG_SAMPLES = 6,
+    MSG_TOTALS = 7,
+    MSG_NOTE = 8,
+    MSG_SNIFF = 9,
+    MSG_EXIT = 10,
+    MSG_PANIC = 11,
+    MSG_END = 12,
+
+    /* A job, from the host: lib/wire/job.h. */
+    MSG_JOB = 24,
+    MSG_STRINGS = 25,
+    MSG_START = 26,
+    MSG_CONTROL = 27,
+
+    /* Files and standard streams, in both directions: lib/wire/files.h. No trace holds these. */
+    MSG_FILE = 32,
+    MSG_FILE_DATA = 33,
+    MSG_FILE_REQUEST = 34,
+    MSG_FILE_REPLY_END = 35,
+    MSG_OUTPUT = 36,
+    MSG_INPUT_REQUEST = 37,
+    MSG_INPUT = 38,
+
+    /* Each of these parts numbers its own messages, from here up to the next. */
+    MSG_FIRST_LINK = 48,
+    MSG_FIRST_COUNTERS = 64,
+    MSG_FIRST_PT = 72,
+    MSG_FIRST_IBS = 80,
+    MSG_FIRST_PROBE = 88,
+
+    /* Only in a trace file: lib/wire/annotation.h. */
+    MSG_OMITTED = 104,
+    MSG_MACHINE = 105,
+    MSG_SERVED = 106,
+    MSG_VIOLATION = 107,
+    MSG_FIRST_SYMBOLS = 112,
+};
+
+/* One letter a member: 'n' for a u64, 'b' for a struct bytes. */
+struct message_layout {
+    u8 type;
+    const char *members;
+    size_t size; /* of the struct */
+};
+
+/* Declares `NAME_layout` for `struct NAME_message`. */
+#define MESSAGE(name, type, members)                                                               \
+    __attribute__((unused)) static const struct message_layout name##_layout = {                   \
+        type, members, sizeof(struct name##_message)}
+
+/* The most that a message's numbers and sizes take: keep this much of a payload free of data. */
+#define MESSAGE_HEADROOM 64
+
+/* Returns the payload's size, or 0 if it needs more than `capacity`. */
+size_t message_encode(const struct message_layout *layout, const void *message, u8 *payload,
+                      size_t capacity);
+
+/* False if the frame has another type or is malformed. Byte members point into the frame. */
+bool message_decode(const struct message_layout *layout, const struct frame *frame, void *message);
