@@ -1,0 +1,14 @@
+#include "host/cli/command.h"
+
+/* One line a subcommand, in the order of --help. NAME_command is in host/cli/NAME.c. */
+/* clang-format off */
+#define EACH_COMMAND(X) \
+    X(help)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+EACH_COMMAND(DECLARE)
+
+const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};

@@ -1,0 +1,65 @@
+#include "host/util/output.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/util/log.h"
+#include "host/util/memory.h"
+
+void fail_to_write(const char *path)
+{
+    bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+
+    fail("cannot write %s: %m%s", strcmp(path, "-") ? path : "to standard output",
+         is_full ? "; make room, or write elsewhere" : "");
+}
+
+FILE *output_open(const char *path)
+{
+    FILE *file = strcmp(path, "-") ? fopen(path, "we") : stdout;
+
+    if (!file)
+        fail_to_write(path);
+    return file;
+}
+
+void output_close(FILE *file, const char *path)
+{
+    /* After an earlier failure there may be nothing left to flush, and errno is all we have. */
+    if (fflush(file) || ferror(file) || (file != stdout && fclose(file)))
+        fail_to_write(path);
+}
+
+void keep_as_old(const char *path)
+{
+    struct stat status;
+
+    if (lstat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+        return;
+    char *old_path = xprintf("%s.old", path);
+
+    if (rename(path, old_path))
+        fail("cannot rename %s to %s: %m", path, old_path);
+    free(old_path);
+}
+
+bool write_all(int descriptor, struct bytes bytes)
+{
+    while (bytes.size) {
+        ssize_t written = write(descriptor, bytes.data, bytes.size);
+
+        if (written >= 0) {
+            bytes.data += written;
+            bytes.size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+/* Files that the command writes. A failure, such as a full disk, ends it with a message. */
+#pragma once
+
+#include <stdio.h>
+
+#include "lib/types.h"
+
+/* "-" is stdout. */
+FILE *output_open(const char *path);
+
+/* Fails if any write to `file` did. Stdout is flushed and stays open. */
+void output_close(FILE *file, const char *path);
+
+/* Renames a regular file that holds anything to PATH.old. */
+void keep_as_old(const char *path);
+
+/* Goes on after short and interrupted writes. False, with errno set, on an error. */
+bool write_all(int descriptor, struct bytes bytes);
+
+/* Names `path` and errno's cause. */
+_Noreturn void fail_to_write(const char *path);
