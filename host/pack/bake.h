@@ -1,0 +1,23 @@
+/* Frames baked into the kernel's .efi file, as a PE section named ".job". */
+#pragma once
+
+#include "host/util/memory.h"
+#include "lib/wire/message.h"
+
+/* The most that firmware can be expected to load as one image. */
+#define MAX_BAKED_SIZE GIB
+
+/* A zeroed one is empty; free(baked.frames.data) releases it. */
+struct baked {
+    struct buffer frames;
+    u32 count;
+};
+
+void bake_frame(struct baked *baked, u8 type, struct bytes payload);
+void bake_message(struct baked *baked, const struct message_layout *layout, const void *message);
+
+/* A copy of `efi`, which is build/baretrace.efi, with the frames added. Fails on a bad file. */
+struct buffer bake_image(struct bytes efi, struct bytes frames);
+
+/* Finds the frames in an .efi file that bake_image() made. Read them with frame_find(). */
+bool baked_frames_of(struct bytes efi, struct bytes *frames);

@@ -1,0 +1,76 @@
+/* The link's own messages. None of them belongs in a trace. See docs/link-protocol.md. */
+#pragma once
+
+#include "lib/wire/message.h"
+
+enum link_message_type {
+    MSG_LINK_STATUS = MSG_FIRST_LINK, /* not numbered; the channel keeps these two to itself */
+    MSG_LINK_PROBE,
+    MSG_LINK_SETUP,   /* baked into an image, anywhere among its frames */
+    MSG_HELD_REQUEST, /* from the host, between jobs, with no payload */
+    MSG_HELD,
+};
+
+enum link_transport {
+    TRANSPORT_SERIAL,
+    TRANSPORT_WINDOW,
+};
+
+enum link_encoding {
+    ENCODING_AUTO, /* text, then binary once the other side has seen that the line is clean */
+    ENCODING_TEXT,
+    ENCODING_BINARY,
+};
+
+enum uart_place {
+    UART_ANYWHERE, /* SPCR, DBG2, the legacy ports, PCI: the first that answers */
+    UART_AT_PORT,
+    UART_IN_MEMORY,
+    UART_ON_PCI, /* the first PCI serial device */
+};
+
+/* Zero is the default of every member, and an image without this message has them all. */
+struct link_setup_message {
+    u64 transport;     /* enum link_transport */
+    u64 host_expected; /* send nothing until a host answers: the link is two-way from the start */
+    u64 encoding;      /* enum link_encoding; a window is always binary */
+    u64 baud;          /* 0: as SPCR says, else DEFAULT_BAUD */
+    u64 uart_place;    /* enum uart_place */
+    u64 uart_address;
+    u64 uart_stride;    /* bytes from one register to the next */
+    u64 uart_clock;     /* Hz */
+    u64 window_address; /* of a reserved physical range; 0 for the ivshmem device */
+    u64 window_size;
+};
+MESSAGE(link_setup, MSG_LINK_SETUP, "nnnnnnnnnn");
+
+#define DEFAULT_BAUD 115200
+#define MAX_BAUD     3000000
+
+/* The frame's `run` is the stream that its sender sends, and `sequence` counts its statuses. */
+struct link_status_message {
+    u64 identity; /* of the sender: new with each boot and each host command */
+    u64 flags;    /* STATUS_* */
+    u64 first;    /* the oldest frame that it can still send */
+    u64 end;      /* how many frames its run has so far */
+    u64 backlog;  /* bytes queued and not yet sent */
+
+    /* What it knows of the other side. */
+    u64 peer_identity;
+    u64 peer_run;
+    u64 echo;          /* the sequence of the last status that it heard */
+    u64 next;          /* every frame before this one has arrived */
+    u64 room;          /* how many frames from `next` on it can take */
+    struct bytes held; /* bit n: frame next + n has arrived */
+};
+MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnb");
+
+#define STATUS_ASKS  1 /* answer with a status */
+#define STATUS_CLEAN 2 /* your binary probe arrived whole */
+#define STATUS_BUSY  4 /* a run has begun and has not ended */
+
+/* The files that a waiting kernel holds, for CONTENT_HELD. An empty message ends the list. */
+struct held_message {
+    struct bytes hashes;
+};
+MESSAGE(held, MSG_HELD, "b");
