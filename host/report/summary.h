@@ -1,0 +1,22 @@
+/* What `record` and `pull` tell the user about a run. It all goes to stderr. */
+#pragma once
+
+#include "host/trace/trace.h"
+
+/*
+ * The samples and what became of them, then all that went wrong: a refusal, a crash, a panic,
+ * unsupported syscalls, refused files, warnings and violations. `trace` is from trace_open().
+ */
+void summary_print(struct trace *trace);
+
+/* Only what went wrong, for a command that prints its own results. The trace may be a live one. */
+void summary_print_problems(struct trace *trace);
+
+/* Where one thread or CPU is. A live trace must have been fed the frames before this one. */
+void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff);
+
+/* The status that the command leaves with for this end of a run. */
+int exit_status_of(const struct exit_message *exit);
+
+/* The same for a whole trace: EXIT_FAILED after a panic, or where no exit arrived. */
+int exit_status_of_trace(const struct trace *trace);

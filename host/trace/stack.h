@@ -1,0 +1,57 @@
+/* From addresses at a moment of the run to places in objects. */
+#pragma once
+
+#include "host/trace/object.h"
+#include "host/util/pool.h"
+#include "lib/wire/sample.h"
+
+struct trace;
+
+/* Leaf first. A return address has the place of the byte before it, which is in the call. */
+struct stack {
+    u16 depth;
+    u16 kernel_depth;
+    enum stack_end end;
+    const u64 *addresses;
+    const struct place *const *places;
+};
+
+struct stack_storage {
+    u64 addresses[SAMPLE_MAX_DEPTH];
+    const struct place *places[SAMPLE_MAX_DEPTH];
+};
+
+struct object_address {
+    struct object *object; /* NULL outside executable memory */
+    u64 address;
+};
+
+/* The object that held the code at `address`, in either ring, and the address within it. */
+struct object_address trace_locate_code(struct trace *trace, u64 address, u64 time);
+
+/* NULL outside executable memory. */
+const struct place *trace_place(struct trace *trace, u64 address, u64 time);
+
+/* Stands in for the code of a sample that has no frame left. */
+NEVER_NULL const struct place *trace_unknown_place(struct trace *trace);
+
+/* The kernel is linked at the addresses at which it runs. */
+NEVER_NULL struct object *trace_kernel(struct trace *trace);
+
+/*
+ * Names a sample's frames. The stack ends, as STACK_NOT_CODE, before the first user frame that
+ * lies outside executable memory. It points into `sample` and `storage`.
+ */
+struct stack trace_stack(struct trace *trace, const struct sample *sample,
+                         struct stack_storage *storage);
+
+/*
+ * The same for the stack in a sniff, an exit or a panic, whose ring 0 frames are told by their
+ * addresses. A leaf outside executable memory is kept, since a crash is often just that.
+ */
+struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u64 time, u64 end,
+                                  struct stack_storage *storage);
+
+/* A JSON key such as "no_rule", and a phrase such as "no unwind rule". */
+const char *stack_end_key(enum stack_end end);
+const char *stack_end_phrase(enum stack_end end);

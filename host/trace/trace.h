@@ -1,0 +1,130 @@
+/*
+ * A run as the host knows it: everything but the samples, which stay in the file and are read
+ * again for each use (samples.h). It is built one frame at a time, from a file or from a live link.
+ * Frames may repeat, be missing, or hold nonsense. All text here is safe to print (util/text.h).
+ */
+#pragma once
+
+#include "host/trace/mappings.h"
+#include "host/trace/sequence.h"
+#include "host/trace/stack.h"
+#include "lib/cpuid.h"
+#include "lib/wire/annotation.h"
+#include "lib/wire/trace.h"
+
+#define MESSAGE_TYPE_COUNT 128
+
+struct trace_cpu {
+    u64 apic_id, node;
+    struct cpuid_table cpuid;
+};
+
+struct trace_event {
+    bool present; /* described, counted or sampled */
+    u8 id;
+    enum event_kind kind;
+    u64 frequency, period;
+    const char *name, *source;
+    u64 delivered;
+    struct totals_message totals; /* the kernel's latest; see accounts.h */
+    u32 totals_sequence;
+};
+
+struct thread_name {
+    u64 since;
+    const char *text;
+};
+
+struct trace_thread {
+    u32 id;
+    u64 started, exited; /* 0 where unknown */
+    u64 stack_pointer;
+    ARRAY(struct thread_name) names;
+};
+
+struct trace_note {
+    enum note_kind kind;
+    u64 value;
+    const char *text;
+};
+
+struct trace_served {
+    enum served_how how;
+    u64 size;
+    const char *path;
+    struct bytes raw_path;
+};
+
+struct trace_sample;
+typedef void sample_visitor(void *context, const struct trace_sample *sample);
+typedef void frame_visitor(void *context, const struct frame *frame);
+
+/* Read these members freely. The bytes in its messages belong to the trace. */
+struct trace {
+    const char *path; /* NULL for one that is fed live */
+    u8 format_version;
+    u32 run_id;
+    bool has_run, has_exit, has_panic, has_end;
+    bool sealed; /* the host finished the file: see embed.h */
+    struct run_message run;
+    struct exit_message exit;
+    struct panic_message panic;
+    u64 last_time; /* the latest in any message or sample */
+
+    enum pmu_kind pmu;
+    const char *machine, *transport; /* "" where unknown */
+    struct trace_cpu *cpus[MAX_CPUS];
+    struct trace_event events[MAX_EVENTS];
+    ARRAY(struct trace_thread) threads;
+    ARRAY(struct trace_note) notes;
+    ARRAY(struct trace_served) served;
+    ARRAY(const char *) violations;
+    ARRAY(struct sniff_message) sniffs;
+    struct mappings mappings;
+    struct objects *objects;
+
+    struct sequence sequence;
+    u64 frames_of_type[MESSAGE_TYPE_COUNT];
+    u64 frames_malformed;
+    u64 sample_bytes; /* framing included */
+
+    /* If set, trace_feed() hands over each sample, named by the mappings known by then. */
+    sample_visitor *on_sample;
+    void *on_sample_context;
+
+    /* The reader's own. */
+    int descriptor;
+    u64 file_size; /* as far as trace_open() read, so that every pass sees the same frames */
+    u64 latest_sample, sample_disorder;
+    struct sample_decoder *decoder;
+    struct place_cache *place_cache;
+    struct map thread_places, note_places, messages_seen;
+    struct pool pool;
+};
+
+/* Reads a file, or stdin for "-". Fails with a message if it is no trace. */
+NEVER_NULL struct trace *trace_open(const char *path);
+
+/* An empty trace, for trace_feed(). */
+NEVER_NULL struct trace *trace_new(void);
+
+/* Takes any frame. False if it repeats an earlier one or belongs to another run. */
+bool trace_feed(struct trace *trace, const struct frame *frame);
+
+void trace_close(struct trace *trace);
+
+/* Reads the file again and visits each frame of the run once, whatever its type. */
+void trace_each_frame(struct trace *trace, frame_visitor *visit, void *context);
+
+/* The end of the run arrived, and no frame is missing from the run or from the file. */
+bool trace_is_complete(const struct trace *trace);
+
+/* A TSC value as ns since the run started; and a span of TSC ticks as ns. */
+u64 trace_ns(const struct trace *trace, u64 time);
+u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);
+
+/* The thread's name at `time`; UINT64_MAX gives its last. */
+const char *trace_thread_name(const struct trace *trace, u64 thread, u64 time);
+
+/* The command line, quoted for a shell. The trace owns it. */
+const char *trace_command(struct trace *trace);

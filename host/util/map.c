@@ -1,0 +1,60 @@
+#include "host/util/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/util/hash.h"
+#include "host/util/memory.h"
+
+#define FIRST_CAPACITY 64
+
+/* The key's entry, or the free one where it would go. */
+static struct map_entry *probe(const struct map *map, u64 first, u64 second)
+{
+    for (u64 place = mix_bits(mix_bits(first) + second);; place++) {
+        struct map_entry *entry = &map->entries[place & (map->capacity - 1)];
+
+        if (!entry->value.number || (entry->first == first && entry->second == second))
+            return entry;
+    }
+}
+
+static void grow(struct map *map)
+{
+    struct map old = *map;
+
+    map->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
+    map->entries = xcalloc(map->capacity, sizeof(*map->entries));
+    for (size_t i = 0; i < old.capacity; i++) {
+        if (old.entries[i].value.number)
+            *probe(map, old.entries[i].first, old.entries[i].second) = old.entries[i];
+    }
+    free(old.entries);
+}
+
+union map_value map_get(const struct map *map, u64 first, u64 second)
+{
+    return map->capacity ? probe(map, first, second)->value : (union map_value){0};
+}
+
+union map_value *map_slot(struct map *map, u64 first, u64 second)
+{
+    if (map->count >= map->capacity / 4 * 3)
+        grow(map);
+
+    struct map_entry *entry = probe(map, first, second);
+    if (!entry->value.number) {
+        *entry = (struct map_entry){.first = first, .second = second};
+        map->count++;
+    }
+    return &entry->value;
+}
+
+union map_value *map_slot_of_bytes(struct map *map, struct bytes content)
+{
+    struct content_hash hash = content_hash(content);
+    u64 halves[2];
+
+    memcpy(halves, hash.bytes, sizeof(halves));
+    return map_slot(map, halves[0], halves[1]);
+}
