@@ -3,8 +3,40 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#define LINE_LIMIT 8192
+#define LINE_LIMIT    8192
+#define PREFIX        "baretrace: "
+#define ERASE_TO_END  "\033[K"
+#define DEFAULT_WIDTH 80
+
+static bool progress_is_shown;
+
+void log_erase_progress(void)
+{
+    if (progress_is_shown)
+        fputs("\r" ERASE_TO_END, stderr);
+    progress_is_shown = false;
+}
+
+void log_progress(const char *format, ...)
+{
+    char line[LINE_LIMIT];
+    struct winsize window;
+    va_list values;
+
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window))
+        return;
+    va_start(values, format);
+    vsnprintf(line, sizeof(line), format, values);
+    va_end(values);
+    /* A line that wrapped could not be erased. */
+    int width = (window.ws_col ? window.ws_col : DEFAULT_WIDTH) - (int)sizeof(PREFIX);
+
+    fprintf(stderr, "\r" PREFIX "%.*s" ERASE_TO_END, MAX(width, 0), line);
+    progress_is_shown = true;
+}
 
 PRINTF_LIKE(2, 0) static void log_line(const char *label, const char *format, va_list values)
 {
@@ -16,7 +48,8 @@ PRINTF_LIKE(2, 0) static void log_line(const char *label, const char *format, va
         if ((u8)*c < ' ' || *c == '\x7f')
             *c = '?';
     }
-    fprintf(stderr, "baretrace: %s%s\n", label, line);
+    log_erase_progress();
+    fprintf(stderr, PREFIX "%s%s\n", label, line);
 }
 
 void log_note(const char *format, ...)

@@ -1,7 +1,6 @@
 #include "host/util/quantity.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,20 +69,6 @@ bool parse_size(const char *text, u64 *bytes)
 bool parse_duration(const char *text, u64 bare_unit_ns, u64 *ns)
 {
     return parse_scaled(text, time_units, bare_unit_ns, false, ns);
-}
-
-struct short_text format_count(u64 count)
-{
-    struct short_text result = {0};
-    char digits[24], *next = result.text;
-    int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
-
-    for (int i = 0; i < length; i++) {
-        if (i && (length - i) % 3 == 0)
-            *next++ = ',';
-        *next++ = digits[i];
-    }
-    return result;
 }
 
 /* Three significant digits, in the largest of the first `count` units that fits. */

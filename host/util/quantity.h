@@ -16,6 +16,5 @@ struct short_text {
     char text[32];
 };
 
-struct short_text format_count(u64 count); /* 1,234,567 */
 struct short_text format_size(u64 bytes);  /* 512 B, 64 KiB, 1.5 MiB */
 struct short_text format_duration(u64 ns); /* 250 us, 1.5 ms, 12 s */

@@ -24,6 +24,8 @@ enum served_how {
     SERVED_PACKED,
     SERVED_FETCHED,
     SERVED_REFUSED,
+    SERVED_EXAMINED, /* only its status was sent */
+    SERVED_LISTED,   /* a folder, with the status of each entry */
 };
 
 struct served_message {

@@ -1,0 +1,10 @@
+/* A regular file's content, mapped read-only. */
+#pragma once
+
+#include "lib/types.h"
+
+/* False, with errno set, on an error. The descriptor may be closed afterwards. */
+bool map_descriptor(int descriptor, struct bytes *content);
+bool map_file(const char *path, struct bytes *content);
+
+void unmap_file(struct bytes content);
