@@ -13,11 +13,8 @@ struct unwind_cached_page {
 
 struct unwind_cached_rule {
     u64 address, generation;
-    const struct unwind_rule *rule;
-    /* Nearly every rule comes down to these: a CFA from rsp or rbp, and pushes just under it. */
-    u32 cfa_offset;
-    u8 shortcut;             /* enum shortcut */
-    s8 bp_offset, bx_offset; /* from the CFA; 0 if the register is not saved */
+    const struct unwind_rule *rule; /* NULL if the address is not code */
+    struct unwind_shortcut shortcut;
 };
 
 struct unwind_cache {

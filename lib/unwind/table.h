@@ -49,8 +49,23 @@ struct unwind_value {
     u8 addend;
 };
 
+enum unwind_shortcut_base {
+    UNWIND_SHORTCUT_NONE,
+    UNWIND_SHORTCUT_FROM_SP,
+    UNWIND_SHORTCUT_FROM_BP,
+};
+
+/* Nearly every rule comes down to this: a CFA from rsp or rbp, and pushes just under it. */
+struct unwind_shortcut {
+    u32 cfa_offset;
+    u8 base;                 /* enum unwind_shortcut_base */
+    u8 reach;                /* how far under the CFA the lowest of those pushes is */
+    s8 bp_offset, bx_offset; /* from the CFA; 0 if the register is not saved */
+};
+
 struct unwind_rule {
     u32 kind; /* enum unwind_rule_kind */
+    struct unwind_shortcut shortcut;
     struct unwind_value cfa, ip, sp, bp, bx;
 };
 
@@ -61,7 +76,7 @@ struct unwind_table {
     struct unwind_rule rules[];
 };
 
-_Static_assert(sizeof(struct unwind_rule) == 44 && sizeof(struct unwind_table) == 20,
+_Static_assert(sizeof(struct unwind_rule) == 52 && sizeof(struct unwind_table) == 20,
                "the table has no padding");
 
 static inline u32 unwind_row(u64 file_offset, u32 rule)
@@ -72,5 +87,5 @@ static inline u32 unwind_row(u64 file_offset, u32 rule)
 /* The table in `bytes`, which must outlive it, or NULL if it is misaligned or malformed. */
 const struct unwind_table *unwind_table_open(struct bytes bytes);
 
-/* NULL outside the table's pages. */
+/* NULL, or a rule of kind UNWIND_RULE_NONE, where the code has none. */
 const struct unwind_rule *unwind_table_find(const struct unwind_table *table, u64 file_offset);

@@ -1,0 +1,18 @@
+/* Reads .eh_frame and .debug_frame. */
+#pragma once
+
+#include <libelf.h>
+
+#include "host/pack/cfi/builder.h"
+
+struct cfi_section {
+    struct bytes bytes;
+    u64 address;
+    bool is_compressed;
+};
+
+void cfi_add_eh_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section);
+void cfi_add_debug_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section);
+
+/* The address of .eh_frame that an .eh_frame_hdr gives, or 0. */
+u64 cfi_eh_frame_address(struct cfi_section header);

@@ -1,0 +1,68 @@
+/* The walkers' cached view of the program: its memory, and the rule for each address of code. */
+#pragma once
+
+#include "lib/unwind/unwind.h"
+
+#define WORD_SIZE ((u64)sizeof(u64))
+
+const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page, struct unwind_cached_page *entry);
+void unwind_fetch_rule(const struct unwind_code *code, u64 address,
+                       struct unwind_cached_rule *entry);
+
+/* NULL if `address` is not executable. */
+const struct unwind_mapping *unwind_mapping_at(const struct unwind_code *code, u64 address);
+
+/* False if any of it is not present. */
+bool unwind_read(struct unwinder *unwinder, u64 address, void *to, size_t size);
+
+/* Whether the frame at `ip`, whose rule is `rule`, is the first one of its thread or task. */
+bool unwind_is_entry(const struct unwinder *unwinder, const struct unwind_rule *rule, u64 ip,
+                     u64 sp);
+
+static inline u64 word_at(const u8 *data)
+{
+    u64 word;
+
+    __builtin_memcpy(&word, data, sizeof(word));
+    return word;
+}
+
+static inline const u8 *unwind_page(struct unwinder *unwinder, u64 page)
+{
+    struct unwind_cached_page *entry =
+        &unwinder->cache.pages[page / UNWIND_PAGE_SIZE % UNWIND_CACHED_PAGES];
+
+    if (likely(entry->address == page && entry->generation == unwinder->page_generation))
+        return entry->data;
+    return unwind_fetch_page(unwinder, page, entry);
+}
+
+static inline bool unwind_read_word(struct unwinder *unwinder, u64 address, u64 *word)
+{
+    u64 offset = address % UNWIND_PAGE_SIZE;
+
+    if (unlikely(offset > UNWIND_PAGE_SIZE - WORD_SIZE))
+        return unwind_read(unwinder, address, word, WORD_SIZE);
+
+    const u8 *data = unwind_page(unwinder, address - offset);
+
+    if (data)
+        *word = word_at(data + offset);
+    return data != NULL;
+}
+
+static inline struct unwind_cached_rule *unwind_rule_slot(struct unwinder *unwinder, u64 address)
+{
+    return &unwinder->cache.rules[address % UNWIND_CACHED_RULES];
+}
+
+/* Valid until the next lookup. */
+static inline const struct unwind_cached_rule *unwind_rule_at(struct unwinder *unwinder,
+                                                              u64 address)
+{
+    struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, address);
+
+    if (unlikely(entry->address != address || entry->generation != unwinder->code->generation))
+        unwind_fetch_rule(unwinder->code, address, entry);
+    return entry;
+}

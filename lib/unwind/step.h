@@ -1,0 +1,26 @@
+/* One step from a frame to its caller, by any kind of rule. */
+#pragma once
+
+#include "lib/unwind/lookup.h"
+
+struct unwind_frame {
+    u64 ip, sp, bp, bx;
+    /* All of them if the frame was interrupted; NULL if it is in a call, which clobbers many. */
+    const u64 *registers;
+};
+
+struct unwind_stepper {
+    struct unwinder *unwinder;
+    bool may_fall_back; /* to frame pointers, in code with no rule */
+    struct unwind_frame frame;
+    u64 signal_registers[UNWIND_REGISTER_COUNT];
+};
+
+/* Moves `frame` to its caller, or sets the unwinder's `end` and returns false. */
+bool unwind_step(struct unwind_stepper *stepper, const struct unwind_rule *rule);
+
+/* A call may be its function's last instruction, so its rule is that of the byte before. */
+static inline u64 unwind_rule_address(const struct unwind_frame *frame)
+{
+    return frame->registers ? frame->ip : frame->ip - 1;
+}
