@@ -16,8 +16,10 @@
 #define MODRM_OPERATION 0x38
 #define MODRM_CALL      0x10
 
-#define MAX_PUSHES       8 /* the six callee-saved registers, and two more */
-#define USUAL_FRAME_SIZE 4096
+#define MAX_PUSHES          16 /* the six callee-saved registers, and a few locals */
+#define SHORT_FUNCTION_SIZE 96 /* as glibc's clone(), whose rules stop at its syscall */
+#define USUAL_FRAME_SIZE    (4 * KIB)
+#define LARGE_FRAME_SIZE    (256 * KIB)
 
 /* Zeros, which match no instruction here, if the code is not present. */
 static u64 code_at(struct unwinder *unwinder, u64 address)
@@ -37,7 +39,7 @@ bool bare_code_is_signal_return(struct unwinder *unwinder, const struct unwind_f
 {
     if (is_trampoline(unwinder, frame->ip))
         return true;
-    return frame->registers &&
+    return frame->is_interrupted &&
            (is_trampoline(unwinder, frame->ip - MOV_TO_RAX_SIZE) ||
             is_trampoline(unwinder, frame->ip - MOV_TO_RAX_SIZE - SYSCALL_SIZE));
 }
@@ -71,7 +73,7 @@ static bool ends_in_indirect_call(u64 code)
 }
 
 /* Tells a return address from a saved register, and from most that earlier calls left behind. */
-static bool follows_call_to_bare_code(struct unwinder *unwinder, u64 address)
+static bool follows_call_to(struct unwinder *unwinder, u64 address, u64 ip)
 {
     if (!has_rule(unwinder, address - 1))
         return false;
@@ -80,7 +82,8 @@ static bool follows_call_to_bare_code(struct unwinder *unwinder, u64 address)
     u64 target = address + (u64)(s32)(code >> 32);
 
     if ((u8)(code >> 24) == CALL_RELATIVE && unwind_mapping_at(unwinder->code, target))
-        return !has_rule(unwinder, target) || is_plt_jump(code_at(unwinder, target));
+        return ip - target < SHORT_FUNCTION_SIZE || !has_rule(unwinder, target) ||
+               is_plt_jump(code_at(unwinder, target));
     return ends_in_indirect_call(code);
 }
 
@@ -92,7 +95,7 @@ static bool search_past_pushes(struct unwinder *unwinder, const struct unwind_fr
     for (*slot = frame->sp; *slot != frame->sp + MAX_PUSHES * WORD_SIZE; *slot += WORD_SIZE) {
         if (*slot == frame->bp || !unwind_read_word(unwinder, *slot, &word))
             return false;
-        if (follows_call_to_bare_code(unwinder, word))
+        if (follows_call_to(unwinder, word, frame->ip))
             return true;
     }
     return false;
@@ -122,4 +125,27 @@ bool bare_code_find_return_slot(struct unwinder *unwinder, const struct unwind_f
     *slot += WORD_SIZE;
     return unwind_read_word(unwinder, frame->sp, &top) && top == frame->bp &&
            unwind_read_word(unwinder, *slot, &top) && unwind_mapping_at(unwinder->code, top);
+}
+
+static bool is_frame_record(struct unwinder *unwinder, u64 address, u64 above)
+{
+    u64 return_address;
+
+    return address - above < LARGE_FRAME_SIZE &&
+           unwind_read_word(unwinder, address + WORD_SIZE, &return_address) &&
+           unwind_mapping_at(unwinder->code, return_address);
+}
+
+u64 bare_code_callers_bp(struct unwinder *unwinder, const struct unwind_frame *frame,
+                         u64 return_slot)
+{
+    u64 pushed;
+
+    if (is_frame_record(unwinder, frame->bp, return_slot))
+        return frame->bp;
+    for (u64 slot = frame->sp; slot != return_slot; slot += WORD_SIZE)
+        if (unwind_read_word(unwinder, slot, &pushed) &&
+            is_frame_record(unwinder, pushed, return_slot))
+            return pushed;
+    return frame->bp;
 }

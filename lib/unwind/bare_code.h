@@ -12,3 +12,7 @@ bool bare_code_is_signal_return(struct unwinder *unwinder, const struct unwind_f
  */
 bool bare_code_find_return_slot(struct unwinder *unwinder, const struct unwind_frame *frame,
                                 u64 *slot);
+
+/* The caller's rbp, which such a frame may have pushed below `return_slot` and then reused. */
+u64 bare_code_callers_bp(struct unwinder *unwinder, const struct unwind_frame *frame,
+                         u64 return_slot);

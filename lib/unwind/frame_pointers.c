@@ -5,9 +5,6 @@
 #define RECORD_SIZE (2 * WORD_SIZE) /* the caller's rbp, then the return address */
 #define BATCH       16
 
-/* A signal stack, or a runtime's system stack, may lie above the stack that it interrupts. */
-#define MAX_STACK_SWITCHES 4
-
 struct chain {
     u64 record, last_record;
     u64 *next;
@@ -18,15 +15,14 @@ static inline void follow_in_page(struct chain *chain, const u8 *data)
 {
     u64 page = align_down(chain->record, UNWIND_PAGE_SIZE);
     u64 highest = page + UNWIND_PAGE_SIZE - RECORD_SIZE;
-    uintptr_t bias = (uintptr_t)data - page;
+    uintptr_t links = (uintptr_t)data - page, return_addresses = links + WORD_SIZE;
 
+    KEEP_IN_REGISTER(return_addresses);
 #pragma GCC unroll 16
     for (int i = 0; i < BATCH; i++) {
-        const u8 *record = (const u8 *)(bias + chain->record);
-
         chain->last_record = chain->record;
-        chain->record = word_at(record);
-        *chain->next++ = word_at(record + WORD_SIZE);
+        *chain->next++ = word_at((const u8 *)(return_addresses + chain->record));
+        chain->record = word_at((const u8 *)(links + chain->record));
         if (unlikely(chain->record <= chain->last_record || chain->record > highest))
             break;
     }
@@ -45,20 +41,28 @@ static bool follow_one(struct unwinder *unwinder, struct chain *chain)
     return true;
 }
 
-/* Entry code clears rbp, but so may any code that keeps no frame pointer. */
-static __attribute__((noinline)) enum stack_end end_at_null(struct unwinder *unwinder, u64 ip,
-                                                            u64 sp)
+/*
+ * For a link that does not ascend, to the frame at `ip`. Entry code clears rbp, but so may any code
+ * that keeps no frame pointer. The chain goes on only where another stack may begin.
+ */
+static inline bool ends_at(struct unwinder *unwinder, u64 ip, u64 sp, u64 link)
 {
     const struct unwind_rule *rule = unwind_rule_at(unwinder, ip - 1)->rule;
 
     if (!rule)
-        return STACK_NOT_CODE;
-    return unwind_is_entry(unwinder, rule, ip, sp) ? STACK_WHOLE : STACK_BAD_FRAME;
+        unwinder->end = STACK_NOT_CODE;
+    else if (rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH)
+        return false;
+    else if (!link && unwind_is_entry(unwinder, rule, ip, sp))
+        unwinder->end = STACK_WHOLE;
+    else
+        unwinder->end = STACK_BAD_FRAME;
+    return true;
 }
 
 static inline enum stack_end follow(struct unwinder *unwinder, struct chain *chain, const u64 *full)
 {
-    for (int switches = 0;;) {
+    for (;;) {
         u64 offset = chain->record % UNWIND_PAGE_SIZE;
 
         if (likely(full - chain->next >= BATCH && offset <= UNWIND_PAGE_SIZE - RECORD_SIZE)) {
@@ -73,14 +77,9 @@ static inline enum stack_end follow(struct unwinder *unwinder, struct chain *cha
             return STACK_UNREADABLE;
         }
 
-        if (chain->record > chain->last_record)
-            continue;
-        if (chain->record == 0)
-            return end_at_null(unwinder, chain->next[-1], chain->last_record + RECORD_SIZE);
-        if (chain->record < UNWIND_PAGE_SIZE ||
-            chain->last_record - chain->record < UNWIND_PAGE_SIZE ||
-            ++switches > MAX_STACK_SWITCHES)
-            return STACK_BAD_FRAME;
+        if (chain->record <= chain->last_record &&
+            ends_at(unwinder, chain->next[-1], chain->last_record + RECORD_SIZE, chain->record))
+            return unwinder->end;
     }
 }
 

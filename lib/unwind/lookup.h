@@ -5,6 +5,9 @@
 
 #define WORD_SIZE ((u64)sizeof(u64))
 
+/* Stops the compiler from working a value out afresh at each use, which in our loops costs more. */
+#define KEEP_IN_REGISTER(value) __asm__("" : "+r"(value))
+
 const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page, struct unwind_cached_page *entry);
 void unwind_fetch_rule(const struct unwind_code *code, u64 address,
                        struct unwind_cached_rule *entry);

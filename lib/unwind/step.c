@@ -30,8 +30,8 @@ static bool read_register(struct unwind_stepper *stepper, u8 number, u64 cfa, u6
         *value = frame->bp;
     else if (number == UNWIND_RBX)
         *value = frame->bx;
-    else if (number < UNWIND_REGISTER_COUNT && frame->registers)
-        *value = frame->registers[number];
+    else if (number < UNWIND_REGISTER_COUNT)
+        *value = stepper->registers[number];
     else
         return stop(stepper, STACK_NO_RULE);
     return true;
@@ -61,7 +61,7 @@ static bool step_by_values(struct unwind_stepper *stepper, const struct unwind_r
         return false;
     /* An interrupted vfork() or longjmp() has popped its frame, or is leaving for another stack. */
     if (caller.sp <= stepper->frame.sp &&
-        !(stepper->frame.registers && rule->ip.base != UNWIND_CFA))
+        !(stepper->frame.is_interrupted && rule->ip.base != UNWIND_CFA))
         return stop(stepper, STACK_BAD_FRAME);
     if (!evaluate(stepper, rule->ip, cfa, &caller.ip))
         return false;
@@ -86,7 +86,8 @@ static bool step_out_of_signal(struct unwind_stepper *stepper)
     for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
         registers[ucontext_order[i]] = saved[i];
     stepper->frame = (struct unwind_frame){saved[UCONTEXT_RIP], registers[UNWIND_RSP],
-                                           registers[UNWIND_RBP], registers[UNWIND_RBX], registers};
+                                           registers[UNWIND_RBP], registers[UNWIND_RBX], true};
+    stepper->registers = registers;
     return true;
 }
 
@@ -95,7 +96,7 @@ static bool return_through(struct unwind_stepper *stepper, u64 slot)
     struct unwind_frame *frame = &stepper->frame;
 
     frame->sp = slot + WORD_SIZE;
-    frame->registers = NULL;
+    frame->is_interrupted = false;
     return unwind_read_word(stepper->unwinder, slot, &frame->ip) || stop(stepper, STACK_UNREADABLE);
 }
 
@@ -117,8 +118,10 @@ static bool step_without_rule(struct unwind_stepper *stepper)
         return step_out_of_signal(stepper);
     if (!stepper->may_fall_back)
         return stop(stepper, STACK_NO_RULE);
-    if (frame->registers && bare_code_find_return_slot(stepper->unwinder, frame, &slot))
+    if (frame->is_interrupted && bare_code_find_return_slot(stepper->unwinder, frame, &slot)) {
+        stepper->frame.bp = bare_code_callers_bp(stepper->unwinder, frame, slot);
         return return_through(stepper, slot);
+    }
     if (frame->bp < frame->sp || frame->bp % WORD_SIZE)
         return stop(stepper, STACK_NO_RULE);
     return step_by_frame_pointer(stepper);

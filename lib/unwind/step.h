@@ -5,14 +5,18 @@
 
 struct unwind_frame {
     u64 ip, sp, bp, bx;
-    /* All of them if the frame was interrupted; NULL if it is in a call, which clobbers many. */
-    const u64 *registers;
+    bool is_interrupted; /* rather than in a call */
 };
 
 struct unwind_stepper {
     struct unwinder *unwinder;
     bool may_fall_back; /* to frame pointers, in code with no rule */
     struct unwind_frame frame;
+    /*
+     * Those of the last interrupted frame. Where a frame in a call needs one, it is assembly whose
+     * helpers leave that register alone.
+     */
+    const u64 *registers;
     u64 signal_registers[UNWIND_REGISTER_COUNT];
 };
 
@@ -22,5 +26,5 @@ bool unwind_step(struct unwind_stepper *stepper, const struct unwind_rule *rule)
 /* A call may be its function's last instruction, so its rule is that of the byte before. */
 static inline u64 unwind_rule_address(const struct unwind_frame *frame)
 {
-    return frame->registers ? frame->ip : frame->ip - 1;
+    return frame->is_interrupted ? frame->ip : frame->ip - 1;
 }

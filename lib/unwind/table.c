@@ -24,7 +24,7 @@ static bool shortcut_is_valid(struct unwind_shortcut shortcut)
 {
     if (shortcut.base == UNWIND_SHORTCUT_NONE)
         return true;
-    return shortcut.base <= UNWIND_SHORTCUT_FROM_BP && shortcut.reach >= sizeof(u64) &&
+    return shortcut.base <= UNWIND_SHORTCUT_FROM_BP && shortcut.cfa_offset >= sizeof(u64) &&
            slot_is_valid(shortcut.bp_offset, shortcut.reach) &&
            slot_is_valid(shortcut.bx_offset, shortcut.reach);
 }

@@ -59,7 +59,7 @@ enum unwind_shortcut_base {
 struct unwind_shortcut {
     u32 cfa_offset;
     u8 base;                 /* enum unwind_shortcut_base */
-    u8 reach;                /* how far under the CFA the lowest of those pushes is */
+    u8 reach;                /* how far under the CFA the lower of those two is */
     s8 bp_offset, bx_offset; /* from the CFA; 0 if the register is not saved */
 };
 

@@ -3,97 +3,86 @@
 #include "lib/unwind/step.h"
 
 /*
- * Steps for as long as each frame has a cached shortcut and lies in the page of the first. It calls
- * nothing, so that all its state stays in registers. Returns the new end of the frames.
+ * Steps for as long as each frame has a cached shortcut and lies in `page`, which must hold the
+ * stack pointer or the first return address. Returns the new end of the frames. It calls nothing,
+ * so that all its state stays in registers.
  */
-static __attribute__((noinline)) u64 *follow_shortcuts(struct unwind_stepper *stepper,
-                                                       const u8 *data, u64 page, u64 *next,
-                                                       const u64 *full)
+static inline __attribute__((always_inline)) u64 *follow_shortcuts(struct unwinder *unwinder,
+                                                                   struct unwind_frame *frame,
+                                                                   u64 page, u64 *next,
+                                                                   const u64 *full)
 {
-    struct unwinder *unwinder = stepper->unwinder;
-    struct unwind_frame *frame = &stepper->frame;
+    const u8 *data = unwind_page(unwinder, page);
+    const u64 *first = next;
     u64 generation = unwinder->code->generation;
     u64 address = unwind_rule_address(frame);
     u64 top = frame->sp - page; /* offsets in the page save an addition for each read */
 
-    for (; next != full; next++) {
+    for (; data && next != full; next++) {
         const struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, address);
-        const struct unwind_shortcut *shortcut = &entry->shortcut;
         u64 cfa;
 
+        KEEP_IN_REGISTER(entry);
         if (unlikely(entry->address != address || entry->generation != generation))
             break;
+
+        const struct unwind_shortcut *shortcut = &entry->shortcut;
+
         if (likely(shortcut->base == UNWIND_SHORTCUT_FROM_SP))
             cfa = top + shortcut->cfa_offset;
         else if (shortcut->base != UNWIND_SHORTCUT_FROM_BP ||
-                 (s64)(cfa = frame->bp - page + shortcut->cfa_offset) <= (s64)top)
+                 (s64)(cfa = frame->bp - page + shortcut->cfa_offset) < (s64)(top + WORD_SIZE))
             break;
-        if (unlikely(cfa > UNWIND_PAGE_SIZE || cfa < shortcut->reach))
+        if (unlikely(cfa > UNWIND_PAGE_SIZE))
             break;
-
-        if (shortcut->bp_offset)
-            frame->bp = word_at(data + cfa + shortcut->bp_offset);
-        if (shortcut->bx_offset)
-            frame->bx = word_at(data + cfa + shortcut->bx_offset);
+        if (shortcut->reach) {
+            if (unlikely(cfa < shortcut->reach))
+                break;
+            if (shortcut->bp_offset)
+                frame->bp = word_at(data + cfa + shortcut->bp_offset);
+            if (shortcut->bx_offset)
+                frame->bx = word_at(data + cfa + shortcut->bx_offset);
+        }
         address = word_at(data + cfa - WORD_SIZE);
         *next = address--;
         top = cfa;
     }
-    frame->sp = page + top;
+    if (next != first)
+        *frame = (struct unwind_frame){address + 1, page + top, frame->bp, frame->bx, false};
     return next;
 }
 
-/* The page that holds the return address, for a frame that has a shortcut. */
-static u64 page_of_shortcut(const struct unwind_frame *frame,
-                            const struct unwind_shortcut *shortcut)
+static u64 page_of_return_address(const struct unwind_frame *frame,
+                                  const struct unwind_shortcut *shortcut)
 {
     u64 base = shortcut->base == UNWIND_SHORTCUT_FROM_SP ? frame->sp : frame->bp;
 
     return align_down(base + shortcut->cfa_offset - WORD_SIZE, UNWIND_PAGE_SIZE);
 }
 
-static inline bool take_shortcuts(struct unwind_stepper *stepper,
-                                  const struct unwind_shortcut *shortcut, u64 **next,
-                                  const u64 *full)
-{
-    if (shortcut->base == UNWIND_SHORTCUT_NONE)
-        return false;
-
-    u64 page = page_of_shortcut(&stepper->frame, shortcut);
-    const u8 *data = unwind_page(stepper->unwinder, page);
-    u64 *end = data ? follow_shortcuts(stepper, data, page, *next, full) : *next;
-
-    if (end == *next)
-        return false;
-    stepper->frame.ip = end[-1];
-    stepper->frame.registers = NULL;
-    *next = end;
-    return true;
-}
-
-static size_t walk(struct unwinder *unwinder, u64 *frames, size_t capacity, bool may_fall_back)
+/* Goes on from a frame that the last run of shortcuts could not leave. */
+static __attribute__((noinline)) u64 *walk_on(struct unwinder *unwinder, struct unwind_frame start,
+                                              u64 *next, const u64 *full, bool may_fall_back)
 {
     struct unwind_stepper stepper; /* not zeroed: that would cost as much as several frames */
     struct unwind_frame *frame = &stepper.frame;
-    const u64 *registers = unwinder->registers, *full = frames + capacity;
-    u64 *next = frames;
 
     stepper.unwinder = unwinder;
     stepper.may_fall_back = may_fall_back;
-    *frame = (struct unwind_frame){unwinder->ip, unwinder->sp, registers[UNWIND_RBP],
-                                   registers[UNWIND_RBX], registers};
-    *next++ = frame->ip;
-    for (;;) {
+    stepper.registers = unwinder->registers;
+    for (*frame = start;;) {
         const struct unwind_cached_rule *entry =
             unwind_rule_at(unwinder, unwind_rule_address(frame));
+        const u64 *before = next;
 
-        if (take_shortcuts(&stepper, &entry->shortcut, &next, full))
+        if (entry->shortcut.base != UNWIND_SHORTCUT_NONE)
+            next = follow_shortcuts(unwinder, frame,
+                                    page_of_return_address(frame, &entry->shortcut), next, full);
+        if (next != before)
             continue;
         if (!entry->rule) {
             unwinder->end = STACK_NOT_CODE;
-            return MAX((size_t)(next - frames) - 1, 1);
-        }
-        if (unwind_is_entry(unwinder, entry->rule, frame->ip, frame->sp)) {
+        } else if (unwind_is_entry(unwinder, entry->rule, frame->ip, frame->sp)) {
             unwinder->end = STACK_WHOLE;
         } else if (next == full) {
             unwinder->end = STACK_CUT;
@@ -101,8 +90,31 @@ static size_t walk(struct unwinder *unwinder, u64 *frames, size_t capacity, bool
             *next++ = frame->ip;
             continue;
         }
-        return (size_t)(next - frames);
+        return next;
     }
+}
+
+static size_t walk(struct unwinder *unwinder, u64 *frames, size_t capacity, bool may_fall_back)
+{
+    const u64 *registers = unwinder->registers, *full = frames + capacity;
+    struct unwind_frame frame = {unwinder->ip, unwinder->sp, registers[UNWIND_RBP],
+                                 registers[UNWIND_RBX], true};
+    u64 *next;
+
+    frames[0] = frame.ip;
+    next = follow_shortcuts(unwinder, &frame, align_down(frame.sp, UNWIND_PAGE_SIZE), frames + 1,
+                            full);
+
+    const struct unwind_rule *rule = unwind_rule_at(unwinder, unwind_rule_address(&frame))->rule;
+
+    if (rule && unwind_is_entry(unwinder, rule, frame.ip, frame.sp)) {
+        unwinder->end = STACK_WHOLE;
+    } else {
+        next = walk_on(unwinder, frame, next, full, may_fall_back);
+        if (unwinder->end == STACK_NOT_CODE && next != frames + 1)
+            next--;
+    }
+    return (size_t)(next - frames);
 }
 
 size_t unwind_auto(struct unwinder *unwinder, u64 *frames, size_t capacity)

@@ -134,14 +134,14 @@ static struct unwind_shortcut shortcut_for(const struct unwind_rule *rule)
         .base = from_sp ? UNWIND_SHORTCUT_FROM_SP : UNWIND_SHORTCUT_FROM_BP,
     };
 
-    if (rule->kind != UNWIND_RULE_CALL || rule->cfa.offset <= 0 ||
+    if (rule->kind != UNWIND_RULE_CALL || rule->cfa.offset < plain.cfa.offset ||
         !cfi_values_equal(rule->cfa,
                           cfi_value(from_sp ? UNWIND_RSP : UNWIND_RBP, rule->cfa.offset)) ||
         !cfi_values_equal(rule->ip, plain.ip) || !cfi_values_equal(rule->sp, plain.sp) ||
         !shorten_register(rule->bp, UNWIND_RBP, &shortcut.bp_offset) ||
         !shorten_register(rule->bx, UNWIND_RBX, &shortcut.bx_offset))
         return (struct unwind_shortcut){.base = UNWIND_SHORTCUT_NONE};
-    shortcut.reach = (u8)-MIN(plain.ip.offset, MIN(shortcut.bp_offset, shortcut.bx_offset));
+    shortcut.reach = (u8)-MIN(shortcut.bp_offset, shortcut.bx_offset);
     return shortcut;
 }
 
