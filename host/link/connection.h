@@ -21,6 +21,7 @@ struct connection_options {
     bool speaks_first;  /* do not wait to hear the kernel, though firmware may be listening */
     bool skips_backlog; /* pass over what the kernel sent before we came */
     bool overhears;     /* also take frames from a kernel that does not answer us */
+    bool is_dump;       /* the window is a copy, or its machine has stopped */
 };
 
 /*
@@ -49,6 +50,9 @@ bool connection_pump(struct connection *connection);
  * until a pump brings no frame.
  */
 bool connection_receive(struct connection *connection, struct frame *frame);
+
+/* Ends the input here, so that frames which wait for a missing one can be received. */
+void connection_stop_reading(struct connection *connection);
 
 /* Always takes the frame. To bound memory, send bulk data only while there is room. */
 void connection_send(struct connection *connection, u8 type, struct bytes payload);

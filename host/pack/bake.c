@@ -1,6 +1,6 @@
 #include "host/pack/bake.h"
 
-#include "host/util/log.h"
+#include "host/util/encode.h"
 #include "lib/string.h"
 
 #define JOB_SECTION_NAME ".job\0\0\0"
@@ -66,11 +66,8 @@ void bake_frame(struct baked *baked, u8 type, struct bytes payload)
 void bake_message(struct baked *baked, const struct message_layout *layout, const void *message)
 {
     u8 payload[FRAME_MAX_PAYLOAD];
-    size_t size = message_encode(layout, message, payload, sizeof(payload));
 
-    if (!size)
-        fail("message %u of the job does not fit in a frame; shorten its paths", layout->type);
-    bake_frame(baked, layout->type, (struct bytes){payload, size});
+    bake_frame(baked, layout->type, encode_or_fail(layout, message, payload));
 }
 
 static bool locate_headers(struct bytes efi, struct pe_places *places)

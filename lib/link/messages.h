@@ -58,12 +58,12 @@ struct link_status_message {
     /* What it knows of the other side. */
     u64 peer_identity;
     u64 peer_run;
-    u64 echo;          /* the sequence of the last status that it heard */
-    u64 next;          /* every frame before this one has arrived */
-    u64 room;          /* how many frames from `next` on it can take */
-    struct bytes held; /* bit n: frame next + n has arrived */
+    u64 echo; /* the sequence of the last status that it heard */
+    u64 next; /* every frame before this one has arrived */
+    u64 room; /* how many frames from `next` on it can take */
+    u64 held; /* bit n: frame next + n has arrived */
 };
-MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnb");
+MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnn");
 
 #define STATUS_ASKS  1 /* answer with a status */
 #define STATUS_CLEAN 2 /* your binary probe arrived whole */
