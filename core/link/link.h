@@ -9,13 +9,16 @@
 /* Finds the line as the image's baked frames ask, or by default. Needs memory, ACPI and a clock. */
 void link_open(struct bytes baked);
 
+/* Such as "UART at port 0x3f8 (from SPCR), 115200 baud". */
+const char *link_name(void);
+
 /* Moves bytes in both directions, and never waits. True if it should be called again at once. */
 bool link_poll(void);
 
 /* The host's next frame, in order and once. Valid until the next link_receive() or link_poll(). */
 bool link_receive(struct frame *frame);
 
-/* Frames sent from now on belong to a new run, numbered from 0. */
+/* Frames sent from now on belong to a new run, numbered from 0. The last run's are dropped. */
 void link_begin_run(void);
 
 /* Whether a damaged frame is sent again, so that frames may depend on earlier ones. */

@@ -1,0 +1,103 @@
+#include "core/link/line.h"
+
+#include "core/cpu.h"
+#include "core/link/uart_search.h"
+#include "core/screen.h"
+#include "drivers/ioapic.h"
+#include "lib/format.h"
+
+/* Up to this rate, a poll each millisecond keeps a FIFO of 16 bytes from running over or dry. */
+#define MAX_POLLED_BAUD 115200
+
+static struct found_uart found;
+static u64 baud; /* 0 where the firmware's setting stands and nothing says what it is */
+static const struct cpu *interrupted_cpu;
+static bool interrupts_work;
+
+static size_t serial_read(u8 *out, size_t capacity)
+{
+    return uart_read(&found.uart, out, capacity);
+}
+
+static size_t serial_write(struct bytes bytes, bool alone)
+{
+    (void)alone;
+    return uart_write(&found.uart, bytes);
+}
+
+/* The handler of VECTOR_WAKE quiets no device, so a level-triggered line would never stop. */
+static void route_interrupt(const struct cpu *cpu)
+{
+    struct acpi_irq irq = acpi_machine.isa_irqs[found.description.isa_irq];
+
+    interrupted_cpu = cpu;
+    interrupts_work = found.description.isa_irq && !irq.level_triggered &&
+                      ioapic_route(irq, IOAPIC_WAKE, cpu->apic_id);
+}
+
+static bool serial_rest(bool has_output)
+{
+    if (!service_cpu)
+        return false;
+    if (service_cpu != interrupted_cpu)
+        route_interrupt(service_cpu);
+    if (interrupts_work) {
+        uart_arm_interrupt(&found.uart, has_output);
+        return false;
+    }
+    return (baud > MAX_POLLED_BAUD || found.uart.fifo_size == 1) && !service_cpu->runs_program;
+}
+
+static bool serial_is_drained(void)
+{
+    return uart_is_drained(&found.uart);
+}
+
+/* A port has the PC's clock. Any other UART's can be worked out from how the firmware set it. */
+static u64 likely_clock(void)
+{
+    const struct uart_description *description = &found.description;
+    u64 from_firmware = description->baud * uart_divisor(&found.uart) * UART_CLOCKS_PER_BIT;
+
+    if (description->clock)
+        return description->clock;
+    return description->in_memory && from_firmware ? from_firmware : UART_PC_CLOCK;
+}
+
+static u16 choose_divisor(u64 asked)
+{
+    const struct uart_description *description = &found.description;
+
+    baud = asked ? asked : description->baud;
+    if (!baud && description->in_memory && !description->clock && uart_divisor(&found.uart))
+        return uart_divisor(&found.uart);
+    if (!baud)
+        baud = DEFAULT_BAUD;
+    return uart_divisor_for(likely_clock(), baud);
+}
+
+const struct line *serial_line_open(const struct link_setup_message *setup)
+{
+    static struct line line = {true, "", serial_read, serial_write, serial_rest, serial_is_drained};
+    char rate[sizeof("the firmware's rate")] = "the firmware's rate";
+
+    if (!uart_search(setup, &found)) {
+        screen_alarm("No UART answers. Enable one in the firmware, or name it with --uart.");
+        return NULL;
+    }
+
+    u16 divisor = choose_divisor(setup->baud);
+    if (!divisor) {
+        screen_alarm("A UART clock of %lu Hz cannot make %lu baud. Give the real clock with "
+                     "--uart-clock, or another --baud.",
+                     likely_clock(), baud);
+        return NULL;
+    }
+    uart_start(&found.uart, divisor);
+    if (baud)
+        format_text(rate, sizeof(rate), "%lu baud", baud);
+    format_text(line.name, sizeof(line.name), "UART at %s 0x%lx (from %s), %s",
+                found.description.in_memory ? "address" : "port", found.description.address,
+                found.source, rate);
+    return &line;
+}

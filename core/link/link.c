@@ -1,0 +1,165 @@
+#include "core/link/link.h"
+
+#include "core/clock.h"
+#include "core/link/line.h"
+#include "core/memory/pages.h"
+#include "core/screen.h"
+#include "lib/crc32.h"
+#include "lib/link/channel.h"
+
+/* With no host at hand, the queue is what a late one gets, and what a slow line catches up on. */
+#define MIN_QUEUE_SIZE  (4 * MIB)
+#define MAX_QUEUE_SIZE  (256 * MIB)
+#define QUEUE_SHARE     16 /* of memory, one part in this many */
+#define WRITES_PER_POLL 64
+
+static struct link_setup_message setup;
+static const struct line *line; /* NULL if the machine has none */
+static struct channel *channel;
+
+static void read_setup(struct bytes baked)
+{
+    for (struct frame frame; frame_find(&baked, true, &frame) == FRAME_FOUND;)
+        if (frame.type == MSG_LINK_SETUP) {
+            message_decode(&link_setup_layout, &frame, &setup);
+            return;
+        }
+}
+
+/* Either kind of line is better than none. */
+static const struct line *open_line(void)
+{
+    bool wants_window = setup.transport == TRANSPORT_WINDOW;
+    const struct line *found = wants_window ? window_line_open(&setup) : serial_line_open(&setup);
+
+    if (!found)
+        found = wants_window ? serial_line_open(&setup) : window_line_open(&setup);
+    return found;
+}
+
+static u64 queue_size(void)
+{
+    u64 size = MIN_QUEUE_SIZE;
+
+    while (!setup.host_expected && size < MAX_QUEUE_SIZE &&
+           2 * size <= pages_total_bytes() / QUEUE_SHARE)
+        size *= 2;
+    return size;
+}
+
+static u32 new_identity(void)
+{
+    u64 moment[] = {clock_now(), clock_wall_offset()};
+
+    return crc32_of((const u8 *)moment, sizeof(moment)) | 1;
+}
+
+void link_open(struct bytes baked)
+{
+    read_setup(baked);
+    line = open_line();
+
+    bool is_serial = line && line->is_serial;
+    u64 queue = pages_take(queue_size(), PAGES_LASTING, 0);
+    struct channel_config config = {
+        .is_slow = is_serial,
+        .speaks_first = is_serial,
+        .identity = new_identity(),
+        .encoding = is_serial ? (enum link_encoding)setup.encoding : ENCODING_BINARY,
+        .queue = direct_map(queue),
+        .queue_size = queue_size(),
+    };
+
+    channel = queue ? pages_alloc(sizeof(*channel), PAGES_LASTING, 0) : NULL;
+    if (!channel) {
+        screen_alarm("There is no memory for the link. The machine needs 128 MiB or more.");
+        halt_forever();
+    }
+    channel_open(channel, &config, clock_ns());
+    channel->two_way = setup.host_expected;
+    screen_note("Link: %s", link_name());
+}
+
+const char *link_name(void)
+{
+    return line ? line->name : "none";
+}
+
+/* True if anything came. */
+static bool read_input(u64 now)
+{
+    size_t capacity;
+    u8 *room = decoder_room(&channel->decoder, &capacity);
+    size_t size = line->read(room, capacity);
+
+    channel_filled(channel, size, now);
+    for (struct frame stray; channel_digest(channel, now, false, &stray);)
+        continue;
+    return size;
+}
+
+/* True if it stopped only to let the caller do other work. */
+static bool write_output(u64 now)
+{
+    for (unsigned writes = 0; writes < WRITES_PER_POLL; writes++) {
+        struct bytes output = channel_output(channel, now);
+        size_t size = output.size;
+
+        if (line && size)
+            size = line->write(output, channel_is_alone(channel));
+        if (!size)
+            return false;
+        channel_wrote(channel, size);
+    }
+    return true;
+}
+
+bool link_poll(void)
+{
+    u64 now = clock_ns();
+
+    if (!line)
+        return write_output(now);
+
+    bool busy = read_input(now);
+    busy |= write_output(now);
+    busy |= line->rest(channel->output.size);
+    return busy;
+}
+
+bool link_receive(struct frame *frame)
+{
+    return channel_receive(channel, frame);
+}
+
+void link_begin_run(void)
+{
+    channel_begin_run(channel, setup.host_expected || channel->peer.has_sent);
+}
+
+bool link_is_two_way(void)
+{
+    return channel->two_way;
+}
+
+size_t link_payload_size(void)
+{
+    if (!channel->config.is_slow)
+        return FRAME_MAX_PAYLOAD;
+    return channel->two_way ? SERIAL_PAYLOAD_SIZE : ONE_WAY_PAYLOAD_SIZE;
+}
+
+bool link_has_room(void)
+{
+    return outbox_has_room(&channel->outbox);
+}
+
+void link_send(u8 type, struct bytes payload)
+{
+    channel_send(channel, type, payload);
+}
+
+bool link_is_flushed(void)
+{
+    return channel_is_flushed(channel) && (!line || line->is_drained());
+}

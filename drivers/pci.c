@@ -1,0 +1,97 @@
+#include "drivers/pci.h"
+
+#include "arch/io.h"
+
+#define PORT_ADDRESS   0xcf8
+#define PORT_DATA      0xcfc
+#define ADDRESS_ENABLE 0x80000000u
+
+#define PLACE_COUNT          0x10000
+#define FUNCTIONS_PER_DEVICE 8
+
+#define CONFIG_IDS     0x00
+#define CONFIG_COMMAND 0x04
+#define CONFIG_CLASS   0x08
+#define CONFIG_HEADER  0x0c
+#define CONFIG_BARS    0x10
+
+#define NO_VENDOR             0xffff
+#define HEADER_MULTI_FUNCTION BIT(23)
+#define COMMAND_PORTS         0x1u
+#define COMMAND_MEMORY        0x2u
+
+#define BAR_IS_PORT      0x1u
+#define BAR_IS_64_BIT    0x4u
+#define BAR_PORT_FLAGS   ((u64)0x3)
+#define BAR_MEMORY_FLAGS ((u64)0xf)
+
+static u32 config_read(u32 place, u32 offset)
+{
+    port_write32(PORT_ADDRESS, ADDRESS_ENABLE | place << 8 | offset);
+    return port_read32(PORT_DATA);
+}
+
+static void config_write(u32 place, u32 offset, u32 value)
+{
+    port_write32(PORT_ADDRESS, ADDRESS_ENABLE | place << 8 | offset);
+    port_write32(PORT_DATA, value);
+}
+
+static bool exists(u32 place)
+{
+    u16 vendor = (u16)config_read(place, CONFIG_IDS);
+
+    return vendor != NO_VENDOR && vendor != 0;
+}
+
+bool pci_find_next(struct pci_function *function)
+{
+    for (u32 place = function->place; place < PLACE_COUNT; place++) {
+        u32 first = (u32)align_down(place, FUNCTIONS_PER_DEVICE);
+
+        /* A device with one function may answer for all eight. */
+        if (!exists(first) ||
+            (place != first && !(config_read(first, CONFIG_HEADER) & HEADER_MULTI_FUNCTION))) {
+            place = first + FUNCTIONS_PER_DEVICE - 1;
+        } else if (exists(place)) {
+            u32 ids = config_read(place, CONFIG_IDS);
+
+            *function = (struct pci_function){place, (u16)ids, (u16)(ids >> 16),
+                                              (u16)(config_read(place, CONFIG_CLASS) >> 16)};
+            return true;
+        }
+    }
+    return false;
+}
+
+static u32 writable_bits(u32 place, u32 offset)
+{
+    u32 saved = config_read(place, offset);
+
+    config_write(place, offset, UINT32_MAX);
+    u32 bits = config_read(place, offset);
+    config_write(place, offset, saved);
+    return bits;
+}
+
+struct pci_bar pci_enable_bar(const struct pci_function *function, unsigned index)
+{
+    u32 place = function->place, offset = CONFIG_BARS + index * (u32)sizeof(u32);
+    u32 command = (u16)config_read(place, CONFIG_COMMAND); /* ones would clear the status above */
+    u64 address = config_read(place, offset);
+    bool is_port = address & BAR_IS_PORT;
+    u64 flags = is_port ? BAR_PORT_FLAGS : BAR_MEMORY_FLAGS;
+
+    /* While it is being sized, the register holds an address at which nothing may answer. */
+    config_write(place, CONFIG_COMMAND, command & ~(COMMAND_PORTS | COMMAND_MEMORY));
+    u64 mask = writable_bits(place, offset) & ~flags;
+    if (!is_port && address & BAR_IS_64_BIT) {
+        address |= (u64)config_read(place, offset + sizeof(u32)) << 32;
+        mask |= (u64)writable_bits(place, offset + sizeof(u32)) << 32;
+    }
+    address &= ~flags;
+    if (address)
+        command |= is_port ? COMMAND_PORTS : COMMAND_MEMORY;
+    config_write(place, CONFIG_COMMAND, command);
+    return (struct pci_bar){address, mask & -mask, is_port};
+}

@@ -1,0 +1,22 @@
+/* PCI functions of segment 0, with the addresses that the firmware gave them. */
+#pragma once
+
+#include "lib/types.h"
+
+struct pci_function {
+    u32 place; /* bus, device and function, in 16 bits */
+    u16 vendor, device;
+    u16 class; /* with its subclass */
+};
+
+struct pci_bar {
+    u64 address; /* 0 if it has none */
+    u64 size;
+    bool is_port;
+};
+
+/* Finds the first function at `function->place` or after it. Step the place to go on. */
+bool pci_find_next(struct pci_function *function);
+
+/* Reads a base address register and has the function answer there. */
+struct pci_bar pci_enable_bar(const struct pci_function *function, unsigned index);
