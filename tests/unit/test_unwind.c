@@ -112,8 +112,8 @@ static void test_callbacks_plt_and_lazy_binding_match_backtrace(void **state)
 
 static NOINLINE void realign(void)
 {
-    _Alignas(64) volatile char aligned[64];
-    volatile char *variable = __builtin_alloca((size_t)sink % 8 + 1);
+    _Alignas(64) volatile u8 aligned[64];
+    volatile u8 *variable = __builtin_alloca((size_t)sink % 8 + 1);
 
     aligned[0] = variable[0] = 1;
     sink = aligned[0];

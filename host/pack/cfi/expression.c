@@ -15,9 +15,9 @@ static bool accept(struct reader *in, u8 operation)
 
 static bool accept_register(struct reader *in, u8 *number, u64 *offset)
 {
-    for (u8 i = 0; i < UNWIND_REGISTER_COUNT; i++) {
-        if (accept(in, DW_OP_breg0 + i)) {
-            *number = i;
+    for (int i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+        if (accept(in, (u8)(DW_OP_breg0 + i))) {
+            *number = (u8)i;
             *offset = get_signed_number(in);
             return true;
         }

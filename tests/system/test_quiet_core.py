@@ -1,0 +1,24 @@
+"""The measured core does nothing but run the program."""
+
+import pytest
+
+from counter import record_counted
+from harness import workload
+
+TURNS = 20_000_000
+
+
+def count(*flags):
+    counted = record_counted(workload("yardstick.c", "-static"), TURNS,
+                             flags=("--machine", "tcg", *flags))
+    assert counted["ring3"] > 3 * TURNS
+    return counted
+
+
+@pytest.mark.parametrize("flags", [(), ("--cpus", "2", "--transport", "serial")], ids=" ".join)
+def test_no_ring0_instruction_runs_in_a_loop_without_sampling(flags):
+    assert count("-F", "0", *flags)["ring0"] == 0
+
+
+def test_counter_sees_the_sampler():
+    assert count("-F", "5000")["ring0"] > 0
