@@ -2,10 +2,10 @@
 #pragma once
 
 #include "host/cli/options.h"
+#include "host/util/output.h"
 
-#define VERSION            "0.1.0"
-#define DEFAULT_TRACE_PATH "baretrace.data"
-#define MAX_OPTION_GROUPS  12
+#define VERSION           "0.1.0"
+#define MAX_OPTION_GROUPS 12
 
 struct command {
     const char *name;

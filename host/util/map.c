@@ -50,11 +50,25 @@ union map_value *map_slot(struct map *map, u64 first, u64 second)
     return &entry->value;
 }
 
-union map_value *map_slot_of_bytes(struct map *map, struct bytes content)
+static void key_of_bytes(struct bytes content, u64 halves[2])
 {
     struct content_hash hash = content_hash(content);
+
+    memcpy(halves, hash.bytes, sizeof(hash.bytes));
+}
+
+union map_value map_get_of_bytes(const struct map *map, struct bytes content)
+{
     u64 halves[2];
 
-    memcpy(halves, hash.bytes, sizeof(halves));
+    key_of_bytes(content, halves);
+    return map_get(map, halves[0], halves[1]);
+}
+
+union map_value *map_slot_of_bytes(struct map *map, struct bytes content)
+{
+    u64 halves[2];
+
+    key_of_bytes(content, halves);
     return map_slot(map, halves[0], halves[1]);
 }

@@ -26,6 +26,7 @@ union map_value map_get(const struct map *map, u64 first, u64 second);
 union map_value *map_slot(struct map *map, u64 first, u64 second);
 
 /* The same, with the hash of `content` as the key. */
+union map_value map_get_of_bytes(const struct map *map, struct bytes content);
 union map_value *map_slot_of_bytes(struct map *map, struct bytes content);
 
 /* Spreads a key over all 64 bits. */

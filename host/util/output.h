@@ -5,6 +5,8 @@
 
 #include "lib/types.h"
 
+#define DEFAULT_TRACE_PATH "baretrace.data"
+
 /* "-" is stdout. */
 FILE *output_open(const char *path);
 

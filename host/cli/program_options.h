@@ -1,0 +1,13 @@
+/* The part of MACHINE that travels with the job, so that `image` has it too. */
+#pragma once
+
+#include "host/cli/options.h"
+#include "host/pack/job.h"
+
+extern const struct option_group program_options;
+
+/*
+ * A job that runs `command`, with its files packed, and captures nothing yet. If `command` is
+ * empty, the job describes the machine and ends.
+ */
+struct job *job_from_options(char **command, bool has_host);

@@ -1,0 +1,132 @@
+#include "host/pack/file_sender.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/pack/cfi.h"
+#include "host/util/clock.h"
+#include "host/util/hash.h"
+#include "host/util/mapped_file.h"
+#include "lib/string.h"
+#include "lib/wire/trace.h"
+
+static enum file_kind kind_of_mode(mode_t mode)
+{
+    if (S_ISREG(mode))
+        return FILE_REGULAR;
+    if (S_ISDIR(mode))
+        return FILE_DIRECTORY;
+    return S_ISLNK(mode) ? FILE_LINK : FILE_REFUSED;
+}
+
+static struct file_message describe(struct host_file file, char target[MAX_PATH_SIZE])
+{
+    struct file_message message = {.path = bytes_of_text(file.path)};
+    struct stat status;
+
+    if (fstatat(file.folder, file.name, &status, AT_SYMLINK_NOFOLLOW)) {
+        message.kind = errno == EACCES ? FILE_REFUSED : FILE_ABSENT;
+        return message;
+    }
+    message.kind = kind_of_mode(status.st_mode);
+    message.mode = status.st_mode & ALLPERMS;
+    message.user_id = status.st_uid;
+    message.group_id = status.st_gid;
+    message.modified = ns_of_timespec(status.st_mtim);
+    if (message.kind == FILE_REGULAR)
+        message.size = (u64)status.st_size;
+    if (message.kind == FILE_LINK) {
+        ssize_t length = readlinkat(file.folder, file.name, target, MAX_PATH_SIZE - 1);
+
+        message.target = (struct bytes){(const u8 *)target, (size_t)MAX(length, 0)};
+    }
+    return message;
+}
+
+static bool map_content(struct host_file file, struct bytes *content)
+{
+    int descriptor = openat(file.folder, file.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return false;
+    bool mapped = map_descriptor(descriptor, content);
+
+    close(descriptor);
+    return mapped;
+}
+
+static bool needs_unwind_tables(const struct job *job)
+{
+    u64 mode = job->settings.call_graph;
+
+    return mode == CALL_GRAPH_AUTO || mode == CALL_GRAPH_CFI;
+}
+
+static void announce_content(struct file_sender *sender, const char *path,
+                             struct file_message message)
+{
+    const struct job *job = sender->job;
+    struct content_hash hash = content_hash(sender->content);
+
+    for (size_t i = 0; i < job->hooks.count; i++)
+        job->hooks.items[i].visit(job->hooks.items[i].context, path, sender->content, sender->sink);
+    if (needs_unwind_tables(job))
+        cfi_compile(sender->content, &sender->table);
+    message.content = CONTENT_FOLLOWS;
+    message.size = sender->content.size;
+    message.unwind_size = sender->table.size;
+    message.hash = (struct bytes){hash.bytes, sizeof(hash.bytes)};
+    sink_message(sender->sink, &file_layout, &message);
+}
+
+enum file_kind file_sender_start(struct file_sender *sender, struct host_file file,
+                                 bool with_content)
+{
+    char target[MAX_PATH_SIZE];
+    struct file_message message = describe(file, target);
+
+    if (message.kind == FILE_REGULAR && with_content) {
+        if (map_content(file, &sender->content)) {
+            announce_content(sender, file.path, message);
+            return FILE_REGULAR;
+        }
+        message.kind = FILE_REFUSED;
+    }
+    sink_message(sender->sink, &file_layout, &message);
+    return (enum file_kind)message.kind;
+}
+
+/* No piece spans the content and the table. */
+static struct bytes unsent_part(const struct file_sender *sender)
+{
+    if (sender->sent < sender->content.size)
+        return (struct bytes){sender->content.data + sender->sent,
+                              sender->content.size - sender->sent};
+    size_t offset = sender->sent - sender->content.size;
+
+    return (struct bytes){sender->table.data + offset, sender->table.size - offset};
+}
+
+bool file_sender_step(struct file_sender *sender)
+{
+    if (sender->sent == sender->content.size + sender->table.size) {
+        file_sender_release(sender);
+        return false;
+    }
+    struct file_data_message piece = {.data = unsent_part(sender)};
+
+    piece.data.size = MIN(piece.data.size, sink_piece_size(sender->sink));
+    sink_message(sender->sink, &file_data_layout, &piece);
+    sender->sent += piece.data.size;
+    return true;
+}
+
+void file_sender_release(struct file_sender *sender)
+{
+    unmap_file(sender->content);
+    free(sender->table.data);
+    *sender = (struct file_sender){.job = sender->job, .sink = sender->sink};
+}

@@ -1,0 +1,51 @@
+/* A job as the host puts it together. No file's content is read until job_send(). */
+#pragma once
+
+#include "host/pack/bake.h"
+#include "host/pack/sink.h"
+#include "host/util/map.h"
+#include "lib/wire/job.h"
+
+struct packed_file {
+    char *path; /* plain, and free of links but for its last part */
+    bool with_content;
+    bool is_regular;
+    u64 size;
+};
+
+/* Sees each file that is packed or fetched, and may send frames that go ahead of it. */
+struct file_hook {
+    void (*visit)(void *context, const char *path, struct bytes content,
+                  const struct frame_sink *sink);
+    void *context;
+};
+
+struct job {
+    struct job_message settings;
+    char *directory;
+    char **arguments; /* ends in NULL; NULL in a job that only describes the machine */
+    ARRAY(char *) environment;
+    struct baked messages; /* each facility's own: add them with bake_message() */
+    ARRAY(struct file_hook) hooks;
+
+    /* host/pack/files.h fills these. */
+    ARRAY(struct packed_file) files;
+    ARRAY(char *) code_files; /* the program, its interpreter, then its libraries */
+    struct map file_places;   /* by path: 1 + its index in `files` */
+    struct map served_roots;  /* by path: it, and all under it, may be fetched */
+    u64 packed_size;
+    u64 deferred_size; /* of files that the user named and that wait to be fetched */
+};
+
+/*
+ * A job with no program, in the working directory. With a host it has our user, terminals and
+ * environment; without one it has none of them, so the same input gives the same image.
+ */
+struct job *job_new(bool has_host, struct job_message settings);
+
+/* NULL if the job has no such variable. */
+const char *job_variable(const struct job *job, const char *name);
+void job_set_variable(struct job *job, const char *name, const char *value);
+
+/* All of it, from MSG_JOB to MSG_START. A job can be sent any number of times. */
+void job_send(const struct job *job, const struct frame_sink *sink);
