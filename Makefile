@@ -22,7 +22,8 @@ step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;) mkdir -p $(@D);
 .PHONY: all clean
 all:
 
-include $(wildcard core/rules.mk boot/rules.mk host/rules.mk host/*/rules.mk examples/rules.mk)
+include $(wildcard core/rules.mk boot/rules.mk boot/*/rules.mk)
+include $(wildcard host/rules.mk host/*/rules.mk examples/rules.mk)
 include $(wildcard tests/rules.mk tests/*/rules.mk scripts/*.mk)
 
 clean:

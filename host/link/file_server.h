@@ -1,0 +1,33 @@
+/*
+ * Answers the kernel's requests for files, read-only, and trusts none of them. It serves
+ * world-readable files in the system folders, and what lies under the working directory, the
+ * arguments and --file. Any other folder shows as one that cannot be listed, so that the program
+ * can create files in it; any other file is refused. No link is ever followed.
+ */
+#pragma once
+
+#include <dirent.h>
+
+#include "host/link/recorder.h"
+#include "host/pack/file_sender.h"
+
+struct file_server {
+    struct recorder *recorder; /* learns what was served and refused */
+    struct file_sender sender;
+    u64 largest_file; /* more would not fit in the machine */
+
+    /* The open request. */
+    char *path;
+    DIR *listing;
+    bool listing_is_public;
+};
+
+void file_server_open(struct file_server *server, const struct job *job,
+                      const struct frame_sink *sink, struct recorder *recorder);
+void file_server_close(struct file_server *server);
+
+/* Drops any request that is still open. */
+void file_server_begin(struct file_server *server, const struct file_request_message *request);
+
+/* Sends the next frame of the reply. False if no request is open. */
+bool file_server_step(struct file_server *server);

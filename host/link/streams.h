@@ -1,0 +1,27 @@
+/* The program's stdout and stderr, passed on byte for byte. */
+#pragma once
+
+#include <unistd.h>
+
+#include "lib/wire/files.h"
+
+/* A zeroed one is ready. */
+struct streams {
+    /* A reader that stalls holds the run up, but not past a stop or this monotonic_ns(), if set. */
+    u64 deadline;
+    bool is_closed[STDERR_FILENO + 1];
+    bool line_is_open; /* on the terminal */
+
+    /* If set, takes what would go to a terminal: for a command that draws on it. */
+    void (*divert)(void *context, struct bytes data);
+    void *context;
+};
+
+/* Fails on a full disk. */
+void streams_write(struct streams *streams, const struct output_message *output);
+
+/* Whether a progress line would harm nothing that is on the terminal. */
+bool streams_leave_room(const struct streams *streams);
+
+/* Ends a line that the program left open on the terminal, so that ours starts on its own. */
+void streams_end_line(struct streams *streams);
