@@ -101,9 +101,29 @@ void print_overview(FILE *out)
           out);
 }
 
+static bool wants_manual, wants_completion;
+
+static const struct option_spec help_specs[] = {
+    {"man", 0, NULL, "print the manual page, as roff", take_flag, .target = &wants_manual},
+    {"completion", 0, NULL, "print the completion script for bash", take_flag,
+     .target = &wants_completion},
+    {0},
+};
+
+static const struct option_group help_options = {"Options", help_specs, NULL};
+
 static int run_help(char **operands)
 {
     if (operands[0])
+        option_reject("man", "with a subcommand");
+    if (operands[0] || wants_manual)
+        option_reject("completion", "with a subcommand or --man");
+
+    if (wants_manual)
+        print_manual();
+    else if (wants_completion)
+        print_completion();
+    else if (operands[0])
         print_command_help(command_named(operands[0]));
     else
         print_overview(stdout);
@@ -113,8 +133,10 @@ static int run_help(char **operands)
 const struct command help_command = {
     .name = "help",
     .summary = "Describe a subcommand",
-    .usage = "[SUBCOMMAND]",
-    .example = "baretrace help record",
+    .usage = "[SUBCOMMAND | --man | --completion]",
+    .example = "baretrace help record\n"
+               "source <(baretrace help --completion)",
+    .groups = {&help_options},
     .max_operands = 1,
     .run = run_help,
 };

@@ -57,10 +57,6 @@ void streams_write(struct streams *streams, const struct output_message *output)
     int descriptor = (int)output->descriptor;
 
     if (isatty(descriptor)) {
-        if (streams->divert) {
-            streams->divert(streams->context, output->data);
-            return;
-        }
         log_erase_progress();
         streams->line_is_open = output->data.data[output->data.size - 1] != '\n';
     }

@@ -11,10 +11,6 @@ struct streams {
     u64 deadline;
     bool is_closed[STDERR_FILENO + 1];
     bool line_is_open; /* on the terminal */
-
-    /* If set, takes what would go to a terminal: for a command that draws on it. */
-    void (*divert)(void *context, struct bytes data);
-    void *context;
 };
 
 /* Fails on a full disk. */

@@ -3,21 +3,39 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #define LINE_LIMIT    8192
 #define PREFIX        "baretrace: "
 #define ERASE_TO_END  "\033[K"
+#define ERASE_BELOW   "\033[J"
+#define CURSOR_UP     "\033[%dA"
 #define DEFAULT_WIDTH 80
 
 static bool progress_is_shown;
+static int lines_above_cursor;
 
 void log_erase_progress(void)
 {
-    if (progress_is_shown)
+    if (lines_above_cursor)
+        fprintf(stderr, "\r" CURSOR_UP ERASE_BELOW, lines_above_cursor);
+    else if (progress_is_shown)
         fputs("\r" ERASE_TO_END, stderr);
     progress_is_shown = false;
+    lines_above_cursor = 0;
+}
+
+/* Writes over the old lines, since erasing them first would flicker. */
+void log_progress_lines(const char *text)
+{
+    if (lines_above_cursor)
+        fprintf(stderr, CURSOR_UP, lines_above_cursor);
+    lines_above_cursor = 0;
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1, lines_above_cursor++)
+        fprintf(stderr, "\r%.*s" ERASE_TO_END "\n", (int)(end - text), text);
+    fputs(ERASE_BELOW, stderr);
 }
 
 void log_progress(const char *format, ...)
