@@ -12,6 +12,9 @@ void summary_print(struct trace *trace);
 /* Only what went wrong, for a command that prints its own results. The trace may be a live one. */
 void summary_print_problems(struct trace *trace);
 
+/* Warns if the trace is incomplete, and of the files whose symbols were needed and missing. */
+void summary_warn_of_gaps(struct trace *trace);
+
 /* Where one thread or CPU is. A live trace must have been fed the frames before this one. */
 void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff);
 

@@ -35,6 +35,7 @@ struct object {
 
     /* The reader's own. */
     struct objects *set;
+    struct content_hash identity; /* of its kind, content and path */
     struct elf_file *file;
     bool file_tried;
 };
@@ -43,7 +44,6 @@ struct object {
 struct function {
     u32 id;           /* dense, from 0 */
     const char *name; /* demangled; "FILE+0xSTART" for stripped code; "[FILE]" if unknown */
-    const char *raw_name;
     struct object *object;
     bool inlined;
 };

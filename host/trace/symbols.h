@@ -1,9 +1,13 @@
-/* What we know of one ELF file, in a form that an ELF file or a trace can fill. */
+/*
+ * What we know of one ELF file, in a form that the file or a trace can fill. Names are raw from a
+ * file and demangled from a trace, and in neither case safe to print: see object.h.
+ */
 #pragma once
 
-#include "host/util/memory.h"
+#include "host/util/sort.h"
 
 #define MAX_INLINE_DEPTH 64
+#define MAX_SEGMENTS     64
 
 struct segment {
     u64 address, offset, file_size, memory_size;
@@ -13,13 +17,13 @@ struct segment {
 
 struct symbol {
     u64 start, size;
-    const char *name; /* as in the file; "" for a function known only by its unwind entry */
+    const char *name; /* "" for a function known only by its unwind entry */
 };
 
 typedef ARRAY(struct symbol) symbol_table; /* sorted, and no two overlap */
 
 struct source_line {
-    const char *inlined; /* the function's name as in the file; "" for the real function */
+    const char *inlined; /* the function's name; "" for the real function */
     const char *file;    /* "" where unknown */
     u32 line;
 };
@@ -43,8 +47,17 @@ struct object_tables {
     struct source_table rows;    /* from a trace with PT: all other code, without inlined frames */
 };
 
+/* For any array whose entries begin with a u64 start and a u64 size. */
+const void *range_find(const void *entries, size_t count, size_t entry_size, u64 address);
+int range_compare(const void *one, const void *other);
+
+#define ranges_sort(array) array_sort(array, range_compare)
+
 const struct symbol *symbol_find(const symbol_table *table, u64 address);
 const struct source_range *source_find(const struct source_table *table, u64 address);
 const struct segment *segment_find(const struct object_tables *tables, u64 address);
+
+void source_add(struct source_table *table, u64 start, u64 size, const struct source_line *lines,
+                size_t count);
 
 void object_tables_release(struct object_tables *tables);

@@ -98,7 +98,7 @@ struct trace {
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;
-    struct map thread_places, note_places, messages_seen;
+    struct map thread_indexes, note_indexes, messages_seen;
     struct pool pool;
 };
 
@@ -125,6 +125,9 @@ u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);
 
 /* The thread's name at `time`; UINT64_MAX gives its last. */
 const char *trace_thread_name(const struct trace *trace, u64 thread, u64 time);
+
+/* The file of the earliest executable mapping that is not the dynamic loader; or NULL. */
+struct object *trace_program(const struct trace *trace);
 
 /* The command line, quoted for a shell. The trace owns it. */
 const char *trace_command(struct trace *trace);

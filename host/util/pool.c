@@ -1,6 +1,5 @@
 #include "host/util/pool.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,20 +61,26 @@ const char *pool_text(struct pool *pool, struct bytes bytes)
     return kept;
 }
 
-const char *pool_printf(struct pool *pool, const char *format, ...)
+const char *pool_vprintf(struct pool *pool, const char *format, va_list values)
 {
-    va_list values;
     char *text;
 
-    va_start(values, format);
-    int length = vasprintf(&text, format, values);
-    va_end(values);
-    if (length < 0)
+    if (vasprintf(&text, format, values) < 0)
         fail("out of memory");
 
     const char *kept = pool_string(pool, bytes_of_text(text));
     free(text);
     return kept;
+}
+
+const char *pool_printf(struct pool *pool, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    const char *text = pool_vprintf(pool, format, values);
+    va_end(values);
+    return text;
 }
 
 void pool_release(struct pool *pool)

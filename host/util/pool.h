@@ -1,6 +1,8 @@
 /* Many small allocations that are released together. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "host/util/map.h"
 #include "host/util/memory.h"
 
@@ -24,5 +26,7 @@ NEVER_NULL const char *pool_string(struct pool *pool, struct bytes bytes);
 NEVER_NULL const char *pool_text(struct pool *pool, struct bytes bytes);
 
 NEVER_NULL PRINTF_LIKE(2, 3) const char *pool_printf(struct pool *pool, const char *format, ...);
+NEVER_NULL PRINTF_LIKE(2, 0) const
+    char *pool_vprintf(struct pool *pool, const char *format, va_list values);
 
 void pool_release(struct pool *pool);

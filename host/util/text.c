@@ -65,6 +65,15 @@ char *text_made_safe(struct bytes bytes)
     return safe;
 }
 
+char *text_of_hex(struct bytes bytes)
+{
+    char *digits = xcalloc(bytes.size + 1, 2);
+
+    for (size_t i = 0; i < bytes.size; i++)
+        snprintf(digits + 2 * i, sizeof("NN"), "%02x", bytes.data[i]);
+    return digits;
+}
+
 /* The command never sets a locale, and wcwidth() knows nothing of Unicode without one. */
 static size_t character_width(u32 code)
 {
@@ -122,6 +131,16 @@ size_t text_print_fitted(FILE *out, const char *text, size_t width)
     fputs(ELISION, out);
     fputs(rest, out);
     return head + elision + tail;
+}
+
+char *text_cut(const char *text, size_t width)
+{
+    const char *end = text;
+
+    if (text_width(text) <= width)
+        return xstrdup(text);
+    advance(&end, width > strlen(ELISION) ? width - strlen(ELISION) : 0);
+    return xprintf("%.*s" ELISION, (int)(end - text), text);
 }
 
 void text_print_markup(FILE *out, const char *text)

@@ -12,6 +12,9 @@
  */
 NEVER_NULL char *text_made_safe(struct bytes bytes);
 
+/* Two digits a byte. The caller frees it. */
+NEVER_NULL char *text_of_hex(struct bytes bytes);
+
 /* The rest take safe text. */
 
 /* How many terminal columns it fills. */
@@ -19,6 +22,9 @@ size_t text_width(const char *text);
 
 /* Prints at most `width` columns, with ".." for the middle of longer text. Returns how many. */
 size_t text_print_fitted(FILE *out, const char *text, size_t width);
+
+/* The same width, with ".." for the end of longer text. The caller frees it. */
+NEVER_NULL char *text_cut(const char *text, size_t width);
 
 /* For the content or a quoted attribute of an XML or HTML element. */
 void text_print_markup(FILE *out, const char *text);

@@ -1,0 +1,21 @@
+/* The options that the subcommands which read a trace have in common. */
+#pragma once
+
+#include "host/cli/options.h"
+#include "host/report/profile.h"
+
+extern const char *input_path;
+extern struct profile_options profile_options;
+
+extern const struct option_group input_group;  /* -i */
+extern const struct option_group filter_group; /* fills profile_options.filter */
+extern const struct option_group frames_group; /* --sort, --lines and inlining: fills the rest */
+
+/* For a subcommand that has no use for the rest of frames_group. */
+void take_no_inline(const struct option_use *use);
+
+/* A double, from 0 to 100, with or without "%". */
+void take_percent(const struct option_use *use);
+
+/* Fails with the nearest name unless `word` is one of `names`, which end in NULL. */
+size_t index_of_word(const struct option_use *use, const char *word, const char *const *names);

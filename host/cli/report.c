@@ -1,0 +1,111 @@
+#include "host/report/report.h"
+#include "host/cli/command.h"
+#include "host/cli/reader_options.h"
+#include "host/report/summary.h"
+#include "host/util/log.h"
+
+#define LEAST_PERCENT_IN_TREES 0.5
+
+static struct report_options report_options;
+static bool as_json, without_pager;
+
+static void choose_view(const struct option_use *use, enum report_view view)
+{
+    if (report_options.view != VIEW_TABLE && report_options.view != view)
+        option_fail(use, "a report shows either callers or callees; choose one");
+    report_options.view = view;
+}
+
+static void take_callers(const struct option_use *use)
+{
+    choose_view(use, VIEW_CALLERS);
+    report_options.function = use->value;
+}
+
+static void take_callees(const struct option_use *use)
+{
+    choose_view(use, VIEW_CALLEES);
+    report_options.function = use->value;
+}
+
+static const char *const orders[] = {"caller", "callee", NULL};
+
+/* perf names a tree after the end that it starts from. */
+static void take_call_graph(const struct option_use *use)
+{
+    choose_view(use,
+                use->value && index_of_word(use, use->value, orders) ? VIEW_CALLERS : VIEW_CALLEES);
+}
+
+static const struct option_spec options[] = {
+    {"callees", 0, "[=FUNCTION]", "show the tree of calls from the roots, or from FUNCTION",
+     take_callees, .target = &report_options},
+    {"callers", 0, "[=FUNCTION]", "show who calls each hot function, or FUNCTION", take_callers,
+     .target = &report_options},
+    {"call-graph", 'g', "[=ORDER]", "as in perf: caller is --callees, and callee is --callers",
+     take_call_graph, .choices = orders},
+    {"children", 0, NULL, "order the table by total cost", take_flag,
+     .target = &report_options.by_total},
+    {"no-children", 0, NULL, "show self cost only", take_flag,
+     .target = &report_options.without_total},
+    {"percent-limit", 0, "PERCENT", "hide what is smaller (0 in tables, 0.5 in trees)",
+     take_percent, .target = &report_options.least_percent},
+    {"top", 0, "N", "show the table's first N rows", take_number,
+     .target = &report_options.most_rows, .min = 1},
+    {"json", 0, NULL, "print JSON", take_flag, .target = &as_json},
+    {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
+    {0},
+};
+
+static void check_options(void)
+{
+    if (report_options.view == VIEW_TABLE)
+        return;
+    option_reject("children", "on a tree");
+    option_reject("no-children", "on a tree");
+    option_reject("top", "on a tree; use --percent-limit");
+    if (!option_given("percent-limit"))
+        report_options.least_percent = LEAST_PERCENT_IN_TREES;
+}
+
+static int run(char **operands)
+{
+    /* "--callers main" is too natural to refuse. */
+    if (operands[0] && (report_options.view == VIEW_TABLE || report_options.function))
+        fail("report takes no operand; to read %s, put -i before it", operands[0]);
+    if (operands[0] && option_given("call-graph"))
+        fail("write the order as --call-graph=%s", operands[0]);
+    report_options.function = operands[0] ? operands[0] : report_options.function;
+    report_options.profile = profile_options;
+
+    struct trace *trace = trace_open(input_path);
+    struct report report = report_make(trace, &report_options);
+
+    summary_warn_of_gaps(trace);
+    if (as_json) {
+        report_print_json(stdout, &report);
+    } else {
+        struct screen screen = screen_open(!without_pager);
+
+        report_print(&screen, &report);
+    }
+    report_release(&report);
+    trace_close(trace);
+    return 0;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "show where the samples fell: a table, call trees or source lines",
+    .usage = "[-i FILE] [OPTIONS]",
+    .description =
+        "Self is the share of samples in a function itself, and total adds those in what it "
+        "calls. Each event gets a section of its own.",
+    .example = "baretrace report\n"
+               "baretrace report --callers=memcpy --time 0.5,\n"
+               "baretrace report --sort thread,line --file my-program",
+    .groups = {&input_group, &(const struct option_group){"Views", options, check_options},
+               &frames_group, &filter_group},
+    .max_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,99 @@
+#include "host/report/filter.h"
+
+#include <string.h>
+
+#include "host/report/phrases.h"
+
+bool filter_is_set(const struct filter *filter)
+{
+    return filter->threads.count || filter->files.count || filter->functions.count ||
+           filter->cpus.count || filter->from.given || filter->until.given;
+}
+
+static bool is_listed(const name_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!strcmp(list->items[i], name))
+            return true;
+    }
+    return false;
+}
+
+static bool accepts_thread(const struct filter *filter, const struct trace *trace,
+                           const struct trace_sample *sample)
+{
+    for (size_t i = 0; i < filter->threads.count; i++) {
+        char *end;
+
+        if (strtoull(filter->threads.items[i], &end, 10) == sample->thread && !*end)
+            return true;
+    }
+    return is_listed(&filter->threads, trace_thread_name(trace, sample->thread, sample->time)) ||
+           is_listed(&filter->threads, trace_thread_name(trace, sample->thread, UINT64_MAX));
+}
+
+static bool accepts_cpu(const struct filter *filter, u64 cpu)
+{
+    for (size_t i = 0; i < filter->cpus.count; i++) {
+        if (cpu >= filter->cpus.items[i].first && cpu <= filter->cpus.items[i].last)
+            return true;
+    }
+    return false;
+}
+
+static u64 bound_in_ns(const struct time_bound *bound, const struct trace *trace)
+{
+    if (!bound->is_share)
+        return bound->value;
+    return (u64)((unsigned __int128)run_duration_ns(trace) * bound->value / SHARE_OF_ALL);
+}
+
+/* The end is left out, so that ranges which meet share no sample. */
+static bool accepts_time(const struct filter *filter, const struct trace *trace, u64 time)
+{
+    bool is_open =
+        !filter->until.given || (filter->until.is_share && filter->until.value == SHARE_OF_ALL);
+    u64 ns = trace_ns(trace, time);
+
+    return ns >= bound_in_ns(&filter->from, trace) &&
+           (is_open || ns < bound_in_ns(&filter->until, trace));
+}
+
+static bool accepts_file(const name_list *files, const struct place *leaf)
+{
+    const char *source = leaf->frames[0].file;
+
+    return is_listed(files, leaf->object->name) || is_listed(files, leaf->object->path) ||
+           (source && (is_listed(files, source) || is_listed(files, basename(source))));
+}
+
+static bool accepts_function(const name_list *functions, const struct place *leaf)
+{
+    for (size_t i = 0; i < leaf->depth; i++) {
+        if (is_listed(functions, leaf->frames[i].function->name))
+            return true;
+    }
+    return false;
+}
+
+bool filter_accepts(const struct filter *filter, struct trace *trace,
+                    const struct trace_sample *sample)
+{
+    if (!filter_is_set(filter))
+        return true;
+
+    const struct place *leaf =
+        sample->stack.depth ? sample->stack.places[0] : trace_unknown_place(trace);
+    return accepts_time(filter, trace, sample->time) &&
+           (!filter->cpus.count || accepts_cpu(filter, sample->cpu)) &&
+           (!filter->threads.count || accepts_thread(filter, trace, sample)) &&
+           (!filter->files.count || accepts_file(&filter->files, leaf)) &&
+           (!filter->functions.count || accepts_function(&filter->functions, leaf));
+}
+
+bool event_name_matches(const char *name, const char *wanted)
+{
+    size_t length = strlen(wanted);
+
+    return !strncmp(name, wanted, length) && strchr(":/", name[length]);
+}

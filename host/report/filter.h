@@ -1,0 +1,37 @@
+/* Which samples a report is about. */
+#pragma once
+
+#include "host/trace/samples.h"
+
+struct number_range {
+    u64 first, last;
+};
+
+struct time_bound {
+    bool given;
+    bool is_share; /* of the run's length, in parts per million; else ns from its start */
+    u64 value;
+};
+
+#define SHARE_OF_ALL 1000000
+
+typedef ARRAY(const char *) name_list;
+
+/* An empty list lets everything through, so a zeroed filter does. */
+struct filter {
+    name_list events;    /* applied when sources are chosen: see sources.h */
+    name_list threads;   /* ids or names */
+    name_list files;     /* the leaf's object or source file, by name or by path */
+    name_list functions; /* the leaf's, real or inlined */
+    ARRAY(struct number_range) cpus;
+    struct time_bound from, until;
+};
+
+/* Whether it leaves out any samples of an event. */
+bool filter_is_set(const struct filter *filter);
+
+bool filter_accepts(const struct filter *filter, struct trace *trace,
+                    const struct trace_sample *sample);
+
+/* "cycles" also matches "cycles:u" and "cycles/period=9/". */
+bool event_name_matches(const char *name, const char *wanted);

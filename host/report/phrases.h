@@ -1,0 +1,35 @@
+/* Facts of a run in words, the same in the summary, in `info` and in every report. */
+#pragma once
+
+#include "host/trace/accounts.h"
+
+/* The trace owns each of these. */
+
+/* "cpu-clock at 999 Hz by HPET NMI" */
+const char *phrase_for_event(struct trace *trace, const struct trace_event *event);
+
+/* "12 taken = 10 delivered + 0 filtered + 2 lost (2 to a full buffer)" */
+const char *phrase_for_account(struct trace *trace, const struct account *account);
+
+/* "99.5% whole (5 cut at the depth limit)" */
+const char *phrase_for_stacks(struct trace *trace, const struct stack_tally *tally);
+
+/* "exited with status 0", "was killed by SIGSEGV (stack overflow)" */
+const char *phrase_for_exit(struct trace *trace);
+
+/* Why the trace is incomplete; NULL if it is not. */
+const char *phrase_for_incomplete(struct trace *trace);
+
+/* The processor's own name for itself, or "". */
+const char *phrase_for_processor(struct trace *trace);
+
+/* From the start of the run to the program's end, or to the last thing that arrived. */
+u64 run_duration_ns(const struct trace *trace);
+
+typedef ARRAY(const char *) sentences;
+
+/* Unsupported syscalls, refused files, the kernel's warnings and violations. */
+void list_problems(struct trace *trace, sentences *problems);
+
+/* The files whose code was needed so far and could not be named. */
+void list_missing_symbols(struct trace *trace, sentences *problems);

@@ -1,0 +1,121 @@
+/* `report --json`. docs/reports.md lists the keys. */
+#include "host/report/info.h"
+#include "host/report/report.h"
+
+struct tree_writer {
+    struct json *json;
+    const struct profile *profile;
+    const struct report_options *options;
+};
+
+static void put_label(struct json *json, const struct profile *profile, u32 id)
+{
+    const struct label *label = &profile->labels.items[id];
+    enum code_key key = profile->options->key;
+
+    json_text(json, "name", label->name);
+    if (!label->place)
+        return;
+    json_text(json, "file", label->place->object->path);
+    if (key == KEY_LINE || key == KEY_ADDRESS)
+        json_text(json, "function", label->detail);
+    json_bool(json, "kernel", label->is_kernel);
+    json_bool(json, "inlined", label->is_inlined);
+}
+
+static void put_cost(struct json *json, const struct profile *profile, const char *name,
+                     struct cost cost)
+{
+    struct pool *pool = &profile->trace->pool;
+
+    json_number(json, name, cost.count);
+    json_number(json, pool_printf(pool, "%s_weight", name), cost.weight);
+    json_real(json, pool_printf(pool, "%s_percent", name), share_of(profile, cost));
+}
+
+static void put_rows(struct json *json, const struct section *section)
+{
+    const struct profile *profile = section->profile;
+
+    json_begin_array(json, "rows");
+    for (size_t i = 0; i < section->rows.count; i++) {
+        const struct row *row = &section->rows.items[i];
+
+        json_begin_object(json, NULL);
+        if (row->group != ROOT_LABEL)
+            json_text(json, "group", profile->labels.items[row->group].name);
+        put_label(json, profile, row->label);
+        put_cost(json, profile, "self", row->self);
+        put_cost(json, profile, "total", row->total);
+        if (profile->calls.count)
+            json_number(json, "calls", row->calls);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static bool enter_node(void *context, const struct tree_step *step)
+{
+    const struct tree_writer *writer = context;
+
+    if (share_of(writer->profile, step->node->total) < writer->options->least_percent)
+        return false;
+    json_begin_object(writer->json, NULL);
+    put_label(writer->json, writer->profile, step->node->label);
+    if (writer->options->view == VIEW_CALLEES)
+        put_cost(writer->json, writer->profile, "self", step->node->self);
+    put_cost(writer->json, writer->profile, "total", step->node->total);
+    json_begin_array(writer->json, "children");
+    return true;
+}
+
+static void leave_node(void *context, const struct tree_step *step)
+{
+    const struct tree_writer *writer = context;
+
+    (void)step;
+    json_end_array(writer->json);
+    json_end_object(writer->json);
+}
+
+static void put_section(struct json *json, const struct report *report,
+                        const struct section *section)
+{
+    const struct source *source = &section->source;
+    struct cost selected = tree_total(&section->profile->tree);
+
+    json_begin_object(json, NULL);
+    json_text(json, "name", source->name);
+    json_text(json, "unit", source->unit);
+    json_bool(json, "modelled", source->is_modelled);
+    if (source->event) {
+        struct account account = event_account(source->event);
+
+        account_to_json(json, &account);
+    }
+    json_number(json, "selected", selected.count);
+    json_number(json, "selected_weight", selected.weight);
+    if (report->options->view == VIEW_TABLE) {
+        put_rows(json, section);
+    } else {
+        json_begin_array(json, "tree");
+        tree_walk(&section->tree, &(struct tree_visitor){enter_node, leave_node},
+                  &(struct tree_writer){json, section->profile, report->options});
+        json_end_array(json);
+    }
+    json_end_object(json);
+}
+
+void report_print_json(FILE *out, const struct report *report)
+{
+    struct json json = {.out = out};
+
+    json_begin_object(&json, NULL);
+    json_text(&json, "command", trace_command(report->trace));
+    json_bool(&json, "complete", trace_is_complete(report->trace));
+    json_begin_array(&json, "events");
+    for (size_t i = 0; i < report->sections.count; i++)
+        put_section(&json, report, &report->sections.items[i]);
+    json_end_array(&json);
+    json_end_object(&json);
+}

@@ -1,0 +1,49 @@
+/* Samples as `perf script` lays them out, for the tools that read that. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/report/profile.h"
+
+enum script_field {
+    FIELD_COMM,
+    FIELD_PID,
+    FIELD_TID,
+    FIELD_CPU,
+    FIELD_TIME,
+    FIELD_PERIOD,
+    FIELD_EVENT,
+    FIELD_IP,
+    FIELD_SYM,
+    FIELD_SYMOFF,
+    FIELD_DSO,
+    FIELD_SRCLINE,
+    FIELD_COUNT,
+};
+
+#define USUAL_FIELDS ((BIT(FIELD_COUNT) - 1) & ~BIT(FIELD_PID) & ~BIT(FIELD_SRCLINE))
+
+/* Ends in NULL. */
+extern const char *const script_field_names[];
+
+struct script {
+    FILE *out;
+    struct trace *trace;
+    const struct profile_options *options; /* the filter, and whether inlined frames are hidden */
+    u64 fields;                            /* a bit for each enum script_field */
+    bool without_stacks;
+    bool in_ns;
+};
+
+/* The fields from the thread's name to the event's, each with a space after it. */
+void script_print_start(const struct script *script, const struct trace_sample *sample,
+                        const char *event);
+
+/* The fields from the address to the object, with no newline. */
+void script_print_code(const struct script *script, u64 address, const struct place *place);
+
+/* Every chosen sample, in order of time. */
+void script_print_samples(const struct script *script);
+
+/* The event's name as one word, with "(modelled)" in it where that is so. The trace owns it. */
+const char *event_word(struct trace *trace, const struct trace_event *event);

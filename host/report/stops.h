@@ -1,0 +1,16 @@
+/* The moments at which a run was stopped and looked at: a sniff, a crash, a panic. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/trace/trace.h"
+
+/* One frame a line, with inlined ones; long runs of one frame, and very deep stacks, are folded. */
+void print_stack(FILE *out, const struct stack *stack);
+
+void print_sniff(FILE *out, struct trace *trace, const struct sniff_message *sniff);
+
+/* The thread, the address and the stack; nothing unless a signal killed the program. */
+void print_crash(FILE *out, struct trace *trace);
+
+void print_panic(FILE *out, struct trace *trace);

@@ -1,0 +1,133 @@
+#include "host/report/summary.h"
+
+#include <sys/stat.h>
+
+#include "host/report/phrases.h"
+#include "host/report/stops.h"
+#include "host/util/log.h"
+#include "host/util/quantity.h"
+#include "host/util/text.h"
+
+#define STATUS_MASK 0xff
+#define SIGNAL_MASK 0x7f
+
+static bool program_ran(const struct trace *trace)
+{
+    return !trace->has_exit || trace->exit.cause < CAUSE_REFUSED;
+}
+
+static void print_event(struct trace *trace, const struct trace_event *event)
+{
+    struct account account = event_account(event);
+
+    log_note("%s sample%s of %s: %s", grouped(account.delivered).text, plural(account.delivered),
+             phrase_for_event(trace, event),
+             account.taken == account.delivered && !account.lost
+                 ? "none lost"
+                 : phrase_for_account(trace, &account));
+}
+
+static void print_samples(struct trace *trace)
+{
+    struct stack_tally tally = trace_tally_stacks(trace);
+
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        if (event_is_profile(&trace->events[i]))
+            print_event(trace, &trace->events[i]);
+    }
+    if (tally.count)
+        log_note("stacks: %s", phrase_for_stacks(trace, &tally));
+    if (trace_account(trace).lost_in_ring)
+        log_note("to lose none, sample less often, raise --buffer, or add --lossless");
+}
+
+static void print_file(const struct trace *trace)
+{
+    struct stat status;
+
+    if (!stat(trace->path, &status))
+        log_note("the run took %s; its trace is %s (%s)",
+                 format_duration(run_duration_ns(trace)).text, trace->path,
+                 format_size((u64)status.st_size).text);
+}
+
+static void warn_of_each(sentences *problems)
+{
+    for (size_t i = 0; i < problems->count; i++)
+        log_warning("%s", problems->items[i]);
+    free(problems->items);
+}
+
+static void print_end(struct trace *trace)
+{
+    if (!program_ran(trace)) {
+        log_note("%s", pool_text(&trace->pool, trace->exit.reason));
+    } else if (trace->has_exit && trace->exit.cause != CAUSE_EXITED) {
+        log_note("the program %s", phrase_for_exit(trace));
+        print_crash(stderr, trace);
+    }
+    if (trace->has_panic) {
+        fputs("baretrace: ", stderr);
+        print_panic(stderr, trace);
+    }
+}
+
+void summary_print_problems(struct trace *trace)
+{
+    sentences problems = {0};
+
+    list_problems(trace, &problems);
+    warn_of_each(&problems);
+    print_end(trace);
+}
+
+void summary_warn_of_gaps(struct trace *trace)
+{
+    sentences problems = {0};
+    const char *reason = phrase_for_incomplete(trace);
+
+    if (reason)
+        log_warning("%s is incomplete: %s", trace->path, reason);
+    list_missing_symbols(trace, &problems);
+    warn_of_each(&problems);
+}
+
+void summary_print(struct trace *trace)
+{
+    if (program_ran(trace)) {
+        print_samples(trace);
+        print_file(trace);
+        summary_warn_of_gaps(trace);
+    }
+    summary_print_problems(trace);
+}
+
+void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff)
+{
+    fputs("baretrace: ", stderr);
+    print_sniff(stderr, trace, sniff);
+}
+
+int exit_status_of(const struct exit_message *exit)
+{
+    switch (exit->cause) {
+    case CAUSE_EXITED:
+        return (int)(exit->code & STATUS_MASK);
+    case CAUSE_SIGNALLED:
+    case CAUSE_STOPPED:
+        return EXIT_SIGNAL_BASE + (int)(exit->code & SIGNAL_MASK);
+    case CAUSE_TIMED_OUT:
+        return EXIT_TIMED_OUT;
+    case CAUSE_CANNOT_RUN:
+        return EXIT_CANNOT_RUN;
+    case CAUSE_NOT_FOUND:
+        return EXIT_NOT_FOUND;
+    default:
+        return EXIT_FAILED;
+    }
+}
+
+int exit_status_of_trace(const struct trace *trace)
+{
+    return trace->has_exit && !trace->has_panic ? exit_status_of(&trace->exit) : EXIT_FAILED;
+}

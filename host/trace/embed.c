@@ -1,0 +1,223 @@
+#include "host/trace/embed.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "host/trace/dwarf_lines.h"
+#include "host/trace/embedded.h"
+#include "host/trace/samples.h"
+#include "host/util/log.h"
+#include "host/util/output.h"
+#include "lib/string.h"
+
+#define COMPRESSION_LEVEL 1
+
+_Static_assert(ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE) + MESSAGE_HEADROOM +
+                       sizeof(struct content_hash) <=
+                   FRAME_MAX_PAYLOAD,
+               "a piece that does not compress still fits a frame");
+
+struct embedding {
+    struct trace *trace;
+    int descriptor;
+    ZSTD_CCtx *compressor;
+    bool all_symbols; /* the trace holds addresses outside its stacks */
+    bool all_code;
+};
+
+static void ignore_sample(void *context, const struct trace_sample *sample)
+{
+    (void)context, (void)sample;
+}
+
+/* Naming a stack makes its places, and the places say what the trace needs. */
+static void name_every_stack(struct trace *trace)
+{
+    struct stack_storage storage;
+
+    trace_each_sample(trace, ignore_sample, NULL);
+    for (size_t i = 0; i < trace->sniffs.count; i++)
+        trace_stack_of_bytes(trace, trace->sniffs.items[i].stack, trace->sniffs.items[i].time, 0,
+                             &storage);
+    trace_stack_of_bytes(trace, trace->exit.stack, trace->exit.time, 0, &storage);
+    trace_stack_of_bytes(trace, trace->panic.stack, trace->last_time, 0, &storage);
+}
+
+static void load_every_object(struct trace *trace)
+{
+    object_tables(trace_kernel(trace));
+    for (size_t i = 0; i < trace->mappings.all.count; i++) {
+        if (trace->mappings.all.items[i]->access & MAPPING_EXECUTE)
+            object_tables(trace->mappings.all.items[i]->object);
+    }
+}
+
+static void add_symbol(symbol_table *table, struct object *object, const struct symbol *symbol)
+{
+    *array_push(table) =
+        (struct symbol){symbol->start, symbol->size, object_display_name(object, symbol->name)};
+}
+
+static void add_all_symbols(symbol_table *table, struct object *object, const symbol_table *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        add_symbol(table, object, &all->items[i]);
+}
+
+static void add_lines(struct source_table *table, const struct place *place)
+{
+    struct source_line lines[MAX_INLINE_DEPTH];
+
+    if (place->depth == 1 && !place->frames[0].file)
+        return;
+    for (size_t i = 0; i < place->depth; i++) {
+        const struct source_frame *frame = &place->frames[i];
+
+        lines[i] = (struct source_line){frame->function->inlined ? frame->function->name : "",
+                                        frame->file ? frame->file : "", frame->line};
+    }
+    source_add(table, place->address, 1, lines, place->depth);
+}
+
+static void add_places(struct object_tables *tables, struct object *object, bool with_symbols)
+{
+    struct map added = {0};
+
+    for (size_t i = 0; i < object->set->places.count; i++) {
+        const struct place *place = object->set->places.items[i];
+
+        if (place->object != object)
+            continue;
+        add_lines(&tables->sampled, place);
+        if (with_symbols && place->symbol && !map_slot(&added, place->symbol->start, 0)->number++)
+            add_symbol(&tables->functions, object, place->symbol);
+    }
+    ranges_sort(&tables->sampled.ranges);
+    ranges_sort(&tables->functions);
+    free(added.entries);
+}
+
+static struct object_tables needed_tables(const struct embedding *embedding, struct object *object)
+{
+    struct object_tables needed = {.build_id = object->tables.build_id};
+
+    for (size_t i = 0; i < object->tables.segments.count; i++) {
+        struct segment *segment = array_push(&needed.segments);
+
+        *segment = object->tables.segments.items[i];
+        if (!embedding->all_code)
+            segment->code = (struct bytes){0};
+    }
+    add_places(&needed, object, !embedding->all_symbols);
+    if (embedding->all_symbols) {
+        add_all_symbols(&needed.functions, object, &object->tables.functions);
+        add_all_symbols(&needed.variables, object, &object->tables.variables);
+    }
+    if (embedding->all_code)
+        dwarf_read_rows(object->file, &needed.rows);
+    return needed;
+}
+
+static bool append_frame(const struct embedding *embedding, u8 type, struct bytes payload)
+{
+    struct frame frame = {
+        .type = type, .from_host = true, .run = embedding->trace->run_id, .payload = payload};
+    u8 sealed[FRAME_MAX_SIZE];
+
+    return write_all(embedding->descriptor, (struct bytes){sealed, frame_seal(&frame, sealed)});
+}
+
+static bool append_pieces(const struct embedding *embedding, const struct object *object,
+                          struct bytes content)
+{
+    u8 compressed[ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE)], payload[FRAME_MAX_PAYLOAD];
+    struct symbols_message message = {
+        .piece_count = (content.size + SYMBOLS_PIECE_SIZE - 1) / SYMBOLS_PIECE_SIZE,
+        .identity = {object->identity.bytes, sizeof(object->identity)},
+        .data.data = compressed,
+    };
+
+    for (size_t at = 0; at < content.size; at += SYMBOLS_PIECE_SIZE, message.piece++) {
+        message.data.size = ZSTD_compressCCtx(
+            embedding->compressor, compressed, sizeof(compressed), content.data + at,
+            MIN(content.size - at, SYMBOLS_PIECE_SIZE), COMPRESSION_LEVEL);
+        if (ZSTD_isError(message.data.size))
+            return false;
+
+        size_t size = message_encode(&symbols_layout, &message, payload, sizeof(payload));
+        if (!append_frame(embedding, MSG_SYMBOLS, (struct bytes){payload, size}))
+            return false;
+    }
+    return true;
+}
+
+static bool append_object(const struct embedding *embedding, struct object *object)
+{
+    struct object_tables needed = needed_tables(embedding, object);
+    struct buffer content = {0};
+
+    tables_encode(&needed, &content);
+
+    bool written = append_pieces(embedding, object, bytes_of_buffer(&content));
+    object_tables_release(&needed);
+    free(content.data);
+    return written;
+}
+
+static bool append_all(struct embedding *embedding)
+{
+    const struct objects *set = embedding->trace->objects;
+
+    for (size_t i = 0; i < set->all.count; i++) {
+        if (set->all.items[i]->origin == ORIGIN_FILE &&
+            !append_object(embedding, set->all.items[i]))
+            return false;
+    }
+    return append_frame(embedding, MSG_SEAL, (struct bytes){0});
+}
+
+static bool has_frames_between(const struct trace *trace, size_t first_type, size_t end_type)
+{
+    for (size_t type = first_type; type < end_type; type++) {
+        if (trace->frames_of_type[type])
+            return true;
+    }
+    return false;
+}
+
+static bool has_raw_addresses(const struct trace *trace)
+{
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        if (trace->events[i].kind == EVENT_IBS_OP || trace->events[i].kind == EVENT_IBS_FETCH)
+            return true;
+    }
+    return false;
+}
+
+bool trace_embed(struct trace *trace, const struct file_source *source)
+{
+    struct embedding embedding = {
+        .trace = trace,
+        .all_code = has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS),
+    };
+
+    embedding.all_symbols = embedding.all_code || has_raw_addresses(trace);
+    trace->objects->source = source;
+    name_every_stack(trace);
+    if (embedding.all_symbols)
+        load_every_object(trace);
+    trace->objects->source = NULL;
+
+    embedding.compressor = ZSTD_createCCtx();
+    embedding.descriptor = open(trace->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    trace->sealed = embedding.compressor && embedding.descriptor >= 0 && append_all(&embedding);
+    if (!trace->sealed)
+        log_warning("cannot add symbols to %s: %m; it can be read while the files that ran stay "
+                    "as they are",
+                    trace->path);
+    if (embedding.descriptor >= 0)
+        close(embedding.descriptor);
+    ZSTD_freeCCtx(embedding.compressor);
+    return trace->sealed;
+}

@@ -1,0 +1,106 @@
+#include "host/trace/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/util/log.h"
+#include "host/util/output.h"
+
+static int copy_to_temporary_file(const char *path, int input)
+{
+    FILE *copy = tmpfile();
+    u8 block[64 * KIB];
+    ssize_t size;
+
+    if (!copy)
+        fail("cannot make a temporary copy of %s: %m; save it to a file first", path);
+    while ((size = read(input, block, sizeof(block)))) {
+        if (size < 0 && errno != EINTR)
+            fail("cannot read %s: %m", path);
+        if (size > 0 && !write_all(fileno(copy), (struct bytes){block, (size_t)size}))
+            fail_to_write("a temporary file");
+    }
+
+    int descriptor = fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0);
+    fclose(copy);
+    close(input);
+    return descriptor;
+}
+
+static void check_magic(const char *path, int descriptor)
+{
+    char start[TRACE_MAGIC_SIZE];
+    ssize_t size = pread(descriptor, start, sizeof(start), 0);
+
+    if (size < 0)
+        fail("cannot read %s: %m; name a trace file with -i FILE", path);
+    if (size == 0)
+        fail("%s is empty; make a trace with `baretrace record`", path);
+    if (size == sizeof(start) && !memcmp(start, "PERFILE2", sizeof(start)))
+        fail("%s is a perf.data file, not a baretrace trace; read it with `perf report`", path);
+    if (memcmp(start, TRACE_MAGIC, (size_t)size) != 0)
+        fail("%s is not a baretrace trace; if it is a console log, convert it with "
+             "`baretrace pull`",
+             path);
+}
+
+int trace_file_descriptor(const char *path)
+{
+    bool is_stdin = !strcmp(path, "-");
+
+    if (is_stdin && isatty(STDIN_FILENO))
+        fail("stdin is a terminal, not a trace; name a file with -i FILE");
+
+    int descriptor =
+        is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        fail("cannot open %s: %m; make a trace with `baretrace record`, or name another", path);
+    if (lseek(descriptor, 0, SEEK_CUR) < 0)
+        descriptor = copy_to_temporary_file(path, descriptor);
+    check_magic(path, descriptor);
+    return descriptor;
+}
+
+struct trace_file *trace_file_begin(const char *path, int descriptor)
+{
+    struct trace_file *file = xcalloc(1, sizeof(*file));
+
+    file->path = path;
+    file->descriptor = descriptor;
+    file->limit = UINT64_MAX;
+    file->unread.data = file->window;
+    return file;
+}
+
+/* False at the end of the file. */
+static bool refill(struct trace_file *file)
+{
+    size_t kept = file->unread.size;
+    size_t wanted = MIN(sizeof(file->window) - kept, file->limit - file->offset);
+
+    memmove(file->window, file->unread.data, kept);
+
+    ssize_t size = pread(file->descriptor, file->window + kept, wanted, (off_t)file->offset);
+    if (size < 0)
+        fail("cannot read %s: %m", file->path);
+    file->offset += (u64)size;
+    file->unread = (struct bytes){file->window, kept + (size_t)size};
+    return size > 0;
+}
+
+bool trace_file_next(struct trace_file *file, struct frame *frame)
+{
+    enum frame_search result;
+
+    while ((result = frame_find(&file->unread, false, frame)) == FRAME_NEED_MORE && refill(file))
+        continue;
+    if (result == FRAME_NEED_MORE && !file->growing)
+        result = frame_find(&file->unread, true, frame);
+    if (result == FRAME_NEWER_VERSION)
+        fail("%s has format version %u, and this baretrace reads up to %u; use a newer one",
+             file->path, frame->version, FORMAT_VERSION);
+    return result == FRAME_FOUND;
+}

@@ -1,0 +1,30 @@
+/* The frames of a trace file, read through a small window. The file may still be growing. */
+#pragma once
+
+#include "host/util/memory.h"
+#include "lib/wire/frame.h"
+
+struct trace_file {
+    const char *path;
+    int descriptor;
+    u64 offset;   /* of the next byte to read */
+    u64 limit;    /* no byte past this is read */
+    bool growing; /* an unfinished frame at the end is waited for, not passed over */
+    struct bytes unread;
+    u8 window[16 * FRAME_MAX_SIZE];
+};
+
+/*
+ * A descriptor that can be read at any offset: "-" and pipes are first copied to a temporary file.
+ * Fails with a message if the file is no trace.
+ */
+int trace_file_descriptor(const char *path);
+
+/* Starts at the first frame. The caller frees it and closes the descriptor. */
+NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor);
+
+/*
+ * False at the end; call it again once the file has grown. The frame is valid until the next call.
+ * Fails with a message at a frame of a newer format.
+ */
+bool trace_file_next(struct trace_file *file, struct frame *frame);

@@ -1,0 +1,177 @@
+#include "host/trace/objects.h"
+
+#include "host/trace/elf_file.h"
+#include "host/trace/embedded.h"
+#include "host/util/resource.h"
+#include "host/util/text.h"
+
+static struct content_hash identity_of(enum object_kind kind, struct bytes path, struct bytes hash)
+{
+    struct buffer text = {0};
+
+    *buffer_extend(&text, 1) = (u8)kind;
+    buffer_append(&text, hash.data, hash.size);
+    buffer_append(&text, path.data, path.size);
+
+    struct content_hash identity = content_hash(bytes_of_buffer(&text));
+    free(text.data);
+    return identity;
+}
+
+struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
+                           struct bytes hash)
+{
+    struct content_hash identity = identity_of(kind, path, hash);
+    union map_value *slot =
+        map_slot_of_bytes(&set->by_identity, (struct bytes){identity.bytes, sizeof(identity)});
+
+    if (slot->pointer)
+        return slot->pointer;
+
+    struct object *object = slot->pointer = pool_alloc(&set->pool, sizeof(*object));
+    *object = (struct object){
+        .id = (u32)set->all.count,
+        .kind = kind,
+        .path = pool_text(&set->pool, path),
+        .raw_path = pool_string(&set->pool, path),
+        .set = set,
+        .identity = identity,
+    };
+    object->name = basename(object->path);
+    if (hash.size == sizeof(object->key))
+        memcpy(object->key.bytes, hash.data, hash.size);
+    *array_push(&set->all) = object;
+    return object;
+}
+
+static struct elf_file *if_content_matches(struct elf_file *file, const struct content_hash *key)
+{
+    if (file) {
+        struct content_hash hash = content_hash(file->content);
+
+        if (!memcmp(&hash, key, sizeof(hash)))
+            return file;
+    }
+    elf_file_close(file);
+    return NULL;
+}
+
+static struct elf_file *open_mapped_file(const struct object *object)
+{
+    const struct file_source *source = object->set->source;
+    struct elf_file *file = NULL;
+
+    if (source)
+        file = if_content_matches(elf_file_of_bytes(source->find(source->context, &object->key)),
+                                  &object->key);
+    return file ? file : if_content_matches(elf_file_open(object->raw_path), &object->key);
+}
+
+static struct elf_file *open_resource(const char *name)
+{
+    char *path = resource_find(name);
+    struct elf_file *file = path ? elf_file_open(path) : NULL;
+
+    free(path);
+    return file;
+}
+
+static struct elf_file *open_kernel(const struct objects *set)
+{
+    struct elf_file *kernel = set->kernel_build_id.size ? open_resource("kernel.elf") : NULL;
+
+    if (kernel && bytes_equal(elf_file_build_id(kernel), set->kernel_build_id))
+        return kernel;
+    elf_file_close(kernel);
+    return NULL;
+}
+
+/* The vDSO is part of the kernel, so the right kernel vouches for the file beside it. */
+static struct elf_file *open_vdso(const struct objects *set)
+{
+    struct elf_file *kernel = open_kernel(set);
+    struct elf_file *vdso = kernel ? open_resource("vdso.so") : NULL;
+
+    elf_file_close(kernel);
+    return vdso;
+}
+
+struct elf_file *object_file(struct object *object)
+{
+    if (object->file_tried)
+        return object->file;
+    object->file_tried = true;
+    if (object->kind == OBJECT_FILE)
+        object->file = open_mapped_file(object);
+    else if (object->kind == OBJECT_KERNEL)
+        object->file = open_kernel(object->set);
+    else if (object->kind == OBJECT_VDSO)
+        object->file = open_vdso(object->set);
+    return object->file;
+}
+
+const char *object_local_path(struct object *object)
+{
+    return object_file(object) ? object->file->path : NULL;
+}
+
+const struct object_tables *object_tables(struct object *object)
+{
+    if (object->origin != ORIGIN_UNTRIED)
+        return &object->tables;
+    if (embedded_load(object)) {
+        object->origin = ORIGIN_TRACE;
+    } else if (object_file(object)) {
+        object->origin = ORIGIN_FILE;
+        elf_file_read_tables(object->file, &object->tables);
+    } else {
+        object->origin = ORIGIN_NONE;
+    }
+    return &object->tables;
+}
+
+u64 object_address_of_offset(struct object *object, u64 offset)
+{
+    const struct object_tables *tables = object_tables(object);
+
+    for (size_t i = 0; i < tables->segments.count; i++) {
+        const struct segment *segment = &tables->segments.items[i];
+
+        if (offset - segment->offset < segment->file_size)
+            return offset - segment->offset + segment->address;
+    }
+    return offset;
+}
+
+struct bytes object_code(struct object *object, u64 address)
+{
+    const struct segment *segment = segment_find(object_tables(object), address);
+
+    if (!segment || address - segment->address >= segment->code.size)
+        return (struct bytes){0};
+
+    u64 skipped = address - segment->address;
+    return (struct bytes){segment->code.data + skipped, segment->code.size - skipped};
+}
+
+const struct symbol *object_variable(struct object *object, u64 address)
+{
+    return symbol_find(&object_tables(object)->variables, address);
+}
+
+void objects_close(struct objects *set)
+{
+    for (size_t i = 0; i < set->all.count; i++) {
+        object_tables_release(&set->all.items[i]->tables);
+        elf_file_close(set->all.items[i]->file);
+    }
+    embedded_release(set);
+    free(set->all.items);
+    free(set->places.items);
+    free(set->by_identity.entries);
+    free(set->places_by_address.entries);
+    free(set->functions_by_name.entries);
+    free(set->functions_by_symbol.entries);
+    pool_release(&set->pool);
+    free(set);
+}

@@ -1,0 +1,29 @@
+/* The objects of one trace, and where their contents come from. For host/trace/ alone. */
+#pragma once
+
+#include "host/trace/embed.h"
+#include "host/trace/object.h"
+
+struct objects {
+    ARRAY(struct object *) all;
+    ARRAY(struct place *) places; /* by id */
+    u32 function_count;
+    struct bytes kernel_build_id;
+    const struct file_source *source; /* or NULL */
+
+    struct map by_identity, places_by_address, functions_by_name, functions_by_symbol;
+    struct map embedded; /* struct embedded_object, by identity */
+    struct pool pool;
+};
+
+/* Finds or makes the object. `hash` is empty where the content is unknown. */
+NEVER_NULL struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
+                                      struct bytes hash);
+
+/* The file with the object's content, or NULL. */
+struct elf_file *object_file(struct object *object);
+
+/* Demangled if it came from a file, and safe to print. */
+NEVER_NULL const char *object_display_name(struct object *object, const char *name);
+
+void objects_close(struct objects *set);

@@ -1,0 +1,147 @@
+#include "host/trace/samples.h"
+
+#include <string.h>
+
+typedef void raw_visitor(void *context, const struct sample *sample);
+
+struct decoding {
+    struct sample_decoder decoder;
+    raw_visitor *visit;
+    void *context;
+};
+
+/* A sample that waits for earlier ones, with its frames and values after it. */
+struct held_sample {
+    struct sample sample;
+    u64 arrival;
+    u64 numbers[];
+};
+
+struct pass {
+    struct trace *trace;
+    sample_visitor *visit;
+    void *context;
+    ARRAY(struct held_sample *) heap; /* the earliest first */
+    u64 arrivals, latest;
+};
+
+void trace_visit_sample(struct trace *trace, const struct sample *sample, sample_visitor *visit,
+                        void *context)
+{
+    struct stack_storage storage;
+    struct trace_sample named = {
+        .time = sample->time,
+        .period = sample->period,
+        .thread = sample->thread,
+        .cpu = sample->cpu,
+        .event = sample->event,
+        .value_count = sample->value_count,
+        .values = sample->values,
+        .stack = trace_stack(trace, sample, &storage),
+    };
+
+    visit(context, &named);
+}
+
+static void decode_frame(void *context, const struct frame *frame)
+{
+    struct decoding *decoding = context;
+    const struct sample *sample;
+
+    if (frame->type != MSG_SAMPLES || frame->from_host ||
+        !sample_decoder_begin(&decoding->decoder, frame->payload))
+        return;
+    while ((sample = sample_decode(&decoding->decoder))) {
+        if (sample->event < MAX_EVENTS)
+            decoding->visit(decoding->context, sample);
+    }
+}
+
+static void each_raw_sample(struct pass *pass, raw_visitor *visit)
+{
+    if (!pass->trace->frames_of_type[MSG_SAMPLES])
+        return;
+
+    struct decoding *decoding = xcalloc(1, sizeof(*decoding));
+    decoding->visit = visit;
+    decoding->context = pass;
+    trace_each_frame(pass->trace, decode_frame, decoding);
+    free(decoding);
+}
+
+static void hand_over(void *context, const struct sample *sample)
+{
+    const struct pass *pass = context;
+
+    trace_visit_sample(pass->trace, sample, pass->visit, pass->context);
+}
+
+void trace_each_sample(struct trace *trace, sample_visitor *visit, void *context)
+{
+    struct pass pass = {.trace = trace, .visit = visit, .context = context};
+
+    each_raw_sample(&pass, hand_over);
+}
+
+static bool precedes(const struct held_sample *one, const struct held_sample *other)
+{
+    return one->sample.time != other->sample.time ? one->sample.time < other->sample.time
+                                                  : one->arrival < other->arrival;
+}
+
+static void hold(struct pass *pass, const struct sample *sample)
+{
+    size_t at = pass->heap.count, count = (size_t)sample->depth + sample->value_count;
+    struct held_sample *held = xcalloc(1, sizeof(*held) + count * sizeof(u64));
+
+    held->sample = *sample;
+    held->arrival = pass->arrivals++;
+    held->sample.frames = memcpy(held->numbers, sample->frames, sample->depth * sizeof(u64));
+    held->sample.values =
+        memcpy(held->numbers + sample->depth, sample->values, sample->value_count * sizeof(u64));
+
+    (void)array_push(&pass->heap);
+    for (; at && precedes(held, pass->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
+        pass->heap.items[at] = pass->heap.items[(at - 1) / 2];
+    pass->heap.items[at] = held;
+}
+
+static void release_earliest(struct pass *pass)
+{
+    struct held_sample **heap = pass->heap.items;
+    size_t count = --pass->heap.count, at = 0;
+    struct held_sample *earliest = heap[0], *last = heap[count];
+
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count && precedes(heap[child + 1], heap[child]))
+            child++;
+        if (!precedes(heap[child], last))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    hand_over(pass, &earliest->sample);
+    free(earliest);
+}
+
+/* The first pass measured how late any sample is, so older ones than that are safe to release. */
+static void reorder(void *context, const struct sample *sample)
+{
+    struct pass *pass = context;
+
+    hold(pass, sample);
+    pass->latest = MAX(pass->latest, sample->time);
+    while (pass->heap.count &&
+           pass->latest - pass->heap.items[0]->sample.time >= pass->trace->sample_disorder)
+        release_earliest(pass);
+}
+
+void trace_each_sample_by_time(struct trace *trace, sample_visitor *visit, void *context)
+{
+    struct pass pass = {.trace = trace, .visit = visit, .context = context};
+
+    each_raw_sample(&pass, trace->sample_disorder ? reorder : hand_over);
+    while (pass.heap.count)
+        release_earliest(&pass);
+    free(pass.heap.items);
+}

@@ -1,0 +1,162 @@
+#include "host/trace/stack.h"
+
+#include "host/trace/objects.h"
+#include "lib/string.h"
+
+#define CACHE_BITS 14
+
+/* Most frames were seen a moment ago, in the same mapping. */
+struct place_cache {
+    size_t mapping_count; /* a new mapping may change any answer */
+    struct cached_place {
+        u64 address;
+        struct time_span holds;
+        const struct place *place;
+    } entries[1 << CACHE_BITS];
+};
+
+struct object *trace_kernel(struct trace *trace)
+{
+    return objects_get(trace->objects, OBJECT_KERNEL, bytes_of_text("[kernel]"), (struct bytes){0});
+}
+
+const struct place *trace_unknown_place(struct trace *trace)
+{
+    return object_place(
+        objects_get(trace->objects, OBJECT_MEMORY, bytes_of_text("[unknown]"), (struct bytes){0}),
+        0);
+}
+
+static struct object_address locate(struct trace *trace, u64 address, u64 time,
+                                    struct time_span *holds)
+{
+    if (address >= KERNEL_HALF_START) {
+        *holds = (struct time_span){0, UINT64_MAX};
+        return (struct object_address){trace_kernel(trace), address};
+    }
+
+    const struct mapping *mapping = mappings_find(&trace->mappings, address, time, holds);
+    if (!mapping || !(mapping->access & MAPPING_EXECUTE))
+        return (struct object_address){0};
+    if (mapping->object->kind == OBJECT_MEMORY)
+        return (struct object_address){mapping->object, address};
+    return (struct object_address){
+        mapping->object,
+        object_address_of_offset(mapping->object, address - mapping->start + mapping->offset)};
+}
+
+struct object_address trace_locate_code(struct trace *trace, u64 address, u64 time)
+{
+    struct time_span holds;
+
+    return locate(trace, address, time, &holds);
+}
+
+static struct place_cache *current_cache(struct trace *trace)
+{
+    struct place_cache *cache = trace->place_cache;
+
+    if (unlikely(!cache || cache->mapping_count != trace->mappings.all.count)) {
+        free(cache);
+        cache = trace->place_cache = xcalloc(1, sizeof(*cache));
+        cache->mapping_count = trace->mappings.all.count;
+    }
+    return cache;
+}
+
+static inline const struct place *cached_place(struct trace *trace, struct place_cache *cache,
+                                               u64 address, u64 time)
+{
+    struct cached_place *entry = &cache->entries[mix_bits(address) & (BIT(CACHE_BITS) - 1)];
+
+    if (likely(entry->address == address && entry->place && time >= entry->holds.first &&
+               time <= entry->holds.last))
+        return entry->place;
+
+    struct object_address found = locate(trace, address, time, &entry->holds);
+    entry->address = address;
+    entry->place = found.object ? object_place(found.object, found.address) : NULL;
+    return entry->place;
+}
+
+const struct place *trace_place(struct trace *trace, u64 address, u64 time)
+{
+    return cached_place(trace, current_cache(trace), address, time);
+}
+
+/* Names the frames from `first` on, and shortens the stack to those that are code. */
+static void name_frames(struct trace *trace, struct stack *stack, size_t first, u64 time,
+                        const struct place **places)
+{
+    struct place_cache *cache = current_cache(trace);
+
+    for (size_t i = first; i < stack->depth; i++) {
+        bool in_kernel = i < stack->kernel_depth, is_exact = i == 0 || i == stack->kernel_depth;
+        u64 address = stack->addresses[i] - !is_exact;
+
+        if (likely(in_kernel == (address >= KERNEL_HALF_START)))
+            places[i] = cached_place(trace, cache, address, time);
+        else
+            places[i] = in_kernel ? object_place(trace_kernel(trace), address) : NULL;
+        if (!places[i]) {
+            stack->depth = (u16)i;
+            stack->end = STACK_NOT_CODE;
+        }
+    }
+}
+
+struct stack trace_stack(struct trace *trace, const struct sample *sample,
+                         struct stack_storage *storage)
+{
+    struct stack stack = {sample->depth, sample->kernel_depth, sample->end, sample->frames,
+                          storage->places};
+
+    /* The time was rounded down, perhaps to before the mapping that the sample ran in. */
+    name_frames(trace, &stack, 0, sample->time | (BIT(SAMPLE_TIME_SHIFT) - 1), storage->places);
+    return stack;
+}
+
+struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u64 time, u64 end,
+                                  struct stack_storage *storage)
+{
+    struct stack stack = {
+        .depth = (u16)MIN(addresses.size / sizeof(u64), SAMPLE_MAX_DEPTH),
+        .end = end < STACK_END_COUNT ? (enum stack_end)end : STACK_NOT_WALKED,
+        .addresses = storage->addresses,
+        .places = storage->places,
+    };
+
+    if (!stack.depth)
+        return stack;
+    memcpy(storage->addresses, addresses.data, stack.depth * sizeof(u64));
+    while (stack.kernel_depth < stack.depth &&
+           stack.addresses[stack.kernel_depth] >= KERNEL_HALF_START)
+        stack.kernel_depth++;
+
+    const struct place *leaf = trace_place(trace, stack.addresses[0], time);
+    storage->places[0] = leaf ? leaf : trace_unknown_place(trace);
+    name_frames(trace, &stack, 1, time, storage->places);
+    return stack;
+}
+
+static const struct {
+    const char *key, *phrase;
+} stack_ends[STACK_END_COUNT] = {
+    [STACK_WHOLE] = {"whole", "whole"},
+    [STACK_CUT] = {"cut", "cut at the depth limit"},
+    [STACK_UNREADABLE] = {"unreadable", "ended at an absent page"},
+    [STACK_NO_RULE] = {"no_rule", "ended in code with no unwind rule"},
+    [STACK_BAD_FRAME] = {"bad_frame", "ended at a frame out of order"},
+    [STACK_NOT_CODE] = {"not_code", "ended outside executable memory"},
+    [STACK_NOT_WALKED] = {"not_walked", "not walked"},
+};
+
+const char *stack_end_key(enum stack_end end)
+{
+    return stack_ends[end].key;
+}
+
+const char *stack_end_phrase(enum stack_end end)
+{
+    return stack_ends[end].phrase;
+}

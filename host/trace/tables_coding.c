@@ -1,0 +1,181 @@
+/* An object's tables as bytes. Each range is coded against the end of the one before it. */
+#include "host/trace/embedded.h"
+#include "host/util/append.h"
+
+struct encoder {
+    struct buffer *out;
+    struct map string_numbers;
+    u64 string_count;
+};
+
+struct decoder {
+    struct reader in;
+    ARRAY(const char *) strings;
+};
+
+/* The number of an earlier string; or 0, then a new one with its NUL. */
+static void put_string(struct encoder *encoder, const char *text)
+{
+    union map_value *slot = map_slot_of_bytes(&encoder->string_numbers, bytes_of_text(text));
+
+    append_number(encoder->out, slot->number);
+    if (!slot->number) {
+        slot->number = ++encoder->string_count;
+        append_bytes(encoder->out, (struct bytes){(const u8 *)text, strlen(text) + 1});
+    }
+}
+
+static const char *get_string(struct decoder *decoder)
+{
+    u64 number = get_number(&decoder->in);
+
+    if (number && number <= decoder->strings.count)
+        return decoder->strings.items[number - 1];
+
+    struct bytes text = get_bytes(&decoder->in);
+    if (number || !text.size || text.data[text.size - 1]) {
+        decoder->in.failed = true;
+        return "";
+    }
+    return *array_push(&decoder->strings) = (const char *)text.data;
+}
+
+static void put_range(struct encoder *encoder, u64 *end, u64 start, u64 size)
+{
+    append_number(encoder->out, start - *end);
+    append_number(encoder->out, size);
+    *end = start + size;
+}
+
+static u64 get_range(struct decoder *decoder, u64 *end, u64 *size)
+{
+    u64 start = *end + get_number(&decoder->in);
+
+    *size = get_number(&decoder->in);
+    *end = start + *size;
+    return start;
+}
+
+static void put_segments(struct encoder *encoder, const struct object_tables *tables)
+{
+    append_number(encoder->out, tables->segments.count);
+    for (size_t i = 0; i < tables->segments.count; i++) {
+        const struct segment *segment = &tables->segments.items[i];
+
+        append_number(encoder->out, segment->address);
+        append_number(encoder->out, segment->offset);
+        append_number(encoder->out, segment->file_size);
+        append_number(encoder->out, segment->memory_size);
+        append_number(encoder->out, segment->executable);
+        append_bytes(encoder->out, segment->code);
+    }
+}
+
+static void get_segments(struct reader *in, struct object_tables *tables)
+{
+    u64 count = get_number(in);
+
+    in->failed |= count > MAX_SEGMENTS;
+    for (; count && !in->failed; count--) {
+        struct segment *segment = array_push(&tables->segments);
+
+        segment->address = get_number(in);
+        segment->offset = get_number(in);
+        segment->file_size = get_number(in);
+        segment->memory_size = get_number(in);
+        segment->executable = get_number(in);
+        segment->code = get_bytes(in);
+    }
+}
+
+static void put_symbols(struct encoder *encoder, const symbol_table *table)
+{
+    u64 end = 0;
+
+    append_number(encoder->out, table->count);
+    for (size_t i = 0; i < table->count; i++) {
+        put_range(encoder, &end, table->items[i].start, table->items[i].size);
+        put_string(encoder, table->items[i].name);
+    }
+}
+
+static void get_symbols(struct decoder *decoder, symbol_table *table)
+{
+    u64 end = 0;
+
+    for (u64 count = get_number(&decoder->in); count && !decoder->in.failed; count--) {
+        struct symbol *symbol = array_push(table);
+
+        symbol->start = get_range(decoder, &end, &symbol->size);
+        symbol->name = get_string(decoder);
+    }
+}
+
+static void put_source(struct encoder *encoder, const struct source_table *table)
+{
+    u64 end = 0;
+
+    append_number(encoder->out, table->ranges.count);
+    for (size_t i = 0; i < table->ranges.count; i++) {
+        const struct source_range *range = &table->ranges.items[i];
+        const struct source_line *lines = &table->lines.items[range->first_line];
+
+        put_range(encoder, &end, range->start, range->size);
+        append_number(encoder->out, range->line_count);
+        for (size_t j = 0; j < range->line_count; j++) {
+            put_string(encoder, lines[j].inlined);
+            put_string(encoder, lines[j].file);
+            append_number(encoder->out, lines[j].line);
+        }
+    }
+}
+
+static void get_source(struct decoder *decoder, struct source_table *table)
+{
+    struct source_line lines[MAX_INLINE_DEPTH];
+    u64 end = 0, size;
+
+    for (u64 count = get_number(&decoder->in); count && !decoder->in.failed; count--) {
+        u64 start = get_range(decoder, &end, &size), depth = get_number(&decoder->in);
+
+        if (!depth || depth > MAX_INLINE_DEPTH) {
+            decoder->in.failed = true;
+            return;
+        }
+        for (size_t i = 0; i < depth; i++) {
+            lines[i].inlined = get_string(decoder);
+            lines[i].file = get_string(decoder);
+            lines[i].line = (u32)get_number(&decoder->in);
+        }
+        source_add(table, start, size, lines, depth);
+    }
+}
+
+void tables_encode(const struct object_tables *tables, struct buffer *out)
+{
+    struct encoder encoder = {.out = out};
+
+    append_bytes(out, tables->build_id);
+    put_segments(&encoder, tables);
+    put_symbols(&encoder, &tables->functions);
+    put_symbols(&encoder, &tables->variables);
+    put_source(&encoder, &tables->sampled);
+    put_source(&encoder, &tables->rows);
+    free(encoder.string_numbers.entries);
+}
+
+bool tables_decode(struct bytes bytes, struct object_tables *tables)
+{
+    struct decoder decoder = {.in = reader_over(bytes)};
+
+    tables->build_id = get_bytes(&decoder.in);
+    get_segments(&decoder.in, tables);
+    get_symbols(&decoder, &tables->functions);
+    get_symbols(&decoder, &tables->variables);
+    get_source(&decoder, &tables->sampled);
+    get_source(&decoder, &tables->rows);
+    free(decoder.strings.items);
+    if (decoder.in.failed)
+        object_tables_release(tables);
+    return !decoder.in.failed;
+}
