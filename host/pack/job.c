@@ -55,6 +55,28 @@ struct job *job_new(bool has_host, struct job_message settings)
     return job;
 }
 
+void job_free(struct job *job)
+{
+    if (!job)
+        return;
+    for (size_t i = 0; i < job->environment.count; i++)
+        free(job->environment.items[i]);
+    for (size_t i = 0; i < job->files.count; i++)
+        free(job->files.items[i].path);
+    for (size_t i = 0; i < job->code_files.count; i++)
+        free(job->code_files.items[i]);
+    free(job->environment.items);
+    free(job->files.items);
+    free(job->code_files.items);
+    free(job->hooks.items);
+    free(job->messages.frames.data);
+    free(job->file_places.entries);
+    free(job->served_roots.entries);
+    free(job->directory);
+    free(job->program);
+    free(job);
+}
+
 static char **find_variable(const struct job *job, const char *name)
 {
     size_t length = strlen(name);

@@ -22,7 +22,7 @@ struct file_hook {
 
 struct job {
     struct job_message settings;
-    char *directory;
+    char *directory, *program;
     char **arguments; /* ends in NULL; NULL in a job that only describes the machine */
     ARRAY(char *) environment;
     struct baked messages; /* each facility's own: add them with bake_message() */
@@ -42,6 +42,7 @@ struct job {
  * environment; without one it has none of them, so the same input gives the same image.
  */
 struct job *job_new(bool has_host, struct job_message settings);
+void job_free(struct job *job);
 
 /* NULL if the job has no such variable. */
 const char *job_variable(const struct job *job, const char *name);

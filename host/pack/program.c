@@ -105,6 +105,11 @@ static void check_program(const char *name, const char *path)
     unmap_file(content);
 }
 
+static const char *without_leading_dot(const char *path)
+{
+    return strncmp(path, "./", 2) ? path : path + 1 + strspn(path + 1, "/");
+}
+
 void job_set_program(struct job *job, char **arguments)
 {
     char *path = locate(arguments[0]);
@@ -114,7 +119,7 @@ void job_set_program(struct job *job, char **arguments)
     for (char **word = arguments + 1; *word; word++)
         job_pack_argument(job, *word);
     job->arguments = arguments;
-    job->settings.program = bytes_of_text(path_join(
-        job->directory, strncmp(path, "./", 2) ? path : path + 2 + strspn(path + 2, "/")));
+    job->program = path_join(job->directory, without_leading_dot(path));
+    job->settings.program = bytes_of_text(job->program);
     free(path);
 }
