@@ -3,6 +3,8 @@
 /* One line a subcommand, in the order of --help. NAME_command is in host/cli/NAME.c. */
 /* clang-format off */
 #define EACH_COMMAND(X) \
+    X(record) \
+    X(top) \
     X(help)
 /* clang-format on */
 

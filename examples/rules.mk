@@ -1,0 +1,19 @@
+# The programs of docs/examples.md, built as a distribution would: optimised, with no frame pointers.
+
+EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
+
+$(EXAMPLES): $(BUILD)/%: %.c
+	$(call step,CC) $(CC) $(COMMON_FLAGS) $(WARNINGS) -D_GNU_SOURCE -pthread -O2 $< -o $@
+
+all: $(EXAMPLES)
+
+DEMO_FOLDER ?= $(BUILD)
+
+.PHONY: demo
+demo:
+	@scripts/install-packages build run
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(BUILD)/baretrace record -o $(DEMO_FOLDER)/demo.data -- $(BUILD)/examples/word_count
+	PAGER=cat $(BUILD)/baretrace report -i $(DEMO_FOLDER)/demo.data | head -n 16
+	$(BUILD)/baretrace export -i $(DEMO_FOLDER)/demo.data --format svg -o $(DEMO_FOLDER)/demo.svg
+	@echo "Open $(DEMO_FOLDER)/demo.svg in a browser. docs/examples.md explains what it shows."

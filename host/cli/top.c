@@ -1,0 +1,116 @@
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "host/cli/capture_options.h"
+#include "host/cli/command.h"
+#include "host/cli/machine_options.h"
+#include "host/report/live.h"
+#include "host/util/clock.h"
+#include "host/util/log.h"
+
+#define PLAIN_COLUMNS 100
+#define PLAIN_ROWS    24
+#define MOST_COLUMNS  140
+
+static const char *output;
+static u64 interval = NS_PER_SECOND;
+
+static const struct option_spec top_specs[] = {
+    {"interval", 'd', "SECONDS", "the time between updates (default 1)", take_seconds,
+     .target = &interval, .min = 100 * NS_PER_MS},
+    {"output", 'o', "FILE", "also keep the trace", take_text, .target = &output},
+    {0},
+};
+
+static const struct option_group top_options = {"Options", top_specs, NULL};
+
+struct screen {
+    struct recorder *recorder;
+    struct live_view *view;
+    char *text;
+    u64 last_update;
+};
+
+static struct live_layout layout_of_terminal(void)
+{
+    struct winsize window;
+
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) || !window.ws_row)
+        return (struct live_layout){PLAIN_COLUMNS, PLAIN_ROWS};
+    /* The cursor rests on a row of its own. */
+    return (struct live_layout){MIN(window.ws_col, MOST_COLUMNS), window.ws_row - 1U};
+}
+
+static void update(struct screen *screen)
+{
+    size_t size;
+
+    free(screen->text);
+    FILE *out = open_memstream(&screen->text, &size);
+
+    if (!out)
+        fail("out of memory");
+    live_view_print_recent(screen->view, out, layout_of_terminal());
+    fclose(out);
+    if (!isatty(STDERR_FILENO))
+        fprintf(stderr, "%s\n", screen->text);
+}
+
+/* Draws at every tick, since the program's output erases the view and scrolls by above it. */
+static void on_tick(void *context)
+{
+    struct screen *screen = context;
+    u64 now = monotonic_ns();
+
+    if (!recorder_trace(screen->recorder)->has_run) {
+        screen->last_update = now - interval / 2;
+    } else if (now - screen->last_update >= interval) {
+        screen->last_update = now;
+        update(screen);
+    }
+    if (screen->text && isatty(STDERR_FILENO) &&
+        streams_leave_room(recorder_streams(screen->recorder)))
+        log_progress_lines(screen->text);
+}
+
+static int run_top(char **command)
+{
+    if (!output)
+        option_reject("pt", "in top without -o FILE");
+    struct job *job = job_from_options(command, true);
+    const struct machine *machine = machine_from_options(capture_needs());
+
+    capture_add_to_job(job, machine);
+    if (!job->settings.frequency && !(capture_needs() & (FACILITY_COUNTERS | FACILITY_IBS)))
+        fail("top shows samples, and these options take none; give -F a rate");
+
+    struct screen screen = {.recorder = recorder_open(output)};
+
+    screen.view = live_view_new(recorder_trace(screen.recorder));
+    int status = machine_run(machine, &(struct session_plan){.job = job,
+                                                             .recorder = screen.recorder,
+                                                             .on_tick = on_tick,
+                                                             .context = &screen});
+
+    streams_end_line(recorder_streams(screen.recorder));
+    if (recorder_trace(screen.recorder)->has_run)
+        live_view_print_whole(screen.view, stderr, layout_of_terminal());
+    live_view_free(screen.view);
+    free(screen.text);
+    return recorder_finish(screen.recorder, NULL, SUMMARY_FULL) ? status : EXIT_FAILED;
+}
+
+const struct command top_command = {
+    .name = "top",
+    .summary = "Watch the hottest functions while a program runs",
+    .usage = "[CAPTURE] [MACHINE] -- PROG ARGS",
+    .description =
+        "Runs a program as record does, and shows on stderr where each CPU is and which functions "
+        "have been hottest lately. The program's own output scrolls by above the view. It ends, at "
+        "the program's exit or at Ctrl-C, with the table for the whole run.",
+    .example = "baretrace top --cpus 2 -- xz -T2 -c big.txt > big.txt.xz",
+    .groups = {&top_options, CAPTURE_GROUPS, MACHINE_GROUPS},
+    .takes_program = true,
+    .min_operands = 1,
+    .run = run_top,
+};

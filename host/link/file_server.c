@@ -1,0 +1,202 @@
+#include "host/link/file_server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "host/pack/files.h"
+#include "host/util/log.h"
+#include "host/util/path.h"
+#include "host/util/quantity.h"
+#include "lib/string.h"
+
+struct found_file {
+    struct host_file file;
+    struct stat status;
+    bool is_public; /* anyone may pass through every folder above it */
+};
+
+static bool is_in_system_folder(const char *path)
+{
+    static const char *const folders[] = {"/usr", "/bin", "/sbin", "/opt", "/etc"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+        if (path_is_within(path, folders[i]))
+            return true;
+    }
+    return !strncmp(path, "/lib", strlen("/lib"));
+}
+
+static bool may_read(const struct file_server *server, const struct found_file *found)
+{
+    return job_was_given(server->sender.job, found->file.path) ||
+           (is_in_system_folder(found->file.path) && found->is_public &&
+            found->status.st_mode & S_IROTH);
+}
+
+static bool may_show(const struct file_server *server, const struct found_file *found)
+{
+    return S_ISDIR(found->status.st_mode) || may_read(server, found);
+}
+
+/* Opens each folder on the way by itself, so that none can be a link. False with errno set. */
+static bool look_up(const char *path, struct found_file *found)
+{
+    const char *name = path + 1;
+
+    *found =
+        (struct found_file){.file = {open("/", O_PATH | O_CLOEXEC), ".", path}, .is_public = true};
+    for (const char *slash; found->file.folder >= 0 && (slash = strchr(name, '/'));
+         name = slash + 1) {
+        char *part = xprintf("%.*s", (int)(slash - name), name);
+        int next = openat(found->file.folder, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+        free(part);
+        if (next < 0)
+            return false;
+        close(found->file.folder);
+        found->file.folder = next;
+        found->is_public &= !fstat(next, &found->status) && found->status.st_mode & S_IXOTH;
+    }
+    if (*name)
+        found->file.name = name;
+    return !fstatat(found->file.folder, found->file.name, &found->status, AT_SYMLINK_NOFOLLOW);
+}
+
+static void send_kind(const struct file_server *server, enum file_kind kind, const char *path)
+{
+    sink_message(server->sender.sink, &file_layout,
+                 &(struct file_message){.kind = kind, .path = bytes_of_text(path)});
+}
+
+static void record(const struct file_server *server, enum served_how how, u64 size)
+{
+    recorder_annotate(server->recorder, &served_layout,
+                      &(struct served_message){how, size, bytes_of_text(server->path)});
+}
+
+static void refuse(const struct file_server *server)
+{
+    send_kind(server, FILE_REFUSED, server->path);
+    record(server, SERVED_REFUSED, 0);
+}
+
+static void begin_listing(struct file_server *server, const struct found_file *found)
+{
+    int folder = may_read(server, found) ? openat(found->file.folder, found->file.name,
+                                                  O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+                                         : -1;
+
+    if (folder < 0) {
+        refuse(server);
+        return;
+    }
+    server->listing = fdopendir(folder);
+    server->listing_is_public = found->is_public && found->status.st_mode & S_IXOTH;
+    record(server, SERVED_LISTED, 0);
+}
+
+static bool fits_in_machine(const struct file_server *server, u64 size)
+{
+    if (size <= server->largest_file)
+        return true;
+    log_warning("%s takes %s, more than the machine has; raise --memory", server->path,
+                format_size(size).text);
+    return false;
+}
+
+static void begin_file(struct file_server *server, const struct found_file *found,
+                       bool wants_content)
+{
+    bool with_content = wants_content && S_ISREG(found->status.st_mode);
+    u64 size = (u64)found->status.st_size;
+
+    if (!may_show(server, found) || (with_content && !fits_in_machine(server, size)))
+        refuse(server);
+    else if (file_sender_start(&server->sender, found->file, with_content) == FILE_REFUSED)
+        record(server, SERVED_REFUSED, 0);
+    else
+        record(server, with_content ? SERVED_FETCHED : SERVED_EXAMINED, size);
+}
+
+static void answer(struct file_server *server, u64 want)
+{
+    struct found_file found;
+
+    if (!look_up(server->path, &found)) {
+        if (errno == ENOENT || errno == ENAMETOOLONG)
+            send_kind(server, FILE_ABSENT, server->path);
+        else
+            refuse(server);
+    } else if (want == WANT_LISTING) {
+        begin_listing(server, &found);
+    } else {
+        begin_file(server, &found, want == WANT_CONTENT);
+    }
+    if (found.file.folder >= 0)
+        close(found.file.folder);
+}
+
+void file_server_begin(struct file_server *server, const struct file_request_message *request)
+{
+    file_server_close(server);
+    server->path = text_of_bytes(
+        (struct bytes){request->path.data, MIN(request->path.size, MAX_PATH_SIZE - 1)});
+    if (!path_is_plain(request->path) || request->want > WANT_LISTING)
+        refuse(server);
+    else if (is_machine_path(server->path))
+        send_kind(server, FILE_ABSENT, server->path);
+    else
+        answer(server, request->want);
+}
+
+static void send_entry(struct file_server *server, const char *name)
+{
+    char *path = path_join(server->path, name);
+    struct found_file found = {.file = {dirfd(server->listing), name, path},
+                               .is_public = server->listing_is_public};
+
+    if (path_is_plain(bytes_of_text(path)) && !is_machine_path(path)) {
+        if (!fstatat(found.file.folder, name, &found.status, AT_SYMLINK_NOFOLLOW) &&
+            may_show(server, &found))
+            file_sender_start(&server->sender, found.file, false);
+        else
+            send_kind(server, FILE_REFUSED, path);
+    }
+    free(path);
+}
+
+bool file_server_step(struct file_server *server)
+{
+    if (!server->path)
+        return false;
+    const struct dirent *entry = server->listing ? readdir(server->listing) : NULL;
+    const struct frame_sink *sink = server->sender.sink;
+
+    if (entry) {
+        send_entry(server, entry->d_name);
+    } else if (!file_sender_step(&server->sender)) {
+        sink->put(sink->context, MSG_FILE_REPLY_END, (struct bytes){0});
+        file_server_close(server);
+    }
+    return true;
+}
+
+void file_server_open(struct file_server *server, const struct job *job,
+                      const struct frame_sink *sink, struct recorder *recorder)
+{
+    *server = (struct file_server){
+        .recorder = recorder, .sender = {.job = job, .sink = sink}, .largest_file = UINT64_MAX};
+}
+
+void file_server_close(struct file_server *server)
+{
+    file_sender_release(&server->sender);
+    if (server->listing)
+        closedir(server->listing);
+    free(server->path);
+    server->listing = NULL;
+    server->path = NULL;
+}

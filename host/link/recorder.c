@@ -1,0 +1,182 @@
+#include "host/link/recorder.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "host/link/returned_files.h"
+#include "host/report/summary.h"
+#include "host/util/log.h"
+#include "host/util/output.h"
+#include "lib/string.h"
+#include "lib/wire/job.h"
+
+#define FILE_BUFFER_SIZE (256 * KIB)
+
+struct recorder {
+    const char *path;
+    FILE *file;
+    bool can_be_read_back; /* unlike /dev/null or a pipe */
+    u64 size;
+    u32 next_sequence;
+    struct trace *trace;
+    struct streams streams;
+    struct returned_files returned;
+    char file_buffer[FILE_BUFFER_SIZE];
+};
+
+static void append(struct recorder *recorder, const void *data, size_t size)
+{
+    if (recorder->file && fwrite(data, size, 1, recorder->file) != 1)
+        fail_to_write(recorder->path);
+    recorder->size += size;
+}
+
+static void append_frame(struct recorder *recorder, const struct frame *frame)
+{
+    u8 sealed[FRAME_MAX_SIZE];
+
+    append(recorder, sealed, frame_seal(frame, sealed));
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+    if (recorder->file && fflush(recorder->file))
+        fail_to_write(recorder->path);
+}
+
+struct recorder *recorder_open(const char *path)
+{
+    struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+    struct stat status;
+
+    if (path && !strcmp(path, "-"))
+        fail("a trace cannot go to standard output, which is the program's; name a file");
+    if (path) {
+        keep_as_old(path);
+        recorder->path = path;
+        recorder->file = output_open(path);
+        setvbuf(recorder->file, recorder->file_buffer, _IOFBF, sizeof(recorder->file_buffer));
+        recorder->can_be_read_back =
+            !fstat(fileno(recorder->file), &status) && S_ISREG(status.st_mode);
+    }
+    recorder->trace = trace_new();
+    recorder->returned.trace_path = recorder->can_be_read_back ? path : DEFAULT_TRACE_PATH;
+    append(recorder, TRACE_MAGIC, TRACE_MAGIC_SIZE);
+    recorder_flush(recorder);
+    return recorder;
+}
+
+void recorder_annotate(struct recorder *recorder, const struct message_layout *layout,
+                       const void *message)
+{
+    u8 payload[FRAME_MAX_PAYLOAD];
+    struct frame frame = {
+        .version = FORMAT_VERSION,
+        .type = layout->type,
+        .from_host = true,
+        .run = recorder->trace->run_id,
+        .payload = {payload, message_encode(layout, message, payload, sizeof(payload))},
+    };
+    const struct served_message *served = layout->type == MSG_SERVED ? message : NULL;
+
+    append_frame(recorder, &frame);
+    if (!served || served->how == SERVED_REFUSED)
+        trace_feed(recorder->trace, &frame);
+}
+
+/* A kernel that sent the host's own kinds of frame could forge symbols, or the list of files. */
+static bool belongs_in_trace(u8 type)
+{
+    return type < MSG_JOB || (type >= MSG_FIRST_COUNTERS && type < MSG_OMITTED);
+}
+
+static bool describes_run(const struct recorder *recorder, u8 type)
+{
+    return type == MSG_SAMPLES ? recorder->trace->on_sample != NULL : type < MSG_JOB;
+}
+
+static void act_on(struct recorder *recorder, const struct frame *frame)
+{
+    struct output_message output;
+    struct file_message file;
+    struct file_data_message file_data;
+    struct sniff_message sniff;
+
+    if (frame->type == MSG_SAMPLES)
+        return;
+    if (message_decode(&output_layout, frame, &output)) {
+        streams_write(&recorder->streams, &output);
+    } else if (message_decode(&file_layout, frame, &file)) {
+        returned_files_begin(&recorder->returned, &file);
+    } else if (message_decode(&file_data_layout, frame, &file_data)) {
+        returned_files_add(&recorder->returned, &file_data);
+    } else if (message_decode(&sniff_layout, frame, &sniff)) {
+        streams_end_line(&recorder->streams);
+        summary_print_sniff(recorder->trace, &sniff);
+    }
+}
+
+void recorder_take(struct recorder *recorder, const struct frame *frame)
+{
+    const struct frame omitted = {.version = frame->version,
+                                  .type = MSG_OMITTED,
+                                  .run = frame->run,
+                                  .sequence = frame->sequence};
+
+    if (frame->from_host)
+        return;
+    if (frame->sequence != recorder->next_sequence)
+        returned_files_interrupt(&recorder->returned);
+    recorder->next_sequence = frame->sequence + 1;
+    append_frame(recorder, belongs_in_trace(frame->type) ? frame : &omitted);
+    if (trace_feed(recorder->trace, describes_run(recorder, frame->type) ? frame : &omitted))
+        act_on(recorder, frame);
+}
+
+struct trace *recorder_trace(struct recorder *recorder)
+{
+    return recorder->trace;
+}
+
+struct streams *recorder_streams(struct recorder *recorder)
+{
+    return &recorder->streams;
+}
+
+u64 recorder_size(const struct recorder *recorder)
+{
+    return recorder->size;
+}
+
+static bool embed_and_summarise(const char *path, const struct file_source *source,
+                                enum recorder_summary summary)
+{
+    log_progress("adding symbols");
+    struct trace *trace = trace_open(path);
+    bool embedded = trace_embed(trace, source);
+
+    log_erase_progress();
+    (summary == SUMMARY_FULL ? summary_print : summary_print_problems)(trace);
+    trace_close(trace);
+    return embedded;
+}
+
+bool recorder_finish(struct recorder *recorder, const struct file_source *source,
+                     enum recorder_summary summary)
+{
+    bool stored = true;
+
+    streams_end_line(&recorder->streams);
+    if (recorder->file)
+        output_close(recorder->file, recorder->path);
+    if (recorder->can_be_read_back)
+        returned_files_set_aside(&recorder->returned);
+    if (recorder->can_be_read_back && recorder->trace->has_run)
+        stored = embed_and_summarise(recorder->path, source, summary);
+    else if (recorder->trace->has_run || recorder->trace->has_exit || recorder->trace->has_panic)
+        summary_print_problems(recorder->trace);
+    stored &= returned_files_finish(&recorder->returned);
+    trace_close(recorder->trace);
+    free(recorder);
+    return stored;
+}

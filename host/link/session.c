@@ -1,0 +1,312 @@
+#include "host/link/session.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "host/link/file_server.h"
+#include "host/report/summary.h"
+#include "host/util/clock.h"
+#include "host/util/log.h"
+#include "host/util/quantity.h"
+#include "host/util/signals.h"
+#include "host/util/text.h"
+
+#define TICK_NS           (100 * NS_PER_MS)
+#define PROGRESS_AFTER_NS (500 * NS_PER_MS)
+#define FRAMES_AT_ONCE    256
+
+/* The kernel keeps the job's timeout itself. These are for a kernel that does not. */
+#define TIMEOUT_GRACE_NS (2 * NS_PER_SECOND)
+#define SILENCE_LIMIT_NS (8 * NS_PER_SECOND)   /* once it has been asked to end */
+#define BOOT_GRACE_NS    (20 * NS_PER_SECOND)  /* added to the timeout until it first speaks */
+#define BOOT_LIMIT_NS    (300 * NS_PER_SECOND) /* the same with no timeout */
+
+struct session {
+    const struct session_plan *plan;
+    const struct session_link *link;
+    struct trace *trace;
+    struct frame_sink sink;
+    struct file_server files;
+    u64 input_wanted;
+    bool told_output_closed[STDERR_FILENO + 1];
+    bool passed_on_stop, asked_to_time_out;
+
+    /* By monotonic_ns(). */
+    u64 began, run_began, last_tick;
+    u64 last_sign_of_life;
+};
+
+static void put_on_connection(void *connection, u8 type, struct bytes payload)
+{
+    connection_send(connection, type, payload);
+}
+
+struct frame_sink sink_into_connection(struct connection *connection)
+{
+    return (struct frame_sink){put_on_connection, connection, connection_payload_size(connection)};
+}
+
+static void send_control(struct session *session, enum control_action action, u64 value)
+{
+    sink_message(&session->sink, &control_layout, &(struct control_message){action, value});
+}
+
+static void report_closed_output(struct session *session)
+{
+    for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (session->told_output_closed[descriptor] ||
+            !recorder_streams(session->plan->recorder)->is_closed[descriptor])
+            continue;
+        send_control(session, CONTROL_CLOSE_OUTPUT, (u64)descriptor);
+        session->told_output_closed[descriptor] = true;
+    }
+}
+
+static void note_start_of_run(struct session *session)
+{
+    u64 timeout = session->plan->job->settings.timeout;
+
+    session->run_began = monotonic_ns();
+    session->files.largest_file = session->trace->run.memory_size;
+    if (timeout)
+        recorder_streams(session->plan->recorder)->deadline = session->run_began + timeout;
+}
+
+static void take_frame(struct session *session, const struct frame *frame)
+{
+    const struct session_plan *plan = session->plan;
+    struct file_request_message file_request;
+    struct input_request_message input_request;
+
+    recorder_take(plan->recorder, frame);
+    if (!session->run_began && session->trace->has_run)
+        note_start_of_run(session);
+    if (frame->type == MSG_OUTPUT)
+        report_closed_output(session);
+    else if (message_decode(&file_request_layout, frame, &file_request))
+        file_server_begin(&session->files, &file_request);
+    else if (message_decode(&input_request_layout, frame, &input_request))
+        session->input_wanted = MAX(input_request.size, 1);
+    if (plan->on_frame)
+        plan->on_frame(plan->context, frame);
+}
+
+static bool has_ended(const struct session *session)
+{
+    return session->trace->has_end || session->trace->has_panic;
+}
+
+/* Takes only so many, since signals and requests must get their turn. False if none came. */
+static bool take_frames(struct session *session)
+{
+    struct frame frame;
+    unsigned count = 0;
+
+    for (; count < FRAMES_AT_ONCE && !has_ended(session) &&
+           connection_receive(session->link->connection, &frame);
+         count++)
+        take_frame(session, &frame);
+    if (count) {
+        recorder_flush(session->plan->recorder);
+        session->last_sign_of_life = monotonic_ns();
+    }
+    return count;
+}
+
+/* A stdin that cannot be read is at its end. */
+static void send_input(struct session *session)
+{
+    u8 data[FRAME_MAX_PAYLOAD - MESSAGE_HEADROOM];
+    ssize_t size = read(STDIN_FILENO, data, MIN(session->input_wanted, sizeof(data)));
+
+    if (size < 0 && (errno == EINTR || errno == EAGAIN))
+        return;
+    sink_message(&session->sink, &input_layout,
+                 &(struct input_message){{data, (size_t)MAX(size, 0)}});
+    session->input_wanted = 0;
+}
+
+/* Returns whether anything was queued. */
+static bool serve_files(struct session *session)
+{
+    bool served = false;
+
+    session->sink.payload_size = connection_payload_size(session->link->connection);
+    while (connection_has_room(session->link->connection) && file_server_step(&session->files))
+        served = true;
+    if (served)
+        session->last_sign_of_life = monotonic_ns();
+    return served;
+}
+
+static void wait_for_work(struct session *session, bool is_busy)
+{
+    struct pollfd entries[CONNECTION_POLL_COUNT + 1];
+    struct pollfd *input = &entries[CONNECTION_POLL_COUNT];
+    int limit = connection_prepare_poll(session->link->connection, entries);
+
+    *input = (struct pollfd){.fd = session->input_wanted ? STDIN_FILENO : -1, .events = POLLIN};
+    if (limit < 0 || limit > SIGNAL_CHECK_MS)
+        limit = SIGNAL_CHECK_MS;
+    if (poll(entries, ARRAY_SIZE(entries), is_busy ? 0 : limit) > 0 && input->revents)
+        send_input(session);
+}
+
+static void show_progress(const struct session *session, u64 now)
+{
+    struct recorder *recorder = session->plan->recorder;
+    u64 backlog = connection_state(session->link->connection).backlog;
+
+    if (now - session->began < PROGRESS_AFTER_NS || !streams_leave_room(recorder_streams(recorder)))
+        return;
+    if (session->input_wanted && isatty(STDIN_FILENO))
+        log_erase_progress();
+    else if (!session->run_began)
+        log_progress("starting the machine");
+    else if (session->trace->has_exit || session->passed_on_stop)
+        log_progress("finishing, %s to go", format_size(backlog).text);
+    else
+        log_progress("running for %.1f s, %s of trace; Ctrl-C stops",
+                     (double)(now - session->run_began) / NS_PER_SECOND,
+                     format_size(recorder_size(recorder)).text);
+}
+
+static void tick(struct session *session, u64 now)
+{
+    if (now - session->last_tick < TICK_NS)
+        return;
+    session->last_tick = now;
+    if (session->plan->on_tick)
+        session->plan->on_tick(session->plan->context);
+    else
+        show_progress(session, now);
+}
+
+static void pass_on_requests(struct session *session, u64 now)
+{
+    u64 timeout = session->plan->job->settings.timeout;
+
+    if (take_sniff_signal())
+        send_control(session, CONTROL_SNIFF, 0);
+    if (stop_signal() && !session->passed_on_stop) {
+        send_control(session, CONTROL_STOP, (u64)stop_signal());
+        session->passed_on_stop = true;
+        session->last_sign_of_life = now;
+    }
+    if (timeout && !session->asked_to_time_out && now - session->run_began > timeout &&
+        now - session->run_began - timeout > TIMEOUT_GRACE_NS) {
+        send_control(session, CONTROL_TIME_OUT, 0);
+        session->asked_to_time_out = true;
+        session->last_sign_of_life = now;
+    }
+}
+
+static bool gives_up_on_boot(const struct session *session, u64 now, enum session_end *end)
+{
+    u64 timeout = session->plan->job->settings.timeout;
+    struct connection_state line = connection_state(session->link->connection);
+    u64 waited = line.heard ? MIN(line.silence, now - session->began) : now - session->began;
+
+    if (stop_signal()) {
+        log_note("stopped before the program started");
+        *end = SESSION_STOPPED;
+        return true;
+    }
+    if (waited < (timeout ? MIN(timeout, BOOT_LIMIT_NS) + BOOT_GRACE_NS : BOOT_LIMIT_NS))
+        return false;
+    log_note("the machine has not started the program after %s", format_duration(waited).text);
+    *end = timeout ? SESSION_TIMED_OUT : SESSION_MACHINE_LOST;
+    return true;
+}
+
+static bool gives_up_on_run(const struct session *session, u64 now, enum session_end *end)
+{
+    bool is_silent = now - session->last_sign_of_life > SILENCE_LIMIT_NS;
+
+    if (!stop_is_urgent() &&
+        !(is_silent && (session->passed_on_stop || session->asked_to_time_out)))
+        return false;
+    if (is_silent)
+        log_note("the machine does not answer; keeping the trace so far");
+    *end = session->passed_on_stop ? SESSION_STOPPED : SESSION_TIMED_OUT;
+    return true;
+}
+
+static enum session_end take_last_frames(struct session *session)
+{
+    do
+        connection_pump(session->link->connection);
+    while (take_frames(session));
+    return has_ended(session) ? SESSION_ENDED : SESSION_MACHINE_LOST;
+}
+
+static enum session_end converse(struct session *session)
+{
+    const struct session_link *link = session->link;
+    enum session_end end = SESSION_ENDED;
+
+    while (!has_ended(session)) {
+        bool is_there = !link->watch || link->watch(link->context);
+
+        if (!connection_pump(link->connection) || !is_there ||
+            connection_state(link->connection).restarted)
+            return take_last_frames(session);
+        bool is_busy = take_frames(session);
+        u64 now = monotonic_ns();
+
+        is_busy |= serve_files(session);
+        if (session->run_began)
+            pass_on_requests(session, now);
+        if (!has_ended(session) && (session->run_began ? gives_up_on_run : gives_up_on_boot)(
+                                       session, monotonic_ns(), &end))
+            break;
+        tick(session, now);
+        wait_for_work(session, is_busy);
+    }
+    return end;
+}
+
+static void record_packed_files(const struct session_plan *plan)
+{
+    for (size_t i = 0; i < plan->job->files.count; i++) {
+        const struct packed_file *file = &plan->job->files.items[i];
+        struct served_message message = {SERVED_PACKED, file->size, bytes_of_text(file->path)};
+
+        if (file->with_content)
+            recorder_annotate(plan->recorder, &served_layout, &message);
+    }
+}
+
+enum session_end session_run(const struct session_plan *plan, const struct session_link *link)
+{
+    struct session session = {
+        .plan = plan,
+        .link = link,
+        .trace = recorder_trace(plan->recorder),
+        .sink = sink_into_connection(link->connection),
+        .began = monotonic_ns(),
+    };
+
+    file_server_open(&session.files, plan->job, &session.sink, plan->recorder);
+    record_packed_files(plan);
+    recorder_flush(plan->recorder);
+    enum session_end end = converse(&session);
+
+    file_server_close(&session.files);
+    log_erase_progress();
+    return end;
+}
+
+int session_exit_status(const struct session_plan *plan, enum session_end end)
+{
+    switch (end) {
+    case SESSION_ENDED:
+        return exit_status_of_trace(recorder_trace(plan->recorder));
+    case SESSION_STOPPED:
+        return EXIT_SIGNAL_BASE + stop_signal();
+    case SESSION_TIMED_OUT:
+        return EXIT_TIMED_OUT;
+    default:
+        return EXIT_FAILED;
+    }
+}
