@@ -1,0 +1,70 @@
+/*
+ * The counters of either vendor. They are lazy: execution only adds to the CPU's event totals, and
+ * a counter takes its share when it is read, when the ring changes, or when it may have overflowed.
+ */
+#pragma once
+
+#include "host/vpmu/counters/events.h"
+
+struct cpu;
+
+enum {
+    GENERAL_LIMIT = 8,
+    FIXED_LIMIT = 4,
+    FIRST_FIXED_BIT = 32, /* in the global registers */
+};
+
+/* The event select register, as far as both vendors agree. */
+#define SELECT_EVENT     BITS(7, 0)
+#define SELECT_UNIT_MASK BITS(15, 8)
+#define SELECT_USER      BIT(16)
+#define SELECT_KERNEL    BIT(17)
+#define SELECT_EDGE      BIT(18)
+#define SELECT_PIN       BIT(19)
+#define SELECT_INTERRUPT BIT(20)
+#define SELECT_ENABLE    BIT(22)
+#define SELECT_INVERT    BIT(23)
+#define SELECT_THRESHOLD BITS(31, 24)
+#define SELECT_COMMON    (BITS(20, 0) | BITS(31, 22))
+
+#define STATUS_TOPA_PMI        BIT(55)
+#define STATUS_COUNTERS_FROZEN BIT(59)
+#define DEBUG_FREEZE_ON_PMI    BIT(12)
+
+struct counter {
+    u64 value;
+    u64 select; /* a fixed counter's is made up from its control bits */
+    enum event event;
+    u64 seen; /* the event's total when `value` was last brought up to date */
+};
+
+struct counters {
+    unsigned general_count, fixed_count;
+    struct counter general[GENERAL_LIMIT], fixed[FIXED_LIMIT];
+    u64 enabled; /* by their own control; a bit each, as in the global registers */
+    u64 global_control, global_status;
+    u64 fixed_control, debug_control;
+};
+
+void counters_reset(struct cpu *cpu);
+
+/* Charges the events so far, and raises any overflow. Call it before a setting or the ring changes.
+ */
+void counters_catch_up(struct cpu *cpu);
+/* Asks to be woken for the next overflow. Call it after. */
+void counters_plan(struct cpu *cpu);
+
+/* `bit` is the counter's place in the global registers. */
+void counters_select(struct cpu *cpu, unsigned bit, u64 select, enum event event);
+/* `high_event_bits` are AMD's bits 11:8 of the event. */
+enum event counters_event_of(u64 select, unsigned high_event_bits);
+
+/* The bits of the counters that this CPU has. */
+u64 counters_present(const struct cpu *cpu);
+bool counters_need_model(struct cpu *cpu);
+
+/* For rdpmc. False if there is no such counter. */
+bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value);
+
+/* Sets `status` in the global status register and interrupts through LVTPC. */
+void counters_raise_pmi(struct cpu *cpu, u64 status);

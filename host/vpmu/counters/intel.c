@@ -1,0 +1,267 @@
+/* Intel's architectural performance monitoring, versions 1 to 5. */
+#include <inttypes.h>
+
+#include "host/vpmu/cpu.h"
+#include "host/vpmu/options.h"
+#include "host/vpmu/registers.h"
+#include "host/vpmu/report.h"
+
+#define SELECT_ANY_THREAD BIT(21)
+
+#define FIXED_KERNEL     BIT(0)
+#define FIXED_USER       BIT(1)
+#define FIXED_ANY_THREAD BIT(2)
+#define FIXED_INTERRUPT  BIT(3)
+
+#define GLOBAL_METRICS    BIT(48)
+#define STATUS_LBR_FROZEN BIT(58)
+#define STATUS_ENCLAVE    BIT(60)
+#define STATUS_UNCORE     BIT(61)
+#define STATUS_PEBS       BIT(62)
+#define STATUS_CHANGED    BIT(63)
+#define IN_USE_INTERRUPT  BIT(63)
+
+#define CAPABLE_OF_FULL_WIDTH BIT(13)
+#define CAPABLE_OF_METRICS    BIT(15)
+#define DEBUG_DEFINED         (BITS(2, 0) | BITS(15, 6))
+
+enum {
+    FIXED_CONTROL_WIDTH = 4
+};
+
+static const struct profile *const profile = &options.profile;
+
+static bool has_version(unsigned version)
+{
+    return profile->vendor == VENDOR_INTEL && profile->version >= version;
+}
+
+static bool has_any_thread(void)
+{
+    return has_version(3) && !has_version(5);
+}
+
+static bool has_general(const struct cpu *cpu, u32 index)
+{
+    return has_version(1) && index < cpu->counters.general_count;
+}
+
+static bool has_full_width(const struct cpu *cpu, u32 index)
+{
+    return profile->full_width_writes && has_general(cpu, index);
+}
+
+static bool has_fixed(const struct cpu *cpu, u32 index)
+{
+    return index < cpu->counters.fixed_count;
+}
+
+static bool has_version_4(const struct cpu *cpu, u32 index)
+{
+    return has_fixed(cpu, index) && has_version(4);
+}
+
+static bool has_metrics(const struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return cpu_is_performance_core(cpu);
+}
+
+static bool always(const struct cpu *cpu, u32 index)
+{
+    (void)cpu, (void)index;
+    return true;
+}
+
+static u64 read_general(struct cpu *cpu, u32 index)
+{
+    return cpu->counters.general[index].value;
+}
+
+static refusal write_general_low(struct cpu *cpu, u32 index, u64 value)
+{
+    u64 kept = sign_extend(value, 32) & low_bits(profile->width);
+
+    if (kept != (value & low_bits(profile->width)) && value >> 32)
+        violation(cpu->index,
+                  "writing %#" PRIx64 " to PMC%u stores %#" PRIx64
+                  ": it takes 32 bits and extends their sign",
+                  value, index, kept);
+    cpu->counters.general[index].value = kept;
+    return NULL;
+}
+
+static refusal write_general(struct cpu *cpu, u32 index, u64 value)
+{
+    return store_if_allowed(&cpu->counters.general[index].value, value, low_bits(profile->width));
+}
+
+static u64 read_select(struct cpu *cpu, u32 index)
+{
+    return cpu->counters.general[index].select;
+}
+
+static refusal write_select(struct cpu *cpu, u32 index, u64 value)
+{
+    if (value & ~(SELECT_COMMON | bits_if(has_any_thread(), SELECT_ANY_THREAD)))
+        return SETS_RESERVED_BITS;
+    counters_select(cpu, index, value, counters_event_of(value, 0));
+    return NULL;
+}
+
+static u64 read_fixed(struct cpu *cpu, u32 index)
+{
+    return cpu->counters.fixed[index].value;
+}
+
+static refusal write_fixed(struct cpu *cpu, u32 index, u64 value)
+{
+    return store_if_allowed(&cpu->counters.fixed[index].value, value, low_bits(profile->width));
+}
+
+static u64 read_fixed_control(struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return cpu->counters.fixed_control;
+}
+
+static u64 select_for_fixed(u64 control)
+{
+    return bits_if(control & FIXED_KERNEL, SELECT_KERNEL | SELECT_ENABLE) |
+           bits_if(control & FIXED_USER, SELECT_USER | SELECT_ENABLE) |
+           bits_if(control & FIXED_INTERRUPT, SELECT_INTERRUPT);
+}
+
+static refusal write_fixed_control(struct cpu *cpu, u32 index, u64 value)
+{
+    u64 each = FIXED_KERNEL | FIXED_USER | FIXED_INTERRUPT;
+    u64 allowed = 0;
+
+    (void)index;
+    each |= bits_if(has_any_thread(), FIXED_ANY_THREAD);
+    for (unsigned i = 0; i < cpu->counters.fixed_count; i++)
+        allowed |= each << i * FIXED_CONTROL_WIDTH;
+    if (value & ~allowed)
+        return SETS_RESERVED_BITS;
+    cpu->counters.fixed_control = value;
+    /* After instructions come core cycles, reference cycles and slots, which are all one here. */
+    for (unsigned i = 0; i < cpu->counters.fixed_count; i++)
+        counters_select(cpu, FIRST_FIXED_BIT + i,
+                        select_for_fixed(value >> i * FIXED_CONTROL_WIDTH),
+                        i == 0 ? EVENT_INSTRUCTIONS : EVENT_CYCLES);
+    return NULL;
+}
+
+static u64 control_bits(const struct cpu *cpu)
+{
+    return counters_present(cpu) | bits_if(cpu_is_performance_core(cpu), GLOBAL_METRICS);
+}
+
+static u64 status_bits(const struct cpu *cpu)
+{
+    return control_bits(cpu) | STATUS_PEBS | STATUS_CHANGED |
+           bits_if(profile->pt.outputs, STATUS_TOPA_PMI) | bits_if(has_version(3), STATUS_UNCORE) |
+           bits_if(has_version(4), STATUS_LBR_FROZEN | STATUS_COUNTERS_FROZEN | STATUS_ENCLAVE);
+}
+
+static u64 read_control(struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return cpu->counters.global_control;
+}
+
+static refusal write_control(struct cpu *cpu, u32 index, u64 value)
+{
+    (void)index;
+    return store_if_allowed(&cpu->counters.global_control, value, control_bits(cpu));
+}
+
+static u64 read_status(struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return cpu->counters.global_status;
+}
+
+static refusal clear_status(struct cpu *cpu, u32 index, u64 value)
+{
+    (void)index;
+    if (value & ~status_bits(cpu))
+        return SETS_RESERVED_BITS;
+    cpu->counters.global_status &= ~value;
+    return NULL;
+}
+
+static refusal set_status(struct cpu *cpu, u32 index, u64 value)
+{
+    (void)index;
+    if (value & ~(status_bits(cpu) & ~STATUS_CHANGED))
+        return SETS_RESERVED_BITS;
+    cpu->counters.global_status |= value;
+    return NULL;
+}
+
+static u64 read_in_use(struct cpu *cpu, u32 index)
+{
+    const struct counters *counters = &cpu->counters;
+    u64 in_use = 0, selects = 0;
+
+    (void)index;
+    for (unsigned i = 0; i < counters->general_count; i++) {
+        in_use |= bits_if(counters->general[i].select & SELECT_EVENT, BIT(i));
+        selects |= counters->general[i].select;
+    }
+    for (unsigned i = 0; i < counters->fixed_count; i++) {
+        in_use |= bits_if(counters->fixed[i].select & SELECT_ENABLE, BIT(FIRST_FIXED_BIT + i));
+        selects |= counters->fixed[i].select;
+    }
+    return in_use | bits_if(selects & SELECT_INTERRUPT, IN_USE_INTERRUPT);
+}
+
+static u64 read_zero(struct cpu *cpu, u32 index)
+{
+    (void)cpu, (void)index;
+    return 0;
+}
+
+/* Top-down metrics are not modelled, but a P-core's driver may assume the register. */
+static refusal write_metrics(struct cpu *cpu, u32 index, u64 value)
+{
+    (void)cpu, (void)index, (void)value;
+    return NULL;
+}
+
+static u64 read_capabilities(struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return CAPABLE_OF_FULL_WIDTH | bits_if(cpu_is_performance_core(cpu), CAPABLE_OF_METRICS);
+}
+
+static u64 read_debug_control(struct cpu *cpu, u32 index)
+{
+    (void)index;
+    return cpu->counters.debug_control;
+}
+
+static refusal write_debug_control(struct cpu *cpu, u32 index, u64 value)
+{
+    (void)index;
+    return store_if_allowed(&cpu->counters.debug_control, value, DEBUG_DEFINED);
+}
+
+/* The global registers came with the fixed counters, in version 2. */
+const struct register_range intel_counter_registers[] = {
+    {"PMC", 0xc1, GENERAL_LIMIT, has_general, read_general, write_general_low},
+    {"PERFEVTSEL", 0x186, GENERAL_LIMIT, has_general, read_select, write_select},
+    {"DEBUGCTL", 0x1d9, 1, always, read_debug_control, write_debug_control},
+    {"FIXED_CTR", 0x309, 2 * FIXED_LIMIT, has_fixed, read_fixed, write_fixed},
+    {"PERF_METRICS", 0x329, 1, has_metrics, read_zero, write_metrics},
+    {"PERF_CAPABILITIES", 0x345, 1, has_full_width, read_capabilities, NULL},
+    {"FIXED_CTR_CTRL", 0x38d, 1, has_fixed, read_fixed_control, write_fixed_control},
+    {"PERF_GLOBAL_STATUS", 0x38e, 1, has_fixed, read_status, NULL},
+    {"PERF_GLOBAL_CTRL", 0x38f, 1, has_fixed, read_control, write_control},
+    {"PERF_GLOBAL_OVF_CTRL", 0x390, 1, has_fixed, read_zero, clear_status},
+    {"PERF_GLOBAL_STATUS_SET", 0x391, 1, has_version_4, read_zero, set_status},
+    {"PERF_GLOBAL_INUSE", 0x392, 1, has_version_4, read_in_use, NULL},
+    {"A_PMC", 0x4c1, GENERAL_LIMIT, has_full_width, read_general, write_general},
+    {0},
+};

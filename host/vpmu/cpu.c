@@ -1,0 +1,65 @@
+#include "host/vpmu/cpu.h"
+
+#include <stdlib.h>
+
+#include "host/vpmu/options.h"
+#include "host/vpmu/report.h"
+
+#define LEAF_ADDRESS_WIDTHS 0x80000008
+#define PHYSICAL_WIDTH      BITS(7, 0)
+
+struct cpu *cpus;
+unsigned cpu_count;
+const struct block no_block;
+
+void cpus_create(unsigned count)
+{
+    cpus = aligned_alloc(_Alignof(struct cpu), count * sizeof(struct cpu));
+    if (!cpus)
+        give_up("out of memory");
+    cpu_count = count;
+    for (unsigned i = 0; i < count; i++) {
+        struct qemu_cpu *qemu_cpu = qemu.get_cpu((int)i);
+
+        cpus[i] = (struct cpu){.qemu_cpu = qemu_cpu, .guest = guest_find_state(qemu_cpu)};
+    }
+    cpus_reset();
+}
+
+void cpus_reset(void)
+{
+    for (unsigned i = 0; i < cpu_count; i++) {
+        struct cpu *cpu = &cpus[i];
+
+        *cpu = (struct cpu){
+            .block = &no_block,
+            .guest = cpu->guest,
+            .qemu_cpu = cpu->qemu_cpu,
+            .index = i,
+            .model = cpu->model,
+        };
+        counters_reset(cpu);
+        apic_reset(&cpu->apic);
+    }
+}
+
+struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu)
+{
+    for (unsigned i = 0; i < cpu_count; i++)
+        if (cpus[i].qemu_cpu == qemu_cpu)
+            return &cpus[i];
+    return NULL;
+}
+
+bool cpu_is_performance_core(const struct cpu *cpu)
+{
+    return options.profile.hybrid && cpu->index % 2 == 0;
+}
+
+unsigned cpu_physical_width(const struct cpu *cpu)
+{
+    u32 eax, unused;
+
+    qemu.cpuid(cpu->guest, LEAF_ADDRESS_WIDTHS, 0, &eax, &unused, &unused, &unused);
+    return (unsigned)field_of(eax, PHYSICAL_WIDTH);
+}

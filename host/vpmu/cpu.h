@@ -1,0 +1,58 @@
+/* One guest CPU's share of the PMU. Only the thread that runs the CPU touches it. */
+#pragma once
+
+#include "host/vpmu/apic.h"
+#include "host/vpmu/counters/counters.h"
+#include "host/vpmu/ibs/ibs.h"
+#include "host/vpmu/pt/pt.h"
+#include "host/vpmu/qemu/guest.h"
+
+struct cpu {
+    /* What every block touches comes first. */
+    const struct block *block; /* entered and not yet retired, else &no_block */
+    u64 start;                 /* its address */
+    struct guest_state *guest;
+    u64 due;               /* the cycle at which something needs attention */
+    bool is_watched;       /* by PT or the model, so that no block takes the short way */
+    bool is_modelled;      /* caches, TLBs and the branch predictor run */
+    bool in_user_mode;     /* the ring that events are being charged to */
+    u64 events[EVENT_END]; /* totals that only ever grow; the cycles are this CPU's clock */
+
+    struct run abandoned; /* the instruction at which a block was cut short, if any */
+    struct qemu_cpu *qemu_cpu;
+    unsigned index;
+    u64 next_review; /* of whether memory accesses still need callbacks */
+
+    struct model *model; /* NULL until first needed */
+    struct counters counters;
+    struct apic apic;
+    struct pt pt;
+    struct ibs ibs;
+} __attribute__((aligned(128)));
+
+extern struct cpu *cpus;
+extern unsigned cpu_count;
+extern const struct block no_block;
+
+/* Call when QEMU has built its CPUs. */
+void cpus_create(unsigned count);
+void cpus_reset(void);
+
+/* NULL for NULL. */
+struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu);
+
+/* On a hybrid part, even CPUs are. */
+bool cpu_is_performance_core(const struct cpu *cpu);
+
+unsigned cpu_physical_width(const struct cpu *cpu);
+
+static inline u64 cpu_now(const struct cpu *cpu)
+{
+    return cpu->events[EVENT_CYCLES];
+}
+
+/* Asks for attention at the first block boundary from that cycle on. It may come early too. */
+static inline void cpu_wake_at(struct cpu *cpu, u64 cycle)
+{
+    cpu->due = lesser(cpu->due, cycle);
+}

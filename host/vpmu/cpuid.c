@@ -1,0 +1,154 @@
+#include "host/vpmu/cpuid.h"
+
+#include <string.h>
+
+#include "host/vpmu/cpu.h"
+#include "host/vpmu/options.h"
+
+#define LEAF_BASIC             0x0
+#define LEAF_FEATURES          0x1
+#define LEAF_POWER             0x6
+#define LEAF_MORE_FEATURES     0x7
+#define LEAF_PERFMON           0xa
+#define LEAF_PT                0x14
+#define LEAF_CRYSTAL           0x15
+#define LEAF_CORE_TYPE         0x1a
+#define LEAF_EXTENDED          0x80000000
+#define LEAF_EXTENDED_FEATURES 0x80000001
+#define LEAF_IBS               0x8000001b
+#define LEAF_PERFMON_V2        0x80000022
+
+#define HAS_PERF_CAPABILITIES BIT(15) /* leaf 1, ECX */
+#define HAS_CLOCK_FEEDBACK    BIT(0)  /* leaf 6, ECX */
+#define HAS_PT                BIT(25) /* leaf 7, EBX */
+#define IS_HYBRID             BIT(15) /* leaf 7, EDX */
+#define NO_ANY_THREAD         BIT(15) /* leaf 0xA, EDX */
+#define HAS_EXTENDED_APIC     BIT(3)  /* leaf 0x80000001, ECX */
+#define HAS_IBS               BIT(10)
+#define HAS_PERF_CTR_EXT      BIT(23)
+
+enum {
+    ARCHITECTURAL_EVENTS = 7,
+    CORE_TYPE_EFFICIENT = 0x20000001,
+    CORE_TYPE_PERFORMANCE = 0x40000001,
+};
+
+static const struct profile *const profile = &options.profile;
+
+static struct cpuid_answer ask_qemu(const struct cpu *cpu, u32 leaf, u32 subleaf)
+{
+    struct cpuid_answer answer;
+
+    qemu.cpuid(cpu->guest, leaf, subleaf, &answer.eax, &answer.ebx, &answer.ecx, &answer.edx);
+    return answer;
+}
+
+static void name_vendor(struct cpuid_answer *answer, const char name[12])
+{
+    memcpy(&answer->ebx, name, sizeof(u32));
+    memcpy(&answer->edx, name + sizeof(u32), sizeof(u32));
+    memcpy(&answer->ecx, name + 2 * sizeof(u32), sizeof(u32));
+}
+
+static void raise_highest_leaf(struct cpuid_answer *answer)
+{
+    if (answer->eax < profile->highest_leaf)
+        answer->eax = profile->highest_leaf;
+}
+
+/* A hybrid part gives the counters that both kinds of core have. */
+static struct cpuid_answer describe_counters(void)
+{
+    struct cpuid_answer answer = {
+        .eax = profile->version | profile->general_count << 8 | profile->width << 16 |
+               ARCHITECTURAL_EVENTS << 24,
+    };
+
+    if (profile->fixed_count)
+        answer.edx = profile->fixed_count | profile->width << 5;
+    if (profile->version >= 5) {
+        answer.ecx = (u32)low_bits(profile->fixed_count);
+        answer.edx |= NO_ANY_THREAD;
+    }
+    return answer;
+}
+
+static struct cpuid_answer describe_pt(u32 subleaf)
+{
+    const struct pt_features *pt = &profile->pt;
+
+    if (subleaf == 0)
+        return (struct cpuid_answer){pt->range_count > 0, pt->controls, pt->outputs, 0};
+    if (subleaf == 1)
+        return (struct cpuid_answer){.eax = pt->range_count | (u32)pt->mtc_periods << 16,
+                                     .ebx = pt->cyc_thresholds | (u32)pt->psb_periods << 16};
+    return (struct cpuid_answer){0};
+}
+
+static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
+                            struct cpuid_answer *answer)
+{
+    if (leaf == LEAF_BASIC) {
+        name_vendor(answer, "GenuineIntel");
+        raise_highest_leaf(answer);
+    } else if (leaf == LEAF_FEATURES) {
+        answer->ecx |= (u32)bits_if(profile->full_width_writes, HAS_PERF_CAPABILITIES);
+    } else if (leaf == LEAF_MORE_FEATURES && subleaf == 0) {
+        answer->ebx |= (u32)bits_if(profile->pt.outputs, HAS_PT);
+        answer->edx |= (u32)bits_if(profile->hybrid, IS_HYBRID);
+    } else if (leaf == LEAF_PERFMON) {
+        *answer = describe_counters();
+    } else if (leaf > profile->highest_leaf) {
+        return;
+    } else if (leaf == LEAF_PT) {
+        *answer = describe_pt(subleaf);
+    } else if (leaf == LEAF_CRYSTAL) {
+        /* No frequency, here or in leaf 0x16: the TSC runs at the host's, so it must be measured.
+         */
+        *answer = (struct cpuid_answer){.eax = 2, .ebx = 2 * TSC_TO_CRYSTAL_RATIO};
+    } else if (leaf == LEAF_CORE_TYPE) {
+        answer->eax = cpu_is_performance_core(cpu) ? CORE_TYPE_PERFORMANCE : CORE_TYPE_EFFICIENT;
+    }
+}
+
+static void amend_for_amd(u32 leaf, struct cpuid_answer *answer)
+{
+    if (leaf == LEAF_BASIC || leaf == LEAF_EXTENDED)
+        name_vendor(answer, "AuthenticAMD");
+    if (leaf == LEAF_EXTENDED) {
+        raise_highest_leaf(answer);
+    } else if (leaf == LEAF_EXTENDED_FEATURES) {
+        answer->eax = profile->signature;
+        answer->ecx |= (u32)(HAS_EXTENDED_APIC | bits_if(profile->ibs, HAS_IBS) |
+                             bits_if(profile->version >= 1, HAS_PERF_CTR_EXT));
+    } else if (leaf == LEAF_IBS) {
+        *answer = (struct cpuid_answer){.eax = profile->ibs};
+    } else if (leaf == LEAF_PERFMON_V2 && profile->version >= 2) {
+        *answer = (struct cpuid_answer){.eax = 1, .ebx = profile->general_count};
+    }
+}
+
+/* Past its own highest leaf QEMU repeats another, which would pass for features. */
+static bool only_the_profile_has(const struct cpu *cpu, u32 leaf)
+{
+    u32 base = profile->highest_leaf & LEAF_EXTENDED;
+
+    return leaf >= base && leaf <= profile->highest_leaf && leaf > ask_qemu(cpu, base, 0).eax;
+}
+
+struct cpuid_answer cpuid_answer(const struct cpu *cpu, u32 leaf, u32 subleaf)
+{
+    struct cpuid_answer answer = {0};
+
+    if (!only_the_profile_has(cpu, leaf))
+        answer = ask_qemu(cpu, leaf, subleaf);
+    if (leaf == LEAF_FEATURES)
+        answer.eax = profile->signature;
+    if (leaf == LEAF_POWER)
+        answer.ecx |= (u32)bits_if(profile->version > 0, HAS_CLOCK_FEEDBACK);
+    if (profile->vendor == VENDOR_INTEL)
+        amend_for_intel(cpu, leaf, subleaf, &answer);
+    else
+        amend_for_amd(leaf, &answer);
+    return answer;
+}

@@ -1,0 +1,188 @@
+#include "host/vpmu/execution.h"
+
+#include "host/vpmu/cpu.h"
+#include "host/vpmu/model/model.h"
+#include "host/vpmu/translation.h"
+
+static void count(struct cpu *cpu, unsigned instructions, unsigned branches)
+{
+    cpu->events[EVENT_CYCLES] += instructions;
+    cpu->events[EVENT_INSTRUCTIONS] += instructions;
+    cpu->events[EVENT_BRANCHES] += branches;
+}
+
+static void follow_ring(struct cpu *cpu)
+{
+    if (cpu->in_user_mode == guest_in_user_mode(cpu->guest))
+        return;
+    counters_catch_up(cpu);
+    cpu->in_user_mode = !cpu->in_user_mode;
+    counters_plan(cpu);
+}
+
+static void retire(struct cpu *cpu, const struct run *run)
+{
+    if (run->first == run->end) {
+        model_forget_accesses(cpu);
+        return;
+    }
+
+    const struct instruction *last = run_last(run);
+
+    count(cpu, run->end - run->first, last->flow != FLOW_NEXT);
+    if (cpu->is_modelled)
+        model_retire(cpu, run);
+    if (cpu->pt.is_triggered)
+        pt_retire(cpu, run);
+    if (last->role == ROLE_WRITE_CR3 || last->role == ROLE_FLUSH_TLB)
+        model_flush_tlbs(cpu);
+    if (last->flow == FLOW_FAR)
+        follow_ring(cpu);
+}
+
+static struct run take_whole_block(struct cpu *cpu, u64 next)
+{
+    struct run run = {cpu->block, cpu->start, .end = cpu->block->count, .next = next};
+
+    cpu->block = &no_block;
+    return run;
+}
+
+/* The CPU is between instructions, at `next`. */
+static void arrive(struct cpu *cpu, u64 next)
+{
+    if (cpu->block != &no_block) {
+        struct run run = take_whole_block(cpu, next);
+
+        if (run.block->may_stop_short && next == run_address(&run, run.end - 1))
+            run.end--;
+        retire(cpu, &run);
+    } else if (cpu->abandoned.block && next != run_address(&cpu->abandoned, cpu->abandoned.first)) {
+        /* It ran unseen: we carried it out, or QEMU did, in a block that has no callback. */
+        cpu->abandoned.next = next;
+        retire(cpu, &cpu->abandoned);
+        cpu->abandoned.block = NULL;
+    }
+}
+
+static void drop_abandoned(struct cpu *cpu)
+{
+    cpu->abandoned.block = NULL;
+    model_forget_accesses(cpu);
+}
+
+/* Retires the instructions before `rip`. False if that is no instruction of the running block. */
+static bool cut_block(struct cpu *cpu)
+{
+    u64 rip = cpu->guest->rip;
+
+    for (unsigned i = 0; i < cpu->block->count; i++) {
+        if (cpu->start + cpu->block->instructions[i].offset == rip) {
+            struct run run = take_whole_block(cpu, rip);
+
+            run.end = i;
+            retire(cpu, &run);
+            cpu->abandoned = (struct run){run.block, run.start, .first = i, .end = i + 1};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Does all that has fallen due. An interrupt is taken before the block that was about to run. */
+OUT_OF_LINE static void attend(struct cpu *cpu)
+{
+    cpu->due = UINT64_MAX;
+    counters_catch_up(cpu);
+    counters_plan(cpu);
+    if (cpu->pt.is_triggered)
+        pt_attend(cpu);
+
+    bool interrupted = apic_send_due(cpu);
+    bool block_is_gone = translation_review(cpu);
+
+    if (interrupted || block_is_gone)
+        qemu.leave_block(cpu->qemu_cpu);
+}
+
+OUT_OF_LINE static void enter_slowly(struct cpu *cpu, const struct block *block)
+{
+    arrive(cpu, cpu->guest->rip);
+    if (cpu->abandoned.block)
+        drop_abandoned(cpu);
+    if (cpu_now(cpu) >= cpu->due)
+        attend(cpu);
+    cpu->block = block;
+    cpu->start = cpu->guest->rip;
+}
+
+void execution_on_block(unsigned cpu_index, void *block)
+{
+    struct cpu *cpu = &cpus[cpu_index];
+    const struct block *done = cpu->block;
+
+    if (usually(done->is_plain && !cpu->is_watched && cpu_now(cpu) + done->count < cpu->due)) {
+        count(cpu, done->count, done->branches);
+        cpu->block = block;
+        cpu->start = cpu->guest->rip;
+    } else {
+        enter_slowly(cpu, block);
+    }
+}
+
+static void on_rewound(struct qemu_cpu *qemu_cpu)
+{
+    cut_block(cpu_of(qemu_cpu));
+}
+
+static void enter_handler(struct cpu *cpu, u64 from)
+{
+    drop_abandoned(cpu);
+    follow_ring(cpu);
+    if (cpu->pt.is_triggered)
+        pt_interrupt(cpu, from);
+}
+
+/* Some faults come with no rewinding, and `rip` is then the only sign of where the block ended. */
+static void stop_at_exception(struct cpu *cpu)
+{
+    const struct block *block = cpu->block;
+    u64 rip = cpu->guest->rip;
+    bool has_looped = block->loop_offset >= 0 && rip == cpu->start + (u64)block->loop_offset;
+
+    if (has_looped || !cut_block(cpu))
+        arrive(cpu, rip);
+    else if (run_last(&cpu->abandoned)->flow == FLOW_SOFTWARE_INTERRUPT)
+        count(cpu, 1, 1); /* QEMU raises it like a fault, but it retires */
+}
+
+static void on_exception(struct qemu_cpu *qemu_cpu)
+{
+    struct cpu *cpu = cpu_of(qemu_cpu);
+    u64 from = cpu->guest->rip;
+
+    stop_at_exception(cpu);
+    qemu.deliver_exception(qemu_cpu);
+    enter_handler(cpu, from);
+}
+
+static bool on_interrupt(struct qemu_cpu *qemu_cpu, int requests)
+{
+    struct cpu *cpu = cpu_of(qemu_cpu);
+    u64 from = cpu->guest->rip, stack = cpu->guest->rsp;
+
+    arrive(cpu, from);
+
+    /* QEMU also comes here for requests that are masked, or that lead to no handler. */
+    bool served = qemu.deliver_interrupt(qemu_cpu, requests);
+
+    if (cpu->guest->rip != from || cpu->guest->rsp != stack)
+        enter_handler(cpu, from);
+    return served;
+}
+
+const struct qemu_hooks execution_hooks = {
+    .rewound = on_rewound,
+    .exception = on_exception,
+    .interrupt = on_interrupt,
+};

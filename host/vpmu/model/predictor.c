@@ -1,0 +1,48 @@
+#include "host/vpmu/model/predictor.h"
+
+enum {
+    WEAKLY_TAKEN = 2,
+    STRONGLY_TAKEN = 3,
+};
+
+static bool missed_direction(struct predictor *predictor, u64 address, bool taken)
+{
+    u8 *confidence = &predictor->confidence[(address ^ predictor->history) % PREDICTOR_COUNTERS];
+    bool predicted = *confidence >= WEAKLY_TAKEN;
+
+    if (taken && *confidence < STRONGLY_TAKEN)
+        ++*confidence;
+    else if (!taken && *confidence > 0)
+        --*confidence;
+    predictor->history = predictor->history << 1 | taken;
+    return predicted != taken;
+}
+
+static bool missed_target(struct predictor *predictor, u64 address, u64 target)
+{
+    u64 *last = &predictor->targets[address % PREDICTOR_TARGETS];
+    bool missed = *last != target;
+
+    *last = target;
+    return missed;
+}
+
+bool predictor_missed(struct predictor *predictor, const struct run *run)
+{
+    enum flow flow = run_last(run)->flow;
+    u64 after = run_fall_through(run);
+
+    if (flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL)
+        predictor->returns[predictor->depth++ % PREDICTOR_RETURNS] = after;
+    switch (flow) {
+    case FLOW_CONDITIONAL:
+        return missed_direction(predictor, after, run->next != after);
+    case FLOW_INDIRECT_JUMP:
+    case FLOW_INDIRECT_CALL:
+        return missed_target(predictor, after, run->next);
+    case FLOW_RETURN:
+        return predictor->returns[--predictor->depth % PREDICTOR_RETURNS] != run->next;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,78 @@
+#include "host/vpmu/model/tlb.h"
+
+#define ENTRY_PRESENT BIT(0)
+#define ENTRY_LARGE   BIT(7)
+#define ENTRY_FRAME   BITS(51, 12)
+#define TAG_SHIFT     BITS(63, 56)
+
+enum {
+    BITS_A_LEVEL = 9
+};
+
+void tlbs_create(struct tlbs *tlbs)
+{
+    tlbs->instructions = cache_create(64, 4);
+    tlbs->data = cache_create(64, 4);
+    tlbs->second_level = cache_create(1024, 8);
+    tlbs->generation = 1;
+}
+
+void tlbs_flush(struct tlbs *tlbs)
+{
+    if (tlbs->is_empty)
+        return;
+    cache_clear(&tlbs->instructions);
+    cache_clear(&tlbs->data);
+    cache_clear(&tlbs->second_level);
+    tlbs->generation++;
+    tlbs->is_empty = true;
+}
+
+/* Outside long mode, and for a page that has just been unmapped, an address stands for itself. */
+OUT_OF_LINE static struct known_page walk(const struct guest_state *guest, u64 linear)
+{
+    struct known_page page = {linear >> PAGE_SHIFT, linear & ENTRY_FRAME, .shift = PAGE_SHIFT};
+    unsigned levels = guest->cr4 & CR4_FIVE_LEVEL ? 5 : 4;
+    u64 entry = guest->cr3;
+
+    if (!(guest->mode & MODE_LONG))
+        return page;
+    for (unsigned shift = PAGE_SHIFT + (levels - 1) * BITS_A_LEVEL;; shift -= BITS_A_LEVEL) {
+        u64 index = linear >> shift & low_bits(BITS_A_LEVEL);
+
+        entry = read_physical((entry & ENTRY_FRAME) + index * sizeof(entry), sizeof(entry));
+        if (!(entry & ENTRY_PRESENT))
+            return page;
+        if (shift == PAGE_SHIFT || entry & ENTRY_LARGE) {
+            page.frame = ((entry & ~low_bits(shift)) | (linear & low_bits(shift))) & ENTRY_FRAME;
+            page.shift = (u8)shift;
+            return page;
+        }
+    }
+}
+
+struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
+                                  const struct guest_state *guest, u64 linear)
+{
+    struct known_page *known = &tlbs->known[(linear >> PAGE_SHIFT) % KNOWN_PAGES];
+
+    if (known->page != linear >> PAGE_SHIFT || known->generation != tlbs->generation) {
+        *known = walk(guest, linear);
+        known->generation = tlbs->generation;
+        tlbs->is_empty = false;
+    }
+
+    u64 tag = linear >> known->shift | as_field(known->shift, TAG_SHIFT);
+    struct translation translation = {known->frame | linear % PAGE_SIZE, known->shift, TLB_L1_HIT};
+
+    if (!cache_touch(first_level, tag))
+        translation.result = cache_touch(&tlbs->second_level, tag) ? TLB_L2_HIT : TLB_WALK;
+    return translation;
+}
+
+unsigned tlb_latency(enum tlb_result result)
+{
+    static const u8 cycles[] = {[TLB_L1_HIT] = 0, [TLB_L2_HIT] = 7, [TLB_WALK] = 30};
+
+    return cycles[result];
+}

@@ -1,0 +1,23 @@
+/* The plugin's options (docs/virtual-pmu.md). They do not change once the guest runs. */
+#pragma once
+
+#include "host/vpmu/profile.h"
+
+enum {
+    NODE_LIMIT = 128
+};
+
+struct options {
+    struct profile profile; /* as amended by the other options */
+    bool counters_interrupt;
+    u64 pt_overflow_bytes; /* 0 for never */
+
+    unsigned node_count;
+    u64 ram_bytes;
+    unsigned *cpu_nodes;
+};
+
+extern struct options options;
+
+/* Ends the process on a bad option. */
+void options_parse(int count, char **words, unsigned cpu_count);

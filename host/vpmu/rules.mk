@@ -1,0 +1,11 @@
+# The virtual PMU. It links against nothing: QEMU supplies its symbols when it loads the plugin.
+
+VPMU_FLAGS := $(HOST_FLAGS) -O2 -flto -fPIC -fno-plt -fvisibility=hidden
+
+$(BUILD)/obj/vpmu/%.o: host/vpmu/%.c
+	$(call step,CC) $(CC) $(VPMU_FLAGS) $(WARNINGS) $(DEPENDENCY_FLAGS) -c $< -o $@
+
+$(BUILD)/vpmu.so: $(patsubst host/vpmu/%.c,$(BUILD)/obj/vpmu/%.o,$(call sources,host/vpmu,*.c))
+	$(call step,LINK) $(CC) $(VPMU_FLAGS) $(LDFLAGS) -shared $^ -o $@
+
+all: $(BUILD)/vpmu.so
