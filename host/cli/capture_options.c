@@ -48,8 +48,29 @@ static void take_delay(const struct option_use *use)
         option_fail(use, "expected milliseconds, or a time such as 1.5s");
 }
 
+/* PT and IBS take the place of timed samples, unless -F asks for those too. */
+static u64 timed_frequency(void)
+{
+    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) && !option_given("freq");
+
+    return is_replaced ? 0 : chosen.frequency;
+}
+
+static void reject_unused_options(u64 frequency)
+{
+    static const char *const about_samples[] = {"stacks", "user-stacks", "lossless",
+                                                "buffer", "delay",       "start-disabled"};
+
+    if (frequency)
+        return;
+    option_reject("timer", "without timed samples");
+    for (size_t i = 0; i < ARRAY_SIZE(about_samples) && !capture_needs(); i++)
+        option_reject(about_samples[i], "with -F 0, which captures nothing");
+}
+
 static void check_sampling(void)
 {
+    reject_unused_options(timed_frequency());
     if (chosen.call_graph == CALL_GRAPH_NONE) {
         option_reject("max-stack", "with --call-graph none");
         option_reject("stacks", "with --call-graph none");
@@ -98,24 +119,11 @@ unsigned capture_needs(void)
     return needs;
 }
 
-static void reject_unused_options(u64 frequency)
-{
-    static const char *const about_samples[] = {"stacks", "user-stacks", "lossless",
-                                                "buffer", "delay",       "start-disabled"};
-
-    if (frequency)
-        return;
-    option_reject("timer", "without timed samples");
-    for (size_t i = 0; i < ARRAY_SIZE(about_samples) && !capture_needs(); i++)
-        option_reject(about_samples[i], "with -F 0, which captures nothing");
-}
-
 void capture_add_to_job(struct job *job, const struct machine *machine)
 {
     struct job_message *settings = &job->settings;
-    bool traces_alone = capture_needs() & (FACILITY_PT | FACILITY_IBS) && !option_given("freq");
 
-    settings->frequency = traces_alone ? 0 : chosen.frequency;
+    settings->frequency = timed_frequency();
     settings->timer_source = chosen.timer_source;
     settings->prefer_cycles = chosen.timer_source == TIMER_AUTO;
     settings->call_graph = chosen.call_graph;

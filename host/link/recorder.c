@@ -7,6 +7,7 @@
 #include "host/report/summary.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/path.h"
 #include "lib/string.h"
 #include "lib/wire/job.h"
 
@@ -24,8 +25,19 @@ struct recorder {
     char file_buffer[FILE_BUFFER_SIZE];
 };
 
+static void create_file(struct recorder *recorder)
+{
+    keep_as_old(recorder->path);
+    recorder->file = output_open(recorder->path);
+    setvbuf(recorder->file, recorder->file_buffer, _IOFBF, sizeof(recorder->file_buffer));
+    fputs(TRACE_MAGIC, recorder->file);
+    recorder_flush(recorder);
+}
+
 static void append(struct recorder *recorder, const void *data, size_t size)
 {
+    if (recorder->path && !recorder->file)
+        create_file(recorder);
     if (recorder->file && fwrite(data, size, 1, recorder->file) != 1)
         fail_to_write(recorder->path);
     recorder->size += size;
@@ -44,25 +56,31 @@ void recorder_flush(struct recorder *recorder)
         fail_to_write(recorder->path);
 }
 
+static void check_path(const char *path)
+{
+    char *folder = path_folder(path);
+
+    if (!strcmp(path, "-"))
+        fail("a trace cannot go to standard output, which is the program's; name a file");
+    if (access(path, W_OK) && access(folder, W_OK))
+        fail_to_write(path);
+    free(folder);
+}
+
 struct recorder *recorder_open(const char *path)
 {
     struct recorder *recorder = xcalloc(1, sizeof(*recorder));
     struct stat status;
 
-    if (path && !strcmp(path, "-"))
-        fail("a trace cannot go to standard output, which is the program's; name a file");
+    recorder->path = path;
     if (path) {
-        keep_as_old(path);
-        recorder->path = path;
-        recorder->file = output_open(path);
-        setvbuf(recorder->file, recorder->file_buffer, _IOFBF, sizeof(recorder->file_buffer));
-        recorder->can_be_read_back =
-            !fstat(fileno(recorder->file), &status) && S_ISREG(status.st_mode);
+        check_path(path);
+        recorder->can_be_read_back = stat(path, &status) || S_ISREG(status.st_mode);
+        if (!recorder->can_be_read_back)
+            create_file(recorder);
     }
     recorder->trace = trace_new();
     recorder->returned.trace_path = recorder->can_be_read_back ? path : DEFAULT_TRACE_PATH;
-    append(recorder, TRACE_MAGIC, TRACE_MAGIC_SIZE);
-    recorder_flush(recorder);
     return recorder;
 }
 
@@ -169,7 +187,7 @@ bool recorder_finish(struct recorder *recorder, const struct file_source *source
     streams_end_line(&recorder->streams);
     if (recorder->file)
         output_close(recorder->file, recorder->path);
-    if (recorder->can_be_read_back)
+    if (recorder->file && recorder->can_be_read_back)
         returned_files_set_aside(&recorder->returned);
     if (recorder->can_be_read_back && recorder->trace->has_run)
         stored = embed_and_summarise(recorder->path, source, summary);

@@ -11,8 +11,9 @@
 struct recorder;
 
 /*
- * Renames an existing trace to PATH.old. With NULL there is no trace file, and returned files go
- * under the default trace's name. A failure to write, now or later, ends the command.
+ * An existing trace becomes PATH.old once there is something to write, so a machine that does not
+ * start costs no trace. With NULL there is no trace file, and returned files go under the default
+ * trace's name. A failure to write, now or later, ends the command.
  */
 struct recorder *recorder_open(const char *path);
 

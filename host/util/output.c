@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "host/util/log.h"
-#include "host/util/memory.h"
+#include "host/util/path.h"
 
 void fail_to_write(const char *path)
 {
@@ -37,8 +37,10 @@ void output_close(FILE *file, const char *path)
 void keep_as_old(const char *path)
 {
     struct stat status;
+    /* /dev/stdout leads to a regular file when it is redirected, and is not ours to rename. */
+    bool may_follow = !path_is_within(path, "/dev") && !path_is_within(path, "/proc");
 
-    if (lstat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+    if ((may_follow ? stat : lstat)(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
         return;
     char *old_path = xprintf("%s.old", path);
 
