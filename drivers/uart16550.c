@@ -35,8 +35,7 @@ enum uart_register {
 #define STATUS_DRAINED   0x40
 #define NOTHING_THERE    0xff
 
-#define MAX_ERROR_PERCENT 3
-#define DRAIN_POLLS       50000 /* of about 1 us: a full FIFO at 9600 baud takes 17 ms */
+#define DRAIN_POLLS 50000 /* of about 1 us: a full FIFO at 9600 baud takes 17 ms */
 
 static u8 get(const struct uart *uart, enum uart_register index)
 {
@@ -89,19 +88,6 @@ u16 uart_divisor(const struct uart *uart)
     u16 divisor = (u16)(get(uart, REGISTER_DIVISOR_LOW) | get(uart, REGISTER_DIVISOR_HIGH) << 8);
     set(uart, REGISTER_LINE_CONTROL, LINE_8N1);
     return divisor;
-}
-
-u16 uart_divisor_for(u64 clock, u64 baud)
-{
-    u64 wanted = UART_CLOCKS_PER_BIT * baud;
-    u64 divisor = (clock + wanted / 2) / wanted;
-
-    if (!divisor || divisor > UINT16_MAX)
-        return 0;
-
-    u64 got = clock / divisor;
-    return (MAX(got, wanted) - MIN(got, wanted)) * 100 <= wanted * MAX_ERROR_PERCENT ? (u16)divisor
-                                                                                     : 0;
 }
 
 void uart_start(struct uart *uart, u16 divisor)

@@ -1,11 +1,9 @@
 /* The 16550 UART, behind ports or in memory. Only uart_start() waits, and not for long. */
 #pragma once
 
-#include "lib/types.h"
+#include "lib/link/serial.h"
 
 #define UART_REGISTER_COUNT 8
-#define UART_CLOCKS_PER_BIT 16
-#define UART_PC_CLOCK       1843200
 
 struct uart {
     u16 port;            /* used if `memory` is NULL */
@@ -21,9 +19,6 @@ bool uart_is_present(const struct uart *uart);
 
 /* What the firmware left: baud = clock / (16 * divisor). */
 u16 uart_divisor(const struct uart *uart);
-
-/* The nearest divisor, or 0 if it would miss `baud` by more than a receiver can bear. */
-u16 uart_divisor_for(u64 clock, u64 baud);
 
 /* Sets 8N1 with FIFOs, no flow control and no interrupts. */
 void uart_start(struct uart *uart, u16 divisor);

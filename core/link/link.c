@@ -1,6 +1,7 @@
 #include "core/link/link.h"
 
 #include "core/clock.h"
+#include "core/link/held_files.h"
 #include "core/link/line.h"
 #include "core/memory/pages.h"
 #include "core/screen.h"
@@ -17,13 +18,16 @@ static struct link_setup_message setup;
 static const struct line *line; /* NULL if the machine has none */
 static struct channel *channel;
 
-static void read_setup(struct bytes baked)
+/* The set-up comes first. Returns whether a job follows it. */
+static bool read_setup(struct bytes baked)
 {
-    for (struct frame frame; frame_find(&baked, true, &frame) == FRAME_FOUND;)
-        if (frame.type == MSG_LINK_SETUP) {
-            message_decode(&link_setup_layout, &frame, &setup);
-            return;
-        }
+    struct bytes rest = baked;
+    struct frame frame;
+
+    if (frame_find(&rest, true, &frame) == FRAME_FOUND &&
+        message_decode(&link_setup_layout, &frame, &setup))
+        baked = rest;
+    return frame_find(&baked, true, &frame) == FRAME_FOUND;
 }
 
 /* Either kind of line is better than none. */
@@ -56,7 +60,8 @@ static u32 new_identity(void)
 
 void link_open(struct bytes baked)
 {
-    read_setup(baked);
+    bool has_job = read_setup(baked);
+
     line = open_line();
 
     bool is_serial = line && line->is_serial;
@@ -64,6 +69,7 @@ void link_open(struct bytes baked)
     struct channel_config config = {
         .is_slow = is_serial,
         .speaks_first = is_serial,
+        .takes_jobs = !has_job,
         .identity = new_identity(),
         .encoding = is_serial ? (enum link_encoding)setup.encoding : ENCODING_BINARY,
         .queue = direct_map(queue),
@@ -77,6 +83,8 @@ void link_open(struct bytes baked)
     }
     channel_open(channel, &config, clock_ns());
     channel->two_way = setup.host_expected;
+    if (!has_job)
+        held_files_open();
     screen_note("Link: %s", link_name());
 }
 
@@ -129,7 +137,13 @@ bool link_poll(void)
 
 bool link_receive(struct frame *frame)
 {
-    return channel_receive(channel, frame);
+    while (!held_files_next(frame)) {
+        if (!channel_receive(channel, frame))
+            return false;
+        if (held_files_filter(frame))
+            break;
+    }
+    return true;
 }
 
 void link_begin_run(void)

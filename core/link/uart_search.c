@@ -7,16 +7,11 @@
 #define WIDE_STRIDE      4
 #define WIDE_SIZE        (WIDE_STRIDE * UART_REGISTER_COUNT)
 
-static const struct {
-    u16 port;
-    u8 irq;
-} legacy_ports[] = {{0x3f8, 4}, {0x2f8, 3}, {0x3e8, 4}, {0x2e8, 3}};
-
 static u8 legacy_irq(u64 port)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(legacy_ports); i++)
-        if (legacy_ports[i].port == port)
-            return legacy_ports[i].irq;
+    for (size_t i = 0; i < ARRAY_SIZE(legacy_uarts); i++)
+        if (legacy_uarts[i].port == port)
+            return legacy_uarts[i].irq;
     return 0;
 }
 
@@ -70,8 +65,8 @@ static bool search_acpi(const struct link_setup_message *setup, struct found_uar
 
 static bool search_legacy_ports(const struct link_setup_message *setup, struct found_uart *found)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(legacy_ports); i++)
-        if (answers(setup, (struct uart_description){.address = legacy_ports[i].port},
+    for (size_t i = 0; i < ARRAY_SIZE(legacy_uarts); i++)
+        if (answers(setup, (struct uart_description){.address = legacy_uarts[i].port},
                     "a legacy port", found))
             return true;
     return false;

@@ -135,7 +135,7 @@ static bool read_input(struct connection *connection)
     while (channel_digest(channel, now, connection->line.ended, &frame))
         if (connection->options.overhears)
             sorter_add(&connection->sorter, &frame, now);
-    if (channel->peer.newer_version)
+    if (channel->peer.newer_version && !channel->peer.has_answered)
         fail("the kernel speaks format version %u, and this baretrace reads %u; use the baretrace "
              "that made its image",
              channel->peer.newer_version, FORMAT_VERSION);
@@ -220,13 +220,13 @@ struct connection_state connection_state(const struct connection *connection)
         .answered = channel->peer.has_answered,
         .restarted = channel->peer.restarted,
         .busy = channel->peer.status.flags & STATUS_BUSY,
-        .binary = !channel->decoder.was_text,
+        .takes_jobs = channel->peer.status.flags & STATUS_TAKES_JOBS,
+        .has_more = channel->peer.present && channel->peer.status.end > channel->inbox.next,
         .silence = monotonic_ns() - channel->peer.heard_at,
         .bytes_read = connection->bytes_read,
         .backlog = channel->peer.status.backlog,
         .unsent = outbox_unconfirmed_size(&channel->outbox) + connection->overflow.size -
                   connection->overflow_taken,
-        .frames_resent = channel->outbox.resent,
     };
 }
 
@@ -248,7 +248,8 @@ static void say_goodbye(struct connection *connection)
 
 void connection_close(struct connection *connection)
 {
-    if (connection->options.overhears || connection->options.skips_backlog)
+    if (connection->channel.peer.has_answered &&
+        (connection->options.overhears || connection->options.skips_backlog))
         say_goodbye(connection);
     line_close(&connection->line);
     sorter_free(&connection->sorter);

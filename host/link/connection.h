@@ -68,12 +68,12 @@ struct connection_state {
     bool answered;  /* and it hears us */
     bool restarted; /* another kernel has taken its place since */
     bool busy;      /* its run has not ended */
-    bool binary;    /* its last frame was not text */
+    bool takes_jobs;
+    bool has_more;  /* frames that it has queued have yet to arrive */
     u64 silence;    /* ns since its last frame, or since we began */
     u64 bytes_read; /* from the line, noise included */
     u64 backlog;    /* bytes that it has yet to send */
     u64 unsent;     /* bytes that we have yet to send */
-    u64 frames_resent;
 };
 
 struct connection_state connection_state(const struct connection *connection);

@@ -82,8 +82,10 @@ static void follow(struct channel *channel, u32 run, const struct link_status_me
 {
     struct inbox *inbox = &channel->inbox;
 
-    if (channel->config.skips_backlog && !channel->peer.has_answered) {
+    if (channel->config.skips_backlog) {
         inbox_start(inbox, run, (u32)status->end);
+        channel->config.skips_backlog =
+            status->peer_identity != channel->config.identity || status->flags & STATUS_BUSY;
     } else if (inbox->taken == inbox->next && (run != inbox->run || status->first > inbox->next)) {
         inbox_start(inbox, run, (u32)status->first);
         channel->owes_status = true;

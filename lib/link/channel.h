@@ -16,8 +16,9 @@ struct channel_config {
     bool is_host;
     bool is_slow;       /* a serial line, on which statuses must be rationed */
     bool speaks_first;  /* announce ourselves while nobody is there */
-    bool skips_backlog; /* pass over what the other side queued before it knew of us */
-    u32 identity;       /* not 0, and unlike that of any earlier boot or command */
+    bool skips_backlog; /* pass over all that the other side sends until it is between runs */
+    bool takes_jobs;
+    u32 identity; /* not 0, and unlike that of any earlier boot or command */
     enum link_encoding encoding;
     u8 *queue;
     size_t queue_size; /* OUTBOX_MIN_SIZE or more */

@@ -80,7 +80,8 @@ static void stage_status(struct channel *channel, u64 now)
     struct link_status_message status = {
         .identity = channel->config.identity,
         .flags = (needs_answer(channel) ? STATUS_ASKS : 0) |
-                 (peer->probe_arrived ? STATUS_CLEAN : 0) | (channel->busy ? STATUS_BUSY : 0),
+                 (peer->probe_arrived ? STATUS_CLEAN : 0) | (channel->busy ? STATUS_BUSY : 0) |
+                 (channel->config.takes_jobs ? STATUS_TAKES_JOBS : 0),
         .first = channel->outbox.first,
         .end = channel->outbox.end,
         .backlog = channel->outbox.end_position - channel->outbox.sent_position,

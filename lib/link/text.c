@@ -92,6 +92,8 @@ static void take_digit(struct text_decoder *decoder, u8 byte)
 static enum frame_search close_line(struct text_decoder *decoder, struct frame *frame)
 {
     decoder->in_line = false;
+    if (decoder->starts_frame && decoder->line_size < FRAME_OVERHEAD)
+        return FRAME_NEED_MORE; /* a logger's word in braces */
     if (decoder->starts_frame)
         decoder->frame_size = 0;
     else if (!decoder->frame_size)

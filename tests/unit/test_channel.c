@@ -324,8 +324,12 @@ static void test_host_with_a_new_job_passes_over_the_old_run(void **state)
     start(17, true, 100);
     start_host((struct channel_config){.speaks_first = true, .skips_backlog = true});
     world.host->received = 100;
+    world.host->stalled = true;
+    run_for(TICKS_A_SECOND);
+    channel_send(&world.kernel->channel, MSG_END, (struct bytes){0});
     run_for(TICKS_A_SECOND);
     assert_true(channel_is_flushed(&world.kernel->channel));
+    world.host->stalled = false;
     assert_true(world.kernel->bytes_written < 4 * SERIAL_PAYLOAD_SIZE);
 
     channel_begin_run(&world.kernel->channel, true);
