@@ -5,6 +5,8 @@
 #define EACH_COMMAND(X) \
     X(record) \
     X(top) \
+    X(image) \
+    X(pull) \
     X(help)
 /* clang-format on */
 

@@ -11,9 +11,8 @@ static struct machine machine = {.node_count = 1};
 static struct word_list qemu_words;
 static unsigned kind, transport = TRANSPORT_WINDOW;
 
-/* In the order of enum machine_kind and enum link_transport. */
+/* In the order of enum machine_kind. */
 static const char *const kinds[] = {"auto", "kvm", "tcg", "intel", "amd", NULL};
-static const char *const transports[] = {"serial", "shm", NULL};
 
 static void take_machine(const struct option_use *use)
 {
@@ -36,7 +35,7 @@ static const struct option_spec machine_specs[] = {
     {"numa", 0, "NODES", "divide the CPUs and the memory among this many nodes", take_number,
      .target = &machine.node_count, .min = 1, .max = QEMU_MAX_NODES},
     {"transport", 0, "LINK", "shm (a shared-memory window; the default) or serial", take_choice,
-     .target = &transport, .choices = transports},
+     .target = &transport, .choices = transport_names},
     {"qemu-arg", 0, "ARG", "pass one word to QEMU; can be repeated", take_word,
      .target = &qemu_words},
     {"cold-boot", 0, NULL, "boot through the firmware, and not from a saved machine", take_flag,
@@ -48,7 +47,8 @@ const struct option_group machine_options = {"Machine", machine_specs, NULL};
 
 const struct machine *machine_from_options(unsigned needs)
 {
-    machine.kind = kind;
+    machine.target = target_from_options();
+    machine.kind = machine.target ? MACHINE_BOARD : kind;
     machine.transport = transport;
     machine.qemu_words = qemu_words.words.items;
     machine.qemu_word_count = qemu_words.words.count;

@@ -1,12 +1,13 @@
 /* MACHINE: where a job runs. */
 #pragma once
 
+#include "host/cli/console_options.h"
 #include "host/cli/program_options.h"
 #include "host/link/machine.h"
 
 extern const struct option_group machine_options;
 
-#define MACHINE_GROUPS &program_options, &machine_options
+#define MACHINE_GROUPS &program_options, &machine_options, &target_options
 
 /* Chosen for a job that needs these FACILITY_* bits. */
 const struct machine *machine_from_options(unsigned needs);

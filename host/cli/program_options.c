@@ -82,6 +82,11 @@ static const struct option_spec program_specs[] = {
 
 const struct option_group program_options = {"Program", program_specs, NULL};
 
+u64 timeout_from_options(void)
+{
+    return settings.timeout;
+}
+
 static void set_variable(struct job *job, const char *word)
 {
     const char *equals = strchr(word, '=');

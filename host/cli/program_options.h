@@ -6,6 +6,9 @@
 
 extern const struct option_group program_options;
 
+/* --timeout in ns, or 0. */
+u64 timeout_from_options(void);
+
 /*
  * A job that runs `command`, with its files packed, and captures nothing yet. If `command` is
  * empty, the job describes the machine and ends.

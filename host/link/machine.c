@@ -7,10 +7,10 @@
 #include "host/link/qemu/installation.h"
 #include "host/link/qemu/kvm.h"
 #include "host/link/qemu/qemu.h"
+#include "host/link/target.h"
+#include "host/pack/image.h"
 #include "host/util/log.h"
-#include "host/util/mapped_file.h"
 #include "host/util/quantity.h"
-#include "host/util/resource.h"
 #include "host/util/signals.h"
 #include "lib/string.h"
 
@@ -65,8 +65,12 @@ void machine_choose(struct machine *machine, unsigned needs)
 {
     if (needs & FACILITY_PT && needs & FACILITY_IBS)
         fail("no processor has both Intel PT and AMD IBS; record them in two runs");
-    qemu_installation();
     signals_catch();
+    if (machine->kind == MACHINE_BOARD) {
+        target_open(machine->target);
+        return;
+    }
+    qemu_installation();
     if (machine->kind == MACHINE_AUTO) {
         choose_automatically(machine, needs);
     } else if (machine->kind == MACHINE_KVM) {
@@ -112,20 +116,14 @@ static struct buffer image_with_job(const struct machine *machine, const struct 
 {
     const struct link_setup_message link = {
         .transport = machine->transport, .host_expected = true, .encoding = ENCODING_BINARY};
-    char *path = resource_path("baretrace.efi");
     struct baked baked = {0};
     struct frame_sink sink = sink_into_baked(&baked);
-    struct bytes efi;
 
-    if (!map_file(path, &efi))
-        fail("cannot read %s: %m", path);
     bake_message(&baked, &link_setup_layout, &link);
     job_send(job, &sink);
-    struct buffer image = bake_image(efi, bytes_of_buffer(&baked.frames));
+    struct buffer image = image_with_frames(&baked);
 
     free(baked.frames.data);
-    unmap_file(efi);
-    free(path);
     return image;
 }
 
@@ -211,7 +209,7 @@ static struct connection *connect_to(const struct qemu *qemu, enum link_transpor
     return connection_over_descriptors(qemu->ports.serial, qemu->ports.serial, &options);
 }
 
-int machine_run(const struct machine *machine, const struct session_plan *plan)
+static int run_in_qemu(const struct machine *machine, const struct session_plan *plan)
 {
     struct watched_qemu watched = {.recorder = plan->recorder};
     struct machine_message description = description_of(machine);
@@ -220,7 +218,7 @@ int machine_run(const struct machine *machine, const struct session_plan *plan)
     recorder_annotate(plan->recorder, &machine_layout, &description);
 
     const struct session_link link = {connect_to(&watched.qemu, machine->transport), watch_qemu,
-                                      &watched};
+                                      &watched, NULL};
     enum session_end end = session_run(plan, &link);
 
     connection_close(link.connection);
@@ -235,4 +233,9 @@ int machine_run(const struct machine *machine, const struct session_plan *plan)
     record_violations(&watched);
     qemu_close(&watched.qemu);
     return session_exit_status(plan, end);
+}
+
+int machine_run(const struct machine *machine, const struct session_plan *plan)
+{
+    return machine->kind == MACHINE_BOARD ? target_run(plan) : run_in_qemu(machine, plan);
 }

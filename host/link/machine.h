@@ -1,6 +1,7 @@
 /* What runs a job. */
 #pragma once
 
+#include "host/link/console.h"
 #include "host/link/session.h"
 #include "host/link/vpmu_profiles.h"
 
@@ -15,12 +16,14 @@ enum machine_kind {
     MACHINE_KVM,
     MACHINE_TCG,
     MACHINE_VIRTUAL_PMU,
+    MACHINE_BOARD,
 };
 
 struct machine {
     enum machine_kind kind;
-    const struct vpmu_profile *profile; /* with MACHINE_VIRTUAL_PMU */
-    u64 memory;                         /* 0: as much as the job seems to need */
+    const struct vpmu_profile *profile;   /* with MACHINE_VIRTUAL_PMU */
+    const struct console_request *target; /* with MACHINE_BOARD */
+    u64 memory;                           /* 0: as much as the job seems to need */
     u64 node_count;
     enum link_transport transport;
     const char *const *qemu_words;
@@ -30,7 +33,7 @@ struct machine {
 
 /*
  * Settles MACHINE_AUTO for a job that needs these FACILITY_* bits, and says what it chose. Fails
- * if QEMU is missing, or if KVM was asked for and does not work.
+ * if QEMU is missing, if KVM was asked for and does not work, or if a board does not answer.
  */
 void machine_choose(struct machine *machine, unsigned needs);
 

@@ -131,7 +131,6 @@ static bool serve_files(struct session *session)
 {
     bool served = false;
 
-    session->sink.payload_size = connection_payload_size(session->link->connection);
     while (connection_has_room(session->link->connection) && file_server_step(&session->files))
         served = true;
     if (served)
@@ -283,7 +282,7 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
         .plan = plan,
         .link = link,
         .trace = recorder_trace(plan->recorder),
-        .sink = sink_into_connection(link->connection),
+        .sink = link->sink ? *link->sink : sink_into_connection(link->connection),
         .began = monotonic_ns(),
     };
 

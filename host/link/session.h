@@ -22,6 +22,7 @@ struct session_link {
     struct connection *connection;
     bool (*watch)(void *context); /* optional, and called often: false once the machine is gone */
     void *context;
+    const struct frame_sink *sink; /* optional: what we send goes through this */
 };
 
 enum session_end {

@@ -161,21 +161,3 @@ struct buffer bake_image(struct bytes efi, struct bytes frames)
         append_section(&image, &places, frames);
     return image;
 }
-
-bool baked_frames_of(struct bytes efi, struct bytes *frames)
-{
-    struct pe_places places;
-
-    if (!locate_headers(efi, &places))
-        return false;
-    for (size_t at = places.sections; at < places.sections_end; at += sizeof(struct pe_section)) {
-        const struct pe_section *section = (const void *)(efi.data + at);
-
-        if (memcmp(section->name, JOB_SECTION_NAME, sizeof(section->name)) == 0 &&
-            (size_t)section->file_offset + section->size <= efi.size) {
-            *frames = (struct bytes){efi.data + section->file_offset, section->size};
-            return true;
-        }
-    }
-    return false;
-}

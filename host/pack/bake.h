@@ -18,6 +18,3 @@ void bake_message(struct baked *baked, const struct message_layout *layout, cons
 
 /* A copy of `efi`, which is build/baretrace.efi, with the frames added. Fails on a bad file. */
 struct buffer bake_image(struct bytes efi, struct bytes frames);
-
-/* Finds the frames in an .efi file that bake_image() made. Read them with frame_find(). */
-bool baked_frames_of(struct bytes efi, struct bytes *frames);

@@ -1,17 +1,14 @@
 #include "host/pack/sink.h"
 
 #include "host/pack/bake.h"
-#include "host/util/log.h"
+#include "host/util/encode.h"
 
 void sink_message(const struct frame_sink *sink, const struct message_layout *layout,
                   const void *message)
 {
     u8 payload[FRAME_MAX_PAYLOAD];
-    size_t size = message_encode(layout, message, payload, sizeof(payload));
 
-    if (!size)
-        fail("message %u of the job does not fit in a frame; shorten its paths", layout->type);
-    sink->put(sink->context, layout->type, (struct bytes){payload, size});
+    sink->put(sink->context, layout->type, encode_or_fail(layout, message, payload));
 }
 
 static void put_baked(void *baked, u8 type, struct bytes payload)

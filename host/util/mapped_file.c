@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/util/log.h"
+#include "host/util/output.h"
+
 bool map_descriptor(int descriptor, struct bytes *content)
 {
     struct stat status;
@@ -44,4 +47,14 @@ void unmap_file(struct bytes content)
 {
     if (content.size)
         munmap((void *)content.data, content.size);
+}
+
+int memory_file(const char *name, struct bytes content, u64 size)
+{
+    int file = memfd_create(name, MFD_CLOEXEC);
+
+    if (file < 0 || !write_all(file, content) || ftruncate(file, (off_t)size))
+        fail("cannot hold the %s in memory: %m%s", name,
+             errno == EFBIG ? "; raise ulimit -f" : "");
+    return file;
 }

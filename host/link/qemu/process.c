@@ -45,16 +45,6 @@ int qemu_share(struct qemu_command *command, int descriptor)
     return *array_push(&command->descriptors) = copy;
 }
 
-int memory_file(const char *name, struct bytes content, u64 size)
-{
-    int file = memfd_create(name, MFD_CLOEXEC);
-
-    if (file < 0 || !write_all(file, content) || ftruncate(file, (off_t)size))
-        fail("cannot hold QEMU's %s in memory: %m%s", name,
-             errno == EFBIG ? "; raise ulimit -f" : "");
-    return file;
-}
-
 int qemu_socket(struct qemu_command *command, int *their_number)
 {
     int ends[2];

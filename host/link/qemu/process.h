@@ -6,6 +6,7 @@
 
 #include <sys/types.h>
 
+#include "host/util/mapped_file.h"
 #include "host/util/memory.h"
 
 /* A zeroed one is empty. */
@@ -22,9 +23,6 @@ void qemu_option(struct qemu_command *command, const char *option, const char *f
  */
 int qemu_share(struct qemu_command *command, int descriptor);
 #define DESCRIPTOR_PATH "/proc/self/fd/%d"
-
-/* A file in memory, of `size` bytes that start with `content`. */
-int memory_file(const char *name, struct bytes content, u64 size);
 
 /* Returns our end of a socket pair, which does not block. `their_number` is the other, in QEMU. */
 int qemu_socket(struct qemu_command *command, int *their_number);

@@ -1,0 +1,187 @@
+#include <stdlib.h>
+
+#include "host/cli/command.h"
+#include "host/cli/console_options.h"
+#include "host/link/board.h"
+#include "host/pack/image.h"
+#include "host/util/clock.h"
+#include "host/util/log.h"
+#include "host/util/quantity.h"
+#include "host/util/signals.h"
+
+#define HINT_AFTER (10 * NS_PER_SECOND)
+
+/* What looks like a live console may be a command that replays a log, with more runs to come. */
+#define NEXT_RUN_PATIENCE NS_PER_SECOND
+
+static const char *output = DEFAULT_TRACE_PATH, *image;
+static struct console_request request;
+
+struct pull {
+    struct console console;
+    struct file_source image_files;
+    struct recorder *recorder; /* of the run that is arriving */
+    char *path;
+    struct map runs_seen;
+    u32 run;
+    unsigned run_count;
+    u64 began, ended_at; /* by monotonic_ns() */
+    bool hinted, failed;
+    struct transfer_meter meter;
+};
+
+static const struct option_spec pull_specs[] = {
+    {"output", 'o', "FILE",
+     "the trace (default baretrace.data); further runs go to FILE.2, FILE.3 and so on", take_text,
+     .target = &output},
+    {"baud", 0, "N", "the tty's rate (default 115200)", take_number, .target = &request.baud,
+     .min = MIN_BAUD, .max = MAX_BAUD},
+    {"image", 0, "FILE", "take symbols from the files in this image, before those on this machine",
+     take_text, .target = &image},
+    {"timeout", 0, "SECONDS", "stop listening after this long, and keep what came", take_seconds,
+     .target = &request.patience},
+    {0},
+};
+
+static const struct option_group pull_options = {"Options", pull_specs, NULL};
+
+static void finish_run(struct pull *pull)
+{
+    if (!pull->recorder)
+        return;
+    board_describe(pull->recorder, request.name, &pull->console);
+    pull->failed |=
+        !recorder_finish(pull->recorder, image ? &pull->image_files : NULL, SUMMARY_FULL);
+    pull->recorder = NULL;
+    free(pull->path);
+}
+
+static void begin_run(struct pull *pull, u32 run)
+{
+    finish_run(pull);
+    pull->run = run;
+    pull->ended_at = 0;
+    pull->path = pull->run_count++ ? xprintf("%s.%u", output, pull->run_count) : xstrdup(output);
+    pull->recorder = recorder_open(pull->path);
+    map_slot(&pull->runs_seen, run, 0)->number = true;
+}
+
+static void take_frame(struct pull *pull, const struct frame *frame)
+{
+    if (!pull->recorder || frame->run != pull->run) {
+        if (frame->type == MSG_HELD || map_get(&pull->runs_seen, frame->run, 0).number)
+            return;
+        begin_run(pull, frame->run);
+    }
+    recorder_take(pull->recorder, frame);
+    if (frame->type == MSG_END || frame->type == MSG_PANIC)
+        pull->ended_at = monotonic_ns();
+}
+
+static void take_frames(struct pull *pull)
+{
+    for (struct frame frame; connection_receive(pull->console.connection, &frame);)
+        take_frame(pull, &frame);
+    if (pull->recorder)
+        recorder_flush(pull->recorder);
+}
+
+static void show_progress(struct pull *pull, const struct connection_state *line)
+{
+    u64 size = pull->console.size;
+
+    if (pull->recorder) {
+        if (streams_leave_room(recorder_streams(pull->recorder)))
+            board_show_transfer(&pull->meter, "pulling", line->bytes_read,
+                                size ? size - MIN(size, line->bytes_read) : line->backlog);
+    } else if (pull->console.is_live && !pull->hinted &&
+               monotonic_ns() - pull->began > HINT_AFTER) {
+        log_note("still waiting for %s: %s", request.name,
+                 line->heard ? "the board has no run to give" : board_silence_hint(line));
+        pull->hinted = true;
+    } else if (pull->console.is_live) {
+        log_progress("waiting for a run; Ctrl-C stops");
+    }
+}
+
+static bool is_done(const struct pull *pull, const struct connection_state *line)
+{
+    u64 now = monotonic_ns();
+
+    if (stop_signal() || (request.patience && now - pull->began > request.patience))
+        return true;
+    if (!pull->console.is_live || !pull->ended_at)
+        return false;
+    return line->answered ? !line->has_more : now - pull->ended_at > NEXT_RUN_PATIENCE;
+}
+
+static struct connection_state listen_to_console(struct pull *pull)
+{
+    struct connection_state line;
+    bool is_open;
+
+    pull->began = monotonic_ns();
+    do {
+        is_open = console_pump(&pull->console);
+        take_frames(pull);
+        line = connection_state(pull->console.connection);
+        show_progress(pull, &line);
+    } while (is_open && !is_done(pull, &line));
+    connection_stop_reading(pull->console.connection);
+    take_frames(pull);
+    log_erase_progress();
+    return line;
+}
+
+static _Noreturn void fail_for_no_run(const struct connection_state *line, bool is_live)
+{
+    exit_if_stopped();
+    if (line->heard)
+        fail("%s has baretrace's announcements but no run; start one with `record --target`, or "
+             "bake a program into the image",
+             request.name);
+    if (is_live)
+        fail("no run came from %s: %s", request.name, board_silence_hint(line));
+    fail("%s holds no baretrace output in its %s; save the log from before the board boots, at "
+         "the image's baud rate",
+         request.name, format_size(line->bytes_read).text);
+}
+
+static int run_pull(char **operands)
+{
+    struct pull pull = {0};
+
+    request.name = operands[0];
+    if (image)
+        pull.image_files = image_files(image);
+    signals_catch();
+    pull.console = console_open(&request);
+
+    struct connection_state line = listen_to_console(&pull);
+    struct console closed = pull.console;
+
+    console_close(&closed);
+    if (!pull.run_count)
+        fail_for_no_run(&line, pull.console.is_live);
+    finish_run(&pull);
+    free(pull.runs_seen.entries);
+    return pull.failed ? EXIT_FAILED : 0;
+}
+
+const struct command pull_command = {
+    .name = "pull",
+    .summary = "Get a trace from a board's console, a saved log or a memory window",
+    .usage = "[-o FILE] [--baud N] [--image FILE] CONSOLE",
+    .description =
+        "CONSOLE is a tty, tcp:HOST:PORT, exec:COMMAND, a saved log, a memory window (live or "
+        "dumped), or - for stdin. A live console is read to the end of the run; where the board "
+        "hears us, it sends the run from its start and repeats what was damaged. A log is read to "
+        "its end and gives every run in it. The program's output passes through.",
+    .example = "baretrace pull --image lab.img /dev/ttyUSB0\n"
+               "baretrace pull 'exec:ipmitool -I lanplus -H bmc -U admin -E sol activate'\n"
+               "baretrace pull minicom.cap",
+    .groups = {&pull_options},
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run_pull,
+};

@@ -1,0 +1,75 @@
+#include "host/link/board.h"
+
+#include <inttypes.h>
+
+#include "host/util/clock.h"
+#include "host/util/log.h"
+#include "host/util/quantity.h"
+#include "lib/string.h"
+
+#define METER_PERIOD (500 * NS_PER_MS)
+
+#define LEAF_INTEL_PMU    0xa
+#define LEAF_AMD_FEATURES 0x80000001
+#define AMD_HAS_COUNTERS  BIT(23)
+#define LEAF_HYPERVISOR   0x40000000
+#define TCG_SIGNATURE     0x54474354 /* "TCGT" */
+
+/* Under QEMU's emulation, any PMU is a model. */
+static enum pmu_kind pmu_of(const struct cpuid_table *cpuid)
+{
+    struct cpu_identity cpu = cpuid_identity(cpuid);
+    bool has_pmu =
+        cpu.vendor == VENDOR_AMD
+            ? !cpu.in_hypervisor || cpuid_get(cpuid, LEAF_AMD_FEATURES, 0).ecx & AMD_HAS_COUNTERS
+            : (u8)cpuid_get(cpuid, LEAF_INTEL_PMU, 0).eax != 0;
+
+    if (!has_pmu)
+        return PMU_NONE;
+    return cpuid_get(cpuid, LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE ? PMU_EMULATED : PMU_HARDWARE;
+}
+
+void board_describe(struct recorder *recorder, const char *name, const struct console *console)
+{
+    const struct trace_cpu *cpu = recorder_trace(recorder)->cpus[0];
+    struct machine_message message = {
+        .pmu = cpu ? pmu_of(&cpu->cpuid) : PMU_NONE,
+        /* A command line may hold a BMC's password. */
+        .name = bytes_of_text(strncmp(name, "exec:", strlen("exec:")) ? name : "exec:"),
+        .transport = bytes_of_text(console->transport),
+    };
+
+    recorder_annotate(recorder, &machine_layout, &message);
+}
+
+const char *board_silence_hint(const struct connection_state *line)
+{
+    if (line->heard)
+        return "the board speaks but does not hear us; check its receive wire, and that the "
+               "console "
+               "is not read-only";
+    if (line->bytes_read)
+        return "bytes arrive but none is from baretrace; check the baud rate, and that the board "
+               "has booted the image";
+    return "nothing arrives; check the cable, the port, and what the board's screen says";
+}
+
+void board_show_transfer(struct transfer_meter *meter, const char *what, u64 done, u64 left)
+{
+    u64 now = monotonic_ns();
+
+    if (!meter->since)
+        *meter = (struct transfer_meter){now, done, 0};
+    if (now - meter->since < METER_PERIOD)
+        return;
+
+    u64 rate = (done - meter->done_then) * 1000 / ((now - meter->since) / NS_PER_MS);
+    if (meter->bytes_per_second)
+        rate = (rate + 3 * meter->bytes_per_second) / 4;
+    *meter = (struct transfer_meter){now, done, rate};
+    if (left && rate)
+        log_progress("%s: %s, %s/s, %" PRIu64 " s left", what, format_size(done).text,
+                     format_size(rate).text, (left + rate - 1) / rate);
+    else
+        log_progress("%s: %s, %s/s", what, format_size(done).text, format_size(rate).text);
+}

@@ -1,0 +1,21 @@
+/* Boot images: the kernel with a job and its line baked in. */
+#pragma once
+
+#include "host/pack/job.h"
+#include "host/trace/embed.h"
+#include "lib/link/messages.h"
+
+/* build/baretrace.efi with these frames. */
+struct buffer image_with_frames(const struct baked *baked);
+
+/* With no job, it waits for them. Files lose their owners and dates, so that images repeat. */
+struct buffer image_for_board(const struct link_setup_message *line, const struct job *job);
+
+/* Fails unless `path` is a regular file or nothing: a slip must not wipe a disk. */
+void image_check_path(const char *path);
+
+/* Replaces the file in one step, so that a failure leaves the old one. */
+void image_write(const char *path, struct bytes content);
+
+/* The files that are baked into an .efi or disk image, signed or not. Fails if there are none. */
+struct file_source image_files(const char *path);
