@@ -7,6 +7,11 @@
     X(top) \
     X(image) \
     X(pull) \
+    X(info) \
+    X(report) \
+    X(script) \
+    X(diff) \
+    X(export) \
     X(help)
 /* clang-format on */
 

@@ -20,7 +20,11 @@ enum {
 /* clang-format off */
 #define EACH_FORMAT(X) \
     X(folded,   ".folded",  TAKES_SORT | TAKES_INLINING) \
-    X(svg,      ".svg",     TAKES_SORT | TAKES_INLINING | TAKES_TITLE)
+    X(svg,      ".svg",     TAKES_SORT | TAKES_INLINING | TAKES_TITLE) \
+    X(html,     ".html",    TAKES_INLINING | TAKES_TITLE) \
+    X(pprof,    ".pprof",   IS_BINARY | TAKES_INLINING) \
+    X(perfetto, ".pftrace", IS_BINARY | TAKES_INLINING) \
+    X(perf,     ".data",    IS_BINARY | SEEKS)
 /* clang-format on */
 
 #define NAME(name, suffix, traits)   #name,

@@ -9,3 +9,8 @@
 
 ASSET(flame_graph_css, "flame_graph.css");
 ASSET(flame_graph_js, "flame_graph.js");
+ASSET(report_html, "report.html");
+ASSET(report_css, "report.css");
+ASSET(report_model_js, "report_model.js");
+ASSET(report_flame_js, "report_flame.js");
+ASSET(report_js, "report.js");

@@ -24,3 +24,6 @@ void export_perfetto(const struct export *export);
 
 /* `out` must be able to seek. */
 void export_perf(const struct export *export);
+
+/* Starts a page in the HTML report's style (web/report.css), up to the start of its body. */
+void html_begin(FILE *out, const char *title);

@@ -1,0 +1,239 @@
+#include "host/export/perf_process.h"
+
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "host/export/stand_in.h"
+#include "host/util/log.h"
+#include "host/util/output.h"
+#include "host/util/text.h"
+
+#define FIRST_EVENT_ID 1
+#define NO_PROCESS     UINT32_MAX
+#define LONGEST_NAME   63
+
+enum change_kind {
+    CHANGE_START,
+    CHANGE_NAME,
+    CHANGE_MAPPING,
+};
+
+struct process_change {
+    u64 time, order;
+    enum change_kind kind;
+    u32 thread;
+    const char *name;
+    const struct mapping *mapping;
+};
+
+static const char *write_stand_in(struct perf_process *process, struct object *object)
+{
+    struct pool *pool = &process->writer->trace->pool;
+    const char *folder = pool_printf(pool, "%s/%u", process->stand_in_folder, object->id);
+    const char *path = pool_printf(pool, "%s/%s", folder,
+                                   object->kind == OBJECT_FILE     ? object->name
+                                   : object->kind == OBJECT_KERNEL ? "kernel.elf"
+                                                                   : "vdso.so");
+
+    mkdir(process->stand_in_folder, ACCESSPERMS);
+    mkdir(folder, ACCESSPERMS);
+
+    FILE *file = output_open(path);
+    stand_in_write(file, object);
+    output_close(file, path);
+
+    char *absolute = realpath(path, NULL);
+    path = pool_string(pool, bytes_of_text(absolute ? absolute : path));
+    free(absolute);
+    return path;
+}
+
+static const char *choose_path(struct perf_process *process, struct object *object)
+{
+    if (object->kind == OBJECT_MEMORY)
+        return strcmp(object->name, "[anon]") ? object->name : "//anon";
+    if (object_local_path(object))
+        return object_local_path(object);
+    if (object->origin != ORIGIN_TRACE)
+        return object->path;
+    if (process->stand_in_folder)
+        return write_stand_in(process, object);
+    log_warning("perf will lack symbols for %s, which is gone or has changed; export to a file, "
+                "and they are written beside it",
+                object->path);
+    return object->path;
+}
+
+static const char *path_for_perf(struct perf_process *process, struct object *object)
+{
+    union map_value *slot = map_slot(&process->paths, object->id, 0);
+
+    if (!slot->pointer) {
+        struct bytes build_id = object_tables(object)->build_id;
+
+        slot->pointer = (void *)choose_path(process, object);
+        *array_push(&process->writer->files) =
+            (struct perf_file){slot->pointer, build_id, object->kind == OBJECT_KERNEL};
+    }
+    return slot->pointer;
+}
+
+static struct perf_origin origin_of(const struct perf_process *process,
+                                    const struct process_change *change)
+{
+    return (struct perf_origin){change->thread, 0, perf_time(process->writer->trace, change->time),
+                                FIRST_EVENT_ID};
+}
+
+static void put_ids(struct buffer *record, u32 process, u32 thread)
+{
+    perf_put_u32(record, process);
+    perf_put_u32(record, thread);
+}
+
+static void write_kernel(struct perf_process *process)
+{
+    struct perf_writer *writer = process->writer;
+    struct object *kernel = trace_kernel(writer->trace);
+    const char *path = path_for_perf(process, kernel);
+
+    for (size_t i = 0; i < kernel->tables.segments.count; i++) {
+        const struct segment *segment = &kernel->tables.segments.items[i];
+
+        if (!segment->executable)
+            continue;
+        perf_begin_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
+        put_ids(&writer->record, NO_PROCESS, 0);
+        perf_put_u64(&writer->record, segment->address);
+        perf_put_u64(&writer->record, segment->memory_size);
+        perf_put_u64(&writer->record, segment->offset);
+        perf_put_text(&writer->record, path);
+        perf_end_record_from(writer, &(struct perf_origin){.event_id = FIRST_EVENT_ID});
+    }
+}
+
+static void write_start(struct perf_process *process, const struct process_change *change)
+{
+    struct perf_writer *writer = process->writer;
+    struct perf_origin origin = origin_of(process, change);
+
+    perf_begin_record(writer, PERF_RECORD_FORK, 0);
+    put_ids(&writer->record, PROCESS_ID, PROCESS_ID);
+    put_ids(&writer->record, change->thread, PROCESS_ID);
+    perf_put_u64(&writer->record, origin.ns);
+    perf_end_record_from(writer, &origin);
+}
+
+static void write_name(struct perf_process *process, const struct process_change *change)
+{
+    struct perf_writer *writer = process->writer;
+    struct perf_origin origin = origin_of(process, change);
+    char *name = text_cut(change->name, LONGEST_NAME);
+
+    perf_begin_record(writer, PERF_RECORD_COMM, 0);
+    put_ids(&writer->record, PROCESS_ID, change->thread);
+    perf_put_text(&writer->record, name);
+    perf_end_record_from(writer, &origin);
+    free(name);
+}
+
+static void write_mapping(struct perf_process *process, const struct process_change *change)
+{
+    struct perf_writer *writer = process->writer;
+    const struct mapping *mapping = change->mapping;
+    struct perf_origin origin = origin_of(process, change);
+    const u64 device_and_inode[3] = {0};
+    const char *path = path_for_perf(process, mapping->object);
+
+    if (strlen(path) >= PATH_MAX)
+        return;
+    perf_begin_record(writer, PERF_RECORD_MMAP2,
+                      PERF_RECORD_MISC_USER |
+                          (mapping->access & MAPPING_EXECUTE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
+    put_ids(&writer->record, PROCESS_ID, change->thread);
+    perf_put_u64(&writer->record, mapping->start);
+    perf_put_u64(&writer->record, mapping->size);
+    perf_put_u64(&writer->record, mapping->offset);
+    buffer_append(&writer->record, device_and_inode, sizeof(device_and_inode));
+    perf_put_u32(&writer->record, mapping->access); /* the same bits as PROT_READ and the rest */
+    perf_put_u32(&writer->record, MAP_PRIVATE);
+    perf_put_text(&writer->record, path);
+    perf_end_record_from(writer, &origin);
+}
+
+static void add_change(struct perf_process *process, struct process_change change)
+{
+    change.order = process->changes.count;
+    *array_push(&process->changes) = change;
+}
+
+static void list_changes(struct perf_process *process, const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct trace_thread *thread = &trace->threads.items[i];
+        bool is_first = thread->id == PROCESS_ID;
+
+        if (!is_first)
+            add_change(process, (struct process_change){.time = thread->started,
+                                                        .kind = CHANGE_START,
+                                                        .thread = thread->id});
+        for (size_t j = 0; j < thread->names.count; j++)
+            add_change(process, (struct process_change){
+                                    .time = is_first && !j ? 0 : thread->names.items[j].since,
+                                    .kind = CHANGE_NAME,
+                                    .thread = thread->id,
+                                    .name = thread->names.items[j].text});
+    }
+    for (size_t i = 0; i < trace->mappings.all.count; i++) {
+        const struct mapping *mapping = trace->mappings.all.items[i];
+
+        if (mapping->kind != MAPPING_NONE)
+            add_change(process, (struct process_change){.time = mapping->time,
+                                                        .kind = CHANGE_MAPPING,
+                                                        .thread = PROCESS_ID,
+                                                        .mapping = mapping});
+    }
+}
+
+static int compare_changes(const void *first, const void *second)
+{
+    const struct process_change *one = first, *other = second;
+
+    return order_of(one->time, other->time) ?: order_of(one->order, other->order);
+}
+
+struct perf_process perf_process_open(struct perf_writer *writer, const char *output_path)
+{
+    struct perf_process process = {.writer = writer};
+
+    if (strcmp(output_path, "-") != 0)
+        process.stand_in_folder = pool_printf(&writer->trace->pool, "%s.files", output_path);
+    list_changes(&process, writer->trace);
+    array_sort(&process.changes, compare_changes);
+    write_kernel(&process);
+    return process;
+}
+
+void perf_process_advance(struct perf_process *process, u64 time)
+{
+    for (; process->written < process->changes.count; process->written++) {
+        const struct process_change *change = &process->changes.items[process->written];
+
+        if (change->time > time)
+            return;
+        if (change->kind == CHANGE_START)
+            write_start(process, change);
+        else if (change->kind == CHANGE_NAME)
+            write_name(process, change);
+        else
+            write_mapping(process, change);
+    }
+}
+
+void perf_process_close(struct perf_process *process)
+{
+    perf_process_advance(process, UINT64_MAX);
+    free(process->changes.items);
+    free(process->paths.entries);
+}

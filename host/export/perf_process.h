@@ -1,0 +1,21 @@
+/* The records that tell perf of the process: the kernel, threads and mappings, in order of time. */
+#pragma once
+
+#include "host/export/perf_writer.h"
+
+struct perf_process {
+    struct perf_writer *writer;
+    const char *stand_in_folder; /* or NULL */
+    ARRAY(struct process_change) changes;
+    size_t written;
+    struct map paths; /* what perf is to open for each object */
+};
+
+/* Files that are gone or have changed get stand-ins in OUTPUT_PATH.files/, unless that is "-". */
+struct perf_process perf_process_open(struct perf_writer *writer, const char *output_path);
+
+/* Writes what happened up to `time`, a TSC value, and was not written yet. */
+void perf_process_advance(struct perf_process *process, u64 time);
+
+/* Writes the rest. */
+void perf_process_close(struct perf_process *process);

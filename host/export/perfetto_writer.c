@@ -1,0 +1,283 @@
+#include "host/export/perfetto_writer.h"
+
+#include <stdlib.h>
+
+#include "host/export/protobuf.h"
+
+#define SEQUENCE_ID   1
+#define PROCESS_TRACK 1
+
+/* Field numbers, from Perfetto's protos/perfetto/trace/. */
+enum {
+    TRACE_PACKET = 1
+};
+
+enum {
+    PACKET_TIME = 8,
+    PACKET_SEQUENCE = 10,
+    PACKET_TRACK_EVENT = 11,
+    PACKET_INTERNED = 12,
+    PACKET_FLAGS = 13,
+    PACKET_TRACK = 60,
+    PACKET_PERF_SAMPLE = 66,
+};
+
+enum {
+    STATE_CLEARED = 1,
+    NEEDS_STATE = 2
+};
+enum {
+    TRACK_ID = 1,
+    TRACK_NAME = 2,
+    TRACK_PROCESS = 3,
+    TRACK_THREAD = 4,
+    TRACK_PARENT = 5
+};
+enum {
+    OWNER_PID = 1,
+    OWNER_TID = 2,
+    THREAD_NAME = 5,
+    PROCESS_NAME = 6
+};
+enum {
+    EVENT_TYPE = 9,
+    EVENT_NAME = 10,
+    EVENT_TRACK = 11
+};
+enum {
+    SLICE_BEGIN = 1,
+    SLICE_END = 2,
+    INSTANT = 3
+};
+enum {
+    SAMPLE_CPU = 1,
+    SAMPLE_PID = 2,
+    SAMPLE_TID = 3,
+    SAMPLE_STACK = 4,
+    SAMPLE_MODE = 5
+};
+enum {
+    MODE_KERNEL = 1,
+    MODE_USER = 2
+};
+
+enum {
+    INTERNED_EVENT_NAME = 2,
+    INTERNED_FUNCTION_NAME = 5,
+    INTERNED_FRAME = 6,
+    INTERNED_STACK = 7,
+    INTERNED_MAPPING_PATH = 17,
+    INTERNED_MAPPING = 19,
+};
+
+enum {
+    ITEM_ID = 1,
+    ITEM_TEXT = 2,
+    FRAME_NAME = 2,
+    FRAME_MAPPING = 3,
+    FRAME_ADDRESS = 4
+};
+enum {
+    STACK_FRAME = 2,
+    MAPPING_PATH = 7
+};
+
+static size_t begin_packet(struct perfetto *perfetto, unsigned flags)
+{
+    size_t begun = proto_begin(&perfetto->packet, TRACE_PACKET);
+
+    proto_number(&perfetto->packet, PACKET_SEQUENCE, SEQUENCE_ID);
+    proto_number(&perfetto->packet, PACKET_FLAGS, flags);
+    return begun;
+}
+
+/* What was interned for a packet travels in it. */
+static void end_packet(struct perfetto *perfetto, size_t begun)
+{
+    if (perfetto->interned.size)
+        proto_bytes(&perfetto->packet, PACKET_INTERNED, bytes_of_buffer(&perfetto->interned));
+    proto_end(&perfetto->packet, begun);
+    fwrite(perfetto->packet.data, 1, perfetto->packet.size, perfetto->out);
+    perfetto->packet.size = perfetto->interned.size = 0;
+}
+
+struct perfetto perfetto_open(FILE *out, struct trace *trace)
+{
+    struct perfetto perfetto = {.out = out, .trace = trace, .stacks = tree_new()};
+    struct buffer *message = &perfetto.packet;
+    size_t packet = begin_packet(&perfetto, STATE_CLEARED),
+           track = proto_begin(message, PACKET_TRACK);
+
+    proto_number(message, TRACK_ID, PROCESS_TRACK);
+
+    size_t process = proto_begin(message, TRACK_PROCESS);
+    proto_number(message, OWNER_PID, PROCESS_ID);
+    proto_text(message, PROCESS_NAME, trace_command(trace));
+    proto_end(message, process);
+    proto_end(message, track);
+    end_packet(&perfetto, packet);
+    return perfetto;
+}
+
+void perfetto_close(struct perfetto *perfetto)
+{
+    free(perfetto->packet.data);
+    free(perfetto->interned.data);
+    free(perfetto->tracks.entries);
+    free(perfetto->names.entries);
+    free(perfetto->mappings.entries);
+    free(perfetto->frames.entries);
+    tree_release(&perfetto->stacks);
+}
+
+static void put_thread(struct perfetto *perfetto, u32 thread)
+{
+    struct buffer *message = &perfetto->packet;
+    size_t begun = proto_begin(message, TRACK_THREAD);
+
+    proto_number(message, OWNER_PID, PROCESS_ID);
+    proto_number(message, OWNER_TID, thread);
+    proto_text(message, THREAD_NAME, trace_thread_name(perfetto->trace, thread, UINT64_MAX));
+    proto_end(message, begun);
+}
+
+u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name)
+{
+    u64 id = map_get(&perfetto->tracks, thread, (uintptr_t)name).number;
+
+    if (id)
+        return id;
+
+    u64 parent = name ? perfetto_track(perfetto, thread, NULL) : 0;
+    struct buffer *message = &perfetto->packet;
+    size_t packet = begin_packet(perfetto, 0), track = proto_begin(message, PACKET_TRACK);
+
+    id = PROCESS_TRACK + 1 + perfetto->tracks.count;
+    map_slot(&perfetto->tracks, thread, (uintptr_t)name)->number = id;
+    proto_number(message, TRACK_ID, id);
+    if (name) {
+        proto_number(message, TRACK_PARENT, parent);
+        proto_text(message, TRACK_NAME, name);
+    } else {
+        put_thread(perfetto, thread);
+    }
+    proto_end(message, track);
+    end_packet(perfetto, packet);
+    return id;
+}
+
+static u64 intern_text(struct perfetto *perfetto, unsigned table, const char *text)
+{
+    union map_value *slot = map_slot(&perfetto->names, (uintptr_t)text, table);
+
+    if (!slot->number) {
+        size_t begun = proto_begin(&perfetto->interned, table);
+
+        slot->number = perfetto->names.count;
+        proto_number(&perfetto->interned, ITEM_ID, slot->number);
+        proto_text(&perfetto->interned, ITEM_TEXT, text);
+        proto_end(&perfetto->interned, begun);
+    }
+    return slot->number;
+}
+
+static void put_event(struct perfetto *perfetto, unsigned type, u64 track, u64 ns, const char *name)
+{
+    struct buffer *message = &perfetto->packet;
+    size_t packet = begin_packet(perfetto, NEEDS_STATE);
+
+    proto_number(message, PACKET_TIME, ns);
+
+    size_t event = proto_begin(message, PACKET_TRACK_EVENT);
+    proto_number(message, EVENT_TYPE, type);
+    proto_number(message, EVENT_TRACK, track);
+    if (name)
+        proto_number(message, EVENT_NAME, intern_text(perfetto, INTERNED_EVENT_NAME, name));
+    proto_end(message, event);
+    end_packet(perfetto, packet);
+}
+
+void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name)
+{
+    put_event(perfetto, SLICE_BEGIN, track, ns, name);
+}
+
+void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns)
+{
+    put_event(perfetto, SLICE_END, track, ns, NULL);
+}
+
+void perfetto_instant(struct perfetto *perfetto, u64 track, u64 ns, const char *name)
+{
+    put_event(perfetto, INSTANT, track, ns, name);
+}
+
+static u64 intern_mapping(struct perfetto *perfetto, const struct object *object)
+{
+    u64 id = object->id + 1;
+
+    if (!map_slot(&perfetto->mappings, id, 0)->number++) {
+        u64 path = intern_text(perfetto, INTERNED_MAPPING_PATH, object->name);
+        size_t begun = proto_begin(&perfetto->interned, INTERNED_MAPPING);
+
+        proto_number(&perfetto->interned, ITEM_ID, id);
+        proto_number(&perfetto->interned, MAPPING_PATH, path);
+        proto_end(&perfetto->interned, begun);
+    }
+    return id;
+}
+
+static u32 intern_frame(struct perfetto *perfetto, const struct function *function)
+{
+    u32 id = function->id + 1;
+
+    if (!map_slot(&perfetto->frames, id, 0)->number++) {
+        u64 name = intern_text(perfetto, INTERNED_FUNCTION_NAME, function->name);
+        u64 mapping = intern_mapping(perfetto, function->object);
+        size_t begun = proto_begin(&perfetto->interned, INTERNED_FRAME);
+
+        proto_number(&perfetto->interned, ITEM_ID, id);
+        proto_number(&perfetto->interned, FRAME_NAME, name);
+        proto_number(&perfetto->interned, FRAME_MAPPING, mapping);
+        proto_number(&perfetto->interned, FRAME_ADDRESS,
+                     id); /* frames at one address would merge */
+        proto_end(&perfetto->interned, begun);
+    }
+    return id;
+}
+
+static u32 intern_stack(struct perfetto *perfetto, const struct function *const *functions,
+                        size_t depth)
+{
+    u32 id = ROOT_NODE;
+
+    for (size_t i = 0; i < depth; i++)
+        id = tree_child(&perfetto->stacks, id, intern_frame(perfetto, functions[i]));
+    if (!perfetto->stacks.nodes.items[id].self.count++) {
+        size_t begun = proto_begin(&perfetto->interned, INTERNED_STACK);
+
+        proto_number(&perfetto->interned, ITEM_ID, id);
+        for (size_t i = 0; i < depth; i++)
+            proto_number(&perfetto->interned, STACK_FRAME, intern_frame(perfetto, functions[i]));
+        proto_end(&perfetto->interned, begun);
+    }
+    return id;
+}
+
+void perfetto_sample(struct perfetto *perfetto, const struct trace_sample *sample,
+                     const struct function *const *functions, size_t depth)
+{
+    struct buffer *message = &perfetto->packet;
+    size_t packet = begin_packet(perfetto, NEEDS_STATE);
+
+    proto_number(message, PACKET_TIME, trace_ns(perfetto->trace, sample->time));
+
+    size_t begun = proto_begin(message, PACKET_PERF_SAMPLE);
+    proto_number(message, SAMPLE_CPU, sample->cpu);
+    proto_number(message, SAMPLE_PID, PROCESS_ID);
+    proto_number(message, SAMPLE_TID, sample->thread);
+    proto_number(message, SAMPLE_STACK, intern_stack(perfetto, functions, depth));
+    proto_number(message, SAMPLE_MODE, sample->stack.kernel_depth ? MODE_KERNEL : MODE_USER);
+    proto_end(message, begun);
+    end_packet(perfetto, packet);
+}

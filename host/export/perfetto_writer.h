@@ -1,0 +1,33 @@
+/* Perfetto's trace format, written as it goes: slices on tracks, and sampled stacks. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/report/tree.h"
+#include "host/trace/samples.h"
+
+struct perfetto {
+    FILE *out;
+    struct trace *trace;
+    struct buffer packet, interned;
+    struct map tracks, names, mappings, frames;
+    struct tree stacks; /* a node's number names its stack; `self` is set once it is written */
+};
+
+struct perfetto perfetto_open(FILE *out, struct trace *trace);
+void perfetto_close(struct perfetto *perfetto);
+
+/* A thread's own track if `name` is NULL; else one of that name under it. */
+u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name);
+
+/*
+ * Times are ns from the start of the run, and go forwards on each track. Names are safe text that
+ * stays where it is until the end.
+ */
+void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name);
+void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns);
+void perfetto_instant(struct perfetto *perfetto, u64 track, u64 ns, const char *name);
+
+/* For the flame graph of a selection. `functions` go from the root to the leaf. */
+void perfetto_sample(struct perfetto *perfetto, const struct trace_sample *sample,
+                     const struct function *const *functions, size_t depth);
