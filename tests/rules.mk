@@ -28,7 +28,7 @@ test-system: all
 
 test:
 	@scripts/install-packages build run test
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS) test-fuzz
 	@$(MAKE) --no-print-directory test-unit test-system
 
 test-full: test

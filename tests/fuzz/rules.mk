@@ -1,0 +1,39 @@
+# Each tests/fuzz/NAME.c is a libFuzzer target; tests/fuzz/seeds/NAME/ may hold inputs to start from.
+#
+#   make fuzz [FUZZ_SECONDS=600]    every target in turn, keeping what it learns in build/fuzz/
+#   make fuzz-NAME                  one of them
+#   make test-fuzz                  a short run of each, the same every time; part of `make test`
+
+FUZZ_CC      ?= clang
+FUZZ_SECONDS ?= 600
+FUZZ_RUNS    ?= 2000
+FUZZ_FLAGS   := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
+FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZERS    := $(FUZZ_NAMES:%=$(BUILD)/fuzz/%)
+
+$(BUILD)/obj/fuzz/%.o: %.c
+	$(call step,CC) $(FUZZ_CC) $(HOST_FLAGS) $(DEPENDENCY_FLAGS) $(FUZZ_FLAGS) \
+	    -fsanitize=fuzzer-no-link -c $< -o $@
+
+$(BUILD)/fuzz/tested.a: $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(filter-out host/cli/%,$(TESTED_SOURCES)))
+	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
+
+$(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/tested.a
+	$(call step,LINK) $(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(HOST_LIBS) -o $@
+
+# $(call fuzz,CORPUS,OPTIONS) runs the target $*. An input that fails is saved beside it.
+fuzz = mkdir -p $(1); $< -close_fd_mask=3 -timeout=60 -malloc_limit_mb=512 \
+       -artifact_prefix=$<- $(2) $(1) $(wildcard tests/fuzz/seeds/$*)
+
+.PHONY: fuzz test-fuzz $(FUZZ_NAMES:%=fuzz-%) $(FUZZ_NAMES:%=test-fuzz-%)
+fuzz: $(FUZZ_NAMES:%=fuzz-%)
+test-fuzz: $(FUZZ_NAMES:%=test-fuzz-%)
+
+$(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/%
+	$(call fuzz,$<.corpus,-max_total_time=$(FUZZ_SECONDS))
+
+$(FUZZ_NAMES:%=test-fuzz-%): test-fuzz-%: $(BUILD)/fuzz/%
+	@rm -rf $<.short; $(call fuzz,$<.short,-seed=1 -runs=$(FUZZ_RUNS)) 2>$<.log || \
+	    { cat $<.log; exit 1; }
+	@echo "fuzzed $*: $$(tail -n 1 $<.log)"

@@ -1,0 +1,37 @@
+/* The tables that a trace carries are compressed, so the reader's fuzzer seldom gets this far. */
+#include "host/export/stand_in.h"
+#include "host/trace/embedded.h"
+#include "host/util/output.h"
+#include "lib/string.h"
+#include "tests/fuzz/fuzz.h"
+
+static void look_up(struct object *object, u64 address)
+{
+    object_place(object, address);
+    object_variable(object, address);
+    object_address_of_offset(object, address);
+    content_hash(object_code(object, address));
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+    struct objects *set = xcalloc(1, sizeof(*set));
+    struct object *object = objects_get(set, OBJECT_FILE, bytes_of_text("/a"), (struct bytes){0});
+    const struct object_tables *tables = &object->tables;
+
+    object->origin = ORIGIN_TRACE;
+    if (tables_decode((struct bytes){data, size}, &object->tables)) {
+        FILE *out = output_open("/dev/null");
+
+        for (size_t i = 0; i < tables->functions.count; i++)
+            look_up(object, tables->functions.items[i].start);
+        for (size_t i = 0; i < tables->sampled.ranges.count; i++)
+            look_up(object, tables->sampled.ranges.items[i].start);
+        for (size_t i = 0; i < tables->rows.ranges.count; i++)
+            look_up(object, tables->rows.ranges.items[i].start);
+        stand_in_write(out, object);
+        fclose(out);
+    }
+    objects_close(set);
+    return 0;
+}

@@ -1,0 +1,111 @@
+/* Reads the input as a trace file, and makes every report and export of it. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "host/export/export.h"
+#include "host/export/flame_graph.h"
+#include "host/report/info.h"
+#include "host/report/report.h"
+#include "host/report/script.h"
+#include "host/report/summary.h"
+#include "host/util/output.h"
+#include "lib/string.h"
+#include "tests/fuzz/fuzz.h"
+
+#define TYPE_OFFSET     3
+#define RUN_OFFSET      4
+#define SEQUENCE_OFFSET 8
+#define LENGTH_OFFSET   12
+#define FROM_HOST       0x80
+
+/* Checksums would stop nearly every mutation, so what looks like a frame is given sound ones. */
+static void reseal_frames(u8 *data, size_t size)
+{
+    for (size_t at = 0; at + FRAME_OVERHEAD <= size;) {
+        u8 *start = data + at;
+        struct frame frame = {.type = start[TYPE_OFFSET] % FROM_HOST,
+                              .from_host = start[TYPE_OFFSET] & FROM_HOST};
+        u16 length;
+
+        memcpy(&length, start + LENGTH_OFFSET, sizeof(length));
+        memcpy(&frame.run, start + RUN_OFFSET, sizeof(frame.run));
+        memcpy(&frame.sequence, start + SEQUENCE_OFFSET, sizeof(frame.sequence));
+        frame.payload = (struct bytes){start + FRAME_HEADER_SIZE, length};
+        if (start[0] == 0xb7 && length <= MIN(size - at - FRAME_OVERHEAD, FRAME_MAX_PAYLOAD))
+            at += frame_seal(&frame, start);
+        else
+            at++;
+    }
+}
+
+static struct trace *open_input(const u8 *data, size_t size)
+{
+    int descriptor = memfd_create("trace", 0);
+    char *path = xprintf("/proc/self/fd/%d", descriptor);
+    struct buffer file = {0};
+
+    buffer_append(&file, TRACE_MAGIC, TRACE_MAGIC_SIZE);
+    buffer_append(&file, data, size);
+    reseal_frames(file.data, file.size);
+    if (!write_all(descriptor, bytes_of_buffer(&file)))
+        abort();
+
+    struct trace *trace = trace_open(path);
+    close(descriptor);
+    free(file.data);
+    free(path);
+    return trace;
+}
+
+static void make_reports(FILE *out, struct trace *trace, const struct profile_options *options)
+{
+    struct screen screen = {out, 40, true};
+
+    for (enum report_view view = VIEW_TABLE; view <= VIEW_CALLERS; view++) {
+        struct report_options report_options = {
+            .profile = *options, .view = view, .least_percent = 1};
+        struct report report = report_make(trace, &report_options);
+
+        report_print(&screen, &report);
+        report_print_json(out, &report);
+        report_release(&report);
+    }
+
+    struct diff diff = diff_make(trace, trace, options);
+    diff_print(&screen, &diff, false);
+    flame_graph_write_diff(out, &diff);
+    diff_release(&diff);
+    info_print(&screen, trace);
+    info_print_json(out, trace);
+    summary_print(trace);
+    script_print_samples(&(struct script){out, trace, options, BIT(FIELD_COUNT) - 1, false, false});
+}
+
+static void make_exports(FILE *out, struct trace *trace, const struct profile_options *options)
+{
+    static void (*const formats[])(const struct export *) = {
+        export_folded, export_svg, export_html, export_pprof, export_perfetto, export_perf};
+    struct export export = {
+        .out = out, .path = "-", .trace = trace, .options = options, .title = ""};
+
+    for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+        formats[i](&export);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+    struct trace *trace = open_input(data, size);
+    FILE *out = output_open("/dev/null");
+    struct profile_options options = {
+        .key = (enum code_key)(size % KEY_NONE),
+        .grouping = size / 8 % 2 ? GROUP_BY_THREAD | GROUP_BY_CPU : 0,
+        .inlining = (enum inlining)(size % (INLINED_HIDDEN + 1)),
+    };
+
+    make_reports(out, trace, &options);
+    make_exports(out, trace, &options);
+    fclose(out);
+    trace_close(trace);
+    return 0;
+}
