@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from bare_guest import bare  # noqa: F401 (pytest finds the fixture here)
 from harness import BUILD
 
 # Saved machine states and other caches stay out of the user's home.

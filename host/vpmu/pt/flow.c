@@ -127,7 +127,6 @@ static void end_overflow(struct cpu *cpu)
 
     pt->packets.is_overflowing = false;
     pt->packets.since_overflow = 0;
-    pt->mode = EXECUTION_UNREPORTED;
     forget_returns(pt);
     packet_overflow(cpu);
 }
@@ -242,7 +241,7 @@ static bool attend_to_overflow(struct cpu *cpu)
     }
     end_overflow(cpu);
     if (cpu->pt.is_enabled)
-        report_ip(cpu, PACKET_SOURCE, cpu->guest->rip);
+        packet_ip(cpu, PACKET_SOURCE, cpu->guest->rip);
     return false;
 }
 
