@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import require, run
+from harness import BUILD, require, run
 from qemu_machine import built_once, qemu_command, violations
 
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off nmi_watchdog=0 nokaslr " \
@@ -56,7 +56,7 @@ def download_kernel(folder):
 
 
 def kernel():
-    return built_once("linux", download_kernel) / "vmlinuz"
+    return built_once(BUILD / "linux", download_kernel) / "vmlinuz"
 
 
 def copy_into(root, path, destination=None):

@@ -12,10 +12,9 @@ from harness import BUILD, require, run
 VENDOR_NAMES = {"intel": "GenuineIntel", "amd": "AuthenticAMD"}
 
 
-def built_once(name, build):
-    """The folder build/`name`, which `build(folder)` fills unless an earlier run has finished it."""
-    folder = BUILD / name
-    with open(BUILD / f"{name}.lock", "w") as lock:
+def built_once(folder, build):
+    """Gives `folder`, which `build(folder)` fills unless it has been finished before."""
+    with open(f"{folder}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "finished").exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -44,7 +43,7 @@ def qemu_10_environment():
     """The variables that make baretrace, and these tests, use Debian 13's QEMU and firmware."""
     if os.geteuid() != 0 and not (BUILD / "trixie" / "finished").exists():
         pytest.skip("only root can make a debootstrap root")
-    folder = built_once("trixie", make_trixie_root)
+    folder = built_once(BUILD / "trixie", make_trixie_root)
     return {"BARETRACE_QEMU": str(folder / "qemu-system-x86_64"),
             "BARETRACE_FIRMWARE": str(folder / "root/usr/share/ovmf/OVMF.fd")}
 

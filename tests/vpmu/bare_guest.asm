@@ -147,6 +147,9 @@ long_mode:
 power_off:
     xor eax, eax
     out 0xf4, al
+.wait: ; later versions of QEMU stop only some time afterwards
+    hlt
+    jmp .wait
 
 system_call:
     jmp rbp

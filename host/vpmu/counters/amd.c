@@ -9,6 +9,7 @@
 #define SELECT_HIGH_EVENT BITS(35, 32)
 #define SELECT_GUEST_ONLY BIT(40)
 #define SELECT_HOST_ONLY  BIT(41)
+#define STATUS_LBR_FROZEN BIT(58)
 
 enum {
     LEGACY_COUNT = 4,
@@ -93,7 +94,7 @@ static refusal write_global(struct cpu *cpu, u32 index, u64 value)
 {
     if (index == GLOBAL_STATUS)
         return "the register is read-only";
-    if (value & ~counters_present(cpu))
+    if (value & ~(counters_present(cpu) | bits_if(index != GLOBAL_CONTROL, STATUS_LBR_FROZEN)))
         return SETS_RESERVED_BITS;
     if (index == GLOBAL_CONTROL)
         cpu->counters.global_control = value;

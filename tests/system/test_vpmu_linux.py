@@ -1,0 +1,194 @@
+"""Debian's unmodified Linux and perf vouch for the virtual PMU: their drivers work on silicon."""
+
+import os
+import re
+from collections import Counter
+
+import pytest
+
+from harness import require, run, workload
+from linux_guest import LinuxRun, run_linux
+from qemu_machine import built_once, qemu_10_environment
+
+TURNS = 1000000
+INSTRUCTIONS = 6 * TURNS + 8
+PERIOD = 100003
+NODE_BYTES = 512 << 20
+ARRAY_BYTES = 8 << 20
+NO_LIBC = ("-static", "-nostdlib", "-fno-stack-protector")
+
+# What Linux says at boot, and how many general counters it then uses.
+DETECTED = {
+    "intel:yonah": ("Core events", 2),
+    "intel:broadwell": ("Broadwell events, full-width counters", 4),
+    "intel:skylake": ("Skylake events, full-width counters", 4),
+    "intel:alderlake": ("Alderlake Hybrid events, .*full-width counters", 8),
+    "amd:k10": ("AMD PMU driver", 4),
+    "amd:zen3": ("core perfctr, AMD PMU driver", 6),
+    "amd:zen4": ("core perfctr, AMD PMU driver", 6),
+}
+QUICK = ["intel:skylake", "amd:zen3"]
+MACHINES = [*DETECTED, "intel:skylake@qemu10", "amd:zen4@qemu10"]
+
+TWO_NODES = [word for node in (0, 1) for word in (
+    "-object", f"memory-backend-ram,id=ram{node},size={NODE_BYTES}",
+    "-numa", f"node,cpus={node},memdev=ram{node}")]
+
+RECORD = "perf record -B -N --no-bpf-event"
+
+
+def on(*vendors, without=()):
+    return pytest.mark.parametrize("machine", [
+        pytest.param(machine, marks=[] if machine in QUICK else pytest.mark.full)
+        for machine in MACHINES if machine.startswith(vendors) and machine not in without])
+
+
+on_all = on("intel", "amd")
+with_pt = on("intel", without=["intel:yonah"])
+with_ibs = on("amd")
+
+
+def known_loop():
+    return workload("../vpmu/known_loop.S", f"-DTURNS={TURNS}", *NO_LIBC)
+
+
+def winding_path():
+    return workload("../vpmu/winding_path.c", *NO_LIBC)
+
+
+def remote_sweep():
+    return workload("../vpmu/remote_sweep.c", "-static")
+
+
+def script_for(profile):
+    """The model's events come last, because turning it on makes QEMU translate all code again."""
+    loads_and_stores = {"amd:k10": "", "intel:yonah": "", "amd:zen3": ",r129:u,r229:u",
+                        "amd:zen4": ",r129:u,r229:u"}.get(profile, ",r81d0:u,r82d0:u")
+    script = [f"taskset 1 {RECORD} -o samples.data -e instructions:u -c {PERIOD} {known_loop()}"]
+    if profile.startswith("amd"):
+        script += [f"{RECORD} -o ibs.data -a -d --phys-data -R -c 30000"
+                   f" -e ibs_op/cnt_ctl=1/ -e ibs_fetch/rand_en=1/ {remote_sweep()}"]
+    elif profile != "intel:yonah":
+        script += [f"{RECORD} -o user.data -e intel_pt//u {winding_path()}",
+                   f"{RECORD} -o /tmp/kernel --kcore -e intel_pt//k --per-thread {known_loop()}",
+                   "perf script -i /tmp/kernel --itrace=ce -F ip,sym | sort | uniq -c >kernel_calls"]
+    script += [f"taskset 1 perf stat -o counts -x, -e instructions:u,branches:u{loads_and_stores}"
+               f" {known_loop()}"]
+    if profile == "intel:alderlake":
+        script += [f"taskset 2 perf stat -o e_core_counts -x, -e instructions:u {known_loop()}"]
+    return "\n".join(script)
+
+
+@pytest.fixture
+def linux(machine, tmp_path_factory):
+    """One boot serves all the tests of a machine, whichever process runs them."""
+    profile, _, version = machine.partition("@")
+    qemu = qemu_10_environment()["BARETRACE_QEMU"] if version else None
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+
+    def boot(folder):
+        run_linux(folder, profile, script_for(profile),
+                  [known_loop(), winding_path(), remote_sweep()], cpus=2, qemu=qemu,
+                  qemu_arguments=TWO_NODES, options=f"nodes=2,ram={2 * NODE_BYTES},cpu-nodes=0:1")
+
+    return LinuxRun(built_once(shared / machine.replace(":", "-"), boot))
+
+
+def perf(linux, command, data, *options):
+    return run(require("perf"), command, "-f", "-i", linux.folder / data, *options).stdout.decode()
+
+
+def counts(text):
+    """A hybrid part has a line for each kind of core, and the unused kind counts nothing."""
+    return [int(count) for count in re.findall(r"^([1-9]\d*),", text, re.MULTILINE)]
+
+
+def symbols(program):
+    rows = run("nm", program).stdout.decode().splitlines()
+    return {name: int(address, 16) for address, _, name in map(str.split, rows)}
+
+
+@on_all
+def test_linux_detects_the_pmu_and_breaks_no_rule(linux, machine):
+    name, general = DETECTED[machine.partition("@")[0]]
+    log = linux.text("dmesg")
+
+    assert re.search(f"Performance Events: .*{name}", log)
+    assert re.search(rf"generic (registers|counters): +{general}\b", log)
+    assert ("AMD IBS detected" in log) == machine.startswith("amd")
+    assert not re.search("unchecked MSR|Dazed and confused|WARNING.*events/", log)
+    assert linux.violations == []
+
+
+@on_all
+def test_perf_stat_gets_the_known_counts(linux, machine):
+    expected = [INSTRUCTIONS, TURNS + 1, TURNS + 1, TURNS + 1]
+
+    assert counts(linux.text("counts")) == expected[:2 if machine in ("amd:k10", "intel:yonah") else 4]
+    if machine == "intel:alderlake":
+        assert counts(linux.text("e_core_counts")) == [INSTRUCTIONS]
+
+
+@on_all
+def test_perf_record_takes_a_sample_each_period(linux):
+    samples = perf(linux, "script", "samples.data", "-F", "ip,sym").split()[1::2]
+
+    assert samples == ["turn"] * (INSTRUCTIONS // PERIOD)
+
+
+@with_pt
+def test_ring_3_trace_equals_single_stepping(linux):
+    stepped = run(workload("../vpmu/single_step.c"), winding_path()).stdout.decode().split()
+    decoded = perf(linux, "script", "user.data", "--itrace=i1ie", "-F", "ip").split()
+
+    assert len(stepped) > 100000
+    assert next((i for i, pair in enumerate(zip(stepped, decoded)) if len(set(pair)) > 1), None) is None
+    assert len(decoded) == len(stepped)
+
+
+@with_pt
+def test_ring_0_trace_decodes_without_error(linux):
+    calls = linux.text("kernel_calls")
+
+    assert "trace error" not in calls + linux.text("output")
+    assert "handle_mm_fault" in calls and "do_syscall_64" in calls
+
+
+def ibs_samples(linux, function):
+    """The fields that perf prints for each op sample in that function."""
+    start = symbols(remote_sweep())[function]
+    end = min(address for address in symbols(remote_sweep()).values() if address > start)
+    samples = []
+    for record in perf(linux, "report", "ibs.data", "-D").split("\n\n"):
+        fields = dict(re.findall(r"\b([A-Z]\w+):?[ \t]+(\w+)", record))
+        if start <= int(fields.get("IbsOpRip", "0"), 16) < end:
+            samples.append(fields)
+    return samples
+
+
+@with_ibs
+def test_ibs_sees_the_array_in_remote_memory(linux):
+    array = symbols(remote_sweep())["array"]
+    samples = ibs_samples(linux, "read_array")
+    loads = [sample for sample in samples if sample["LdOp"] == "1"]
+    sources = Counter((load.get("DataSrc"), load.get("RmtNode")) for load in loads)
+
+    assert len(loads) > 20 and all(sample["StOp"] == "0" for sample in samples)
+    assert all(array <= int(load["IbsDCLinAd"], 16) < array + ARRAY_BYTES for load in loads)
+    assert all(int(load["IbsDCPhysAd"], 16) < NODE_BYTES and
+               load["IbsDCPhysAd"][-3:] == load["IbsDCLinAd"][-3:] for load in loads)
+    assert sources["3", "1"] > 0.9 * len(loads)  # DRAM, on another node
+
+
+@with_ibs
+def test_perf_script_gives_ibs_data_and_fetch_addresses(linux):
+    array = symbols(remote_sweep())["array"]
+    rows = [row.split() for row in
+            perf(linux, "script", "ibs.data", "-F", "event,addr,ip,sym").splitlines()]
+    ours = [(row[0], int(row[1], 16)) for row in rows if row[-1] == "read_array"]
+
+    assert any(event.startswith("ibs_op") and 0 <= address - array < ARRAY_BYTES
+               for event, address in ours)
+    assert any(event.startswith("ibs_fetch") for event, _ in ours)
