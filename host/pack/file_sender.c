@@ -58,11 +58,10 @@ static bool map_content(struct host_file file, struct bytes *content)
     return mapped;
 }
 
+/* A walk by frame pointers needs them too, to know a first frame or a switch of stacks. */
 static bool needs_unwind_tables(const struct job *job)
 {
-    u64 mode = job->settings.call_graph;
-
-    return mode == CALL_GRAPH_AUTO || mode == CALL_GRAPH_CFI;
+    return job->settings.call_graph != CALL_GRAPH_NONE;
 }
 
 static void announce_content(struct file_sender *sender, const char *path,

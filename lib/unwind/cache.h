@@ -9,6 +9,7 @@
 struct unwind_cached_page {
     u64 address, generation;
     const u8 *data;
+    u64 padding; /* to a power of two, which is cheaper to index */
 };
 
 struct unwind_cached_rule {

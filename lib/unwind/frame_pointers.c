@@ -3,94 +3,121 @@
 #include "lib/unwind/lookup.h"
 
 #define RECORD_SIZE (2 * WORD_SIZE) /* the caller's rbp, then the return address */
-#define BATCH       16
+#define BATCH       32
 
+/* The walk so far: `depth` frames, the last of them read from `last_record`, which links on. */
 struct chain {
-    u64 record, last_record;
-    u64 *next;
+    u64 last_record, link;
+    size_t depth;
 };
 
-/* Follows up to BATCH records for as long as they ascend within the page at `data`. */
-static inline void follow_in_page(struct chain *chain, const u8 *data)
+static inline bool has_room_for_batch(const struct chain *chain, size_t capacity)
 {
-    u64 page = align_down(chain->record, UNWIND_PAGE_SIZE);
+    return chain->depth + BATCH <= capacity &&
+           chain->link % UNWIND_PAGE_SIZE <= UNWIND_PAGE_SIZE - RECORD_SIZE;
+}
+
+/* Follows up to BATCH links for as long as they ascend within the page at `data`. */
+static inline void follow_in_page(struct chain *chain, const u8 *data, u64 *frames)
+{
+    u64 page = align_down(chain->link, UNWIND_PAGE_SIZE);
     u64 highest = page + UNWIND_PAGE_SIZE - RECORD_SIZE;
     uintptr_t links = (uintptr_t)data - page, return_addresses = links + WORD_SIZE;
 
     KEEP_IN_REGISTER(return_addresses);
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (int i = 0; i < BATCH; i++) {
-        chain->last_record = chain->record;
-        *chain->next++ = word_at((const u8 *)(return_addresses + chain->record));
-        chain->record = word_at((const u8 *)(links + chain->record));
-        if (unlikely(chain->record <= chain->last_record || chain->record > highest))
+        chain->last_record = chain->link;
+        frames[chain->depth++] = word_at((const u8 *)(return_addresses + chain->link));
+        chain->link = word_at((const u8 *)(links + chain->link));
+        if (unlikely(chain->link <= chain->last_record || chain->link > highest))
             break;
     }
 }
 
-/* For a record that spans two pages, or one near the depth limit. */
-static bool follow_one(struct unwinder *unwinder, struct chain *chain)
+/* Follows at least one link, or returns false. */
+static bool follow(struct unwinder *unwinder, struct chain *chain, u64 *frames, size_t capacity)
 {
     u64 record[2];
 
-    if (!unwind_read(unwinder, chain->record, record, sizeof(record)))
+    if (has_room_for_batch(chain, capacity)) {
+        const u8 *data = unwind_page(unwinder, align_down(chain->link, UNWIND_PAGE_SIZE));
+
+        if (data)
+            follow_in_page(chain, data, frames);
+        return data != NULL;
+    }
+    if (!unwind_read(unwinder, chain->link, record, sizeof(record)))
         return false;
-    chain->last_record = chain->record;
-    chain->record = record[0];
-    *chain->next++ = record[1];
+    frames[chain->depth] = record[1];
+    *chain = (struct chain){chain->link, record[0], chain->depth + 1};
     return true;
 }
 
-/*
- * For a link that does not ascend, to the frame at `ip`. Entry code clears rbp, but so may any code
- * that keeps no frame pointer. The chain goes on only where another stack may begin.
- */
-static inline bool ends_at(struct unwinder *unwinder, u64 ip, u64 sp, u64 link)
+/* A link may descend only where another stack can begin. */
+static inline bool may_switch_stacks(const struct unwind_rule *rule)
+{
+    return rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH;
+}
+
+/* Whether a link that does not ascend ends the walk. If so, sets the reason. */
+static bool ends_at_descent(struct unwinder *unwinder, const struct chain *chain, u64 ip)
 {
     const struct unwind_rule *rule = unwind_rule_at(unwinder, ip - 1)->rule;
 
     if (!rule)
         unwinder->end = STACK_NOT_CODE;
-    else if (rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH)
+    else if (may_switch_stacks(rule))
         return false;
-    else if (!link && unwind_is_entry(unwinder, rule, ip, sp))
+    /* Entry code clears rbp, but so may any code that keeps no frame pointer. */
+    else if (!chain->link && unwind_is_entry(unwinder, rule, ip, chain->last_record + RECORD_SIZE))
         unwinder->end = STACK_WHOLE;
     else
         unwinder->end = STACK_BAD_FRAME;
     return true;
 }
 
-static inline enum stack_end follow(struct unwinder *unwinder, struct chain *chain, const u64 *full)
+static __attribute__((noinline)) size_t walk_on(struct unwinder *unwinder, u64 *frames,
+                                                size_t capacity, u64 last_record, u64 link,
+                                                size_t depth)
 {
-    for (;;) {
-        u64 offset = chain->record % UNWIND_PAGE_SIZE;
+    struct chain chain = {last_record, link, depth};
 
-        if (likely(full - chain->next >= BATCH && offset <= UNWIND_PAGE_SIZE - RECORD_SIZE)) {
-            const u8 *data = unwind_page(unwinder, chain->record - offset);
-
-            if (!data)
-                return STACK_UNREADABLE;
-            follow_in_page(chain, data);
-        } else if (chain->next == full) {
-            return STACK_CUT;
-        } else if (!follow_one(unwinder, chain)) {
-            return STACK_UNREADABLE;
+    while (chain.link > chain.last_record ||
+           !ends_at_descent(unwinder, &chain, frames[chain.depth - 1])) {
+        if (chain.depth == capacity || !follow(unwinder, &chain, frames, capacity)) {
+            unwinder->end = chain.depth == capacity ? STACK_CUT : STACK_UNREADABLE;
+            break;
         }
-
-        if (chain->record <= chain->last_record &&
-            ends_at(unwinder, chain->next[-1], chain->last_record + RECORD_SIZE, chain->record))
-            return unwinder->end;
     }
+    return chain.depth;
 }
 
+/* Most stacks lie in one cached page and end in code without frame pointers. Those need no call. */
 size_t unwind_by_frame_pointers(struct unwinder *unwinder, u64 *frames, size_t capacity)
 {
-    struct chain chain = {.record = unwinder->registers[UNWIND_RBP], .next = frames + 1};
+    struct chain chain = {.link = unwinder->registers[UNWIND_RBP], .depth = 1};
+    const u8 *data;
 
     frames[0] = unwinder->ip;
-    if (likely(chain.record >= unwinder->sp))
-        unwinder->end = follow(unwinder, &chain, frames + capacity);
-    else
+    if (unlikely(chain.link < unwinder->sp || !chain.link)) {
         unwinder->end = STACK_BAD_FRAME;
-    return (size_t)(chain.next - frames);
+        return 1;
+    }
+    if (unlikely(!has_room_for_batch(&chain, capacity) ||
+                 !unwind_page_is_cached(unwinder, align_down(chain.link, UNWIND_PAGE_SIZE), &data)))
+        return walk_on(unwinder, frames, capacity, 0, chain.link, 1);
+
+    follow_in_page(&chain, data, frames);
+    if (chain.link && chain.link <= chain.last_record) {
+        u64 call = frames[chain.depth - 1] - 1;
+        const struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, call);
+
+        if (unwind_rule_is_cached(entry, call, unwinder->code->generation) && entry->rule &&
+            !may_switch_stacks(entry->rule)) {
+            unwinder->end = STACK_BAD_FRAME;
+            return chain.depth;
+        }
+    }
+    return walk_on(unwinder, frames, capacity, chain.last_record, chain.link, chain.depth);
 }

@@ -8,13 +8,14 @@
 #define ENTRY_PUSHED_SIZE  256
 #define THREAD_PUSHED_SIZE 8
 
-const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page, struct unwind_cached_page *entry)
+const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page)
 {
     const u8 *data = unwinder->read_page(page);
 
     /* An absent page may appear within a generation, so only present ones are remembered. */
     if (data)
-        *entry = (struct unwind_cached_page){page, unwinder->page_generation, data};
+        *unwind_page_slot(unwinder, page) =
+            (struct unwind_cached_page){page, unwinder->page_generation, data, 0};
     return data;
 }
 

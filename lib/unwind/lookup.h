@@ -8,7 +8,7 @@
 /* Stops the compiler from working a value out afresh at each use, which in our loops costs more. */
 #define KEEP_IN_REGISTER(value) __asm__("" : "+r"(value))
 
-const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page, struct unwind_cached_page *entry);
+const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page);
 void unwind_fetch_rule(const struct unwind_code *code, u64 address,
                        struct unwind_cached_rule *entry);
 
@@ -30,14 +30,27 @@ static inline u64 word_at(const u8 *data)
     return word;
 }
 
+static inline struct unwind_cached_page *unwind_page_slot(struct unwinder *unwinder, u64 page)
+{
+    return &unwinder->cache.pages[page / UNWIND_PAGE_SIZE % UNWIND_CACHED_PAGES];
+}
+
+static inline bool unwind_page_is_cached(struct unwinder *unwinder, u64 page, const u8 **data)
+{
+    const struct unwind_cached_page *entry = unwind_page_slot(unwinder, page);
+
+    *data = entry->data;
+    return entry->address == page && entry->generation == unwinder->page_generation;
+}
+
+/* NULL if it is not present. */
 static inline const u8 *unwind_page(struct unwinder *unwinder, u64 page)
 {
-    struct unwind_cached_page *entry =
-        &unwinder->cache.pages[page / UNWIND_PAGE_SIZE % UNWIND_CACHED_PAGES];
+    const u8 *data;
 
-    if (likely(entry->address == page && entry->generation == unwinder->page_generation))
-        return entry->data;
-    return unwind_fetch_page(unwinder, page, entry);
+    if (likely(unwind_page_is_cached(unwinder, page, &data)))
+        return data;
+    return unwind_fetch_page(unwinder, page);
 }
 
 static inline bool unwind_read_word(struct unwinder *unwinder, u64 address, u64 *word)
@@ -59,13 +72,19 @@ static inline struct unwind_cached_rule *unwind_rule_slot(struct unwinder *unwin
     return &unwinder->cache.rules[address % UNWIND_CACHED_RULES];
 }
 
+static inline bool unwind_rule_is_cached(const struct unwind_cached_rule *entry, u64 address,
+                                         u64 generation)
+{
+    return entry->address == address && entry->generation == generation;
+}
+
 /* Valid until the next lookup. */
 static inline const struct unwind_cached_rule *unwind_rule_at(struct unwinder *unwinder,
                                                               u64 address)
 {
     struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, address);
 
-    if (unlikely(entry->address != address || entry->generation != unwinder->code->generation))
+    if (unlikely(!unwind_rule_is_cached(entry, address, unwinder->code->generation)))
         unwind_fetch_rule(unwinder->code, address, entry);
     return entry;
 }

@@ -23,7 +23,7 @@ static inline __attribute__((always_inline)) u64 *follow_shortcuts(struct unwind
         u64 cfa;
 
         KEEP_IN_REGISTER(entry);
-        if (unlikely(entry->address != address || entry->generation != generation))
+        if (unlikely(!unwind_rule_is_cached(entry, address, generation)))
             break;
 
         const struct unwind_shortcut *shortcut = &entry->shortcut;
