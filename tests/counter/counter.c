@@ -138,6 +138,22 @@ static struct site *new_site(void *instruction)
     return site;
 }
 
+/*
+ * The virtual PMU replaces a register access, and if its callback comes first ours never runs. So
+ * that one is counted a step early.
+ */
+static void count_in_ring0(void *block, size_t index)
+{
+    struct site *site = new_site(qemu_plugin_tb_get_insn(block, index));
+
+    if (site->is_register_access && index == 0)
+        qemu_plugin_register_vcpu_tb_exec_cb(block, on_ring0_instruction, 0, site);
+    else
+        qemu_plugin_register_vcpu_insn_exec_cb(
+            qemu_plugin_tb_get_insn(block, index - site->is_register_access), on_ring0_instruction,
+            0, site);
+}
+
 /* Ring 0 is counted exactly. Ring 3 is counted by whole blocks, which is several times faster. */
 static void on_translate(u64 id, void *block)
 {
@@ -152,8 +168,7 @@ static void on_translate(u64 id, void *block)
         void *instruction = qemu_plugin_tb_get_insn(block, i);
 
         if (is_ring0)
-            qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_ring0_instruction, 0,
-                                                   new_site(instruction));
+            count_in_ring0(block, i);
         else if (has_bytes(instruction, mark_bytes, sizeof(mark_bytes)))
             qemu_plugin_register_vcpu_insn_exec_cb(instruction, on_mark, 0, NULL);
     }

@@ -1,0 +1,60 @@
+"""Measures baretrace beside its peers, and prints the table of docs/performance.md.
+
+The exit status is 1 if a target was missed.
+"""
+
+import os
+import sys
+import tempfile
+
+import pytest
+
+import host_speed
+import sample_cost
+import scaling
+from harness import BUILD
+
+GROUPS = {
+    "samples": sample_cost.beside_linux,
+    "python": sample_cost.on_python,
+    "start": host_speed.start,
+    "vpmu": host_speed.virtual_pmu,
+    "report": host_speed.report,
+    "decode": host_speed.pt_decoding,
+    "scaling": scaling.everything,
+}
+VERDICTS = {True: "met", False: "**missed**", None: ""}
+
+
+def print_row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def run_group(name):
+    """Returns whether it met all its targets."""
+    verdicts = []
+    try:
+        for line in GROUPS[name]():
+            print_row(line.measure, line.peer, line.ours, line.target, VERDICTS[line.met])
+            verdicts.append(line.met)
+    except pytest.skip.Exception as reason:
+        print_row(name, "", "", "", f"skipped: {reason}")
+    return False not in verdicts
+
+
+def main(names):
+    for name in names:
+        if name not in GROUPS:
+            sys.exit(f"bench: there is no group {name}; choose from {', '.join(GROUPS)}")
+    os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+    print_row("Measure", "Peer", "baretrace", "Target", "")
+    print("|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory(dir=BUILD / "bench") as folder:
+        os.chdir(folder)
+        met = [run_group(name) for name in names or GROUPS]
+    print(f"\n{os.cpu_count()} host CPUs; load average {os.getloadavg()[1]:.1f} over 5 minutes.")
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,47 @@
+"""Time and memory at ten times the job. The peer is baretrace itself, on the small job."""
+
+from pathlib import Path
+
+import jobs
+from harness import BARETRACE, workload
+from measure import Line, best_costs
+
+LINEAR = 11  # ten, and a tenth for noise
+CONSTANT = 1.25
+
+
+def growth(measure, small, large, memory_limit=LINEAR, runs=2):
+    small, large = best_costs(small, large, runs=runs)
+    time, memory = large.cpu / small.cpu, large.private_mb / small.private_mb
+    return Line(measure, f"{small.cpu:.2f} s, {small.private_mb:.1f} MB",
+                f"{time:.1f} times the time, {memory:.1f} the memory",
+                "linear" if memory_limit == LINEAR else "linear, constant memory",
+                time <= LINEAR and memory <= memory_limit)
+
+
+def threads(count):
+    return jobs.recording((workload("many_threads.c", "-pthread"), count), "--machine", "tcg",
+                          "--cpus", 2)
+
+
+def packed_files(count):
+    folder = Path(f"files-{count}")
+    folder.mkdir()
+    for number in range(count):
+        (folder / str(number)).write_text(f"{number}\n" * 500)
+    return jobs.recording(("/bin/cat", *folder.iterdir()), "--machine", "tcg")
+
+
+def call_trace(million_instructions):
+    trace = jobs.pt_trace(jobs.python3, jobs.python_rounds(million_instructions))
+    return BARETRACE, "script", "--itrace=c", "-i", trace
+
+
+def everything():
+    yield growth("`record`: 100,000 samples, then a million", jobs.python_samples(1),
+                 jobs.python_samples(10), CONSTANT, runs=1)
+    yield growth("`report` on those", *((BARETRACE, "report", "-i", f"{n}.data") for n in (1, 10)))
+    yield growth("`record`: 100 threads, then 1,000", threads(100), threads(1000))
+    yield growth("`record`: 500 packed files, then 5,000", packed_files(500), packed_files(5000))
+    yield growth("PT call trace: ten times the bytes", call_trace(100), call_trace(1000),
+                 CONSTANT, runs=1)
