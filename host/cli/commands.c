@@ -7,6 +7,7 @@
     X(top) \
     X(image) \
     X(pull) \
+    X(self_test) \
     X(info) \
     X(report) \
     X(script) \

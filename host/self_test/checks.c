@@ -1,0 +1,49 @@
+#include "host/self_test/checks.h"
+
+#include <inttypes.h>
+
+#include "host/trace/accounts.h"
+#include "host/trace/samples.h"
+#include "host/util/text.h"
+
+#define UNTIL_TIMEOUT 1000000000000000
+#define TIMED         "--timeout", "0.5", "--timer"
+
+static void count_in_program(void *count, const struct trace_sample *sample)
+{
+    *(u64 *)count += sample->stack.depth > sample->stack.kernel_depth;
+}
+
+static u64 samples_in_program(struct trace *trace)
+{
+    u64 count = 0;
+
+    trace_each_sample(trace, count_in_program, &count);
+    return count;
+}
+
+static bool exits_cleanly(const struct check *check, struct trace *trace, char **found)
+{
+    (void)check;
+    *found = xstrdup("it ran in ring 3, and the whole trace came back");
+    return trace->exit.cause == CAUSE_EXITED && !trace->exit.code;
+}
+
+/* More than one, since a source that is not armed again gives exactly one. */
+static bool keeps_sampling(const struct check *check, struct trace *trace, char **found)
+{
+    u64 samples = samples_in_program(trace);
+
+    (void)check;
+    *found = xprintf("%s sample%s", grouped(samples).text, plural(samples));
+    return samples > 1;
+}
+
+const struct check checks[] = {
+    {"A program", {"-F", "0"}, 1, exits_cleanly},
+    {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"PIT NMI", {TIMED, "pit"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
+    {0},
+};
