@@ -73,8 +73,7 @@ static const char *path_for_perf(struct perf_process *process, struct object *ob
         struct bytes build_id = object_tables(object)->build_id;
 
         slot->pointer = (void *)choose_path(process, object);
-        *array_push(&process->writer->files) =
-            (struct perf_file){slot->pointer, build_id, object->kind == OBJECT_KERNEL};
+        *array_push(&process->writer->files) = (struct perf_file){slot->pointer, build_id};
     }
     return slot->pointer;
 }
@@ -92,25 +91,51 @@ static void put_ids(struct buffer *record, u32 process, u32 thread)
     perf_put_u32(record, thread);
 }
 
+/* All that follows the ids in a PERF_RECORD_MMAP2. Zeros do for a device and an inode too. */
+static void put_mapping(struct buffer *record, const struct mapping *mapping, struct bytes build_id,
+                        const char *path)
+{
+    struct {
+        u32 size;
+        u8 bytes[PERF_BUILD_ID_SIZE];
+    } identity = {.size = (u32)MIN(build_id.size, PERF_BUILD_ID_SIZE)};
+
+    if (identity.size)
+        memcpy(identity.bytes, build_id.data, identity.size);
+    perf_put_u64(record, mapping->start);
+    perf_put_u64(record, mapping->size);
+    perf_put_u64(record, mapping->offset);
+    buffer_append(record, &identity, sizeof(identity));
+    perf_put_u32(record, mapping->access); /* the same bits as PROT_READ and the rest */
+    perf_put_u32(record, MAP_PRIVATE);
+    perf_put_text(record, path);
+}
+
+/*
+ * perf seeks a kernel only where Linux keeps its own, but opens a module at any path. So ours is
+ * mapped as a module, and stays out of the list of files, where it would count as the kernel.
+ */
 static void write_kernel(struct perf_process *process)
 {
     struct perf_writer *writer = process->writer;
     struct object *kernel = trace_kernel(writer->trace);
-    const char *path = path_for_perf(process, kernel);
+    const struct object_tables *tables = object_tables(kernel);
+    const struct segment *text = first_code_segment(tables);
 
-    for (size_t i = 0; i < kernel->tables.segments.count; i++) {
-        const struct segment *segment = &kernel->tables.segments.items[i];
+    if (!text)
+        return;
 
-        if (!segment->executable)
-            continue;
-        perf_begin_record(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL);
-        put_ids(&writer->record, NO_PROCESS, 0);
-        perf_put_u64(&writer->record, segment->address);
-        perf_put_u64(&writer->record, segment->memory_size);
-        perf_put_u64(&writer->record, segment->offset);
-        perf_put_text(&writer->record, path);
-        perf_end_record_from(writer, &(struct perf_origin){.event_id = FIRST_EVENT_ID});
-    }
+    const char *path = choose_path(process, kernel);
+    struct mapping mapping = {.start = text->address,
+                              .size = text->memory_size,
+                              .offset = text->offset,
+                              .access = MAPPING_READ | MAPPING_EXECUTE};
+
+    perf_begin_record(writer, PERF_RECORD_MMAP2,
+                      PERF_RECORD_MISC_KERNEL | PERF_RECORD_MISC_MMAP_BUILD_ID);
+    put_ids(&writer->record, NO_PROCESS, 0);
+    put_mapping(&writer->record, &mapping, tables->build_id, path);
+    perf_end_record_from(writer, &(struct perf_origin){.event_id = FIRST_EVENT_ID});
 }
 
 static void write_start(struct perf_process *process, const struct process_change *change)
@@ -143,7 +168,6 @@ static void write_mapping(struct perf_process *process, const struct process_cha
     struct perf_writer *writer = process->writer;
     const struct mapping *mapping = change->mapping;
     struct perf_origin origin = origin_of(process, change);
-    const u64 device_and_inode[3] = {0};
     const char *path = path_for_perf(process, mapping->object);
 
     if (strlen(path) >= PATH_MAX)
@@ -152,13 +176,7 @@ static void write_mapping(struct perf_process *process, const struct process_cha
                       PERF_RECORD_MISC_USER |
                           (mapping->access & MAPPING_EXECUTE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
     put_ids(&writer->record, PROCESS_ID, change->thread);
-    perf_put_u64(&writer->record, mapping->start);
-    perf_put_u64(&writer->record, mapping->size);
-    perf_put_u64(&writer->record, mapping->offset);
-    buffer_append(&writer->record, device_and_inode, sizeof(device_and_inode));
-    perf_put_u32(&writer->record, mapping->access); /* the same bits as PROT_READ and the rest */
-    perf_put_u32(&writer->record, MAP_PRIVATE);
-    perf_put_text(&writer->record, path);
+    put_mapping(&writer->record, mapping, (struct bytes){0}, path);
     perf_end_record_from(writer, &origin);
 }
 

@@ -7,7 +7,6 @@
 #include "lib/string.h"
 
 #define ATTR_SIZE         PERF_ATTR_SIZE_VER6 /* perf refuses one that is newer than itself */
-#define BUILD_ID_SIZE     20
 #define HAS_BUILD_ID_SIZE 0x8000
 #define HOST_MACHINE      UINT32_MAX
 
@@ -123,16 +122,14 @@ static void put_build_ids(const struct perf_writer *writer, struct buffer *out)
 {
     for (size_t i = 0; i < writer->files.count; i++) {
         const struct perf_file *file = &writer->files.items[i];
-        u8 id[BUILD_ID_SIZE + sizeof(u32)] = {0};
+        u8 id[PERF_BUILD_ID_SIZE + sizeof(u32)] = {0};
 
-        if (!file->build_id.size || file->build_id.size > BUILD_ID_SIZE)
+        if (!file->build_id.size || file->build_id.size > PERF_BUILD_ID_SIZE)
             continue;
 
-        size_t start = begin_record(out, 0,
-                                    HAS_BUILD_ID_SIZE | (file->is_kernel ? PERF_RECORD_MISC_KERNEL
-                                                                         : PERF_RECORD_MISC_USER));
+        size_t start = begin_record(out, 0, HAS_BUILD_ID_SIZE | PERF_RECORD_MISC_USER);
         memcpy(id, file->build_id.data, file->build_id.size);
-        id[BUILD_ID_SIZE] = (u8)file->build_id.size;
+        id[PERF_BUILD_ID_SIZE] = (u8)file->build_id.size;
         perf_put_u32(out, HOST_MACHINE);
         buffer_append(out, id, sizeof(id));
         perf_put_text(out, file->path);

@@ -10,6 +10,8 @@
 #define PERF_COMMON_SAMPLE_TYPE                                                                    \
     (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
+#define PERF_BUILD_ID_SIZE 20 /* at most */
+
 /* perf takes a time of 0 for "none", so the run starts this late. */
 #define PERF_START_NS 1
 
@@ -22,7 +24,6 @@ struct perf_event {
 struct perf_file {
     const char *path;
     struct bytes build_id;
-    bool is_kernel;
 };
 
 struct perf_writer {

@@ -146,15 +146,12 @@ static u64 mapping_id(struct pprof *pprof, struct object *object)
 
     const struct object_tables *tables = object_tables(object);
     struct buffer *out = &pprof->mappings;
-    size_t begun = proto_begin(out, PROFILE_MAPPING), first = 0;
+    size_t begun = proto_begin(out, PROFILE_MAPPING);
+    const struct segment *text = first_code_segment(tables);
     char *build_id = text_of_hex(tables->build_id);
 
-    while (first < tables->segments.count && !tables->segments.items[first].executable)
-        first++;
     proto_number(out, MAPPING_ID, slot->number);
-    if (first < tables->segments.count) {
-        const struct segment *text = &tables->segments.items[first];
-
+    if (text) {
         proto_number(out, MAPPING_START, text->address);
         proto_number(out, MAPPING_LIMIT, text->address + text->memory_size);
         proto_number(out, MAPPING_OFFSET, text->offset);

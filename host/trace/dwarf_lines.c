@@ -39,6 +39,22 @@ static const struct code_range *find_range(const code_ranges *ranges, u64 addres
     return range_find(ranges->items, ranges->count, sizeof(*ranges->items), address);
 }
 
+/* libdw inflates every section that it knows before it reads any, and that is most of its time. */
+static void hide_unused_sections(const struct elf_file *file)
+{
+    static const char *const unused[] = {".debug_loc",   ".debug_loclists", ".debug_macro",
+                                         ".debug_frame", ".debug_aranges",  ".debug_pubnames"};
+    GElf_Shdr header;
+
+    for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
+        Elf_Scn *section = elf_file_section(file, unused[i], &header);
+
+        header.sh_type = SHT_NOBITS;
+        if (section)
+            gelf_update_shdr(section, &header);
+    }
+}
+
 static Dwarf *begin_dwarf(const struct elf_file *file)
 {
     GElf_Shdr header;
@@ -46,6 +62,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file)
     if (!file || (!elf_file_section(file, ".debug_info", &header) &&
                   !elf_file_section(file, ".zdebug_info", &header)))
         return NULL;
+    hide_unused_sections(file);
     return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }
 

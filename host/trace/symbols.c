@@ -40,6 +40,15 @@ const struct segment *segment_find(const struct object_tables *tables, u64 addre
     return NULL;
 }
 
+const struct segment *first_code_segment(const struct object_tables *tables)
+{
+    for (size_t i = 0; i < tables->segments.count; i++) {
+        if (tables->segments.items[i].executable)
+            return &tables->segments.items[i];
+    }
+    return NULL;
+}
+
 void source_add(struct source_table *table, u64 start, u64 size, const struct source_line *lines,
                 size_t count)
 {

@@ -56,6 +56,7 @@ int range_compare(const void *one, const void *other);
 const struct symbol *symbol_find(const symbol_table *table, u64 address);
 const struct source_range *source_find(const struct source_table *table, u64 address);
 const struct segment *segment_find(const struct object_tables *tables, u64 address);
+const struct segment *first_code_segment(const struct object_tables *tables);
 
 void source_add(struct source_table *table, u64 start, u64 size, const struct source_line *lines,
                 size_t count);

@@ -1,0 +1,210 @@
+"""The exports, as the tools that they are for read them."""
+
+import json
+import os
+import re
+import shutil
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+
+from harness import BARETRACE, BUILD, baretrace, folded, record, require, run, workload
+from synthetic import COUNTER, MS, Mapped, Synthetic
+from test_report import known_run
+
+EVERY_OUTPUT = [["report"], ["report", "--lines"], ["report", "--callers"], ["script"],
+                ["info", "--json"], *(["export", "-o-", "--format", name] for name in
+                                      ("folded", "svg", "html", "pprof", "perfetto"))]
+
+
+def perf(*arguments, command=BARETRACE):
+    """perf's output for the export, away from any cache or setting of the user's."""
+    run(command, "export", "--format", "perf", "-o", "perf.data")
+    environment = {"PATH": os.environ["PATH"], "HOME": os.getcwd(), "DEBUGINFOD_URLS": ""}
+    return run(require("perf"), *arguments, env=environment).stdout.decode()
+
+
+def perf_counts(key="symbol", **options):
+    text = perf("report", "--stdio", "--no-children", "-g", "none", "-F", f"sample,{key}",
+                **options)
+    return {name: int(count) for count, name in re.findall(r"^ +(\d+) +(.*?) *$", text, re.M)}
+
+
+def pprof(*flags, export_flags=()):
+    baretrace("export", "--format", "pprof", "-o", "profile", *export_flags)
+    return run(require("go"), "tool", "pprof", "-sample_index=samples", *flags, "profile",
+               env={**os.environ, "GOCACHE": str(BUILD / "cache" / "go")}).stdout.decode()
+
+
+def pprof_counts(*flags, **options):
+    """(self, total) by name."""
+    text = pprof("-top", "-nodefraction=0", *flags, **options)
+    rows = re.findall(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.*)", text, re.M)
+    return {name: (int(own), int(total)) for own, total, name in rows}
+
+
+def our_rows(*flags):
+    return json.loads(baretrace("report", "--json", *flags).stdout)["events"][0]["rows"]
+
+
+def test_perf_pprof_and_report_agree_on_the_top_ten():
+    record(workload("twelve_stages.c"), 3000, flags=("-F", "5000"))
+    top_ten = our_rows("--top", "10")
+    by_perf, by_pprof = perf_counts(), pprof_counts()
+    assert len(top_ten) == 10 and top_ten[-1]["self"] > 0
+    for row in top_ten:
+        assert by_perf[f"[{'k' if row['kernel'] else '.'}] {row['name']}"] == row["self"]
+        assert by_pprof[row["name"]] == (row["self"], row["total"])
+    spin = our_rows("--inline")[0]
+    assert pprof_counts(export_flags=["--inline"])["spin (inline)"][0] == spin["self"]
+
+
+def test_a_trace_reads_the_same_after_a_rebuild_and_on_another_machine():
+    def outputs(command=BARETRACE, **options):
+        return [run(command, *words, **options).stdout for words in EVERY_OUTPUT]
+
+    shutil.copy(workload("twelve_stages.c"), "prog")
+    record("./prog", 500, flags=("-F", "5000"))
+    expected = outputs()
+    assert b"stage12" in expected[0] and b"twelve_stages.c:" in expected[1]
+    shutil.copy(workload("three_paths.c"), "prog")
+    assert outputs() == expected
+
+    # Elsewhere: no program, and a command with no kernel beside it.
+    os.remove("prog")
+    os.mkdir("elsewhere")
+    shutil.move("baretrace.data", "elsewhere")
+    assert outputs(shutil.copy(BARETRACE, Path("elsewhere").resolve()),
+                   cwd="elsewhere") == expected
+
+
+def kernel_run():
+    kernel = Mapped(BUILD / "kernel.elf", 0)
+    notes = run("readelf", "-n", kernel.path).stdout.decode()
+    trace = Synthetic(kernel_build_id=bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1]))
+    shutil.copy(workload("three_paths.c"), "prog")
+    program = trace.map("prog")
+    trace.sample(program.stack("main ten") + kernel.stack("frame_seal crc32_of"), 7)
+    trace.sample(program.stack("main sixty burn"), 5)
+    trace.finish().pull()
+
+
+def test_kernel_frames_are_marked_and_perf_names_them():
+    kernel_run()
+    assert folded()[("main", "ten", "frame_seal_[k]", "crc32_of_[k]")] == 7
+    assert perf_counts() == {"[k] crc32_of": 7, "[.] burn": 5}
+    assert "crc32_of" in perf("annotate", "--stdio", "crc32_of")
+
+
+def test_perf_names_a_program_and_a_kernel_that_are_gone():
+    kernel_run()
+    os.remove("prog")
+    alone = shutil.copy(BARETRACE, Path.cwd())
+    assert perf_counts(command=alone) == {"[k] crc32_of": 7, "[.] burn": 5}
+
+
+def test_perf_sees_threads_cpus_build_ids_losses_and_instructions():
+    known_run()
+    assert perf_counts("comm") == {"prog": 90, "worker": 10}
+    assert perf_counts("cpu") == {"000": 90, "002": 10}
+    notes = run("readelf", "-n", workload("three_paths.c")).stdout.decode()
+    assert re.search(r"Build ID: (\w+)", notes)[1] in perf("buildid-list")
+    assert "Total Lost Samples: 7" in perf("report", "--stdio")
+    assert re.search(r"100\.00 +: +\w+:", perf("annotate", "--stdio", "burn"))
+
+
+def test_script_is_laid_out_as_perf_script():
+    def words(text):
+        """Whether a frame's address is the file's or the process's differs with perf's version."""
+        return re.sub(r"^\t *\w+ (\w+)\+0x\w+", r"\t\1", text, flags=re.M)
+
+    trace = Synthetic()
+    program = trace.map(workload("three_paths.c"))
+    trace.event(1, COUNTER, "branches:u")
+    trace.thread(1001, "two words")
+    trace.sample(program.stack("main sixty burn"), 2)
+    trace.sample(program.stack("main ten"), thread=1001, cpu=3, event=1, period=77)
+    trace.finish().write()
+    for flags in ([], ["-G"], ["-F", "pid,tid,time", "--ns"]):
+        ours = words(baretrace("script", *flags).stdout.decode())
+        theirs = words(perf("script", "--no-inline", *flags))
+        assert [line.split() for line in ours.split("\n")] == [
+            line.split() for line in theirs.split("\n")]
+
+
+def test_pprof_sees_threads_and_lines():
+    known_run()
+    assert pprof_counts("-tagfocus=thread=worker")["burn"] == (10, 10)
+    lines = pprof_counts("-lines")
+    assert [counts for name, counts in lines.items()
+            if re.fullmatch(r"burn .*three_paths.c:\d+", name)] == [(90, 90)]
+
+
+def fields(message):
+    """A protocol buffer's values, in lists by field number."""
+    def number():
+        nonlocal at
+        value = shift = 0
+        while True:
+            value |= (message[at] & 0x7f) << shift
+            at, shift = at + 1, shift + 7
+            if message[at - 1] < 0x80:
+                return value
+
+    found, at = defaultdict(list), 0
+    while at < len(message):
+        key, value = number(), number()
+        if key & 7:
+            value, at = message[at:at + value], at + value
+        found[key >> 3].append(value)
+    return found
+
+
+class PerfettoTrace:
+    """Slices as (thread, names from the root, start, end), and samples by thread and stack."""
+
+    def __init__(self, content):
+        self.tables, self.threads, self.open = defaultdict(dict), {}, defaultdict(list)
+        self.slices, self.samples = [], Counter()
+        for packet in map(fields, fields(content)[1]):
+            for table, items in fields(b"".join(packet[12])).items():
+                self.tables[table].update((item[1][0], item) for item in map(fields, items))
+            for track in map(fields, packet[60]):
+                owner = fields(track[4][0])[5][0].decode() if track[4] else None
+                self.threads[track[1][0]] = self.threads[track[5][0]] if track[5] else owner
+            for event in map(fields, packet[11]):
+                self.take_event(event, packet[8][0])
+            for sample in map(fields, packet[66]):
+                frames = [self.tables[6][frame] for frame in self.tables[7][sample[4][0]][2]]
+                self.samples[sample[3][0], " ".join(self.text(5, f[2][0]) for f in frames)] += 1
+
+    def text(self, table, number):
+        return self.tables[table][number][2][0].decode()
+
+    def take_event(self, event, time):
+        track, = event[11]
+        if event[9] == [1]:
+            self.open[track].append((self.text(2, event[10][0]), time))
+        elif event[9] == [2]:
+            names = " ".join(name for name, _ in self.open[track])
+            self.slices.append((self.threads[track], names, self.open[track].pop()[1], time))
+
+
+def test_perfetto_has_a_flame_chart_for_each_thread():
+    known_run()
+    trace = PerfettoTrace(baretrace("export", "--format", "perfetto", "-o", "-").stdout)
+    slices = {(thread, names, start / MS, end / MS) for thread, names, start, end in trace.slices}
+    assert slices >= {("prog", "main", 1, 91), ("prog", "main sixty burn", 1, 61),
+                      ("prog", "main thirty", 61, 91), ("prog", "main thirty burn", 61, 81),
+                      ("worker", "main detour detour ten", 91, 101)}
+    assert len(slices) == 10 and not any(trace.open.values())
+    assert trace.samples == {(1000, "main sixty burn"): 60, (1000, "main thirty burn"): 20,
+                             (1000, "main thirty"): 10, (1001, "main detour detour ten burn"): 10}
+
+
+@pytest.mark.parametrize("name", ["perf", "pprof", "perfetto"])
+def test_stdout_gets_the_same_bytes_as_a_file(name):
+    known_run()
+    baretrace("export", "--format", name, "-o", "out")
+    assert baretrace("export", "--format", name, "-o", "-").stdout == Path("out").read_bytes()
