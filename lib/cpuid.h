@@ -31,7 +31,7 @@ struct cpu_identity {
 /* What the kernel itself relies on. The counters, PT and IBS have decoders of their own. */
 struct cpu_features {
     bool nx, smep, smap, umip, fsgsbase, gigabyte_pages;
-    bool xsave, rdtscp, rdpid, x2apic, invariant_tsc;
+    bool xsave, rdtscp, x2apic, invariant_tsc, tsc_adjust, machine_check;
     u64 xsave_components; /* the bits that XCR0 accepts */
     u32 smt_shift;        /* low bits of an APIC id that tell a core's threads apart */
     u64 tsc_hz;           /* 0 unless CPUID states it exactly */

@@ -1,0 +1,87 @@
+#include "arch/trap.h"
+
+#include "arch/instructions.h"
+#include "arch/paging.h"
+
+_Static_assert(sizeof(struct trap_frame) == 176, "as in entry.asm, and a multiple of 16");
+
+/* Labels in entry.asm. */
+extern const char syscall_entry[], syscall_stack_switched[], syscall_saved[];
+extern const char trap_stubs[], trap_saved[];
+extern const char msr_probes[], msr_probe_faulted[];
+
+/* Called from entry.asm. */
+void dispatch_trap(struct trap_frame *frame);
+bool dispatch_syscall(struct trap_frame *frame);
+void dispatch_nmi(const struct trap_frame *frame, struct processor *processor);
+void dispatch_fatal(const struct trap_frame *frame);
+
+struct trap_handlers trap_handlers;
+
+static bool lies_in(u64 address, const char *start, const char *end)
+{
+    return address >= (u64)start && address < (u64)end;
+}
+
+void dispatch_trap(struct trap_frame *frame)
+{
+    if (frame->vector >= VECTOR_FIRST_INTERRUPT)
+        trap_handlers.interrupt(frame);
+    else if (!trap_from_user(frame) && lies_in(frame->rip, msr_probes, msr_probe_faulted))
+        frame->rip = (u64)msr_probe_faulted;
+    else
+        trap_handlers.exception(frame);
+}
+
+/* Returns whether SYSRET can restore the frame. On Intel it faults in ring 0 on a bad rip. */
+bool dispatch_syscall(struct trap_frame *frame)
+{
+    trap_handlers.syscall(frame);
+    return frame->rcx == frame->rip && frame->r11 == frame->rflags && frame->rip < USER_END &&
+           !(frame->rflags & (FLAGS_TRAP | FLAGS_RESUME));
+}
+
+/*
+ * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So that the
+ * next one does not land on this frame, it gets another stack, where it only leaves word.
+ */
+void dispatch_nmi(const struct trap_frame *frame, struct processor *processor)
+{
+    struct task_state *task = &processor->task;
+
+    if (unlikely(processor->in_nmi)) {
+        processor->nmi_again = true;
+        return;
+    }
+    task->special_stacks[STACK_NMI] = task->special_stacks[STACK_NESTED_NMI];
+    processor->in_nmi = true;
+    do {
+        processor->nmi_again = false;
+        compiler_barrier();
+        trap_handlers.nmi(processor, frame);
+    } while (unlikely(processor->nmi_again));
+    processor->in_nmi = false;
+    task->special_stacks[STACK_NMI] = processor->nmi_stack;
+}
+
+void dispatch_fatal(const struct trap_frame *frame)
+{
+    trap_handlers.fatal(frame);
+    halt_forever();
+}
+
+/*
+ * An entry changes no register until it has saved them all, and an exit leaves the saved frame
+ * intact. So only in an entry's first instructions is `saved` not the answer.
+ */
+struct user_state trap_user_state(const struct processor *processor, const struct trap_frame *nmi,
+                                  const struct trap_frame *saved)
+{
+    if (lies_in(nmi->rip, syscall_entry, syscall_stack_switched))
+        return (struct user_state){nmi->registers, nmi->rcx, nmi->rsp};
+    if (lies_in(nmi->rip, syscall_stack_switched, syscall_saved))
+        return (struct user_state){nmi->registers, nmi->rcx, processor->syscall_rsp};
+    if (lies_in(nmi->rip, trap_stubs, trap_saved))
+        return (struct user_state){nmi->registers, saved->rip, saved->rsp};
+    return (struct user_state){saved->registers, saved->rip, saved->rsp};
+}

@@ -1,0 +1,76 @@
+/* Entry to the kernel: exceptions, interrupts, syscalls and the NMI. */
+#pragma once
+
+#include "arch/processor.h"
+
+enum vector {
+    VECTOR_DIVIDE = 0,
+    VECTOR_DEBUG = 1,
+    VECTOR_NMI = 2,
+    VECTOR_BREAKPOINT = 3,
+    VECTOR_INVALID_OPCODE = 6,
+    VECTOR_DOUBLE_FAULT = 8,
+    VECTOR_NO_SEGMENT = 11,
+    VECTOR_STACK_SEGMENT = 12,
+    VECTOR_PROTECTION = 13,
+    VECTOR_PAGE_FAULT = 14,
+    VECTOR_X87 = 16,
+    VECTOR_ALIGNMENT = 17,
+    VECTOR_MACHINE_CHECK = 18,
+    VECTOR_SIMD = 19,
+    VECTOR_FIRST_INTERRUPT = 32,
+    /* An interrupt only says "look at your work": devices, timers and other CPUs share this. */
+    VECTOR_WAKE = 0xe0,
+    VECTOR_SPURIOUS = 0xff,
+    VECTOR_COUNT = 256,
+    VECTOR_SYSCALL = VECTOR_COUNT,
+};
+
+#define PAGE_FAULT_WRITE BIT(1)
+#define PAGE_FAULT_FETCH BIT(4)
+
+/* From ring 3, this lies at the top of the thread's kernel stack. entry.asm knows the layout. */
+struct trap_frame {
+    union {
+        struct {
+            u64 rax, rdx, rcx, rbx, rsi, rdi, rbp;
+            u64 vector; /* in rsp's place */
+            u64 r8, r9, r10, r11, r12, r13, r14, r15;
+        };
+        u64 registers[16]; /* by DWARF number, for the unwinder */
+    };
+    u64 error; /* the exception's code, or the syscall's number */
+    u64 rip, cs, rflags, rsp, ss;
+};
+
+static inline bool trap_from_user(const struct trap_frame *frame)
+{
+    return frame->cs & 3;
+}
+
+struct trap_handlers {
+    void (*exception)(struct trap_frame *frame);
+    void (*interrupt)(struct trap_frame *frame);
+    void (*syscall)(struct trap_frame *frame);
+    /* These two must not use GS. A change to the NMI's frame has no effect. */
+    void (*nmi)(struct processor *processor, const struct trap_frame *frame);
+    void (*fatal)(const struct trap_frame *frame);
+};
+
+extern struct trap_handlers trap_handlers;
+
+/* The program's registers. */
+struct user_state {
+    const u64 *registers; /* by DWARF number */
+    u64 rip, rsp;
+};
+
+/*
+ * Finds them for an NMI that struck in ring 0, even halfway through an entry. `saved` is the frame
+ * at the top of the running thread's kernel stack.
+ */
+struct user_state trap_user_state(const struct processor *processor, const struct trap_frame *nmi,
+                                  const struct trap_frame *saved);
+
+/* Loads `frame`, which lies at the top of this CPU's kernel stack, and enters ring 3. */
+_Noreturn void trap_return(struct trap_frame *frame);

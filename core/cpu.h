@@ -1,0 +1,84 @@
+/* The machine's CPUs and their parts in a run. */
+#pragma once
+
+#include "arch/processor.h"
+#include "arch/spinlock.h"
+#include "lib/boot_info.h"
+#include "lib/wire/trace.h"
+
+struct thread;
+struct cpu_capture;
+
+struct cpu {
+    struct processor processor;
+    struct cpuid_table cpuid;
+    u32 apic_id;
+    u16 place; /* in the MADT */
+    u8 node;
+    bool online;
+
+    /* While it is one of a job's CPUs. */
+    bool runs_program;
+    u16 index;             /* the number by which the program and the trace know it */
+    struct thread *thread; /* NULL while idle */
+    struct cpu_capture *capture;
+    bool attention; /* there is work to do before the program goes on */
+    bool called;    /* by cpus_call() */
+    u64 interrupts; /* maskable ones taken */
+};
+
+struct cpu_set {
+    u64 words[MAX_CPUS / 64];
+};
+
+/* Every CPU that started, in MADT order. */
+extern struct cpu *all_cpus[MAX_CPUS];
+extern size_t all_cpu_count;
+
+/* Talks to the host. On a machine with one CPU it also runs the program. */
+extern struct cpu *service_cpu;
+
+/* The running job's, by index. */
+extern struct cpu *program_cpus[MAX_CPUS];
+extern size_t program_cpu_count;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared */
+#define for_each_program_cpu(name)                                                                 \
+    for (struct cpu **name##_at = program_cpus, *name;                                             \
+         name##_at < program_cpus + program_cpu_count && (name = *name##_at); name##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Not in the NMI handler, which is given its CPU. */
+static inline struct cpu *this_cpu(void)
+{
+    return container_of(this_processor(), struct cpu, processor);
+}
+
+static inline bool cpu_set_has(const struct cpu_set *set, size_t index)
+{
+    return set->words[index / 64] & BIT(index % 64);
+}
+
+static inline void cpu_set_add(struct cpu_set *set, size_t index)
+{
+    set->words[index / 64] |= BIT(index % 64);
+}
+
+/* Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot. */
+bool cpus_assign(size_t count, struct bytes list);
+void cpus_release(void);
+
+/* Sets the CPU's attention flag and interrupts it. Safe in the NMI handler. */
+void cpu_alert(struct cpu *cpu);
+
+/*
+ * Runs `function` on those of the program's CPUs that are in `set`, at once, and waits for them.
+ * The caller holds the kernel lock, on their behalf too.
+ */
+void cpus_call(const struct cpu_set *set, void (*function)(struct cpu *cpu));
+
+/* The same on all of the program's CPUs, but on one after another. */
+void cpus_call_in_turn(void (*function)(struct cpu *cpu));
+
+/* Runs a call that waits for this CPU. Any long wait with interrupts off must do so. */
+void cpu_answer_call(struct cpu *cpu);

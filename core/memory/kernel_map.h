@@ -1,0 +1,22 @@
+/* The kernel's half of the address space. */
+#pragma once
+
+#include "lib/boot_info.h"
+
+enum caching {
+    CACHE_NORMAL,
+    CACHE_WRITE_COMBINE,
+    CACHE_NONE,
+};
+
+/* Builds the page tables, with the kernel and all RAM in them, and loads them on this CPU. */
+void kernel_map_init(const struct boot_info *boot);
+
+/* On each other CPU. */
+void kernel_map_load(void);
+
+/*
+ * Adds a device's or the firmware's memory to the direct map, for good. Pages that are there
+ * already keep their caching. NULL if the range is impossible.
+ */
+void *kernel_map_physical(u64 address, u64 size, enum caching caching);

@@ -1,0 +1,47 @@
+/*
+ * Physical memory. Pages belong to the running job unless they are lasting: when the job is over,
+ * one sweep takes them all back, and JOB_STATE variables return to zero. So no job, however it
+ * ends, can leak into the next, and nothing needs code to take it apart.
+ */
+#pragma once
+
+#include "arch/paging.h"
+
+#define JOB_STATE __attribute__((section(".bss.job_state")))
+
+#define MAX_ALLOCATION GIB
+
+enum page_use {
+    PAGES_FOR_PROGRAM, /* fails early enough for the kernel to report it */
+    PAGES_FOR_KERNEL,
+    PAGES_LASTING,
+};
+
+/* Takes the free ranges. Until pages_assign_nodes(), they all count as node 0. */
+void pages_init(const struct boot_info *boot);
+void pages_assign_nodes(void);
+
+/*
+ * Physically contiguous pages of no particular content, aligned to `size` rounded up to a power of
+ * two, from `node` if it has them. Each has one reference. Returns the physical address, or 0.
+ */
+u64 pages_take(u64 size, enum page_use use, unsigned node);
+
+/* The same, zeroed and in the direct map; NULL on failure. */
+void *pages_alloc(u64 size, enum page_use use, unsigned node);
+
+/* The last reference frees a page. Memory that is not ours, such as the kernel's, is ignored. */
+void page_hold(u64 page);
+void pages_release(u64 first, u64 size);
+bool page_is_exclusive(u64 page);
+
+unsigned page_node(u64 page);
+
+/* A word that the page's owner may use as it likes. */
+u32 *page_label(u64 page);
+
+u64 pages_total_bytes(void);
+u64 pages_free_bytes(void);
+
+/* Frees every page that is not lasting, and zeroes the JOB_STATE variables. */
+void pages_end_job(void);

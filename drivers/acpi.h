@@ -1,0 +1,72 @@
+/* ACPI tables. Firmware is not trusted: every length and checksum is tested before use. */
+#pragma once
+
+#include "lib/wire/trace.h"
+
+#define ACPI_MAX_IOAPICS 16
+#define ACPI_MAX_RANGES  64
+#define ACPI_ISA_IRQS    16
+#define MAX_NODES        64
+
+/* Makes physical memory readable, or returns NULL. */
+typedef const u8 *acpi_mapper(u64 address, size_t size);
+
+enum acpi_space {
+    ACPI_SPACE_MEMORY = 0,
+    ACPI_SPACE_PORT = 1,
+};
+
+/* A generic address structure. */
+struct acpi_address {
+    u8 space; /* enum acpi_space */
+    u8 bit_width, bit_offset, access_size;
+    u64 address; /* 0 if there is no such register */
+} PACKED;
+
+struct acpi_cpu {
+    u32 apic_id;
+    u8 node;
+};
+
+struct acpi_ioapic {
+    u64 address;
+    u32 first_gsi;
+};
+
+struct acpi_irq {
+    u32 gsi;
+    bool active_low, level_triggered;
+};
+
+struct acpi_memory {
+    u64 start, end;
+    u8 node;
+};
+
+/* What the MADT, SRAT, FADT and HPET tables say. Nodes are numbered from 0, without gaps. */
+struct acpi_machine {
+    size_t cpu_count, ioapic_count, memory_count, node_count;
+    struct acpi_cpu cpus[MAX_CPUS];
+    struct acpi_ioapic ioapics[ACPI_MAX_IOAPICS];
+    struct acpi_memory memory[ACPI_MAX_RANGES];
+    struct acpi_irq isa_irqs[ACPI_ISA_IRQS];
+    u64 hpet;
+    u16 pm_timer_port;
+    struct acpi_address reset;
+    u8 reset_value;
+    u16 sleep_ports[2]; /* PM1a and PM1b control */
+    u8 power_off_types[2];
+    bool can_power_off;
+};
+
+extern struct acpi_machine acpi_machine;
+
+/* Fills acpi_machine. What is missing or unsound stays zero, but there is always one node. */
+void acpi_init(u64 rsdp, acpi_mapper *map);
+
+/* The first sound table with this signature, header included; empty if there is none. */
+struct bytes acpi_table(const char *signature);
+
+/* A little-endian field of up to 8 bytes; 0 if the table is too short to have it. */
+u64 acpi_field(struct bytes table, size_t offset, size_t size);
+struct acpi_address acpi_address_at(struct bytes table, size_t offset);

@@ -1,0 +1,40 @@
+/* The calling CPU's local APIC, in xAPIC or x2APIC mode. All of it is safe in the NMI handler. */
+#pragma once
+
+#include "lib/types.h"
+
+/* Offsets in the xAPIC page. */
+#define LAPIC_LVT_COUNTERS 0x340
+#define LAPIC_LVT_EXTENDED 0x500 /* AMD's; 0x10 apart */
+
+#define LVT_NMI    0x400
+#define LVT_MASKED 0x10000
+
+/* Where the registers are in xAPIC mode. */
+u64 lapic_address(void);
+
+/* Once. Chooses x2APIC mode if the CPU has it; `registers` maps lapic_address(). */
+void lapic_choose_mode(volatile void *registers);
+bool lapic_is_x2apic(void);
+
+/* On each CPU. Leaves every source masked but the NMI pin and the stopped timer. */
+void lapic_init(void);
+
+u32 lapic_read(u32 offset);
+void lapic_write(u32 offset, u32 value);
+
+u32 lapic_id(void);
+void lapic_end_interrupt(void);
+
+/* VECTOR_WAKE, an NMI, and the two steps that start a CPU at the physical address `page`. */
+void lapic_send_wake(u32 apic_id);
+void lapic_send_nmi(u32 apic_id);
+void lapic_send_init(u32 apic_id);
+void lapic_send_startup(u32 apic_id, u64 page);
+
+/*
+ * Raises VECTOR_WAKE once, after `ticks`; 0 stops it. This timer cannot raise an NMI: its entry
+ * has no delivery mode on real processors, although QEMU honours one.
+ */
+void lapic_timer_start(u32 ticks);
+u32 lapic_timer_remaining(void);

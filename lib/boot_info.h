@@ -1,0 +1,45 @@
+/* All that the loader tells the kernel, and the address space that it hands over. */
+#pragma once
+
+#include "lib/types.h"
+
+#define DIRECT_MAP_BASE 0xffff800000000000
+#define KERNEL_BASE     0xffffffff80000000 /* as in linker.ld */
+#define BOOT_MAX_RANGES 512
+
+enum boot_memory_kind {
+    BOOT_MEMORY_FREE,
+    BOOT_MEMORY_LOADER, /* the kernel, the job, this structure and the first page tables */
+    BOOT_MEMORY_RESERVED,
+};
+
+struct boot_range {
+    u64 start, end;
+    enum boot_memory_kind kind;
+};
+
+/* 32 bits a pixel. The address is 0 where there is no such screen. */
+struct boot_screen {
+    u64 address;
+    u32 width, height, pixels_per_line;
+    bool red_first; /* in memory; otherwise blue is */
+};
+
+/* Addresses are physical. */
+struct boot_info {
+    u64 kernel;
+    u64 page_root;  /* below 4 GiB; maps RAM in place and at DIRECT_MAP_BASE, and the kernel */
+    u64 trampoline; /* a page below 1 MiB in which other CPUs can start, or 0 */
+    u64 acpi_root;  /* the RSDP, or 0 */
+    u64 job, job_size;
+    u64 wall_time; /* ns since 1970, or 0 */
+    struct boot_screen screen;
+    size_t range_count;
+    struct boot_range ranges[BOOT_MAX_RANGES]; /* ascending */
+};
+
+/* The first bytes of the kernel's image. */
+struct kernel_header {
+    u64 entry; /* takes the boot_info, by its direct-map address, in rdi */
+    u64 end;   /* of its zeroed data */
+};
