@@ -16,7 +16,7 @@ SECTIONS
     .rodata ALIGN(4096) : {
         kernel_rodata_start = .;
         *(.rodata .rodata.*)
-        . = ALIGN(8);
+        . = ALIGN(16);
         syscalls_start = .;
         KEEP(*(.syscalls))
         syscalls_end = .;

@@ -3,14 +3,14 @@
 
 #include "lib/cpuid.h"
 
-#define CR0_MONITOR_FPU   BIT(1)
-#define CR0_EMULATE_FPU   BIT(2)
-#define CR0_TASK_SWITCHED BIT(3)
-#define CR0_NATIVE_ERRORS BIT(5)
-#define CR0_WRITE_PROTECT BIT(16)
-#define CR0_ALIGN_CHECK   BIT(18)
+#define CR0_MONITOR_FPU       BIT(1)
+#define CR0_EMULATE_FPU       BIT(2)
+#define CR0_TASK_SWITCHED     BIT(3)
+#define CR0_NATIVE_ERRORS     BIT(5)
+#define CR0_WRITE_PROTECT     BIT(16)
+#define CR0_ALIGN_CHECK       BIT(18)
 #define CR0_NOT_WRITE_THROUGH BIT(29)
-#define CR0_CACHE_DISABLE BIT(30)
+#define CR0_CACHE_DISABLE     BIT(30)
 
 #define CR4_PAE           BIT(5)
 #define CR4_MACHINE_CHECK BIT(6)

@@ -5,13 +5,13 @@
 #include "arch/msr.h"
 #include "arch/trap.h"
 
-#define SEGMENT_CODE      0x00af9b000000ffff /* 64-bit, present, readable, accessed */
-#define SEGMENT_DATA      0x00cf93000000ffff
-#define SEGMENT_RING_3    ((u64)3 << 45)
-#define SEGMENT_TASK      ((u64)0x89 << 40)
-#define GATE_INTERRUPT    0x8e
-#define GATE_FROM_RING_3  0x60
-#define SYSRET_BASE       (SELECTOR_USER_DATA - 8)
+#define SEGMENT_CODE     0x00af9b000000ffff /* 64-bit, present, readable, accessed */
+#define SEGMENT_DATA     0x00cf93000000ffff
+#define SEGMENT_RING_3   ((u64)3 << 45)
+#define SEGMENT_TASK     ((u64)0x89 << 40)
+#define GATE_INTERRUPT   0x8e
+#define GATE_FROM_RING_3 0x60
+#define SYSRET_BASE      (SELECTOR_USER_DATA - 8)
 
 /* The state after reset, but for entry 1, which is write-combining. */
 #define PAGE_ATTRIBUTES 0x0007040600070106
@@ -107,7 +107,8 @@ static void load_descriptors(struct processor *processor)
 
 static void set_modes(const struct cpu_features *has)
 {
-    u64 cr0 = read_cr0() | CR0_MONITOR_FPU | CR0_NATIVE_ERRORS | CR0_WRITE_PROTECT | CR0_ALIGN_CHECK;
+    u64 cr0 =
+        read_cr0() | CR0_MONITOR_FPU | CR0_NATIVE_ERRORS | CR0_WRITE_PROTECT | CR0_ALIGN_CHECK;
     u64 cr4 = CR4_PAE | CR4_GLOBAL_PAGES | CR4_FXSAVE | CR4_SIMD_FAULTS;
 
     cr4 |= read_cr4() & CR4_FIVE_LEVELS; /* it cannot change in long mode */

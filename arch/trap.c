@@ -1,6 +1,7 @@
 #include "arch/trap.h"
 
 #include "arch/instructions.h"
+#include "arch/msr.h"
 #include "arch/paging.h"
 
 _Static_assert(sizeof(struct trap_frame) == 176, "as in entry.asm, and a multiple of 16");
@@ -66,6 +67,7 @@ void dispatch_nmi(const struct trap_frame *frame, struct processor *processor)
 
 void dispatch_fatal(const struct trap_frame *frame)
 {
+    msr_write(MSR_GS_BASE, *(const u64 *)(frame + 1)); /* it may have been the program's */
     trap_handlers.fatal(frame);
     halt_forever();
 }

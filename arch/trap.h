@@ -52,7 +52,7 @@ struct trap_handlers {
     void (*exception)(struct trap_frame *frame);
     void (*interrupt)(struct trap_frame *frame);
     void (*syscall)(struct trap_frame *frame);
-    /* These two must not use GS. A change to the NMI's frame has no effect. */
+    /* Must not use GS, which may be the program's. */
     void (*nmi)(struct processor *processor, const struct trap_frame *frame);
     void (*fatal)(const struct trap_frame *frame);
 };

@@ -25,5 +25,3 @@ $(BUILD)/baretrace.efi: $(LOADER_OBJECTS)
 	$(call step,EFI) export SOURCE_DATE_EPOCH=0; $(call link_efi,$^)
 
 all: $(BUILD)/baretrace.efi
-
-include $(wildcard boot/*/rules.mk)

@@ -5,11 +5,33 @@
 #define TABLE_SIZE_LIMIT (16 * MIB)
 
 /* Byte offsets, and the types of subtable. */
-enum { HEADER_LENGTH = 4, HEADER_SIZE = 36 };
-enum { RSDP_REVISION = 15, RSDP_RSDT = 16, RSDP_V1_SIZE = 20, RSDP_XSDT = 24, RSDP_V2_SIZE = 36 };
-enum { MADT_ENTRIES = 44, SRAT_ENTRIES = 48, HPET_ADDRESS = 40 };
-enum { MADT_LAPIC = 0, MADT_IOAPIC = 1, MADT_OVERRIDE = 2, MADT_X2APIC = 9 };
-enum { SRAT_LAPIC = 0, SRAT_MEMORY = 1, SRAT_X2APIC = 2 };
+enum {
+    HEADER_LENGTH = 4,
+    HEADER_SIZE = 36
+};
+enum {
+    RSDP_REVISION = 15,
+    RSDP_RSDT = 16,
+    RSDP_V1_SIZE = 20,
+    RSDP_XSDT = 24,
+    RSDP_V2_SIZE = 36
+};
+enum {
+    MADT_ENTRIES = 44,
+    SRAT_ENTRIES = 48,
+    HPET_ADDRESS = 40
+};
+enum {
+    MADT_LAPIC = 0,
+    MADT_IOAPIC = 1,
+    MADT_OVERRIDE = 2,
+    MADT_X2APIC = 9
+};
+enum {
+    SRAT_LAPIC = 0,
+    SRAT_MEMORY = 1,
+    SRAT_X2APIC = 2
+};
 enum {
     FADT_DSDT = 40,
     FADT_PM1A_CONTROL = 64,
@@ -21,17 +43,19 @@ enum {
     FADT_X_DSDT = 140,
     FADT_X_PM_TIMER = 208,
 };
-enum { AML_BYTE_PREFIX = 0x0a, AML_PACKAGE = 0x12 };
+enum {
+    AML_BYTE_PREFIX = 0x0a,
+    AML_PACKAGE = 0x12
+};
 
-#define ENTRY_ENABLED    BIT(0)
-#define FADT_HAS_RESET   BIT(10)
-#define OVERRIDE_LOW     3
-#define OVERRIDE_LEVEL   3
+#define ENTRY_ENABLED  BIT(0)
+#define FADT_HAS_RESET BIT(10)
+#define OVERRIDE_LOW   3
+#define OVERRIDE_LEVEL 3
 
 struct acpi_machine acpi_machine;
 static acpi_mapper *mapper;
-static struct bytes root;
-static size_t root_entry_size;
+static u64 rsdp_address;
 
 u64 acpi_field(struct bytes table, size_t offset, size_t size)
 {
@@ -81,27 +105,22 @@ static struct bytes map_table(u64 address, const char *signature)
 
 struct bytes acpi_table(const char *signature)
 {
-    for (size_t at = HEADER_SIZE; at < root.size; at += root_entry_size) {
-        struct bytes table = map_table(acpi_field(root, at, root_entry_size), signature);
+    struct bytes pointer = map_summed(rsdp_address, RSDP_V1_SIZE), root = {0};
+    size_t entry_size = 8;
+
+    if (acpi_field(pointer, RSDP_REVISION, 1) >= 2)
+        root = map_table(acpi_field(map_summed(rsdp_address, RSDP_V2_SIZE), RSDP_XSDT, 8), "XSDT");
+    if (!root.size) {
+        entry_size = 4;
+        root = map_table(acpi_field(pointer, RSDP_RSDT, 4), "RSDT");
+    }
+    for (size_t at = HEADER_SIZE; at < root.size; at += entry_size) {
+        struct bytes table = map_table(acpi_field(root, at, entry_size), signature);
 
         if (table.size)
             return table;
     }
     return (struct bytes){0};
-}
-
-static void find_root(u64 address)
-{
-    struct bytes pointer = map_summed(address, RSDP_V1_SIZE);
-
-    root = (struct bytes){0};
-    root_entry_size = 8;
-    if (acpi_field(pointer, RSDP_REVISION, 1) >= 2)
-        root = map_table(acpi_field(map_summed(address, RSDP_V2_SIZE), RSDP_XSDT, 8), "XSDT");
-    if (!root.size) {
-        root_entry_size = 4;
-        root = map_table(acpi_field(pointer, RSDP_RSDT, 4), "RSDT");
-    }
 }
 
 /* The subtable at `*offset`, which moves past it; empty at the end or at a broken length. */
@@ -254,7 +273,7 @@ void acpi_init(u64 rsdp, acpi_mapper *map)
 {
     memset(&acpi_machine, 0, sizeof(acpi_machine));
     mapper = map;
-    find_root(rsdp);
+    rsdp_address = rsdp;
     read_madt(acpi_table("APIC"));
     read_srat(acpi_table("SRAT"));
     read_fadt(acpi_table("FACP"));

@@ -3,9 +3,18 @@
 #include "arch/io.h"
 #include "arch/trap.h"
 
-enum { WINDOW_SELECT = 0x00, WINDOW_DATA = 0x10 };
-enum { REG_VERSION = 0x01, REG_FIRST_ENTRY = 0x10 };
-enum { PIC_FIRST_MASK = 0x21, PIC_SECOND_MASK = 0xa1 };
+enum {
+    WINDOW_SELECT = 0x00,
+    WINDOW_DATA = 0x10
+};
+enum {
+    REG_VERSION = 0x01,
+    REG_FIRST_ENTRY = 0x10
+};
+enum {
+    PIC_FIRST_MASK = 0x21,
+    PIC_SECOND_MASK = 0xa1
+};
 
 #define ENTRY_NMI         0x400u
 #define ENTRY_ACTIVE_LOW  0x2000u

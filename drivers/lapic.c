@@ -6,10 +6,10 @@
 #include "arch/paging.h"
 #include "arch/trap.h"
 
-#define MSR_APIC_BASE     0x1b
-#define MSR_X2APIC_FIRST  0x800
-#define BASE_X2APIC       BIT(10)
-#define BASE_ENABLED      BIT(11)
+#define MSR_APIC_BASE    0x1b
+#define MSR_X2APIC_FIRST 0x800
+#define BASE_X2APIC      BIT(10)
+#define BASE_ENABLED     BIT(11)
 
 enum {
     REG_ID = 0x20,
@@ -39,12 +39,12 @@ enum {
     COMMAND_ASSERT = 0x4000,
 };
 
-#define SPURIOUS_APIC_ON   0x100
-#define DIVIDE_BY_16       0x3
-#define IN_SERVICE_WORDS   8
-#define LVTS_WITH_THERMAL  5
-#define XAPIC_ID_SHIFT     24
-#define BUSY_POLL_LIMIT    100000
+#define SPURIOUS_APIC_ON  0x100
+#define DIVIDE_BY_16      0x3
+#define IN_SERVICE_WORDS  8
+#define LVTS_WITH_THERMAL 5
+#define XAPIC_ID_SHIFT    24
+#define BUSY_POLL_LIMIT   100000
 
 static volatile u8 *page; /* NULL in x2APIC mode */
 
@@ -68,7 +68,8 @@ bool lapic_is_x2apic(void)
 
 u32 lapic_read(u32 offset)
 {
-    return page ? mmio_read32(page + offset) : (u32)msr_read(MSR_X2APIC_FIRST + offset / REG_STRIDE);
+    return page ? mmio_read32(page + offset)
+                : (u32)msr_read(MSR_X2APIC_FIRST + offset / REG_STRIDE);
 }
 
 void lapic_write(u32 offset, u32 value)

@@ -2,8 +2,15 @@
 
 #include "arch/io.h"
 
-enum { PORT_CHANNEL0 = 0x40, PORT_COMMAND = 0x43 };
-enum { COMMAND_LATCH = 0x00, COMMAND_ONE_SHOT = 0x30, COMMAND_RATE = 0x34 };
+enum {
+    PORT_CHANNEL0 = 0x40,
+    PORT_COMMAND = 0x43
+};
+enum {
+    COMMAND_LATCH = 0x00,
+    COMMAND_ONE_SHOT = 0x30,
+    COMMAND_RATE = 0x34
+};
 
 #define FULL_RANGE     0
 #define MOVEMENT_POLLS 1000 /* a port access takes about one tick */
@@ -25,7 +32,7 @@ u32 pit_read_counter(void)
     port_write8(PORT_COMMAND, COMMAND_LATCH);
 
     u32 low = port_read8(PORT_CHANNEL0);
-    return (u16)~((u32)port_read8(PORT_CHANNEL0) << 8 | low);
+    return (u16) ~((u32)port_read8(PORT_CHANNEL0) << 8 | low);
 }
 
 bool pit_start_periodic(u64 period_ns)

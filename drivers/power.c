@@ -3,8 +3,16 @@
 #include "arch/io.h"
 #include "drivers/acpi.h"
 
-enum { PORT_KEYBOARD_COMMAND = 0x64, PORT_DELAY = 0x80, PORT_RESET_CONTROL = 0xcf9 };
-enum { RESET_ARM = 0x02, RESET_NOW = 0x06, KEYBOARD_PULSE_RESET = 0xfe };
+enum {
+    PORT_KEYBOARD_COMMAND = 0x64,
+    PORT_DELAY = 0x80,
+    PORT_RESET_CONTROL = 0xcf9
+};
+enum {
+    RESET_ARM = 0x02,
+    RESET_NOW = 0x06,
+    KEYBOARD_PULSE_RESET = 0xfe
+};
 
 #define SLEEP_TYPE_SHIFT 10
 #define SLEEP_TYPE_MASK  (7u << SLEEP_TYPE_SHIFT)
@@ -41,7 +49,8 @@ void power_reset(volatile u8 *mapped)
 
 void power_off(void)
 {
-    for (size_t i = 0; acpi_machine.can_power_off && i < ARRAY_SIZE(acpi_machine.sleep_ports); i++) {
+    for (size_t i = 0; acpi_machine.can_power_off && i < ARRAY_SIZE(acpi_machine.sleep_ports);
+         i++) {
         u16 port = acpi_machine.sleep_ports[i];
         u32 type = (u32)acpi_machine.power_off_types[i] << SLEEP_TYPE_SHIFT & SLEEP_TYPE_MASK;
 

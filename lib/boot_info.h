@@ -28,9 +28,10 @@ struct boot_screen {
 /* Addresses are physical. */
 struct boot_info {
     u64 kernel;
-    u64 page_root;  /* below 4 GiB; maps RAM in place and at DIRECT_MAP_BASE, and the kernel */
-    u64 trampoline; /* a page below 1 MiB in which other CPUs can start, or 0 */
-    u64 acpi_root;  /* the RSDP, or 0 */
+    u64 page_root;   /* below 4 GiB; maps RAM in place and at DIRECT_MAP_BASE, and the kernel */
+    u64 mapped_size; /* how much of physical memory that is, ACPI's tables included */
+    u64 trampoline;  /* a page below 1 MiB in which other CPUs can start, or 0 */
+    u64 acpi_root;   /* the RSDP, or 0 */
     u64 job, job_size;
     u64 wall_time; /* ns since 1970, or 0 */
     struct boot_screen screen;

@@ -18,6 +18,16 @@ static void check_layout(const struct message_layout *layout)
         __builtin_trap();
 }
 
+size_t message_size_limit(const struct message_layout *layout, const void *message)
+{
+    const u8 *member = message;
+    size_t limit = 0;
+
+    for (const char *kind = layout->members; *kind; member += member_size(*kind++))
+        limit += NUMBER_MAX_SIZE + (*kind == 'b' ? ((const struct bytes *)member)->size : 0);
+    return limit;
+}
+
 size_t message_encode(const struct message_layout *layout, const void *message, u8 *payload,
                       size_t capacity)
 {

@@ -67,6 +67,9 @@ struct message_layout {
 /* The most that a message's numbers and sizes take: keep this much of a payload free of data. */
 #define MESSAGE_HEADROOM 64
 
+/* The most that message_encode() can need. */
+size_t message_size_limit(const struct message_layout *layout, const void *message);
+
 /* Returns the payload's size, or 0 if it needs more than `capacity`. */
 size_t message_encode(const struct message_layout *layout, const void *message, u8 *payload,
                       size_t capacity);

@@ -1,0 +1,21 @@
+/* What the loader asks of UEFI. */
+#pragma once
+
+#include <efi.h>
+
+#include "lib/boot_info.h"
+
+#define ANYWHERE UINT64_MAX
+
+extern EFI_SYSTEM_TABLE *firmware;
+
+/* Zeroed pages that end at or below `limit`; NULL if there are none. */
+void *firmware_allocate(u64 size, u64 limit);
+
+void firmware_print(const CHAR16 *text);
+
+/* Fills in the ACPI root, the screen and the time, where the firmware has them. */
+void firmware_describe_machine(struct boot_info *boot);
+
+/* The ".job" section of our own file; empty if there is none. */
+struct bytes firmware_baked_job(EFI_HANDLE image);

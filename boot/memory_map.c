@@ -1,0 +1,112 @@
+#include "boot/memory_map.h"
+
+#define SPARE_DESCRIPTORS 64
+#define EXIT_ATTEMPTS     16
+#define SPECIAL_PURPOSE   0x40000 /* RAM that is set aside for a device or an application */
+
+static EFI_STATUS read_map(EFI_BOOT_SERVICES *services, struct memory_map *map)
+{
+    UINT32 version;
+
+    map->size = map->capacity;
+    return services->GetMemoryMap(&map->size, (EFI_MEMORY_DESCRIPTOR *)map->descriptors, &map->key,
+                                  &map->descriptor_size, &version);
+}
+
+bool memory_map_open(EFI_BOOT_SERVICES *services, struct memory_map *map)
+{
+    *map = (struct memory_map){.descriptor_size = sizeof(EFI_MEMORY_DESCRIPTOR)};
+    if (read_map(services, map) != EFI_BUFFER_TOO_SMALL)
+        return false;
+    map->capacity = map->size + SPARE_DESCRIPTORS * map->descriptor_size;
+    return services->AllocatePool(EfiLoaderData, map->capacity, (void **)&map->descriptors) ==
+               EFI_SUCCESS &&
+           read_map(services, map) == EFI_SUCCESS;
+}
+
+/* The firmware's descriptors may be longer than ours. */
+static const EFI_MEMORY_DESCRIPTOR *descriptor_at(const struct memory_map *map, size_t index)
+{
+    size_t offset = index * map->descriptor_size;
+
+    return offset < map->size ? (const void *)(map->descriptors + offset) : NULL;
+}
+
+static struct boot_range range_of(const EFI_MEMORY_DESCRIPTOR *descriptor)
+{
+    u32 type = descriptor->Type;
+    struct boot_range range = {
+        .start = descriptor->PhysicalStart,
+        .end = descriptor->PhysicalStart + descriptor->NumberOfPages * EFI_PAGE_SIZE,
+        .kind = BOOT_MEMORY_RESERVED,
+    };
+
+    if (type == EfiLoaderCode || type == EfiLoaderData)
+        range.kind = BOOT_MEMORY_LOADER;
+    else if ((type == EfiConventionalMemory || type == EfiBootServicesCode ||
+              type == EfiBootServicesData) &&
+             !(descriptor->Attribute & SPECIAL_PURPOSE))
+        range.kind = BOOT_MEMORY_FREE;
+    return range;
+}
+
+u64 memory_map_top(const struct memory_map *map)
+{
+    const EFI_MEMORY_DESCRIPTOR *descriptor;
+    u64 top = 0;
+
+    for (size_t i = 0; (descriptor = descriptor_at(map, i)); i++) {
+        struct boot_range range = range_of(descriptor);
+
+        if (range.kind != BOOT_MEMORY_RESERVED || descriptor->Type == EfiACPIReclaimMemory ||
+            descriptor->Type == EfiACPIMemoryNVS)
+            top = MAX(top, range.end);
+    }
+    return top;
+}
+
+/* A timer event in the firmware can change the map at any moment, which makes our key stale. */
+bool memory_map_leave_firmware(EFI_BOOT_SERVICES *services, EFI_HANDLE image,
+                               struct memory_map *map)
+{
+    for (int attempt = 0; attempt < EXIT_ATTEMPTS; attempt++) {
+        if (read_map(services, map) != EFI_SUCCESS)
+            return false;
+
+        EFI_STATUS status = services->ExitBootServices(image, map->key);
+        if (status != EFI_INVALID_PARAMETER)
+            return status == EFI_SUCCESS;
+    }
+    return false;
+}
+
+static struct boot_range lowest_range_from(const struct memory_map *map, u64 address)
+{
+    const EFI_MEMORY_DESCRIPTOR *descriptor;
+    struct boot_range lowest = {0};
+
+    for (size_t i = 0; (descriptor = descriptor_at(map, i)); i++) {
+        struct boot_range range = range_of(descriptor);
+
+        if (range.start >= address && range.end > range.start &&
+            (!lowest.end || range.start < lowest.start))
+            lowest = range;
+    }
+    return lowest;
+}
+
+void memory_map_convert(const struct memory_map *map, struct boot_info *boot)
+{
+    struct boot_range *last = NULL, range;
+
+    while ((range = lowest_range_from(map, last ? last->end : 0)).end) {
+        if (last && last->end == range.start && last->kind == range.kind) {
+            last->end = range.end;
+        } else if (boot->range_count < BOOT_MAX_RANGES) {
+            last = &boot->ranges[boot->range_count++];
+            *last = range;
+        } else {
+            break;
+        }
+    }
+}
