@@ -9,6 +9,9 @@ enum caching {
     CACHE_NONE,
 };
 
+/* Until kernel_map_init(), the loader's tables serve. */
+void kernel_map_adopt(const struct boot_info *boot);
+
 /* Builds the page tables, with the kernel and all RAM in them, and loads them on this CPU. */
 void kernel_map_init(const struct boot_info *boot);
 
@@ -17,6 +20,6 @@ void kernel_map_load(void);
 
 /*
  * Adds a device's or the firmware's memory to the direct map, for good. Pages that are there
- * already keep their caching. NULL if the range is impossible.
+ * already keep their caching. NULL if the address is 0 or the range is impossible.
  */
 void *kernel_map_physical(u64 address, u64 size, enum caching caching);

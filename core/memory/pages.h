@@ -10,6 +10,7 @@
 #define JOB_STATE __attribute__((section(".bss.job_state")))
 
 #define MAX_ALLOCATION GIB
+#define KERNEL_RESERVE (4 * MIB) /* for delivering the trace of a program that ate the rest */
 
 enum page_use {
     PAGES_FOR_PROGRAM, /* fails early enough for the kernel to report it */
@@ -17,9 +18,8 @@ enum page_use {
     PAGES_LASTING,
 };
 
-/* Takes the free ranges. Until pages_assign_nodes(), they all count as node 0. */
+/* Takes the free ranges. Needs ACPI, for the nodes. */
 void pages_init(const struct boot_info *boot);
-void pages_assign_nodes(void);
 
 /*
  * Physically contiguous pages of no particular content, aligned to `size` rounded up to a power of
@@ -30,15 +30,15 @@ u64 pages_take(u64 size, enum page_use use, unsigned node);
 /* The same, zeroed and in the direct map; NULL on failure. */
 void *pages_alloc(u64 size, enum page_use use, unsigned node);
 
-/* The last reference frees a page. Memory that is not ours, such as the kernel's, is ignored. */
+/* The last reference frees a page. Memory that is not ours, such as the zero page, is ignored. */
 void page_hold(u64 page);
 void pages_release(u64 first, u64 size);
 bool page_is_exclusive(u64 page);
 
 unsigned page_node(u64 page);
 
-/* A word that the page's owner may use as it likes. */
-u32 *page_label(u64 page);
+/* A byte that the page's owner may use as it likes. */
+u8 *page_label(u64 page);
 
 u64 pages_total_bytes(void);
 u64 pages_free_bytes(void);

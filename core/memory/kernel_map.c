@@ -1,0 +1,123 @@
+#include "core/memory/kernel_map.h"
+
+#include "arch/instructions.h"
+#include "arch/processor.h"
+#include "core/memory/pages.h"
+#include "core/panic.h"
+
+#define DIRECT_MAP_SIZE ((u64)64 << 40)
+#define KERNEL_PAGE     (PTE_PRESENT | PTE_GLOBAL | PTE_ACCESSED | PTE_DIRTY)
+
+/* linker.ld */
+extern const char kernel_text_start[], kernel_rodata_start[], kernel_data_start[], kernel_end[];
+
+static u64 loader_mapped_size, root_for_cr3;
+
+static u64 new_table(void)
+{
+    void *table = pages_alloc(PAGE_SIZE, PAGES_LASTING, 0);
+
+    return table ? physical_address(table) : 0;
+}
+
+static enum page_level largest_page(u64 address, u64 physical, u64 size, enum page_level limit)
+{
+    enum page_level level = MIN(limit, cpu_features.gigabyte_pages ? LEVEL_1G : LEVEL_2M);
+
+    while (level_span(level) > size || (address | physical) % level_span(level))
+        level--;
+    return level;
+}
+
+static bool map_range(u64 address, u64 physical, u64 size, u64 flags)
+{
+    for (u64 done = 0; done < size;) {
+        enum page_level level;
+        u64 at = address + done;
+
+        if (!*paging_find(at, &level)) {
+            level = largest_page(at, physical + done, size - done, level);
+
+            u64 *entry = paging_make(at, level, new_table);
+            if (!entry)
+                return false;
+            *entry = (physical + done) | KERNEL_PAGE | flags | (level ? PTE_HUGE : 0);
+        }
+        done += level_span(level) - at % level_span(level);
+    }
+    return true;
+}
+
+static bool map_kernel_part(const struct boot_info *boot, const char *start, const char *end,
+                            u64 flags)
+{
+    return map_range((u64)start, boot->kernel + ((u64)start - KERNEL_BASE), (u64)end - (u64)start,
+                     flags);
+}
+
+static bool map_kernel_and_ram(const struct boot_info *boot)
+{
+    u64 data = PTE_WRITABLE | paging_no_execute();
+    bool ok = map_kernel_part(boot, kernel_text_start, kernel_rodata_start, 0) &&
+              map_kernel_part(boot, kernel_rodata_start, kernel_data_start, paging_no_execute()) &&
+              map_kernel_part(boot, kernel_data_start, kernel_end, data);
+
+    /* Only RAM: a cacheable mapping of a device invites speculative reads of it. */
+    for (size_t i = 0; ok && i < boot->range_count; i++) {
+        const struct boot_range *range = &boot->ranges[i];
+
+        if (range->kind != BOOT_MEMORY_RESERVED)
+            ok = map_range(DIRECT_MAP_BASE + range->start, range->start, range->end - range->start,
+                           data);
+    }
+    return ok;
+}
+
+void kernel_map_adopt(const struct boot_info *boot)
+{
+    loader_mapped_size = boot->mapped_size;
+}
+
+void kernel_map_init(const struct boot_info *boot)
+{
+    u64 *roots = pages_alloc(2 * PAGE_SIZE, PAGES_LASTING, 0);
+
+    page_root = roots;
+    if (!roots || !map_kernel_and_ram(boot))
+        panic("no memory for the kernel's page tables");
+
+    u64 *fifth_level = roots + TABLE_ENTRIES;
+    fifth_level[0] = physical_address(page_root) | PTE_PRESENT | PTE_WRITABLE | PTE_USER;
+    fifth_level[TABLE_ENTRIES - 1] = fifth_level[0] & ~PTE_USER;
+    root_for_cr3 = physical_address(read_cr4() & CR4_FIVE_LEVELS ? fifth_level : page_root);
+    kernel_map_load();
+}
+
+void kernel_map_load(void)
+{
+    u64 cr4 = read_cr4();
+
+    /* Switching global pages off and on flushes any that the firmware left in the TLB. */
+    write_cr4(cr4 & ~CR4_GLOBAL_PAGES);
+    write_cr3(root_for_cr3);
+    write_cr4(cr4);
+}
+
+void *kernel_map_physical(u64 address, u64 size, enum caching caching)
+{
+    static const u64 attributes[] = {
+        [CACHE_NORMAL] = 0,
+        [CACHE_WRITE_COMBINE] = PTE_WRITE_COMBINE,
+        [CACHE_NONE] = PTE_UNCACHED,
+    };
+    u64 limit = page_root ? DIRECT_MAP_SIZE : loader_mapped_size;
+    u64 start = align_down(address, PAGE_SIZE);
+
+    if (!address || address >= limit || size > limit - address)
+        return NULL;
+    if (page_root &&
+        !map_range(DIRECT_MAP_BASE + start, start, align_up(address + size, PAGE_SIZE) - start,
+                   PTE_WRITABLE | paging_no_execute() | attributes[caching]))
+        return NULL;
+    return direct_map(address);
+}

@@ -1,0 +1,292 @@
+#include "core/sched/scheduler.h"
+
+#include "arch/msr.h"
+#include "core/capture/capture.h"
+#include "core/clock.h"
+#include "core/memory/pages.h"
+#include "core/memory/tlb.h"
+#include "core/outcome.h"
+#include "core/sched/lock.h"
+
+#define TIME_SLICE_NS (4 * NS_PER_MS)
+
+struct cpu_schedule {
+    struct context *idle;
+    struct thread *promised; /* to this CPU, which is idle and has been woken for it */
+    struct timer slice;
+    bool slice_over;
+};
+
+static struct cpu_schedule schedules[MAX_CPUS] JOB_STATE;
+static struct list queue JOB_STATE;        /* runnable threads that no CPU was free for */
+static struct thread *last_dead JOB_STATE; /* it could not free the stack that it ran on */
+static u64 time_of_past_turns JOB_STATE, switch_count JOB_STATE;
+
+static bool may_run_on(const struct thread *thread, const struct cpu *cpu)
+{
+    return cpu_set_has(&thread->affinity, cpu->index);
+}
+
+static bool is_free_for(const struct cpu *cpu, const struct thread *thread)
+{
+    return may_run_on(thread, cpu) && !cpu->thread && !schedules[cpu->index].promised;
+}
+
+static struct cpu *free_cpu_for(const struct thread *thread)
+{
+    if (thread->cpu && is_free_for(thread->cpu, thread))
+        return thread->cpu;
+    for_each_program_cpu(cpu) {
+        if (is_free_for(cpu, thread))
+            return cpu;
+    }
+    return NULL;
+}
+
+/* This CPU passes a checkpoint anyway before it runs the program or halts. */
+static void prompt(struct cpu *cpu)
+{
+    if (cpu != this_cpu())
+        cpu_alert(cpu);
+}
+
+static void make_runnable(struct thread *thread)
+{
+    struct cpu *free = free_cpu_for(thread);
+
+    thread->state = THREAD_RUNNABLE;
+    if (free) {
+        schedules[free->index].promised = thread;
+        prompt(free);
+        return;
+    }
+    list_append(&queue, &thread->in_queue);
+    for_each_program_cpu(cpu) {
+        if (may_run_on(thread, cpu) && !timer_is_running(&schedules[cpu->index].slice))
+            prompt(cpu);
+    }
+}
+
+static struct thread *first_waiting_for(const struct cpu *cpu)
+{
+    list_for_each(struct thread, thread, &queue, in_queue) {
+        if (may_run_on(thread, cpu))
+            return thread;
+    }
+    return NULL;
+}
+
+static struct thread *take_next(const struct cpu *cpu)
+{
+    struct thread *next = schedules[cpu->index].promised;
+
+    schedules[cpu->index].promised = NULL;
+    if (!next && (next = first_waiting_for(cpu)))
+        list_remove(&next->in_queue);
+    return run_has_ended() ? NULL : next;
+}
+
+static void put_aside(struct thread *thread, u64 now)
+{
+    fpu_save(&thread->fpu);
+    thread->fs_base = msr_read(MSR_FS_BASE);
+    thread->gs_base = msr_read(MSR_SHADOW_GS_BASE);
+    thread->cpu_time += now - thread->running_since;
+    time_of_past_turns += now - thread->running_since;
+    switch_count += thread->state != THREAD_DEAD && !run_has_ended();
+}
+
+static void bring_in(struct cpu *cpu, struct thread *thread, u64 now)
+{
+    tlb_catch_up(cpu);
+    fpu_load(&thread->fpu);
+    msr_write(MSR_FS_BASE, thread->fs_base);
+    msr_write(MSR_SHADOW_GS_BASE, thread->gs_base);
+    cpu->processor.task.kernel_stack = (u64)(thread->stack + THREAD_STACK_SIZE);
+    thread->state = THREAD_RUNNING;
+    thread->cpu = cpu;
+    thread->running_since = now;
+}
+
+/* NULL is the CPU's idle loop. Returns, perhaps on another CPU, when the caller runs again. */
+static void switch_to(struct thread *next)
+{
+    struct cpu *cpu = this_cpu();
+    struct cpu_schedule *schedule = &schedules[cpu->index];
+    struct thread *previous = cpu->thread;
+    u64 now = clock_now();
+
+    timer_cancel(&schedule->slice);
+    schedule->slice_over = false;
+    if (previous) {
+        capture_thread_leaves(cpu, previous);
+        put_aside(previous, now);
+    }
+    if (next)
+        bring_in(cpu, next, now);
+    publish(cpu->thread, next);
+    if (next)
+        capture_thread_arrives(cpu, next);
+    else if (run_has_ended())
+        prompt(service_cpu);
+    context_switch(previous ? &previous->context : &schedule->idle,
+                   next ? next->context : schedule->idle);
+}
+
+void sched_start(struct thread *thread)
+{
+    make_runnable(thread);
+}
+
+void sched_yield(void)
+{
+    struct cpu *cpu = this_cpu();
+    struct thread *next = take_next(cpu);
+
+    if (!next && may_run_on(cpu->thread, cpu) && !run_has_ended())
+        return;
+    make_runnable(cpu->thread);
+    switch_to(next);
+}
+
+static void end_slice(struct timer *timer)
+{
+    container_of(timer, struct cpu_schedule, slice)->slice_over = true;
+}
+
+void sched_checkpoint(void)
+{
+    struct cpu *cpu = this_cpu();
+
+    timers_expire();
+    while (run_has_ended() || schedules[cpu->index].slice_over || !may_run_on(cpu->thread, cpu)) {
+        schedules[cpu->index].slice_over = false;
+        sched_yield();
+        cpu = this_cpu();
+    }
+
+    struct timer *slice = &schedules[cpu->index].slice;
+    if (!timer_is_running(slice) && first_waiting_for(cpu))
+        timer_start(slice, clock_after(TIME_SLICE_NS), end_slice);
+}
+
+void sched_exit(void)
+{
+    struct thread *thread = this_thread();
+
+    if (last_dead)
+        thread_destroy(last_dead);
+    last_dead = thread;
+    thread->state = THREAD_DEAD;
+    list_remove(&thread->in_all_threads);
+    thread_count--;
+    switch_to(take_next(this_cpu()));
+    __builtin_unreachable();
+}
+
+void sched_set_affinity(struct thread *thread, const struct cpu_set *set)
+{
+    thread->affinity = *set;
+    if (thread->state == THREAD_RUNNING) {
+        prompt(thread->cpu);
+    } else if (thread->in_queue.list == &queue) {
+        list_remove(&thread->in_queue);
+        make_runnable(thread);
+    }
+}
+
+static void time_out(struct timer *timer)
+{
+    sched_wake(container_of(timer, struct thread, timeout), WAKE_TIMEOUT);
+}
+
+enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptible)
+{
+    struct thread *thread = this_thread();
+
+    if (deadline != TIME_NEVER) {
+        if (deadline <= clock_now())
+            return WAKE_TIMEOUT;
+        timer_start(&thread->timeout, deadline, time_out);
+    }
+    if (waiters)
+        list_append(waiters, &thread->in_queue);
+    thread->state = THREAD_BLOCKED;
+    thread->interruptible = interruptible;
+    switch_to(take_next(this_cpu()));
+    return thread->woken_by;
+}
+
+void sched_wake(struct thread *thread, enum wake_reason reason)
+{
+    list_remove(&thread->in_queue);
+    timer_cancel(&thread->timeout);
+    thread->woken_by = reason;
+    make_runnable(thread);
+}
+
+void sched_wake_all(struct list *waiters)
+{
+    list_for_each(struct thread, thread, waiters, in_queue)
+        sched_wake(thread, WAKE_EVENT);
+}
+
+void sched_interrupt(struct thread *thread)
+{
+    if (thread->state == THREAD_RUNNING)
+        prompt(thread->cpu);
+    else if (thread->state == THREAD_BLOCKED && thread->interruptible)
+        sched_wake(thread, WAKE_SIGNAL);
+}
+
+static u64 time_of_this_turn(const struct thread *thread)
+{
+    return thread && thread->state == THREAD_RUNNING ? clock_now() - thread->running_since : 0;
+}
+
+u64 sched_thread_time(const struct thread *thread)
+{
+    return thread->cpu_time + time_of_this_turn(thread);
+}
+
+u64 sched_process_time(void)
+{
+    u64 time = time_of_past_turns;
+
+    for_each_program_cpu(cpu)
+        time += time_of_this_turn(cpu->thread);
+    return time;
+}
+
+u64 sched_switch_count(void)
+{
+    return switch_count;
+}
+
+u64 sched_run_threads(void)
+{
+    struct cpu *cpu = this_cpu();
+    u64 next_timer = TIME_NEVER;
+
+    kernel_lock();
+    while (cpu->runs_program && !run_has_ended()) {
+        timers_expire();
+
+        struct thread *next = take_next(cpu);
+        if (!next) {
+            next_timer = timers_next();
+            break;
+        }
+        switch_to(next);
+    }
+    kernel_unlock();
+    return next_timer;
+}
+
+void sched_idle_loop(void)
+{
+    for (;;) {
+        cpu_interrupt_at(sched_run_threads());
+        halt_until_interrupt();
+    }
+}

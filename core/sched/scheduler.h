@@ -1,0 +1,40 @@
+/*
+ * Puts threads on CPUs. A thread keeps its CPU until it blocks, and is preempted only while
+ * another has no CPU at all. Everything here but the idle entries needs the kernel lock.
+ */
+#pragma once
+
+#include "core/sched/thread.h"
+
+/* Makes a new thread runnable. */
+void sched_start(struct thread *thread);
+
+/* On the way back to the program: runs timers, gives way if it is time, stops if the run ended. */
+void sched_checkpoint(void);
+
+void sched_yield(void);
+_Noreturn void sched_exit(void);
+
+/* The thread moves at once if its CPU is not in the set. */
+void sched_set_affinity(struct thread *thread, const struct cpu_set *set);
+
+/*
+ * Sleeps on `waiters` (which may be NULL) until woken or until `deadline`. Other threads run
+ * meanwhile. If the run ends, it never returns.
+ */
+enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptible);
+
+void sched_wake(struct thread *thread, enum wake_reason reason);
+void sched_wake_all(struct list *waiters);
+
+/* Brings the thread to a checkpoint soon, out of an interruptible wait if need be. */
+void sched_interrupt(struct thread *thread);
+
+/* In TSC ticks. */
+u64 sched_thread_time(const struct thread *thread);
+u64 sched_process_time(void);
+u64 sched_switch_count(void);
+
+/* From a CPU's own stack: runs threads until there is none for it. Returns its next timer. */
+u64 sched_run_threads(void);
+_Noreturn void sched_idle_loop(void);

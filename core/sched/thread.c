@@ -1,0 +1,64 @@
+#include "core/sched/thread.h"
+
+#include "core/clock.h"
+#include "core/link/outbox.h"
+#include "core/memory/heap.h"
+#include "lib/string.h"
+
+struct list all_threads JOB_STATE;
+size_t thread_count JOB_STATE;
+static u32 threads_ever JOB_STATE;
+
+struct thread *thread_create(size_t size, void (*start)(void))
+{
+    if (thread_count == MAX_THREADS)
+        return NULL;
+
+    u64 stack = pages_take(THREAD_STACK_SIZE, PAGES_FOR_PROGRAM, this_cpu()->node);
+    struct thread *thread = stack ? heap_alloc(size) : NULL;
+
+    if (!thread) {
+        pages_release(stack, stack ? THREAD_STACK_SIZE : 0);
+        return NULL;
+    }
+    thread->id = PROCESS_ID + threads_ever++;
+    thread->stack = direct_map(stack);
+    *thread_frame(thread) = (struct trap_frame){0};
+    thread->context = context_create(thread_frame(thread), start);
+    list_append(&all_threads, &thread->in_all_threads);
+    thread_count++;
+    return thread;
+}
+
+void thread_destroy(struct thread *thread)
+{
+    pages_release(physical_address(thread->stack), THREAD_STACK_SIZE);
+    heap_free(thread);
+}
+
+struct thread *thread_by_id(u64 id)
+{
+    list_for_each(struct thread, thread, &all_threads, in_all_threads) {
+        if (thread->id == id)
+            return thread;
+    }
+    return NULL;
+}
+
+void thread_rename(struct thread *thread, const char *name)
+{
+    memset(thread->name, 0, THREAD_NAME_SIZE);
+    memcpy(thread->name, name, MIN(strlen(name), THREAD_NAME_SIZE - 1));
+    thread_announce(thread, THREAD_RENAMED);
+}
+
+void thread_announce(const struct thread *thread, enum thread_change change)
+{
+    outbox_describe(&thread_layout, &(struct thread_message){
+                                        .time = clock_now(),
+                                        .thread = thread->id,
+                                        .change = change,
+                                        .stack_pointer = thread->initial_sp,
+                                        .name = bytes_of_text(thread->name),
+                                    });
+}

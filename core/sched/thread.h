@@ -1,0 +1,75 @@
+/* A thread, as far as running it goes. What Linux adds is in core/linux/task.h. */
+#pragma once
+
+#include "arch/context.h"
+#include "arch/fpu.h"
+#include "core/memory/policy.h"
+#include "core/sched/timer.h"
+
+#define MAX_THREADS       32768
+#define THREAD_STACK_SIZE (32 * KIB)
+#define THREAD_NAME_SIZE  16
+
+enum thread_state {
+    THREAD_RUNNABLE,
+    THREAD_RUNNING,
+    THREAD_BLOCKED,
+    THREAD_DEAD,
+};
+
+enum wake_reason {
+    WAKE_EVENT,
+    WAKE_TIMEOUT,
+    WAKE_SIGNAL,
+};
+
+struct thread {
+    struct fpu_state fpu; /* while it is off the CPU, as are the next three */
+    u64 fs_base, gs_base;
+    struct context *context;
+
+    u32 id;
+    char name[THREAD_NAME_SIZE];
+    u8 *stack;      /* the kernel's; its lowest address */
+    u64 initial_sp; /* the program's */
+    struct list_link in_all_threads;
+
+    enum thread_state state;
+    struct cpu *cpu; /* where it runs, or last ran */
+    struct cpu_set affinity;
+    struct list_link in_queue; /* of runnable threads, or of waiters */
+    struct timer timeout;
+    enum wake_reason woken_by;
+    bool interruptible;
+    u64 running_since, cpu_time;
+
+    struct memory_policy policy;
+};
+
+extern struct list all_threads;
+extern size_t thread_count;
+
+static inline struct thread *this_thread(void)
+{
+    return this_cpu()->thread;
+}
+
+/* The program's registers, saved at its last entry to the kernel. */
+static inline struct trap_frame *thread_frame(const struct thread *thread)
+{
+    return (struct trap_frame *)(thread->stack + THREAD_STACK_SIZE) - 1;
+}
+
+/*
+ * The first member of a zeroed object of `size` bytes; NULL if there is no memory. Once started,
+ * it calls `start` with the kernel lock held.
+ */
+struct thread *thread_create(size_t size, void (*start)(void));
+void thread_destroy(struct thread *thread);
+
+struct thread *thread_by_id(u64 id);
+
+void thread_rename(struct thread *thread, const char *name);
+
+/* Tells the trace. */
+void thread_announce(const struct thread *thread, enum thread_change change);

@@ -1,0 +1,60 @@
+#include "core/sched/timer.h"
+
+#include "core/clock.h"
+#include "core/memory/pages.h"
+
+static struct list timers[MAX_CPUS] JOB_STATE; /* each CPU's, soonest first */
+
+void timer_start(struct timer *timer, u64 time, void (*expire)(struct timer *timer))
+{
+    struct list *list = &timers[this_cpu()->index];
+    struct list_link *successor = NULL;
+
+    timer_cancel(timer);
+    timer->time = time;
+    timer->expire = expire;
+    for (struct list_link *link = list->last;
+         link && container_of(link, struct timer, link)->time > time; link = link->previous)
+        successor = link;
+    list_insert(list, &timer->link, successor);
+}
+
+void timer_cancel(struct timer *timer)
+{
+    list_remove(&timer->link);
+}
+
+static struct timer *soonest(void)
+{
+    return list_first(&timers[this_cpu()->index], struct timer, link);
+}
+
+void timers_expire(void)
+{
+    if (!soonest())
+        return;
+
+    /* Read once, so that a timer with a tiny period cannot keep us here. */
+    u64 now = clock_now();
+    for (struct timer *timer; (timer = soonest()) && timer->time <= now;) {
+        timer_cancel(timer);
+        timer->expire(timer);
+    }
+}
+
+u64 timers_next(void)
+{
+    const struct timer *timer = soonest();
+
+    return timer ? timer->time : TIME_NEVER;
+}
+
+void timers_arm(void)
+{
+    cpu_interrupt_at(timers_next());
+}
+
+bool timers_pending(const struct cpu *cpu)
+{
+    return observe(timers[cpu->index].first) != NULL;
+}
