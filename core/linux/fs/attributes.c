@@ -1,0 +1,271 @@
+/* The syscalls that read and change what is known about a file. */
+
+#include "core/job.h"
+#include "core/linux/clocks.h"
+#include "core/linux/fs/host_files.h"
+#include "core/linux/fs/lookup.h"
+#include "core/linux/fs/regular.h"
+#include "core/linux/process.h"
+#include "core/linux/syscall.h"
+#include "core/memory/pages.h"
+#include "core/memory/user_copy.h"
+#include "lib/string.h"
+
+#include <asm/statfs.h>
+#include <linux/magic.h>
+
+#define OUR_DEVICE   1
+#define SECTOR_SIZE  512
+#define UNCHANGED_ID UINT32_MAX
+#define UTIME_NOW    ((1 << 30) - 1)
+#define UTIME_OMIT   ((1 << 30) - 2)
+
+/* No path at all means the descriptor itself. */
+static s64 find(int directory, u64 path, int flags, struct node **node)
+{
+    const struct file *file = descriptor_any_file(directory);
+
+    if (path)
+        return path_find(directory, path, flags, node);
+    *node = file ? file->node : NULL;
+    return file ? 0 : directory == AT_FDCWD ? -EFAULT : -EBADF;
+}
+
+static struct stat status_of(const struct node *node)
+{
+    u64 size = S_ISLNK(node->mode)   ? strlen(node->target)
+               : S_ISDIR(node->mode) ? PAGE_SIZE
+                                     : node->content.size;
+    u64 seconds = node->modified / NS_PER_SECOND, ns = node->modified % NS_PER_SECOND;
+
+    return (struct stat){
+        .st_dev = OUR_DEVICE,
+        .st_ino = node->id,
+        .st_nlink = node->links, /* 1 for a directory tells find(1) not to count on it */
+        .st_mode = node->mode,
+        .st_uid = node->user_id,
+        .st_gid = node->group_id,
+        .st_rdev = node->device,
+        .st_size = (long)size,
+        .st_blksize = PAGE_SIZE,
+        .st_blocks = (long)(S_ISLNK(node->mode) ? 0 : align_up(size, PAGE_SIZE) / SECTOR_SIZE),
+        .st_atime = seconds,
+        .st_atime_nsec = ns,
+        .st_mtime = seconds,
+        .st_mtime_nsec = ns,
+        .st_ctime = seconds,
+        .st_ctime_nsec = ns,
+    };
+}
+
+SYSCALL(newfstatat, int directory, u64 path, u64 to, int flags)
+{
+    struct node *node;
+    s64 error = find(directory, path, flags, &node);
+
+    if (error)
+        return error;
+
+    struct stat status = status_of(node);
+    return put_user(to, &status) ? 0 : -EFAULT;
+}
+
+SYSCALL(stat, u64 path, u64 to)
+{
+    return sys_newfstatat(AT_FDCWD, path, to, 0);
+}
+
+SYSCALL(lstat, u64 path, u64 to)
+{
+    return sys_newfstatat(AT_FDCWD, path, to, AT_SYMLINK_NOFOLLOW);
+}
+
+SYSCALL(fstat, int descriptor, u64 to)
+{
+    return sys_newfstatat(descriptor, 0, to, 0);
+}
+
+SYSCALL(statx, int directory, u64 path, int flags, u32 wanted, u64 to)
+{
+    struct node *node;
+    s64 error = find(directory, path, flags, &node);
+
+    (void)wanted;
+    if (error)
+        return error;
+
+    struct stat status = status_of(node);
+    struct statx_timestamp time = {(s64)status.st_mtime, (u32)status.st_mtime_nsec, 0};
+    struct statx extended = {
+        .stx_mask = STATX_BASIC_STATS,
+        .stx_blksize = PAGE_SIZE,
+        .stx_nlink = node->links,
+        .stx_uid = node->user_id,
+        .stx_gid = node->group_id,
+        .stx_mode = (u16)node->mode,
+        .stx_ino = node->id,
+        .stx_size = (u64)status.st_size,
+        .stx_blocks = (u64)status.st_blocks,
+        .stx_atime = time,
+        .stx_ctime = time,
+        .stx_mtime = time,
+        .stx_rdev_major = (u32)(node->device >> 8),
+        .stx_rdev_minor = (u8)node->device,
+        .stx_dev_minor = OUR_DEVICE,
+    };
+    return put_user(to, &extended) ? 0 : -EFAULT;
+}
+
+static s64 describe_file_system(int directory, u64 path, u64 to)
+{
+    struct node *node;
+    s64 error = find(directory, path, 0, &node);
+    struct statfs system = {
+        .f_type = TMPFS_MAGIC,
+        .f_bsize = PAGE_SIZE,
+        .f_blocks = (long)(pages_total_bytes() / PAGE_SIZE),
+        .f_bfree = (long)(pages_free_bytes() / PAGE_SIZE),
+        .f_bavail = (long)(pages_free_bytes() / PAGE_SIZE),
+        .f_namelen = MAX_NAME_LENGTH,
+        .f_frsize = PAGE_SIZE,
+    };
+
+    return error || put_user(to, &system) ? error : -EFAULT;
+}
+
+SYSCALL(statfs, u64 path, u64 to)
+{
+    return describe_file_system(AT_FDCWD, path, to);
+}
+
+SYSCALL(fstatfs, int descriptor, u64 to)
+{
+    return describe_file_system(descriptor, 0, to);
+}
+
+SYSCALL(faccessat2, int directory, u64 path, u32 access, int flags)
+{
+    struct node *node;
+    s64 error = access & ~07u ? -EINVAL : path_find(directory, path, flags, &node);
+
+    return error || node_permits(node, access) ? error : -EACCES;
+}
+
+SYSCALL(faccessat, int directory, u64 path, u32 access)
+{
+    return sys_faccessat2(directory, path, access, 0);
+}
+
+SYSCALL(access, u64 path, u32 access)
+{
+    return sys_faccessat2(AT_FDCWD, path, access, 0);
+}
+
+static s64 find_own(int directory, u64 path, int flags, struct node **node)
+{
+    s64 error = find(directory, path, flags, node);
+
+    return error || !job.user_id || (*node)->user_id == job.user_id ? error : -EPERM;
+}
+
+SYSCALL(fchmodat, int directory, u64 path, u32 mode)
+{
+    struct node *node;
+    s64 error = find_own(directory, path, 0, &node);
+
+    if (!error)
+        node->mode = (node->mode & S_IFMT) | (mode & PERMISSION_BITS);
+    return error;
+}
+
+SYSCALL(chmod, u64 path, u32 mode)
+{
+    return sys_fchmodat(AT_FDCWD, path, mode);
+}
+
+SYSCALL(fchmod, int descriptor, u32 mode)
+{
+    return sys_fchmodat(descriptor, 0, mode);
+}
+
+SYSCALL(fchownat, int directory, u64 path, u32 user, u32 group, int flags)
+{
+    struct node *node;
+    s64 error = find_own(directory, path, flags, &node);
+
+    if (error)
+        return error;
+    if (job.user_id && user != UNCHANGED_ID && user != node->user_id)
+        return -EPERM;
+    node->user_id = user == UNCHANGED_ID ? node->user_id : user;
+    node->group_id = group == UNCHANGED_ID ? node->group_id : group;
+    return 0;
+}
+
+SYSCALL(chown, u64 path, u32 user, u32 group)
+{
+    return sys_fchownat(AT_FDCWD, path, user, group, 0);
+}
+
+SYSCALL(lchown, u64 path, u32 user, u32 group)
+{
+    return sys_fchownat(AT_FDCWD, path, user, group, AT_SYMLINK_NOFOLLOW);
+}
+
+SYSCALL(fchown, int descriptor, u32 user, u32 group)
+{
+    return sys_fchownat(descriptor, 0, user, group, 0);
+}
+
+/* A node has one time, that of its last change. */
+SYSCALL(utimensat, int directory, u64 path, u64 from, int flags)
+{
+    struct timespec times[2] = {[1].tv_nsec = UTIME_NOW};
+    struct node *node;
+    s64 error = find(directory, path, flags, &node);
+
+    if (error || (from && !get_user(&times, from)))
+        return error ? error : -EFAULT;
+    if (times[1].tv_nsec == UTIME_OMIT)
+        return 0;
+
+    s64 time =
+        times[1].tv_nsec == UTIME_NOW ? clock_read(CLOCK_REALTIME) : timespec_to_ns(times[1]);
+    if (time >= 0)
+        node->modified = (u64)time;
+    return MIN(time, 0);
+}
+
+SYSCALL(truncate, u64 path, u64 size)
+{
+    struct node *node;
+    s64 error = path_find(AT_FDCWD, path, 0, &node);
+
+    if (error || !S_ISREG(node->mode))
+        return error ? error : S_ISDIR(node->mode) ? -EISDIR : -EINVAL;
+    return node_permits(node, MAY_WRITE) ? regular_resize(node, size) : -EACCES;
+}
+
+SYSCALL(umask, u32 mask)
+{
+    u32 old = process.umask;
+
+    process.umask = mask & 0777;
+    return old;
+}
+
+/* As on any file system without extended attributes. */
+SYSCALL(getxattr, void)
+{
+    return -EOPNOTSUPP;
+}
+SYSCALL_ALIAS(lgetxattr, getxattr);
+SYSCALL_ALIAS(fgetxattr, getxattr);
+SYSCALL_ALIAS(setxattr, getxattr);
+SYSCALL_ALIAS(lsetxattr, getxattr);
+SYSCALL_ALIAS(fsetxattr, getxattr);
+SYSCALL_ALIAS(listxattr, getxattr);
+SYSCALL_ALIAS(llistxattr, getxattr);
+SYSCALL_ALIAS(flistxattr, getxattr);
+SYSCALL_ALIAS(removexattr, getxattr);
+SYSCALL_ALIAS(fremovexattr, getxattr);

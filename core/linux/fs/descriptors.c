@@ -1,0 +1,238 @@
+/* The descriptor table, and the syscalls that work on descriptors rather than on data. */
+
+#include "core/clock.h"
+#include "core/linux/fs/file.h"
+#include "core/linux/process.h"
+#include "core/linux/signal.h"
+#include "core/linux/syscall.h"
+#include "core/memory/heap.h"
+#include "core/memory/user_copy.h"
+
+#include <asm/ioctls.h>
+#include <linux/close_range.h>
+
+#include "core/linux/fs/console.h"
+#include "core/linux/fs/pipe.h"
+
+#define CHANGEABLE_FLAGS ((u32)(O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME))
+
+struct descriptor {
+    struct file *file;
+    bool close_on_exec; /* kept only to be read back */
+};
+
+static struct descriptor *table JOB_STATE;
+static int table_size JOB_STATE;
+
+int descriptor_limit(void)
+{
+    return table_size;
+}
+
+struct file *descriptor_any_file(int descriptor)
+{
+    return descriptor >= 0 && descriptor < table_size ? table[descriptor].file : NULL;
+}
+
+struct file *descriptor_file(int descriptor)
+{
+    struct file *file = descriptor_any_file(descriptor);
+
+    return file && !(file->flags & O_PATH) ? file : NULL;
+}
+
+static bool is_allowed(s64 descriptor)
+{
+    return descriptor >= 0 && (u64)descriptor < process.limits[RLIMIT_NOFILE].rlim_cur;
+}
+
+/* Takes over the caller's use of the file. */
+static s64 install(int descriptor, struct file *file, bool close_on_exec)
+{
+    if (descriptor >= table_size) {
+        int size = (int)align_up(2 * (u64)descriptor + 1, 64);
+        struct descriptor *larger =
+            heap_grow(table, (size_t)table_size * sizeof(*table), (size_t)size * sizeof(*table));
+
+        if (!larger) {
+            file_release(file);
+            return -ENOMEM;
+        }
+        table = larger;
+        table_size = size;
+    }
+    descriptor_close(descriptor);
+    table[descriptor] = (struct descriptor){file, close_on_exec};
+    return descriptor;
+}
+
+static s64 add_from(int lowest, struct file *file, bool close_on_exec)
+{
+    while (descriptor_any_file(lowest))
+        lowest++;
+    if (is_allowed(lowest))
+        return install(lowest, file, close_on_exec);
+    file_release(file);
+    return -EMFILE;
+}
+
+s64 descriptor_add(struct file *file, bool close_on_exec)
+{
+    return file ? add_from(0, file, close_on_exec) : -ENOMEM;
+}
+
+s64 descriptor_close(int descriptor)
+{
+    struct file *file = descriptor_any_file(descriptor);
+
+    if (!file)
+        return -EBADF;
+    table[descriptor].file = NULL;
+    file_release(file);
+    return 0;
+}
+
+SYSCALL(close, int descriptor)
+{
+    return descriptor_close(descriptor);
+}
+
+SYSCALL(close_range, u32 first, u32 last, u32 flags)
+{
+    if (first > last)
+        return -EINVAL;
+    for (u32 descriptor = first; descriptor <= last && descriptor < (u32)table_size; descriptor++) {
+        if (flags & CLOSE_RANGE_CLOEXEC)
+            table[descriptor].close_on_exec = true;
+        else
+            descriptor_close((int)descriptor);
+    }
+    return 0;
+}
+
+SYSCALL(dup, int old)
+{
+    struct file *file = descriptor_any_file(old);
+
+    return file ? descriptor_add(file_hold(file), false) : -EBADF;
+}
+
+SYSCALL(dup3, int old, int new, int flags)
+{
+    struct file *file = descriptor_any_file(old);
+
+    if (old == new || flags & ~O_CLOEXEC)
+        return -EINVAL;
+    return file && is_allowed(new) ? install(new, file_hold(file), flags) : -EBADF;
+}
+
+SYSCALL(dup2, int old, int new)
+{
+    return old != new ? sys_dup3(old, new, 0) : descriptor_any_file(old) ? new : -EBADF;
+}
+
+/* Record locks keep processes apart, and there is no other process. */
+static s64 lock_records(u32 command, u64 argument)
+{
+    struct flock lock;
+
+    if (!get_user(&lock, argument))
+        return -EFAULT;
+    lock.l_type = F_UNLCK;
+    return command != F_GETLK || put_user(argument, &lock) ? 0 : -EFAULT;
+}
+
+SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
+{
+    struct file *file = descriptor_any_file(descriptor);
+
+    if (!file)
+        return -EBADF;
+    switch (command) {
+    case F_DUPFD:
+    case F_DUPFD_CLOEXEC:
+        if (!is_allowed((int)argument))
+            return -EINVAL;
+        return add_from((int)argument, file_hold(file), command == F_DUPFD_CLOEXEC);
+    case F_GETFD:
+        return table[descriptor].close_on_exec ? FD_CLOEXEC : 0;
+    case F_SETFD:
+        table[descriptor].close_on_exec = argument & FD_CLOEXEC;
+        return 0;
+    case F_GETFL:
+        return file->flags;
+    case F_SETFL:
+        file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
+        return 0;
+    case F_GETLK:
+    case F_SETLK:
+    case F_SETLKW:
+        return lock_records(command, argument);
+    case F_GETPIPE_SZ:
+    case F_SETPIPE_SZ:
+        if (!S_ISFIFO(file->node->mode))
+            return -EBADF;
+        return command == F_GETPIPE_SZ || argument <= PIPE_CAPACITY ? (s64)PIPE_CAPACITY : -EPERM;
+    default:
+        return syscall_unsupported(EINVAL);
+    }
+}
+
+static bool lock_conflicts(const struct file *file, u32 kind)
+{
+    for (int i = 0; i < table_size; i++) {
+        const struct file *other = table[i].file;
+
+        if (other && other != file && other->node == file->node && other->lock &&
+            (kind == LOCK_EX || other->lock == LOCK_EX))
+            return true;
+    }
+    return false;
+}
+
+SYSCALL(flock, int descriptor, u32 operation)
+{
+    u32 kind = operation & ~(u32)LOCK_NB;
+    struct file *file;
+
+    if (kind != LOCK_SH && kind != LOCK_EX && kind != LOCK_UN)
+        return -EINVAL;
+    while ((file = descriptor_file(descriptor)) && kind != LOCK_UN && lock_conflicts(file, kind)) {
+        if (operation & LOCK_NB)
+            return -EWOULDBLOCK;
+        if (signals_wait(&any_file_waiters, TIME_NEVER) == WAKE_SIGNAL)
+            return -ERESTART_IF_ASKED;
+    }
+    if (!file)
+        return -EBADF;
+    file->lock = kind == LOCK_UN ? 0 : kind;
+    sched_wake_all(&any_file_waiters);
+    return 0;
+}
+
+SYSCALL(ioctl, int descriptor, u32 request, u64 argument)
+{
+    struct file *file = descriptor_file(descriptor);
+    int value;
+
+    if (!file)
+        return -EBADF;
+    switch (request) {
+    case FIOCLEX:
+    case FIONCLEX:
+        table[descriptor].close_on_exec = request == FIOCLEX;
+        return 0;
+    case FIONBIO:
+        if (!get_user(&value, argument))
+            return -EFAULT;
+        file->flags = (file->flags & ~(u32)O_NONBLOCK) | (value ? O_NONBLOCK : 0);
+        return 0;
+    case FIONREAD:
+        if (!file->ops->bytes_ready)
+            return -ENOTTY;
+        value = (int)MIN(file->ops->bytes_ready(file), INT32_MAX);
+        return put_user(argument, &value) ? 0 : -EFAULT;
+    default:
+        return console_ioctl(file, request, argument);
+    }
+}

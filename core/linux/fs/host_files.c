@@ -1,0 +1,206 @@
+#include "core/linux/fs/host_files.h"
+
+#include "core/clock.h"
+#include "core/job.h"
+#include "core/link/outbox.h"
+#include "core/link/service.h"
+#include "core/memory/heap.h"
+#include "core/outcome.h"
+#include "core/sched/scheduler.h"
+#include "lib/string.h"
+
+/* The file whose data is arriving. Without a node, the data is passed over. */
+static struct {
+    struct node *node;
+    u64 size, unwind_size, received;
+    u8 *unwind;
+} arriving JOB_STATE;
+
+static struct {
+    bool open;
+    const struct node *about;
+    bool refused;
+    struct list asker, next_askers;
+} request JOB_STATE;
+
+static void run_out_of_memory(void)
+{
+    arriving.node = NULL;
+    run_refuse("the program's files do not fit in the machine's memory; raise --memory");
+}
+
+static void finish_if_whole(void)
+{
+    if (arriving.received < arriving.size + arriving.unwind_size)
+        return;
+    if (arriving.unwind)
+        arriving.node->unwind_table =
+            unwind_table_open((struct bytes){arriving.unwind, arriving.unwind_size});
+    arriving.node->from_host = false;
+    arriving.node = NULL;
+}
+
+static void expect_content(struct node *node, const struct file_message *file)
+{
+    node->has_hash = file->hash.size == HASH_SIZE;
+    if (node->has_hash)
+        memcpy(node->hash, file->hash.data, HASH_SIZE);
+    arriving.node = node;
+    arriving.size = file->size;
+    arriving.unwind_size = file->unwind_size;
+    arriving.received = 0;
+    arriving.unwind = NULL;
+    if (file->size > pages_free_bytes() ||
+        (file->unwind_size &&
+         !(arriving.unwind = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0))))
+        run_out_of_memory();
+    else
+        finish_if_whole();
+}
+
+static void accept_data(struct bytes data)
+{
+    size_t for_content = MIN(data.size, arriving.size - MIN(arriving.received, arriving.size));
+    size_t for_table = data.size - for_content;
+
+    if (!arriving.node)
+        return;
+    if (data.size > arriving.size + arriving.unwind_size - arriving.received) {
+        run_refuse("the host sent more of a file than it announced");
+        return;
+    }
+    if (!content_write(&arriving.node->content, arriving.received,
+                       (struct bytes){data.data, for_content})) {
+        run_out_of_memory();
+        return;
+    }
+    arriving.received += data.size;
+    if (for_table)
+        memcpy(arriving.unwind + (arriving.received - for_table - arriving.size),
+               data.data + for_content, for_table);
+    finish_if_whole();
+}
+
+static u32 type_of(u64 kind)
+{
+    return kind == FILE_REGULAR ? S_IFREG : kind == FILE_DIRECTORY ? S_IFDIR : S_IFLNK;
+}
+
+static struct node *create_node(struct entry *entry, const struct file_message *file)
+{
+    struct node *node = node_create(type_of(file->kind));
+
+    if (!node || (file->kind == FILE_LINK && !(node->target = heap_copy_text(file->target))))
+        return NULL;
+    node->from_host = file->kind == FILE_REGULAR || (file->kind == FILE_DIRECTORY && job.has_host);
+    entry_set(entry, node);
+    return node;
+}
+
+static void describe_node(struct node *node, const struct file_message *file)
+{
+    node->mode = type_of(file->kind) | (file->mode & PERMISSION_BITS);
+    node->user_id = (u32)file->user_id;
+    node->group_id = (u32)file->group_id;
+    node->modified = file->modified;
+}
+
+static void accept_file(const struct file_message *file)
+{
+    bool exists = file->kind >= FILE_REGULAR && file->kind <= FILE_LINK;
+    struct entry *entry = entry_make_path(file->path);
+    struct node *node = entry ? entry->node : file->path.size == 1 ? node_root() : NULL;
+
+    arriving.node = NULL;
+    request.refused |= !exists && node && node == request.about;
+    if (entry && !node && !entry->cookie) { /* a name that the program removed stays removed */
+        entry->refused = file->kind == FILE_REFUSED;
+        if (exists && !(node = create_node(entry, file)))
+            run_out_of_memory();
+    } else if (!entry && !heap_has_plenty()) {
+        run_out_of_memory();
+    }
+    if (!exists || !node || (node->mode & S_IFMT) != type_of(file->kind))
+        return;
+
+    if (!node->changed && !node->ops)
+        describe_node(node, file);
+    if (entry && request.about == entry->directory)
+        entry_set(entry, node); /* so that a listing has the host's order */
+    if (file->kind != FILE_REGULAR || !node->from_host)
+        return;
+    node->content.size = MIN(file->size, MAX_CONTENT_SIZE);
+    if (file->content == CONTENT_FOLLOWS)
+        expect_content(node, file);
+}
+
+bool host_files_accept(const struct frame *frame)
+{
+    struct file_message file;
+    struct file_data_message piece;
+
+    if (message_decode(&file_layout, frame, &file))
+        accept_file(&file);
+    else if (message_decode(&file_data_layout, frame, &piece))
+        accept_data(piece.data);
+    else if (frame->type == MSG_FILE_REPLY_END)
+        sched_wake_all(&request.asker);
+    else
+        return false;
+    return true;
+}
+
+static void await_turn(void)
+{
+    while (request.open)
+        sched_wait(&request.next_askers, TIME_NEVER, false);
+}
+
+/* False if the host refused `about`. */
+static bool ask(enum file_want want, const struct entry *entry, const struct node *about)
+{
+    char path[MAX_PATH_SIZE];
+
+    request.open = true;
+    request.about = about;
+    request.refused = false;
+    outbox_send(&file_request_layout,
+                &(struct file_request_message){want, entry_path(entry, path)});
+    service_wake();
+    sched_wait(&request.asker, TIME_NEVER, false);
+
+    request.open = false;
+    request.about = NULL;
+    sched_wake_all(&request.next_askers);
+    return !request.refused;
+}
+
+struct entry *host_files_find(struct node *directory, struct bytes name)
+{
+    struct entry *entry = entry_find(directory, name);
+
+    /* An entry with nothing to say may be one that another thread is asking about. */
+    if (!directory->from_host || (entry && (entry->node || !request.open)))
+        return entry;
+    await_turn();
+    if (!(entry = entry_find(directory, name)) && (entry = entry_make(directory, name)))
+        ask(WANT_STATUS, entry, NULL);
+    return entry;
+}
+
+s64 host_files_load(struct node *node)
+{
+    if (node->from_host)
+        await_turn();
+    if (!node->from_host)
+        return 0;
+    if (!job.has_host)
+        return -EACCES;
+
+    bool is_directory = S_ISDIR(node->mode);
+    if (!ask(is_directory ? WANT_LISTING : WANT_CONTENT, node->entry, node))
+        return -EACCES;
+    if (is_directory)
+        node->from_host = false;
+    return node->from_host ? -EIO : 0;
+}

@@ -1,0 +1,13 @@
+/* Files from the host: packed in the job, or fetched on first use. It all needs the kernel lock. */
+#pragma once
+
+#include "core/linux/fs/node.h"
+
+/* From the job or the service loop. False if the frame is not about files. */
+bool host_files_accept(const struct frame *frame);
+
+/* These sleep until the host has answered. The first gives NULL for a name that is unknown. */
+struct entry *host_files_find(struct node *directory, struct bytes name);
+
+/* Brings a file's content, or all of a directory's names. 0 or minus an errno. */
+s64 host_files_load(struct node *node);

@@ -1,0 +1,219 @@
+/* The syscalls that make, remove and follow names. */
+
+#include "core/linux/fs/file.h"
+#include "core/linux/fs/host_files.h"
+#include "core/linux/fs/lookup.h"
+#include "core/linux/process.h"
+#include "core/linux/syscall.h"
+#include "core/memory/heap.h"
+#include "core/memory/user_copy.h"
+#include "lib/string.h"
+
+#include <linux/fs.h>
+
+SYSCALL(mkdirat, int directory, u64 path, u32 mode)
+{
+    struct place place;
+    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
+
+    return error ? error : place_create(&place, S_IFDIR | (mode & 01777));
+}
+
+SYSCALL(mkdir, u64 path, u32 mode)
+{
+    return sys_mkdirat(AT_FDCWD, path, mode);
+}
+
+SYSCALL(symlinkat, u64 target, int directory, u64 path)
+{
+    char text[MAX_PATH_SIZE];
+    struct place place;
+    s64 length = copy_text_from_user(text, target, sizeof(text));
+
+    if (length <= 0 || length == sizeof(text))
+        return length < 0 ? -EFAULT : length ? -ENAMETOOLONG : -ENOENT;
+
+    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
+    char *copy = error ? NULL : heap_copy_text(bytes_of_text(text));
+    if (error || (error = copy ? place_create(&place, S_IFLNK | 0777) : -ENOSPC))
+        heap_free(copy);
+    else
+        place.node->target = copy;
+    return error;
+}
+
+SYSCALL(symlink, u64 target, u64 path)
+{
+    return sys_symlinkat(target, AT_FDCWD, path);
+}
+
+SYSCALL(readlinkat, int directory, u64 path, u64 buffer, int size)
+{
+    struct node *node;
+    s64 error = path_find(directory, path, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH, &node);
+
+    if (error || size <= 0 || !S_ISLNK(node->mode))
+        return error ? error : -EINVAL;
+
+    size_t length = MIN(strlen(node->target), (size_t)size);
+    return copy_to_user(buffer, node->target, length) ? (s64)length : -EFAULT;
+}
+
+SYSCALL(readlink, u64 path, u64 buffer, int size)
+{
+    return sys_readlinkat(AT_FDCWD, path, buffer, size);
+}
+
+/* The entry of a node that exists. A wait on the host may have let another thread remove it. */
+static s64 existing_entry(const struct place *place, struct entry **entry)
+{
+    s64 error = place->node ? place_entry(place, entry) : place->absence;
+
+    return error ? error : (*entry)->node == place->node ? 0 : -ENOENT;
+}
+
+/* Once it has lost its name, the host could no longer be asked for it. */
+static s64 load_directory(const struct place *place)
+{
+    return place->node && S_ISDIR(place->node->mode) ? host_files_load(place->node) : 0;
+}
+
+SYSCALL(unlinkat, int directory, u64 path, int flags)
+{
+    struct place place;
+    struct entry *entry;
+    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
+
+    if (error || (error = load_directory(&place)) || (error = existing_entry(&place, &entry)))
+        return error;
+    if (S_ISDIR(place.node->mode) != !!(flags & AT_REMOVEDIR))
+        return flags & AT_REMOVEDIR ? -ENOTDIR : -EISDIR;
+    if (flags & AT_REMOVEDIR && !node_is_empty_directory(place.node))
+        return -ENOTEMPTY;
+    entry_set(entry, NULL);
+    return 0;
+}
+
+SYSCALL(unlink, u64 path)
+{
+    return sys_unlinkat(AT_FDCWD, path, 0);
+}
+
+SYSCALL(rmdir, u64 path)
+{
+    return sys_unlinkat(AT_FDCWD, path, AT_REMOVEDIR);
+}
+
+SYSCALL(linkat, int old_directory, u64 old_path, int directory, u64 path, int flags)
+{
+    struct node *node;
+    struct place place;
+    struct entry *entry;
+    s64 error = path_find(
+        old_directory, old_path,
+        (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), &node);
+
+    if (error || !(S_ISREG(node->mode) || S_ISLNK(node->mode)))
+        return error ? error : -EPERM;
+    if ((error = host_files_load(node)) ||
+        (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place)) ||
+        (error = place.node ? -EEXIST : place_entry(&place, &entry)))
+        return error;
+    entry_set(entry, node);
+    node->changed = true;
+    return 0;
+}
+
+SYSCALL(link, u64 old_path, u64 path)
+{
+    return sys_linkat(AT_FDCWD, old_path, AT_FDCWD, path, 0);
+}
+
+static s64 check_replacement(struct node *moved, const struct entry *to)
+{
+    for (struct node *above = to->directory; above->entry; above = node_parent(above)) {
+        if (above == moved)
+            return -EINVAL;
+    }
+    if (!to->node)
+        return 0;
+    if (S_ISDIR(moved->mode) != S_ISDIR(to->node->mode))
+        return S_ISDIR(moved->mode) ? -ENOTDIR : -EISDIR;
+    return S_ISDIR(moved->mode) && !node_is_empty_directory(to->node) ? -ENOTEMPTY : 0;
+}
+
+/* The host knows its files by their old paths. For a directory, EXDEV makes the caller copy. */
+static s64 detach_from_host(struct node *node)
+{
+    if (S_ISDIR(node->mode))
+        return node->changed ? 0 : -EXDEV;
+    return host_files_load(node);
+}
+
+SYSCALL(renameat2, int old_directory, u64 old_path, int directory, u64 path, u32 flags)
+{
+    struct place source, target;
+    struct entry *from, *to;
+    s64 error = path_resolve(old_directory, old_path, AT_SYMLINK_NOFOLLOW, &source);
+
+    if (flags & ~(u32)RENAME_NOREPLACE)
+        return -EINVAL;
+    if (error || (error = source.node ? detach_from_host(source.node) : source.absence) ||
+        (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &target)) ||
+        (error = load_directory(&target)) || (error = existing_entry(&source, &from)) ||
+        (error = place_entry(&target, &to)))
+        return error;
+    if (to->node && flags & RENAME_NOREPLACE)
+        return -EEXIST;
+    if (to->node == source.node || (error = check_replacement(source.node, to)))
+        return error;
+    entry_set(to, source.node);
+    entry_set(from, NULL);
+    source.node->changed = true;
+    return 0;
+}
+
+SYSCALL(renameat, int old_directory, u64 old_path, int directory, u64 path)
+{
+    return sys_renameat2(old_directory, old_path, directory, path, 0);
+}
+
+SYSCALL(rename, u64 old_path, u64 path)
+{
+    return sys_renameat2(AT_FDCWD, old_path, AT_FDCWD, path, 0);
+}
+
+static s64 enter(struct node *node)
+{
+    if (!S_ISDIR(node->mode))
+        return -ENOTDIR;
+    process.directory = node;
+    return 0;
+}
+
+SYSCALL(chdir, u64 path)
+{
+    struct node *node;
+    s64 error = path_find(AT_FDCWD, path, 0, &node);
+
+    return error ? error : enter(node);
+}
+
+SYSCALL(fchdir, int descriptor)
+{
+    const struct file *file = descriptor_any_file(descriptor);
+
+    return file ? enter(file->node) : -EBADF;
+}
+
+SYSCALL(getcwd, u64 buffer, size_t size)
+{
+    char text[MAX_PATH_SIZE];
+    struct bytes path = node_path(process.directory, text);
+
+    if (!process.directory->links || !path.size)
+        return path.size ? -ENOENT : -ENAMETOOLONG;
+    if (size <= path.size)
+        return -ERANGE;
+    return copy_to_user(buffer, path.data, path.size + 1) ? (s64)path.size + 1 : -EFAULT;
+}

@@ -1,0 +1,100 @@
+/* The syscalls that open files. */
+
+#include "core/linux/fs/host_files.h"
+#include "core/linux/fs/lookup.h"
+#include "core/linux/fs/regular.h"
+#include "core/linux/process.h"
+#include "core/linux/syscall.h"
+
+#include <linux/memfd.h>
+
+#define ONLY_FOR_OPENING ((u32)(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | __O_TMPFILE))
+
+static s64 describe_as(const struct file_ops *ops, struct node *node, u32 flags)
+{
+    return descriptor_add(file_create(ops, node, (flags & ~ONLY_FOR_OPENING) | O_LARGEFILE),
+                          flags & O_CLOEXEC);
+}
+
+static s64 open_regular(struct node *node, u32 flags)
+{
+    s64 error = flags & O_TRUNC && !node->refresh ? regular_resize(node, 0) : host_files_load(node);
+
+    return error ? error : describe_as(node->ops ? node->ops : &regular_file_ops, node, flags);
+}
+
+static s64 open_device(struct node *node, u32 flags)
+{
+    if (!node->ops)
+        return -ENXIO;
+    if (!node->ops->open)
+        return describe_as(node->ops, node, flags);
+
+    struct file *file = node->ops->open(node);
+    return file ? descriptor_add(file, flags & O_CLOEXEC) : -ENXIO;
+}
+
+static s64 open_existing(struct node *node, u32 flags)
+{
+    bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC;
+
+    if (flags & O_DIRECTORY && !S_ISDIR(node->mode))
+        return -ENOTDIR;
+    if (flags & O_PATH)
+        return describe_as(&directory_ops, node, flags);
+    if (S_ISLNK(node->mode))
+        return -ELOOP;
+    if (S_ISDIR(node->mode) && (writes || flags & O_CREAT))
+        return -EISDIR;
+    if (writes && (!node_permits(node, MAY_WRITE) || (node->refresh && !node->ops)))
+        return -EACCES;
+    if (node->refresh)
+        node->refresh(node);
+    if (S_ISDIR(node->mode))
+        return describe_as(&directory_ops, node, flags);
+    return S_ISREG(node->mode) ? open_regular(node, flags) : open_device(node, flags);
+}
+
+SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
+{
+    bool exclusive = flags & O_CREAT && flags & O_EXCL;
+    struct place place;
+    s64 error = path_resolve(directory, path,
+                             flags & O_NOFOLLOW || exclusive ? AT_SYMLINK_NOFOLLOW : 0, &place);
+
+    if (error)
+        return error;
+    mode = S_IFREG | (mode & PERMISSION_BITS);
+    if (place.node && flags & __O_TMPFILE)
+        return S_ISDIR(place.node->mode)
+                   ? describe_as(&regular_file_ops, node_create(mode & ~process.umask),
+                                 flags & ~(u32)O_DIRECTORY)
+                   : -ENOTDIR;
+    if (place.node)
+        return exclusive ? -EEXIST : open_existing(place.node, flags);
+
+    /* A file that the host refused may be replaced, but not taken for empty. */
+    if (!(flags & O_CREAT) || (place.absence == -EACCES && !(flags & O_TRUNC)))
+        return place.absence;
+    error = place_create(&place, mode);
+    return error ? error : describe_as(&regular_file_ops, place.node, flags);
+}
+
+SYSCALL(open, u64 path, u32 flags, u32 mode)
+{
+    return sys_openat(AT_FDCWD, path, flags, mode);
+}
+
+SYSCALL(creat, u64 path, u32 mode)
+{
+    return sys_openat(AT_FDCWD, path, O_CREAT | O_WRONLY | O_TRUNC, mode);
+}
+
+SYSCALL(memfd_create, u64 name, u32 flags)
+{
+    (void)name;
+    if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING))
+        return -EINVAL;
+    return describe_as(&regular_file_ops, node_create(S_IFREG | 0777),
+                       O_RDWR | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));
+}

@@ -1,0 +1,148 @@
+#include "core/linux/fs/regular.h"
+
+#include "core/linux/fs/host_files.h"
+#include "core/linux/syscall.h"
+#include "core/memory/pages.h"
+#include "core/memory/user_copy.h"
+#include "lib/string.h"
+
+#define TYPE_SHIFT 12 /* from a mode to a directory entry's type */
+
+struct directory_record {
+    u64 id, next_cookie;
+    u16 size;
+    u8 type;
+    char name[MAX_NAME_LENGTH + 1 + 5];
+};
+
+static s64 read_regular(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    size_t done = 0;
+
+    for (struct bytes piece;
+         done < size && (piece = content_piece(&file->node->content, *position)).size;) {
+        piece.size = MIN(piece.size, size - done);
+        if (!copy_to_user(buffer + done, piece.data, piece.size))
+            return done ? (s64)done : -EFAULT;
+        done += piece.size;
+        *position += piece.size;
+    }
+    return (s64)done;
+}
+
+static s64 write_regular(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    struct content *content = &file->node->content;
+    size_t done = 0;
+
+    if (file->flags & O_APPEND)
+        *position = content->size;
+    while (done < size) {
+        size_t part = MIN(size - done, PAGE_SIZE - *position % PAGE_SIZE);
+        u64 page = content_make_page(content, *position);
+
+        if (!page ||
+            !copy_from_user(direct_map(page + *position % PAGE_SIZE), buffer + done, part)) {
+            if (!done)
+                return page ? -EFAULT : *position >= MAX_CONTENT_SIZE ? -EFBIG : -ENOSPC;
+            break;
+        }
+        done += part;
+        *position += part;
+        content->size = MAX(content->size, *position);
+        content->written = true;
+    }
+    if (done)
+        node_touch(file->node);
+    return (s64)done;
+}
+
+static size_t bytes_left(const struct file *file)
+{
+    return file->node->content.size - MIN(file->position, file->node->content.size);
+}
+
+const struct file_ops regular_file_ops = {
+    .read = read_regular,
+    .write = write_regular,
+    .bytes_ready = bytes_left,
+    .seekable = true,
+};
+
+s64 regular_resize(struct node *node, u64 size)
+{
+    if (size > MAX_CONTENT_SIZE)
+        return size > INT64_MAX ? -EINVAL : -EFBIG;
+
+    s64 error = size ? host_files_load(node) : 0;
+    if (error)
+        return error;
+    node->from_host = false;
+    node->content.written = true;
+    content_resize(&node->content, size);
+    node_touch(node);
+    return 0;
+}
+
+static s64 read_directory(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    (void)file, (void)buffer, (void)size, (void)position;
+    return -EISDIR;
+}
+
+const struct file_ops directory_ops = {.read = read_directory, .seekable = true};
+
+struct listing {
+    struct file *file;
+    u64 buffer;
+    size_t size, used;
+    s64 error;
+};
+
+static bool list_name(struct listing *listing, const char *name, const struct node *node,
+                      u64 cookie)
+{
+    if (cookie < listing->file->position)
+        return true;
+
+    size_t size = align_up(offsetof(struct directory_record, name) + strlen(name) + 1, 8);
+    struct directory_record record = {node->id, cookie + 1, (u16)size,
+                                      (u8)(node->mode >> TYPE_SHIFT), ""};
+
+    memcpy(record.name, name, strlen(name));
+    if (size > listing->size - listing->used)
+        listing->error = -EINVAL;
+    else if (!copy_to_user(listing->buffer + listing->used, &record, size))
+        listing->error = -EFAULT;
+    if (listing->error)
+        return false;
+    listing->used += size;
+    listing->file->position = cookie + 1;
+    return true;
+}
+
+static s64 list_directory(struct listing *listing)
+{
+    struct node *directory = listing->file->node;
+    s64 error = S_ISDIR(directory->mode) ? host_files_load(directory) : -ENOTDIR;
+
+    if (error)
+        return error;
+    if (list_name(listing, ".", directory, 0) &&
+        list_name(listing, "..", node_parent(directory), 1)) {
+        list_for_each(struct entry, entry, &directory->entries, in_directory) {
+            if (!list_name(listing, entry->name, entry->node, entry->cookie))
+                break;
+        }
+    }
+    return listing->used ? (s64)listing->used : listing->error;
+}
+
+SYSCALL(getdents64, int descriptor, u64 buffer, u32 size)
+{
+    struct file *file = file_hold(descriptor_file(descriptor));
+    s64 result = file ? list_directory(&(struct listing){file, buffer, size, 0, 0}) : -EBADF;
+
+    file_release(file);
+    return result;
+}

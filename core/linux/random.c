@@ -1,0 +1,53 @@
+#include "core/linux/random.h"
+
+#include "core/linux/syscall.h"
+#include "core/memory/user_copy.h"
+#include "lib/string.h"
+
+#define LARGEST_READ (32 * MIB)
+
+static u64 state;
+
+void random_seed(u64 seed)
+{
+    state = seed;
+}
+
+/* SplitMix64. */
+static u64 next_word(void)
+{
+    u64 word = state += 0x9e3779b97f4a7c15;
+
+    word = (word ^ word >> 30) * 0xbf58476d1ce4e5b9;
+    word = (word ^ word >> 27) * 0x94d049bb133111eb;
+    return word ^ word >> 31;
+}
+
+void random_fill(void *to, size_t size)
+{
+    for (size_t done = 0; done < size; done += sizeof(u64)) {
+        u64 word = next_word();
+
+        memcpy((u8 *)to + done, &word, MIN(size - done, sizeof(word)));
+    }
+}
+
+s64 random_fill_user(u64 to, size_t size)
+{
+    u8 block[256];
+
+    size = MIN(size, LARGEST_READ);
+    for (size_t done = 0; done < size; done += sizeof(block)) {
+        size_t part = MIN(size - done, sizeof(block));
+
+        random_fill(block, part);
+        if (!copy_to_user(to + done, block, part))
+            return done ? (s64)done : -EFAULT;
+    }
+    return (s64)size;
+}
+
+SYSCALL(getrandom, u64 buffer, size_t size)
+{
+    return random_fill_user(buffer, size);
+}

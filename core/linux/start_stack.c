@@ -1,0 +1,125 @@
+#include "core/linux/start_stack.h"
+
+#include <asm/hwcap2.h>
+#include <linux/auxvec.h>
+#include <linux/elf.h>
+
+#include "core/job.h"
+#include "core/linux/layout.h"
+#include "core/linux/process.h"
+#include "core/linux/random.h"
+#include "core/linux/signal_frame.h"
+#include "core/memory/space.h"
+#include "core/memory/user_copy.h"
+#include "core/sched/thread.h"
+#include "lib/string.h"
+
+#define RANDOM_SEED_SIZE 16
+
+struct stack_writer {
+    u64 at;
+    bool failed;
+};
+
+static u64 push_bytes(struct stack_writer *stack, const void *data, size_t size)
+{
+    stack->at -= size;
+    stack->failed |= !copy_to_user(stack->at, data, size);
+    return stack->at;
+}
+
+static u64 push_text(struct stack_writer *stack, const char *text)
+{
+    return push_bytes(stack, text, strlen(text) + 1);
+}
+
+static void append_word(struct stack_writer *stack, u64 word)
+{
+    stack->failed |= !put_user(stack->at, &word);
+    stack->at += sizeof(word);
+}
+
+static size_t count_strings(const struct string_block *block)
+{
+    size_t count = 0;
+
+    for (size_t at = 0; at < block->size; at += strlen(block->data + at) + 1)
+        count++;
+    return count;
+}
+
+static void append_pointers(struct stack_writer *stack, const struct string_block *block, u64 copy)
+{
+    for (size_t at = 0; at < block->size; at += strlen(block->data + at) + 1)
+        append_word(stack, copy + at);
+    append_word(stack, 0);
+}
+
+static bool map_stack(u64 bottom, u64 top, unsigned access)
+{
+    bool mapped = space_map(
+        &(struct area){.start = bottom, .end = top, .kind = MAPPING_STACK, .access = (u8)access});
+
+    if (mapped)
+        process.stack_bottom = bottom;
+    return mapped;
+}
+
+u64 start_stack_build(const struct start_facts *facts)
+{
+    struct stack_writer stack = {STACK_TOP - sizeof(u64), false};
+    size_t argument_count = count_strings(&job_arguments);
+    size_t pointers = 1 + argument_count + 1 + count_strings(&job_environment) + 1;
+    u8 seed[RANDOM_SEED_SIZE];
+
+    if (!map_stack(STACK_TOP - DEFAULT_STACK_SIZE, STACK_TOP,
+                   MAPPING_READ | MAPPING_WRITE | (facts->executable_stack ? MAPPING_EXECUTE : 0)))
+        return 0;
+    random_fill(seed, sizeof(seed));
+
+    u64 path = push_text(&stack, facts->path);
+    u64 environment = push_bytes(&stack, job_environment.data, job_environment.size);
+    u64 arguments = push_bytes(&stack, job_arguments.data, job_arguments.size);
+    u64 platform = push_text(&stack, "x86_64");
+    u64 random = push_bytes(&stack, seed, sizeof(seed));
+    const u64 auxiliary[][2] = {
+        {AT_SYSINFO_EHDR, facts->vdso},
+        {AT_MINSIGSTKSZ, signal_frame_size()},
+        {AT_HWCAP, cpuid_get(&this_cpu()->cpuid, 1, 0).edx},
+        {AT_HWCAP2, cpu_features.fsgsbase ? HWCAP2_FSGSBASE : 0},
+        {AT_PAGESZ, PAGE_SIZE},
+        {AT_CLKTCK, NS_PER_SECOND / NS_PER_CLOCK_TICK},
+        {AT_PHDR, facts->headers},
+        {AT_PHENT, sizeof(Elf64_Phdr)},
+        {AT_PHNUM, facts->header_count},
+        {AT_BASE, facts->interpreter_base},
+        {AT_FLAGS, 0},
+        {AT_ENTRY, facts->entry},
+        {AT_UID, job.user_id},
+        {AT_EUID, job.user_id},
+        {AT_GID, job.group_id},
+        {AT_EGID, job.group_id},
+        {AT_SECURE, 0},
+        {AT_RANDOM, random},
+        {AT_EXECFN, path},
+        {AT_PLATFORM, platform},
+        {AT_NULL, 0},
+    };
+    u64 stack_pointer = align_down(stack.at - sizeof(auxiliary) - pointers * sizeof(u64), 16);
+
+    stack.at = stack_pointer;
+    append_word(&stack, argument_count);
+    append_pointers(&stack, &job_arguments, arguments);
+    append_pointers(&stack, &job_environment, environment);
+    return !stack.failed && copy_to_user(stack.at, auxiliary, sizeof(auxiliary)) ? stack_pointer
+                                                                                 : 0;
+}
+
+void start_stack_grow(u64 size)
+{
+    const struct area *stack = area_at(process.stack_bottom);
+    u64 bottom = STACK_TOP - align_down(MIN(size, MAX_STACK_SIZE), PAGE_SIZE);
+
+    if (stack && bottom < process.stack_bottom && areas_leave_free(bottom, process.stack_bottom))
+        map_stack(bottom, process.stack_bottom, stack->access);
+}
