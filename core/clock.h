@@ -40,5 +40,5 @@ void clock_set_wall_time(u64 wall_time);
 
 void clock_spin(u64 ns);
 
-/* Has this CPU interrupted at about `time`, in place of any earlier request. */
-void clock_interrupt_at(u64 time);
+/* The count that makes the APIC timer fire at `time`, or as late as it can. */
+u32 clock_apic_ticks_until(u64 time);

@@ -1,13 +1,25 @@
 /* The machine's CPUs and their parts in a run. */
 #pragma once
 
-#include "arch/processor.h"
 #include "arch/spinlock.h"
+#include "arch/trap.h"
 #include "lib/boot_info.h"
 #include "lib/wire/trace.h"
 
 struct thread;
 struct cpu_capture;
+struct cpu;
+
+#define MAX_NMI_SOURCES 4
+
+/* Serves one source of NMIs. Every one is asked on every NMI; true if it had something. */
+typedef bool nmi_source(struct cpu *cpu, const struct trap_frame *frame);
+
+enum nmi_request {
+    NMI_REQUEST_NONE,
+    NMI_REQUEST_SNIFF,
+    NMI_REQUEST_HALT,
+};
 
 struct cpu {
     struct processor processor;
@@ -16,14 +28,18 @@ struct cpu {
     u16 place; /* in the MADT */
     u8 node;
     bool online;
+    bool attention;   /* there is work to do before the program goes on */
+    bool called;      /* by cpus_call() */
+    u64 interrupt_at; /* what the APIC timer is set to; 0 if that is unknown */
+    enum nmi_request nmi_request;
+    nmi_source *nmi_sources[MAX_NMI_SOURCES + 1]; /* up to the first NULL */
+    u64 unclaimed_nmis;
 
     /* While it is one of a job's CPUs. */
     bool runs_program;
     u16 index;             /* the number by which the program and the trace know it */
     struct thread *thread; /* NULL while idle */
     struct cpu_capture *capture;
-    bool attention; /* there is work to do before the program goes on */
-    bool called;    /* by cpus_call() */
     u64 interrupts; /* maskable ones taken */
 };
 
@@ -64,7 +80,14 @@ static inline void cpu_set_add(struct cpu_set *set, size_t index)
     set->words[index / 64] |= BIT(index % 64);
 }
 
-/* Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot. */
+/* Adds a source until the job ends. */
+void cpu_add_nmi_source(struct cpu *cpu, nmi_source *source);
+
+/* Has this CPU interrupted at about `time`, in place of any earlier request. */
+void cpu_interrupt_at(u64 time);
+
+/* Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot.
+ */
 bool cpus_assign(size_t count, struct bytes list);
 void cpus_release(void);
 

@@ -6,6 +6,3 @@
 /* Stops every CPU and sends the reason, the registers and the stack to the host. */
 PRINTF_LIKE(1, 2) _Noreturn void panic(const char *format, ...);
 _Noreturn void panic_at(const struct trap_frame *frame, const char *reason);
-
-/* For the NMI handler, which is how the other CPUs are stopped. */
-extern bool panic_in_progress;

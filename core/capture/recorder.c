@@ -1,0 +1,155 @@
+#include "core/capture/recorder.h"
+
+#include "core/capture/capture.h"
+#include "core/capture/kernel_stack.h"
+#include "core/capture/mappings.h"
+#include "core/clock.h"
+#include "core/job.h"
+#include "core/memory/pages.h"
+#include "core/memory/tlb.h"
+
+#define LARGEST_RECORD                                                                             \
+    (sizeof(struct record) + sizeof(u64) * (SAMPLE_MAX_VALUES + SAMPLE_MAX_DEPTH))
+
+/* Half of it takes what comes between the watermark and the hold. */
+#define SMALLEST_LOSSLESS_RING (64 * KIB)
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
+static size_t leaf_only(struct unwinder *unwinder, u64 *frames, size_t capacity)
+{
+    (void)capacity;
+    frames[0] = unwinder->ip;
+    unwinder->end = STACK_NOT_WALKED;
+    return 1;
+}
+
+static size_t ring_size(void)
+{
+    size_t size = BIT(63 - __builtin_clzll(job.buffer_size));
+
+    /* The slack must fit into the largest allocation too. */
+    return MIN(MAX(size, job.lossless ? SMALLEST_LOSSLESS_RING : 0), MAX_ALLOCATION / 2);
+}
+
+struct recorder *recorder_create(struct cpu *cpu)
+{
+    static unwind_walk *const walks[] = {
+        [CALL_GRAPH_AUTO] = unwind_auto,
+        [CALL_GRAPH_FP] = unwind_by_frame_pointers,
+        [CALL_GRAPH_CFI] = unwind_by_tables,
+        [CALL_GRAPH_NONE] = leaf_only,
+    };
+    struct recorder *recorder = pages_alloc(sizeof(*recorder), PAGES_FOR_PROGRAM, cpu->node);
+    u64 memory = pages_take(ring_size() + LARGEST_RECORD, PAGES_FOR_PROGRAM, cpu->node);
+
+    if (!recorder || !memory)
+        return NULL;
+    ring_init(&recorder->ring, direct_map(memory), ring_size(), LARGEST_RECORD);
+    recorder->cpu = cpu;
+    recorder->watermark = job.lossless || cpu == service_cpu ? ring_size() / 2 : SIZE_MAX;
+    recorder->walk = walks[job.call_graph];
+    recorder->max_depth = job.max_depth;
+    recorder->max_kernel_depth = job.call_graph == CALL_GRAPH_NONE ? 1 : SAMPLE_MAX_KERNEL_DEPTH;
+    recorder->unwinder.read_page = paging_user_page;
+    return recorder;
+}
+
+static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct thread *thread,
+                                       const struct trap_frame *frame)
+{
+    struct unwinder *unwinder = &recorder->unwinder;
+    struct user_state user = {frame->registers, frame->rip, frame->rsp};
+
+    if (unlikely(!trap_from_user(frame)))
+        user = trap_user_state(&recorder->cpu->processor, frame, thread_frame(thread));
+    unwinder->code = observe(mapped_code);
+    unwinder->page_generation = observe(tlb_generation);
+    unwinder->registers = user.registers;
+    unwinder->ip = user.rip;
+    unwinder->sp = user.rsp;
+    unwinder->initial_sp = thread->initial_sp;
+}
+
+/* Fills in the stack. False if the ring, not the job's limit, was too short for it. */
+static ALWAYS_INLINE bool capture_stack(struct recorder *recorder, const struct trap_frame *frame,
+                                        struct record *record, u64 *frames, size_t room)
+{
+    const struct thread *thread = recorder->cpu->thread;
+    size_t depth = 0;
+
+    if (unlikely(!trap_from_user(frame) || !thread)) {
+        if (room <= recorder->max_kernel_depth)
+            return false;
+        if (!job.user_stacks_only || !thread)
+            depth = kernel_stack_walk(frame, thread, frames, recorder->max_kernel_depth);
+        if (!thread || (depth && job.call_graph == CALL_GRAPH_NONE)) {
+            record->thread = thread ? thread->id : 0;
+            record->depth = record->kernel_depth = (u8)depth;
+            record->end = STACK_NOT_WALKED;
+            return true;
+        }
+    }
+
+    size_t capacity = MIN(room - depth, recorder->max_depth);
+    record->thread = thread->id;
+    record->kernel_depth = (u8)depth;
+    aim_unwinder(recorder, thread, frame);
+    record->depth = (u16)(depth + recorder->walk(&recorder->unwinder, frames + depth, capacity));
+    record->end = (u8)recorder->unwinder.end;
+    return record->end != STACK_CUT || capacity == recorder->max_depth;
+}
+
+static ALWAYS_INLINE void record_sample(struct recorder *recorder, const struct trap_frame *frame,
+                                        u8 event, u64 period, const u64 *values, size_t value_count)
+{
+    size_t room, fixed = sizeof(struct record) + value_count * sizeof(u64);
+    struct record *record = ring_reserve(&recorder->ring, &room);
+
+    recorder->tallies[event].taken++;
+    if (likely(room > fixed)) {
+        record->time = clock_now();
+        record->period = period;
+        record->event = event;
+        record->value_count = (u8)value_count;
+        for (size_t i = 0; i < value_count; i++)
+            record->words[i] = values[i];
+    }
+    if (likely(room > fixed && capture_stack(recorder, frame, record, record->words + value_count,
+                                             (room - fixed) / sizeof(u64))))
+        ring_commit(&recorder->ring, fixed + record->depth * sizeof(u64));
+    else
+        recorder->tallies[event].lost++;
+
+    if (unlikely(ring_used(&recorder->ring) > recorder->watermark))
+        capture_ask_hold(recorder->cpu);
+}
+
+void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                     u64 period)
+{
+    record_sample(recorder, frame, event, period, NULL, 0);
+}
+
+void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                            u64 period, const u64 *values, size_t value_count)
+{
+    record_sample(recorder, frame, event, period, values, value_count);
+}
+
+void recorder_report_stack(struct recorder *recorder, const struct thread *thread,
+                           const struct trap_frame *frame, struct stack_report *report)
+{
+    size_t depth = 0;
+
+    if (!trap_from_user(frame))
+        depth = kernel_stack_walk(frame, thread, report->frames, SAMPLE_MAX_KERNEL_DEPTH);
+    report->kernel_depth = (u8)depth;
+    report->end = STACK_NOT_WALKED;
+    if (thread) {
+        aim_unwinder(recorder, thread, frame);
+        depth += unwind_auto(&recorder->unwinder, report->frames + depth, job.max_depth);
+        report->end = (u8)recorder->unwinder.end;
+    }
+    report->depth = (u16)depth;
+}

@@ -1,0 +1,65 @@
+/* Turns an interrupted frame into a record in a ring. It never faults, locks, allocates or waits.
+ */
+#pragma once
+
+#include "core/capture/ring.h"
+#include "core/sched/thread.h"
+#include "lib/unwind/unwind.h"
+
+struct record {
+    u64 time, period;
+    u32 thread;
+    u16 depth;
+    u8 event, end, kernel_depth, value_count;
+    u64 words[]; /* the values, then the frames */
+};
+
+struct event_tally {
+    u64 taken, filtered, lost;
+};
+
+/* A ring has one writer, so the NMI handler's recorder is not the one that traps use. */
+struct recorder {
+    struct ring ring;
+    struct cpu *cpu;
+    size_t watermark; /* above it, the CPU is asked to hold */
+    unwind_walk *walk;
+    size_t max_depth, max_kernel_depth;
+    struct event_tally tallies[MAX_EVENTS];
+    struct unwinder unwinder;
+};
+
+static inline size_t record_size(const struct record *record)
+{
+    return sizeof(*record) + sizeof(u64) * ((size_t)record->value_count + record->depth);
+}
+
+/* Set up as the job asks, on the CPU's own node. NULL if there is no memory. */
+struct recorder *recorder_create(struct cpu *cpu);
+
+/* Records a sample with the stack at `frame`, or counts it as lost. */
+void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                     u64 period);
+
+/* The same with up to SAMPLE_MAX_VALUES raw values. */
+void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                            u64 period, const u64 *values, size_t value_count);
+
+/* Counts a sample that the job does not want. */
+static inline void recorder_filter(struct recorder *recorder, u8 event)
+{
+    recorder->tallies[event].taken++;
+    recorder->tallies[event].filtered++;
+}
+
+/* A stack on its own, for a sniff or a crash. */
+struct stack_report {
+    u16 depth;
+    u8 kernel_depth;
+    u8 end; /* enum stack_end */
+    u64 frames[SAMPLE_MAX_DEPTH];
+};
+
+/* By the best means, whatever the job asks of samples. `frame` is an NMI's, or the thread's own. */
+void recorder_report_stack(struct recorder *recorder, const struct thread *thread,
+                           const struct trap_frame *frame, struct stack_report *report);

@@ -1,0 +1,17 @@
+#include "core/capture/ring.h"
+
+void ring_init(struct ring *ring, void *memory, size_t size, size_t slack)
+{
+    *ring = (struct ring){.data = memory, .size = size, .slack = slack};
+}
+
+const void *ring_peek(const struct ring *ring)
+{
+    return ring_used(ring) ? ring->data + (ring->tail & (ring->size - 1)) : NULL;
+}
+
+void ring_consume(struct ring *ring, size_t record_size)
+{
+    __atomic_store_n(&ring->tail, ring_position_after(ring, ring->tail, record_size),
+                     __ATOMIC_RELEASE);
+}

@@ -1,0 +1,10 @@
+/* Wakes the other CPUs. */
+#pragma once
+
+#include "core/cpu.h"
+
+/*
+ * Fills all_cpus with those that answer, and makes the last of them the service CPU. Then each
+ * but the caller goes on in `then`.
+ */
+void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)(void));

@@ -1,0 +1,9 @@
+/* What the kernel does on each kind of entry, and on the way back to the program. */
+#pragma once
+
+#include "arch/trap.h"
+
+void traps_init(void);
+
+/* Takes a new thread, which holds the kernel lock, to ring 3. */
+_Noreturn void traps_enter_program(void);
