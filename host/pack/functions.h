@@ -1,0 +1,30 @@
+/* Finds the program's functions by name, as places in files, also in files that are fetched later.
+ */
+#pragma once
+
+#include "host/pack/job.h"
+#include "lib/wire/probe.h"
+
+struct function_place {
+    const char *name;  /* as the file spells it */
+    struct bytes hash; /* of the file's content */
+    u64 offset, size;  /* in the file; the size is 0 where the symbol has none */
+};
+
+/* What it sends reaches the kernel ahead of the file. `place` is valid during the call. */
+typedef void function_found(void *context, const struct function_place *place,
+                            const struct frame_sink *sink);
+
+/*
+ * Calls `found` for each function that FUNCTION[@FILE] names, whenever its file is sent. FUNCTION
+ * is a symbol, or a C++ or Rust name as reports print it. FILE is a path, or the start of a file's
+ * name up to a dot (libz, libz.so.1). Without it, the program and its libraries are searched.
+ *
+ * Call it once the program is packed. It fails, naming `option`, if the files at hand lack the
+ * function. For a FILE that is not at hand it warns at exit, if the function never turned up.
+ */
+void job_find_function(struct job *job, const char *option, const char *wanted,
+                       function_found *found, void *context);
+
+/* job_find_function(), with a probe on each function found. */
+void job_add_probe(struct job *job, const char *option, const char *wanted, enum probe_role role);

@@ -1,0 +1,41 @@
+/* Probes on the program's functions: what the host asks for, and what a recorded hit carries. */
+#pragma once
+
+#include "lib/wire/message.h"
+
+/* What the function does, or why it is watched. Never reuse a number. */
+enum probe_role {
+    PROBE_SNAPSHOT,       /* --snapshot-at */
+    PROBE_FREE,           /* (block) */
+    PROBE_MALLOC,         /* (size) */
+    PROBE_CALLOC,         /* (count, size) */
+    PROBE_REALLOC,        /* (block, size) */
+    PROBE_MEMALIGN,       /* (alignment, size) */
+    PROBE_POSIX_MEMALIGN, /* (&block, alignment, size); the result is the block, or 0 */
+    PROBE_ROLE_COUNT,
+};
+
+/* These are recorded as they return, with the caller's stack; the others on entry. */
+static inline bool probe_awaits_return(enum probe_role role)
+{
+    return role >= PROBE_MALLOC;
+}
+
+/* Part of a job, or sent ahead of a fetched file. It applies wherever that file is mapped. */
+struct probe_message {
+    u64 role;          /* enum probe_role */
+    u64 offset;        /* of the function's first instruction, in the file */
+    struct bytes hash; /* of the file's content */
+};
+MESSAGE(probe, MSG_FIRST_PROBE, "nnb");
+
+/* The values of an EVENT_PROBE sample. One taken on entry ends before PROBE_VALUE_RESULT. */
+enum probe_value {
+    PROBE_VALUE_ROLE,
+    PROBE_VALUE_FIRST_ARGUMENT,
+    PROBE_VALUE_SECOND_ARGUMENT,
+    PROBE_VALUE_THIRD_ARGUMENT,
+    PROBE_VALUE_RESULT,
+    PROBE_VALUE_ENTRY_TIME,
+    PROBE_VALUE_COUNT,
+};
