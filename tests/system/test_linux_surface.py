@@ -1,0 +1,48 @@
+"""What a program can see of Linux. The expected output is that of Linux itself."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import info, record, run, workload
+
+
+def same_as_on_linux(source, *flags, compiler="gcc"):
+    program = workload(source, "-pthread", compiler=compiler)
+    outputs = []
+    for launch in (run, lambda *command, **options: record(
+            *command, flags=("-o", "../baretrace.data", *flags), **options)):
+        shutil.rmtree("scratch", ignore_errors=True)
+        os.makedirs("scratch/folder")
+        Path("scratch/given").write_text("given text")
+        Path("scratch/folder/inner").write_text("inner text")
+        outputs.append(launch(program, cwd="scratch").stdout.decode().splitlines())
+    assert len(outputs[0]) > 20
+    assert outputs[1] == outputs[0]
+    assert info()["unsupported_syscalls"] == []
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_files_behave_as_on_linux(compiler):
+    same_as_on_linux("surface_files.c", compiler=compiler)
+    assert Path("scratch/given").read_text() == "given text"
+
+
+@pytest.mark.parametrize("flags", [(), ("--huge-pages",), ("--prefault",)], ids=" ".join)
+def test_memory_behaves_as_on_linux(flags):
+    same_as_on_linux("surface_memory.c", "--memory", "256M", *flags)
+
+
+def test_signals_behave_as_on_linux():
+    same_as_on_linux("surface_signals.c")
+
+
+@pytest.mark.parametrize("cpus", ["1", "3", pytest.param("8", marks=pytest.mark.full)])
+def test_threads_behave_as_on_linux(cpus):
+    same_as_on_linux("surface_threads.c", "--cpus", cpus)
+
+
+def test_signals_work_on_a_cpu_without_xsave():
+    same_as_on_linux("surface_signals.c", "--machine=tcg", "--qemu-arg=-cpu", "--qemu-arg=qemu64")
