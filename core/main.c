@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/cpu_start.h"
+#include "core/link/link.h"
 #include "core/linux/syscall.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
@@ -14,7 +15,7 @@
 #include "drivers/lapic.h"
 
 /* Called from arch/start.asm. */
-_Noreturn void kernel_main(const struct boot_info *boot);
+_Noreturn void kernel_main(struct boot_info *boot);
 
 static struct cpu boot_cpu;
 static struct bytes baked_job;
@@ -53,7 +54,7 @@ static _Noreturn void take_up_role(void)
     sched_idle_loop();
 }
 
-void kernel_main(const struct boot_info *boot)
+void kernel_main(struct boot_info *boot)
 {
     /* First of all: the firmware's tables lie in memory that is about to be reused. */
     traps_init();
@@ -61,6 +62,8 @@ void kernel_main(const struct boot_info *boot)
 
     kernel_map_adopt(boot);
     acpi_init(boot->acpi_root, map_acpi);
+    baked_job = (struct bytes){direct_map(boot->job), boot->job_size};
+    link_read_setup(baked_job, boot);
     pages_init(boot);
     kernel_map_init(boot);
     screen_init(&boot->screen);
@@ -70,7 +73,6 @@ void kernel_main(const struct boot_info *boot)
     clock_init(boot->wall_time);
     syscalls_init();
 
-    baked_job = (struct bytes){direct_map(boot->job), boot->job_size};
     cpus_start(boot, &boot_cpu, take_up_role);
     take_up_role();
 }

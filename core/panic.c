@@ -5,6 +5,7 @@
 #include "core/cpu.h"
 #include "core/link/link.h"
 #include "core/link/service.h"
+#include "core/screen.h"
 #include "drivers/lapic.h"
 #include "lib/format.h"
 #include "lib/string.h"
@@ -70,6 +71,7 @@ void panic_at(const struct trap_frame *frame, const char *reason)
 
     bool has_link = service_seize_link();
     stop_other_cpus();
+    screen_alarm("Panic: %s\n%s", reason, (const char *)describe_registers(frame).data);
     if (has_link)
         report(frame, reason);
     halt_forever();

@@ -1,5 +1,6 @@
 #include "core/run.h"
 
+#include "core/bulletin.h"
 #include "core/capture/capture.h"
 #include "core/capture/sample_stream.h"
 #include "core/clock.h"
@@ -94,6 +95,7 @@ static void start_run(u64 free_memory)
 {
     if (job.wall_time)
         clock_set_wall_time(job.wall_time);
+    bulletin_job_starts();
     service_begin_run();
 
     kernel_lock();
@@ -146,6 +148,7 @@ static void finish_run(void)
     process_report();
     kernel_unlock();
 
+    bulletin_job_ended(run_exit());
     service_send_all();
     capture_finish();
     sample_stream_report_totals(true);
@@ -182,7 +185,8 @@ static void leave_as_asked(enum after_job after)
 
 void run_jobs(struct bytes baked)
 {
-    service_open(baked);
+    bulletin_machine();
+    service_open();
     for (;;) {
         u64 free_memory = pages_free_bytes();
 

@@ -2,6 +2,7 @@
 
 #include "core/capture/capture.h"
 #include "core/capture/sniff.h"
+#include "core/link/service.h"
 #include "core/linux/fault.h"
 #include "core/linux/signal.h"
 #include "core/linux/syscall.h"
@@ -48,6 +49,8 @@ static void handle_interrupt(struct trap_frame *frame)
     cpu->interrupts++;
     cpu->interrupt_at = 0; /* this may have been the timer */
     cpu_answer_call(cpu);
+    if (cpu == service_cpu && trap_from_user(frame))
+        service_interrupted();
 
     /* In ring 0 the CPU was halted, and looks for work by itself. A mere call needs no lock. */
     if (trap_from_user(frame) && (observe(cpu->attention) || timers_pending(cpu))) {

@@ -2,7 +2,10 @@
 
 #include "lib/string.h"
 
-#define EXTENDED 0x80000000u
+#define HYPERVISOR 0x40000000u
+#define EXTENDED   0x80000000u
+
+#define BASIC_ECX_HYPERVISOR BIT(31)
 
 static const struct {
     u32 leaf, subleaf;
@@ -23,6 +26,7 @@ static const struct {
     {0x23, 0},            /* Intel counters, by bitmap */
     {0x23, 1},            /* the counters */
     {0x23, 3},            /* the events */
+    {HYPERVISOR, 0},      /* its name */
     {EXTENDED, 0},        /* highest extended leaf */
     {EXTENDED + 0x1, 0},  /* extended features */
     {EXTENDED + 0x2, 0},  /* brand */
@@ -41,10 +45,13 @@ void cpuid_collect(struct cpuid_table *table, cpuid_source *source, void *contex
 {
     u32 highest_basic = source(context, 0, 0).eax;
     u32 highest_extended = source(context, EXTENDED, 0).eax;
+    bool in_hypervisor = source(context, 1, 0).ecx & BASIC_ECX_HYPERVISOR;
 
     table->count = 0;
     for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-        if (wanted[i].leaf > (wanted[i].leaf < EXTENDED ? highest_basic : highest_extended))
+        u32 highest = wanted[i].leaf < EXTENDED ? highest_basic : highest_extended;
+
+        if (wanted[i].leaf == HYPERVISOR ? !in_hypervisor : wanted[i].leaf > highest)
             continue;
 
         struct cpuid_leaf leaf = source(context, wanted[i].leaf, wanted[i].subleaf);
@@ -112,7 +119,7 @@ struct cpu_identity cpuid_identity(const struct cpuid_table *table)
         .family = (u32)bit_field(basic.eax, 11, 8),
         .model = (u32)bit_field(basic.eax, 7, 4),
         .stepping = (u32)bit_field(basic.eax, 3, 0),
-        .in_hypervisor = basic.ecx & BIT(31),
+        .in_hypervisor = basic.ecx & BASIC_ECX_HYPERVISOR,
     };
 
     if (identity.family == 6 || identity.family == 15)

@@ -3,7 +3,7 @@
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 # Kernel files that touch no machine state, so that unit tests and fuzzers can link them.
-PORTABLE_KERNEL_SOURCES := $(wildcard drivers/acpi.c core/capture/ring.c core/linux/elf_image.c)
+PORTABLE_KERNEL_SOURCES := $(wildcard drivers/acpi.c drivers/acpi_serial.c core/capture/ring.c core/linux/elf_image.c)
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit,*.c))
 TESTED_SOURCES := $(filter-out host/cli/main.c,$(HOST_SOURCES)) $(PORTABLE_KERNEL_SOURCES)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))

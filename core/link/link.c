@@ -1,8 +1,10 @@
 #include "core/link/link.h"
 
 #include "core/clock.h"
+#include "core/cpu.h"
 #include "core/link/held_files.h"
 #include "core/link/line.h"
+#include "core/link/reserved_window.h"
 #include "core/memory/pages.h"
 #include "core/screen.h"
 #include "lib/crc32.h"
@@ -13,13 +15,15 @@
 #define MAX_QUEUE_SIZE  (256 * MIB)
 #define QUEUE_SHARE     16 /* of memory, one part in this many */
 #define WRITES_PER_POLL 64
+#define INPUT_PAUSE     (20 * NS_PER_MS)
 
 static struct link_setup_message setup;
+static bool has_job, window_is_taken;
+static u64 progress_at;
 static const struct line *line; /* NULL if the machine has none */
 static struct channel *channel;
 
-/* The set-up comes first. Returns whether a job follows it. */
-static bool read_setup(struct bytes baked)
+void link_read_setup(struct bytes baked, struct boot_info *boot)
 {
     struct bytes rest = baked;
     struct frame frame;
@@ -27,17 +31,28 @@ static bool read_setup(struct bytes baked)
     if (frame_find(&rest, true, &frame) == FRAME_FOUND &&
         message_decode(&link_setup_layout, &frame, &setup))
         baked = rest;
-    return frame_find(&baked, true, &frame) == FRAME_FOUND;
+    has_job = baked.size;
+    window_is_taken =
+        !reserve_range(boot, setup.window_address, setup.window_address + setup.window_size);
+}
+
+static const struct line *open_window(void)
+{
+    if (!window_is_taken)
+        return window_line_open(&setup);
+    screen_alarm("The firmware loaded us inside the window at 0x%lx. Choose another --window.",
+                 setup.window_address);
+    return NULL;
 }
 
 /* Either kind of line is better than none. */
 static const struct line *open_line(void)
 {
     bool wants_window = setup.transport == TRANSPORT_WINDOW;
-    const struct line *found = wants_window ? window_line_open(&setup) : serial_line_open(&setup);
+    const struct line *found = wants_window ? open_window() : serial_line_open(&setup);
 
     if (!found)
-        found = wants_window ? serial_line_open(&setup) : window_line_open(&setup);
+        found = wants_window ? serial_line_open(&setup) : open_window();
     return found;
 }
 
@@ -58,10 +73,8 @@ static u32 new_identity(void)
     return crc32_of((const u8 *)moment, sizeof(moment)) | 1;
 }
 
-void link_open(struct bytes baked)
+void link_open(void)
 {
-    bool has_job = read_setup(baked);
-
     line = open_line();
 
     bool is_serial = line && line->is_serial;
@@ -85,12 +98,25 @@ void link_open(struct bytes baked)
     channel->two_way = setup.host_expected;
     if (!has_job)
         held_files_open();
-    screen_note("Link: %s", link_name());
+    screen_note("Link: %s", line ? line->name : "none");
 }
 
-const char *link_name(void)
+/* Drawing may take longer than a FIFO lasts, so it waits for a pause in the input. */
+static void show_progress(u64 now)
 {
-    return line ? line->name : "none";
+    const struct outbox *outbox = &channel->outbox;
+
+    if (now - progress_at < NS_PER_SECOND || now - channel->input_at < INPUT_PAUSE ||
+        service_cpu->runs_program)
+        return;
+    progress_at = now;
+    screen_progress("%s. %s. %lu KiB sent, %lu KiB to go.",
+                    channel->busy ? "Running"
+                    : has_job     ? "Finished"
+                                  : "Waiting for a job",
+                    channel->peer.present ? "A host answers" : "No host answers",
+                    outbox->sent_position / KIB,
+                    (outbox->end_position - outbox->sent_position) / KIB);
 }
 
 /* True if anything came. */
@@ -132,6 +158,7 @@ bool link_poll(void)
     bool busy = read_input(now);
     busy |= write_output(now);
     busy |= line->rest(channel->output.size);
+    show_progress(now);
     return busy;
 }
 

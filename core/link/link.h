@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "lib/boot_info.h"
 #include "lib/wire/message.h"
 
-/* Finds the line as the image's baked frames ask, or by default. Needs memory, ACPI and a clock. */
-void link_open(struct bytes baked);
+/* Reads the image's first frame. Before pages_init(), since a window may take RAM from `boot`. */
+void link_read_setup(struct bytes baked, struct boot_info *boot);
 
-/* Such as "UART at port 0x3f8 (from SPCR), 115200 baud". */
-const char *link_name(void);
+/* Finds the line as the image asks, or by default. Needs memory, ACPI and a clock. */
+void link_open(void);
 
 /* Moves bytes in both directions, and never waits. True if it should be called again at once. */
 bool link_poll(void);

@@ -26,9 +26,9 @@ static struct {
     u64 timeout, delay, totals;
 } due JOB_STATE;
 
-void service_open(struct bytes baked)
+void service_open(void)
 {
-    link_open(baked);
+    link_open();
     publish(link_is_open, true);
 }
 
@@ -44,6 +44,11 @@ static bool poll_link(void)
     bool busy = link_poll();
     spin_unlock(&link_lock);
     return busy;
+}
+
+void service_interrupted(void)
+{
+    poll_link();
 }
 
 void service_await_frame(struct frame *frame)

@@ -3,7 +3,10 @@
 
 #include "lib/wire/frame.h"
 
-void service_open(struct bytes baked);
+void service_open(void);
+
+/* For an interrupt of a program on the service CPU: a UART's FIFO cannot wait for the next duty. */
+void service_interrupted(void);
 
 /* Between runs: halts until the host sends something. */
 void service_await_frame(struct frame *frame);

@@ -5,11 +5,12 @@
 
 #define JOB_SECTION_NAME ".job\0\0\0"
 
-#define DOS_PE_OFFSET      0x3c
-#define PE_SIGNATURE       0x00004550
-#define PE32_PLUS_MAGIC    0x20b
-#define SECTION_HOLDS_DATA 0x00000040
-#define SECTION_READABLE   0x40000000
+#define DOS_PE_OFFSET         0x3c
+#define PE_SIGNATURE          0x00004550
+#define PE32_PLUS_MAGIC       0x20b
+#define PROMISE_NX_COMPATIBLE 0x0100
+#define SECTION_HOLDS_DATA    0x00000040
+#define SECTION_READABLE      0x40000000
 
 /* The COFF header, and the optional header as far as we need it. */
 struct pe_header {
@@ -36,6 +37,8 @@ struct pe_header {
     u32 image_size;
     u32 headers_size;
     u32 checksum;
+    u16 subsystem;
+    u16 promises; /* DllCharacteristics */
 } PACKED;
 
 struct pe_section {
@@ -140,6 +143,7 @@ static void append_section(struct buffer *image, const struct pe_places *places,
     header.section_count++;
     header.data_size += section.file_size;
     header.image_size = (u32)align_up(section.address + content.size, header.section_alignment);
+    header.promises |= PROMISE_NX_COMPATIBLE; /* the kernel runs on its own page tables */
     header.time_stamp = header.symbol_table = header.symbol_count = 0;
     header.checksum = 0; /* UEFI does not check it, and signing sets it */
     memcpy(image->data + places->header, &header, sizeof(header));

@@ -141,7 +141,7 @@ bool host_files_accept(const struct frame *frame)
 
     if (message_decode(&file_layout, frame, &file))
         accept_file(&file);
-    else if (message_decode(&file_data_layout, frame, &piece))
+    else if (message_decode(&file_data_layout, frame, &piece) && !piece.coding)
         accept_data(piece.data);
     else if (frame->type == MSG_FILE_REPLY_END)
         sched_wake_all(&request.asker);
