@@ -209,6 +209,22 @@ static struct connection *connect_to(const struct qemu *qemu, enum link_transpor
     return connection_over_descriptors(qemu->ports.serial, qemu->ports.serial, &options);
 }
 
+static void end_qemu(struct qemu_process *process, enum session_end end)
+{
+    if (end == SESSION_ENDED) {
+        qemu_quit(process);
+        return;
+    }
+    /* A QEMU that is dying can close the serial line before its output. */
+    if (end == SESSION_MACHINE_LOST)
+        qemu_wait_for_end(process, NS_PER_SECOND);
+    char *fate = qemu_kill(process);
+
+    if (end == SESSION_MACHINE_LOST)
+        log_note("QEMU stopped before the run ended: %s", fate);
+    free(fate);
+}
+
 static int run_in_qemu(const struct machine *machine, const struct session_plan *plan)
 {
     struct watched_qemu watched = {.recorder = plan->recorder};
@@ -222,14 +238,7 @@ static int run_in_qemu(const struct machine *machine, const struct session_plan 
     enum session_end end = session_run(plan, &link);
 
     connection_close(link.connection);
-    if (end == SESSION_MACHINE_LOST) {
-        char *fate = qemu_kill(&watched.qemu.process);
-
-        log_note("QEMU stopped before the run ended: %s", fate);
-        free(fate);
-    } else {
-        qemu_quit(&watched.qemu.process);
-    }
+    end_qemu(&watched.qemu.process, end);
     record_violations(&watched);
     qemu_close(&watched.qemu);
     return session_exit_status(plan, end);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "host/trace/accounts.h"
 #include "host/util/text.h"
 
 #define CALLERS_SHOWN  3
@@ -116,8 +117,8 @@ static void print_heading(const struct live_view *view, FILE *out, size_t column
                xprintf("%.1f s, %s sample%s of %s, %s lost: %s",
                        (double)trace_ns(trace, trace->last_time) / NS_PER_SECOND,
                        grouped(view->sample_count).text, plural(view->sample_count),
-                       view->event ? view->event->name : "anything", grouped(lost).text,
-                       trace_command(trace)),
+                       view->event ? event_label(trace, view->event) : "anything",
+                       grouped(lost).text, trace_command(trace)),
                columns);
     fputc('\n', out);
 }

@@ -177,7 +177,7 @@ bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 d
     return qemu_is_alive(process) && monotonic_ns() < deadline;
 }
 
-static void wait_for_end(struct qemu_process *process, u64 limit)
+void qemu_wait_for_end(struct qemu_process *process, u64 limit)
 {
     for (u64 start = monotonic_ns(); process->output >= 0 && monotonic_ns() - start < limit;) {
         poll(&(struct pollfd){process->output, POLLIN, 0}, 1, SIGNAL_CHECK_MS);
@@ -198,7 +198,7 @@ static void release_process(struct qemu_process *process)
 void qemu_quit(struct qemu_process *process)
 {
     if (write_all(process->monitor, bytes_of_text("{\"execute\":\"quit\"}\n")))
-        wait_for_end(process, QUIT_LIMIT_NS);
+        qemu_wait_for_end(process, QUIT_LIMIT_NS);
     kill_and_reap();
     log_erase_progress();
     fputs((const char *)process->said.data, stderr);

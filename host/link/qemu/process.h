@@ -49,6 +49,8 @@ bool qemu_is_alive(struct qemu_process *process);
  */
 bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 deadline);
 
+void qemu_wait_for_end(struct qemu_process *process, u64 limit);
+
 /* Lets it end by itself, so that plugins can write their results, and passes on what it said. */
 void qemu_quit(struct qemu_process *process);
 

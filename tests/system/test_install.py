@@ -1,0 +1,124 @@
+"""Help, the manual, completion, the demo, and baretrace installed away from its checkout."""
+
+import os
+import re
+import shutil
+import tempfile
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, baretrace, folded, record, require, run
+
+NOBODY = 65534
+
+
+def make(*words, folder=ROOT):
+    """Apart from any make that is running these tests."""
+    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    return run("make", "-C", folder, *words, env=environment)
+
+
+def subcommands():
+    listing = baretrace("--help").stdout.decode().split("Subcommands:\n")[1].split("\n\n")[0]
+    return [line.split()[0] for line in listing.split("\n")]
+
+
+def test_each_subcommand_has_help_with_an_example():
+    assert {"record", "top", "report"} <= set(subcommands())
+    for name in subcommands():
+        text = baretrace(name, "--help").stdout.decode()
+        assert f"baretrace {name}" in text.split("\nExample")[1]
+    assert re.fullmatch(rb"baretrace \d+\.\d+\.\d+\n", baretrace("--version").stdout)
+
+
+def test_manual_formats_cleanly_and_holds_every_option():
+    page = run(require("man"), "--warnings", "-l", BUILD / "baretrace.1",
+               env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"})
+    assert page.stderr == ""
+    for name in subcommands():
+        for option in re.findall(rb"--[a-z-]+", baretrace(name, "--help").stdout):
+            assert option in page.stdout
+
+
+@pytest.mark.parametrize("words, offers", [
+    ("rec", ["record"]),
+    ("record --call", ["--call-graph"]),
+    ("record --transport s", ["serial", "shm"]),
+    ("record --machine = k", ["kvm"]),
+    ("record -- sha256su", ["sha256sum"]),
+    ("record -- gzip --c", []),
+])
+def test_bash_completes(words, offers):
+    script = (f"source '{BUILD}/baretrace.bash'; COMP_WORDS=(baretrace {words}); "
+              f"COMP_CWORD={len(words.split())}; _baretrace; echo ${{COMPREPLY[*]}}")
+    assert sorted(set(run("bash", "-c", script).stdout.decode().split())) == offers
+
+
+def test_demo_finds_the_hot_path_and_the_cure_removes_it(tmp_path):
+    def share_of_lookups(trace):
+        stacks = folded(trace)
+        return sum(stacks[stack] for stack in stacks if "find_entry" in stack) / stacks.total()
+
+    make("demo", f"DEMO_FOLDER={tmp_path}")
+    assert "find_entry" in "".join(ElementTree.parse("demo.svg").getroot().itertext())
+    record(BUILD / "examples/word_count", "fixed")
+    assert share_of_lookups("demo.data") > 0.5 > share_of_lookups("baretrace.data")
+
+
+@pytest.fixture
+def public():
+    """A folder that an ordinary user can reach, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+def check_as_ordinary_user(command, public):
+    home = public / "home"
+    home.mkdir()
+    options = dict(cwd=home, env={"PATH": "/usr/bin:/bin", "HOME": str(home)})
+    if os.geteuid() == 0:
+        os.chown(home, NOBODY, NOBODY)
+        options |= dict(user=NOBODY, group=NOBODY, extra_groups=[])
+    text = "/usr/share/common-licenses/GPL-3"
+    flags = ["--machine", "intel", "-F", "5000"]
+    result = run(command, "record", *flags, "--", "gzip", "-9c", text, **options)
+    assert result.stdout == run("gzip", "-9c", text).stdout
+    assert b'"emulated"' in run(command, "info", "--json", **options).stdout
+    stacks = run(command, "export", "--format", "folded", "-o", "-", **options).stdout
+    assert b"__libc_start_main" in stacks and re.search(rb";[a-z_]+_\[k\]", stacks)
+
+
+def test_install_honours_destdir_and_prefix_and_uninstall_undoes_it(tmp_path):
+    places = [f"DESTDIR={tmp_path}/a stage", "PREFIX=/opt/tools"]
+    make("install", *places)
+    prefix = tmp_path / "a stage/opt/tools"
+    assert (prefix / "share/man/man1/baretrace.1").exists()
+    assert (prefix / "share/bash-completion/completions/baretrace").exists()
+    Path("link").symlink_to(prefix / "bin/baretrace")
+    assert run("./link", "record", "echo", "installed").stdout == b"installed\n"
+    make("uninstall", *places)
+    assert not [path for path in prefix.rglob("*") if path.is_file()]
+
+
+def test_package_names_its_dependencies_and_works_for_an_ordinary_user(public):
+    require("dpkg-shlibdeps")
+    make("deb", f"DEB_FOLDER={public}")
+    (package,) = public.glob("baretrace_*_amd64.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout.decode()
+    names = {entry.split()[0].removesuffix("t64") for entry in depends.split(",")}
+    assert {"qemu-system-x86", "ovmf", "libc6", "libdw1", "libelf1", "libxxhash0"} <= names
+    run("dpkg-deb", "--extract", package, public / "root")
+    check_as_ordinary_user(public / "root/usr/bin/baretrace", public)
+
+
+@pytest.mark.full
+def test_clone_installs_and_works_once_it_is_deleted(public):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this tree is no git checkout")
+    run(require("git"), "clone", "-q", ROOT.as_uri(), public / "clone")
+    make("-j2", "install", f"PREFIX={public}/prefix", folder=public / "clone")
+    shutil.rmtree(public / "clone")
+    check_as_ordinary_user(public / "prefix/bin/baretrace", public)
