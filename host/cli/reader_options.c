@@ -212,26 +212,29 @@ const struct option_group input_group = {
         },
 };
 
-#define FILTER(member) .target = &profile_options.filter.member
-
 const struct option_group filter_group = {
     .title = "Filters (lists take commas)",
     .options =
         (const struct option_spec[]){
-            {"event", 'e', "EVENTS", "only these events", take_events, FILTER(events)},
+            {"event", 'e', "EVENTS", "only these events", take_events,
+             .target = &profile_options.filter.events},
             {"thread", 't', "THREADS", "only these threads, by id or by name", take_names,
-             FILTER(threads)},
-            {"tid", 0, "IDS", "the same as --thread", take_names, FILTER(threads)},
-            {"comms", 0, "NAMES", "the same as --thread", take_names, FILTER(threads)},
-            {"cpu", 'C', "CPUS", "only these CPUs, such as 0,2-3", take_cpus, FILTER(cpus)},
+             .target = &profile_options.filter.threads},
+            {"tid", 0, "IDS", "the same as --thread", take_names,
+             .target = &profile_options.filter.threads},
+            {"comms", 0, "NAMES", "the same as --thread", take_names,
+             .target = &profile_options.filter.threads},
+            {"cpu", 'C', "CPUS", "only these CPUs, such as 0,2-3", take_cpus,
+             .target = &profile_options.filter.cpus},
             {"file", 0, "FILES", "only samples in these programs, libraries or source files",
-             take_names, FILTER(files)},
-            {"dsos", 'd', "FILES", "the same as --file", take_names, FILTER(files)},
+             take_names, .target = &profile_options.filter.files},
+            {"dsos", 'd', "FILES", "the same as --file", take_names,
+             .target = &profile_options.filter.files},
             {"symbols", 'S', "FUNCTIONS", "only samples in these functions", take_names,
-             FILTER(functions)},
+             .target = &profile_options.filter.functions},
             {"time", 0, "START,END",
              "only this part of the run, in seconds or percent; either may be empty", take_time,
-             FILTER(from)},
+             .target = &profile_options.filter.from},
             {0},
         },
 };
