@@ -157,8 +157,8 @@ static void print_change(const struct screen *screen, const struct change *chang
     int used =
         fprintf(screen->out, "  %6.2f%%  %6.2f%%  %9s  %9s  ", change->old_share, change->new_share,
                 grouped(change->old.count).text, grouped(change->new.count).text);
-    print_label(screen, change->label,
-                screen_room(screen, strlen("+100.00%") + (size_t)MAX(used, 0)));
+    print_marked_label(screen, change->label,
+                       screen_room(screen, strlen("+100.00%") + (size_t)MAX(used, 0)));
     putc('\n', screen->out);
 }
 

@@ -49,5 +49,8 @@ void print_tree(const struct screen *screen, const struct report *report,
 /* Its name, marked where it is inlined, in at most `width` columns. Returns how many. */
 size_t print_label(const struct screen *screen, const struct label *label, size_t width);
 
+/* The same, with a mark on the kernel's code, for where no column names the file. */
+void print_marked_label(const struct screen *screen, const struct label *label, size_t width);
+
 /* As a percentage of all that the filter let through. */
 double share_of(const struct profile *profile, struct cost cost);

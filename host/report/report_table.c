@@ -8,6 +8,7 @@
 #define PERCENT_WIDTH  7
 #define WIDEST_PADDING 60 /* one long name must not push every file off a wide screen */
 #define INLINED_MARK   " (inlined)"
+#define KERNEL_MARK    " [k]"
 
 struct columns {
     bool with_total;
@@ -31,6 +32,15 @@ size_t print_label(const struct screen *screen, const struct label *label, size_
     if (mark)
         screen_print(screen, STYLE_FAINT, INLINED_MARK);
     return used + mark;
+}
+
+void print_marked_label(const struct screen *screen, const struct label *label, size_t width)
+{
+    bool marks = label->is_kernel && width > 2 * strlen(KERNEL_MARK);
+
+    print_label(screen, label, width - (marks ? strlen(KERNEL_MARK) : 0));
+    if (marks)
+        screen_print(screen, STYLE_FAINT, KERNEL_MARK);
 }
 
 static const char *group_heading(const struct profile *profile)

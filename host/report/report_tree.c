@@ -46,8 +46,8 @@ static void print_line(const struct tree_printer *printer, const struct node *no
     size_t shown = MIN(size, room / 2 / BRANCH_WIDTH * BRANCH_WIDTH);
     screen_print(screen, STYLE_FAINT, "%.*s%s", (int)shown,
                  (const char *)printer->margin.data + size - shown, branch);
-    print_label(screen, &printer->profile->labels.items[node->label],
-                room - shown - strlen(branch));
+    print_marked_label(screen, &printer->profile->labels.items[node->label],
+                       room - shown - strlen(branch));
     putc('\n', screen->out);
 }
 

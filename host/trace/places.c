@@ -1,4 +1,5 @@
 /* Names an address in an object: its function, its inlined frames and their lines. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "host/trace/demangle.h"
@@ -15,11 +16,22 @@ const char *object_display_name(struct object *object, const char *name)
     return safe;
 }
 
+/* "libz" for libz.so.1.2, and "_json" for _json.cpython-311-x86_64-linux-gnu.so. */
+static int stem_length(const char *name)
+{
+    const char *end = strstr(name, ".so") ? name : strchr(name, '\0');
+
+    while (*end && (*end != '.' || isdigit((u8)end[1])))
+        end++;
+    return (int)(end - name);
+}
+
 const char *object_symbol_name(struct object *object, const struct symbol *symbol)
 {
     if (*symbol->name)
         return object_display_name(object, symbol->name);
-    return pool_printf(&object->set->pool, "%s+0x%" PRIx64, object->name, symbol->start);
+    return pool_printf(&object->set->pool, "%.*s+0x%" PRIx64, stem_length(object->name),
+                       object->name, symbol->start);
 }
 
 /* `name` is from the set's pool, where equal strings have one address. */

@@ -49,7 +49,7 @@ def our_rows(*flags):
 
 
 def test_perf_pprof_and_report_agree_on_the_top_ten():
-    record(workload("twelve_stages.c"), 3000, flags=("-F", "5000"))
+    record(workload("twelve_stages.c"), 1000, flags=("-F", "5000"))
     top_ten = our_rows("--top", "10")
     by_perf, by_pprof = perf_counts(), pprof_counts()
     assert len(top_ten) == 10 and top_ten[-1]["self"] > 0

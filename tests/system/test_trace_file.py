@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import synthetic
-from harness import baretrace, folded, info, workload
+from harness import ROOT, baretrace, folded, info, workload
 from synthetic import MAGIC, MS, SAMPLES, SAMPLES_A_FRAME, START, Synthetic, frame, members
 
 
@@ -142,3 +142,12 @@ def test_a_changed_file_gives_no_names_rather_than_wrong_ones():
     shutil.copy(workload("twelve_stages.c"), "prog")
     assert folded() == {("[prog]", "[prog]"): 1}
     assert "no symbols for " in baretrace("report").stderr
+
+
+@pytest.mark.parametrize("name, command", [
+    ("report.txt", ["report"]), ("lines.txt", ["report", "--lines", "--no-children"]),
+    ("folded.txt", ["export", "--format", "folded", "-o", "-"])])
+def test_a_trace_of_format_1_reads_as_it_always_did(name, command):
+    kept = ROOT / "tests" / "format1"
+    result = baretrace(*command, "-i", kept / "trace.data")
+    assert (result.stdout, result.stderr) == ((kept / name).read_bytes(), "")

@@ -64,3 +64,4 @@ addEventListener("keydown", event => {
   }
 });
 search("");
+whole.rect.scrollIntoView({ block: "nearest" }); // a tall graph opens at its roots, not its tips
