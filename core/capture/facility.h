@@ -8,7 +8,7 @@
  * use sees only configure() and prepare(). To refuse the job, call run_refuse().
  */
 struct facility {
-    /* On the service CPU, as the job arrives. True if the frame was this facility's. */
+    /* On the service CPU, with the job or a fetched file. True if the frame was this facility's. */
     bool (*configure)(const struct frame *frame);
 
     /* From here to cpu_stop() under the kernel lock. True if the job uses this facility. */

@@ -2,8 +2,8 @@
  * Probes: the kernel sees the program enter a function, and for some roles return from it. Every
  * hit is recorded as a sample of one EVENT_PROBE event, whether or not the gate is open.
  *
- * No instruction is moved or emulated, and no return address is changed. To PT a hit looks like a
- * fault that restarts its instruction, so the trace decodes against the file as it is on disk.
+ * No instruction is moved, and no return address is changed. To PT a hit looks like a fault, so
+ * the trace decodes against the file as it is on disk.
  */
 #pragma once
 

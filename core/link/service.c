@@ -106,7 +106,7 @@ static bool hear_host(void)
             continue;
         }
         kernel_lock();
-        if (!host_files_accept(&frame))
+        if (!host_files_accept(&frame) && !capture_configure(&frame))
             console_accept(&frame);
         kernel_unlock();
     }

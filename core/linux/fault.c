@@ -1,6 +1,7 @@
 #include "core/linux/fault.h"
 
 #include "arch/paging.h"
+#include "core/capture/probes.h"
 #include "core/linux/signal.h"
 #include "core/memory/user_pages.h"
 
@@ -88,10 +89,12 @@ void fault_handle(struct trap_frame *frame, u64 address)
               "a floating-point exception");
         break;
     case VECTOR_DEBUG:
-        force(SIGTRAP, TRAP_TRACE, frame->rip, "a debug trap");
+        if (!probes_take_trap(frame))
+            force(SIGTRAP, TRAP_TRACE, frame->rip, "a debug trap");
         break;
     case VECTOR_BREAKPOINT:
-        force(SIGTRAP, SI_KERNEL, 0, "a breakpoint");
+        if (!probes_take_trap(frame))
+            force(SIGTRAP, SI_KERNEL, 0, "a breakpoint");
         break;
     case VECTOR_INVALID_OPCODE:
         force(SIGILL, ILL_ILLOPN, frame->rip, "an instruction that this CPU lacks");

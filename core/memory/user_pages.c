@@ -208,6 +208,22 @@ u8 *user_pages_reach(u64 address, unsigned access)
     return direct_map((*entry & PTE_ADDRESS) + address % level_span(level));
 }
 
+bool user_pages_patch(u64 address, u8 byte)
+{
+    const u8 *present = user_pages_reach(address, MAPPING_EXECUTE);
+    enum page_level level;
+
+    if (!present || *present == byte)
+        return present != NULL;
+
+    u64 *entry = paging_find(address, &level);
+    if (!page_is_exclusive(*entry & PTE_ADDRESS) &&
+        give_own_page(area_at(address), entry, align_down(address, PAGE_SIZE), level) != TOUCH_OK)
+        return false;
+    publish(*user_pages_reach(address, MAPPING_EXECUTE), byte);
+    return true;
+}
+
 bool user_pages_populate(u64 start, u64 end)
 {
     for_each_area(area, start, end) {

@@ -21,6 +21,9 @@ u64 user_pages_fault_count(void);
 /* Where the kernel can reach the byte at `address` for that access; NULL if the program cannot. */
 u8 *user_pages_reach(u64 address, unsigned access);
 
+/* Sets a byte of code in a private mapping, whatever its access. False if memory ran out. */
+bool user_pages_patch(u64 address, u8 byte);
+
 /* Touches a mapped range ahead of the program. False if memory ran out. */
 bool user_pages_populate(u64 start, u64 end);
 

@@ -28,3 +28,6 @@ void job_find_function(struct job *job, const char *option, const char *wanted,
 
 /* job_find_function(), with a probe on each function found. */
 void job_add_probe(struct job *job, const char *option, const char *wanted, enum probe_role role);
+
+/* Probes on the malloc family, and on C++ new and delete where they do not go through it. */
+void job_add_heap_probes(struct job *job);

@@ -21,7 +21,10 @@ static inline bool probe_awaits_return(enum probe_role role)
     return role >= PROBE_MALLOC;
 }
 
-/* Part of a job, or sent ahead of a fetched file. It applies wherever that file is mapped. */
+/*
+ * Part of a job, or sent ahead of a fetched file. It applies wherever that file is mapped. One with
+ * no hash only says that others may follow.
+ */
 struct probe_message {
     u64 role;          /* enum probe_role */
     u64 offset;        /* of the function's first instruction, in the file */

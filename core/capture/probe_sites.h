@@ -1,0 +1,34 @@
+/*
+ * Where probes are mapped, how each is made to trap, and how the thread then gets past it. All of
+ * it needs the kernel lock.
+ *
+ * The sites hit most recently have a debug register on every CPU; the others have an int3. A site
+ * whose int3 is hit trades places with the stalest of the first kind, and its instruction then
+ * runs where it lies. At no moment can a thread pass a site unseen.
+ *
+ * A trade interrupts every CPU. So an allocator that starts with a push or endbr64, as most do,
+ * keeps its int3, and the kernel carries that instruction out.
+ */
+#pragma once
+
+#include "arch/breakpoints.h"
+#include "arch/trap.h"
+#include "lib/wire/probe.h"
+
+/* The last breakpoint is left for the running thread. */
+#define SITE_BREAKPOINTS (BREAKPOINT_COUNT - 1)
+
+/* False if the message makes no sense, or there is no memory. */
+bool probe_sites_want(const struct probe_message *probe);
+
+/* After a change to the mappings in this range. False if there is no memory. */
+bool probe_sites_update(u64 start, u64 end);
+
+/* The roles of the site at `address`, a bit each, or 0. */
+u32 probe_sites_roles(u64 address);
+
+/* Lets a thread go on from its rip without a second hit. Again, if it was off its CPU since. */
+void probe_sites_pass(struct trap_frame *frame);
+
+/* How often two sites traded places. Each time interrupts every CPU of the program. */
+u64 probe_sites_trade_count(void);

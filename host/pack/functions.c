@@ -1,0 +1,162 @@
+#include "host/pack/functions.h"
+
+#include "host/pack/function_symbols.h"
+#include "host/trace/demangle.h"
+#include "host/util/hash.h"
+#include "host/util/log.h"
+#include "host/util/mapped_file.h"
+#include "host/util/path.h"
+#include "host/util/suggest.h"
+#include "lib/string.h"
+
+struct search {
+    const char *option, *wanted;
+    char *function;
+    char *file; /* NULL for any; free of links if it has a slash */
+    function_found *found;
+    void *context;
+
+    size_t files_sent, matches, resolvers;
+    struct suggestion nearest;
+    struct pool names;
+};
+
+/* They last as long as the command, which reports on them as it exits. */
+static ARRAY(struct search *) searches;
+
+static bool is_wanted_file(const struct search *search, const char *path)
+{
+    if (!search->file)
+        return true;
+    if (strchr(search->file, '/'))
+        return !strcmp(search->file, path);
+
+    const char *name = path_last_part(path);
+    size_t length = strlen(search->file);
+    return !strncmp(name, search->file, length) && (!name[length] || name[length] == '.');
+}
+
+static bool is_wanted_function(struct search *search, const char *name)
+{
+    char *plain = demangle(name);
+    bool is_wanted = !strcmp(name, search->function) || (plain && !strcmp(plain, search->function));
+
+    if (!is_wanted && !search->matches && !search->files_sent) {
+        const char *offered = plain ? plain : name;
+
+        suggestion_offer(&search->nearest, offered);
+        if (search->nearest.best == offered)
+            search->nearest.best = pool_string(&search->names, bytes_of_text(offered));
+    }
+    free(plain);
+    return is_wanted;
+}
+
+/* Without a sink, it only counts. */
+static void search_file(struct search *search, const char *path, struct bytes content,
+                        const struct frame_sink *sink)
+{
+    struct function_symbols symbols = function_symbols_read(path, content);
+    struct map seen = {0};
+
+    for (size_t i = 0; i < symbols.all.count; i++) {
+        const struct function_symbol *symbol = &symbols.all.items[i];
+
+        if (!is_wanted_function(search, symbol->name) ||
+            map_slot(&seen, symbol->offset, 0)->number++)
+            continue;
+        search->resolvers += symbol->is_resolver;
+        search->matches += !symbol->is_resolver;
+        if (sink && !symbol->is_resolver) {
+            struct content_hash hash = content_hash(content);
+            struct function_place place = {
+                symbol->name, {hash.bytes, sizeof(hash.bytes)}, symbol->offset, symbol->size};
+
+            search->found(search->context, &place, sink);
+        }
+    }
+    free(seen.entries);
+    function_symbols_release(&symbols);
+}
+
+static void visit_file(void *context, const char *path, struct bytes content,
+                       const struct frame_sink *sink)
+{
+    struct search *search = context;
+
+    search->files_sent++;
+    if (is_wanted_file(search, path))
+        search_file(search, path, content, sink);
+}
+
+static bool search_file_at_hand(struct search *search, const char *path)
+{
+    struct bytes content;
+
+    if (!is_wanted_file(search, path) || !map_file(path, &content))
+        return false;
+    search_file(search, path, content, NULL);
+    unmap_file(content);
+    return true;
+}
+
+static _Noreturn void fail_to_find(const struct search *search)
+{
+    const char *where = search->file ? search->file : "the program or its libraries";
+
+    if (search->resolvers)
+        fail("%s %s: that symbol only chooses among versions of the function; name the version "
+             "that `baretrace report` shows",
+             search->option, search->wanted);
+    if (search->nearest.best)
+        fail("%s %s: there is no such function in %s; did you mean %s?", search->option,
+             search->wanted, where, search->nearest.best);
+    fail("%s %s: there is no such function in %s; it may be inlined or stripped%s", search->option,
+         search->wanted, where,
+         search->file ? "" : ", and one in a library that is loaded later needs @FILE");
+}
+
+static void warn_of_fruitless_searches(void)
+{
+    for (size_t i = 0; i < searches.count; i++) {
+        const struct search *search = searches.items[i];
+
+        if (search->files_sent && !search->matches)
+            log_warning("%s %s had no effect: the program opened no such file with that function",
+                        search->option, search->wanted);
+    }
+}
+
+static struct search *new_search(const char *option, const char *wanted)
+{
+    struct search *search = xcalloc(1, sizeof(*search));
+
+    search->option = option;
+    search->wanted = xstrdup(wanted);
+    search->file = search->function = xstrdup(wanted);
+    search->nearest.typed = strsep(&search->file, "@");
+    if (!*search->function || (search->file && !*search->file))
+        fail("%s %s: expected FUNCTION or FUNCTION@FILE", option, wanted);
+    if (search->file && strchr(search->file, '/') && !(search->file = realpath(search->file, NULL)))
+        fail("%s %s: cannot find that file: %m", option, wanted);
+    if (!searches.count)
+        atexit(warn_of_fruitless_searches);
+    return *array_push(&searches) = search;
+}
+
+void job_find_function(struct job *job, const char *option, const char *wanted,
+                       function_found *found, void *context)
+{
+    struct search *search = new_search(option, wanted);
+    bool is_at_hand = false;
+
+    search->found = found;
+    search->context = context;
+    for (size_t i = 0; i < job->code_files.count; i++)
+        is_at_hand |= search_file_at_hand(search, job->code_files.items[i]);
+    if (!is_at_hand && search->file && strchr(search->file, '/'))
+        is_at_hand = search_file_at_hand(search, search->file);
+    if (!search->matches && (is_at_hand || !search->file))
+        fail_to_find(search);
+    *array_push(&job->hooks) = (struct file_hook){visit_file, search};
+}
