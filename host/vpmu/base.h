@@ -15,6 +15,7 @@ typedef uint_least64_t u64;
 #define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define EXPORTED        __attribute__((visibility("default")))
 #define OUT_OF_LINE     __attribute__((noinline))
+#define ALL_INLINE      __attribute__((flatten))
 #define usually(truth)  __builtin_expect((truth), true)
 
 enum {

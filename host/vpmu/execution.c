@@ -11,7 +11,7 @@ static void count(struct cpu *cpu, unsigned instructions, unsigned branches)
     cpu->events[EVENT_BRANCHES] += branches;
 }
 
-static void follow_ring(struct cpu *cpu)
+OUT_OF_LINE static void follow_ring(struct cpu *cpu)
 {
     if (cpu->in_user_mode == guest_in_user_mode(cpu->guest))
         return;
@@ -90,7 +90,7 @@ static bool cut_block(struct cpu *cpu)
 }
 
 /* Does all that has fallen due. An interrupt is taken before the block that was about to run. */
-OUT_OF_LINE static void attend(struct cpu *cpu)
+static void attend(struct cpu *cpu)
 {
     cpu->due = UINT64_MAX;
     counters_catch_up(cpu);
@@ -105,28 +105,67 @@ OUT_OF_LINE static void attend(struct cpu *cpu)
         qemu.leave_block(cpu->qemu_cpu);
 }
 
-OUT_OF_LINE static void enter_slowly(struct cpu *cpu, const struct block *block)
+static void enter(struct cpu *cpu, const struct block *block)
 {
-    arrive(cpu, cpu->guest->rip);
-    if (cpu->abandoned.block)
-        drop_abandoned(cpu);
-    if (cpu_now(cpu) >= cpu->due)
-        attend(cpu);
     cpu->block = block;
     cpu->start = cpu->guest->rip;
 }
 
-void execution_on_block(unsigned cpu_index, void *block)
+OUT_OF_LINE static void attend_and_enter(struct cpu *cpu, const struct block *block)
+{
+    cpu->block = &no_block;
+    attend(cpu);
+    enter(cpu, block);
+}
+
+static void enter_if_nothing_is_due(struct cpu *cpu, const struct block *block)
+{
+    if (usually(cpu_now(cpu) < cpu->due))
+        enter(cpu, block);
+    else
+        attend_and_enter(cpu, block);
+}
+
+OUT_OF_LINE static void follow_any_block(struct cpu *cpu, const struct block *block)
+{
+    arrive(cpu, cpu->guest->rip);
+    if (cpu->abandoned.block)
+        drop_abandoned(cpu);
+    enter_if_nothing_is_due(cpu, block);
+}
+
+OUT_OF_LINE ALL_INLINE static void follow_block_closely(struct cpu *cpu, const struct block *block)
+{
+    struct run run = take_whole_block(cpu, cpu->guest->rip);
+
+    retire(cpu, &run);
+    enter_if_nothing_is_due(cpu, block);
+}
+
+OUT_OF_LINE ALL_INLINE static void follow_traced_block(struct cpu *cpu, const struct block *block)
+{
+    const struct block *done = cpu->block;
+
+    count(cpu, done->count, done->branches);
+    pt_near_branch(cpu, done->flow, cpu->start + done->size, cpu->guest->rip);
+    enter_if_nothing_is_due(cpu, block);
+}
+
+/* This runs every five instructions or so, and is nearly all that counting and tracing cost. */
+ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
 {
     struct cpu *cpu = &cpus[cpu_index];
     const struct block *done = cpu->block;
 
-    if (usually(done->is_plain && !cpu->is_watched && cpu_now(cpu) + done->count < cpu->due)) {
+    if (usually(done->is_plain && !cpu->is_watched)) {
         count(cpu, done->count, done->branches);
-        cpu->block = block;
-        cpu->start = cpu->guest->rip;
+        enter_if_nothing_is_due(cpu, block);
+    } else if (!done->is_plain) {
+        follow_any_block(cpu, block);
+    } else if (cpu->is_modelled || cpu->pt.control & CTL_RANGES) {
+        follow_block_closely(cpu, block);
     } else {
-        enter_slowly(cpu, block);
+        follow_traced_block(cpu, block);
     }
 }
 

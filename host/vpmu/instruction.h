@@ -45,6 +45,8 @@ struct instruction {
 struct block {
     u32 count;
     u32 branches; /* 0 or 1: a branch ends its block */
+    u16 size;     /* in bytes */
+    u8 flow;      /* of its last instruction */
     /* Reaching another block means that all of this one retired, in one ring and address space. */
     bool is_plain;
     /* Arriving at the last instruction means that it has yet to retire. */

@@ -81,6 +81,8 @@ static void translate(u64 plugin_id, struct qemu_plugin_tb *tb)
         describe_instruction(block, i, insn, start);
         plant_callbacks(insn, &block->instructions[i]);
     }
+    block->size = (u16)(last->offset + last->size);
+    block->flow = last->flow;
     block->branches = last->flow != FLOW_NEXT;
     block->may_stop_short = may_stop_short(block, start);
     block->is_plain = last->flow < FLOW_FAR && last->role == ROLE_NONE && !block->may_stop_short;

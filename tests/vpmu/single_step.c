@@ -1,6 +1,7 @@
 /*
  * Prints the address of each instruction that a program completes, by ptrace. A rep instruction is
- * printed once. One that raises a signal is not printed, which for int3 is also what PT decoders do.
+ * printed once. One that raises a signal is not printed, which for int3 is also what PT decoders
+ * do.
  */
 #include <signal.h>
 #include <stddef.h>

@@ -156,7 +156,7 @@ static unsigned find_tagged(const struct modelled_run *modelled, u64 left, bool 
     return index;
 }
 
-static void tag(struct cpu *cpu, const struct modelled_run *modelled, unsigned index)
+OUT_OF_LINE static void tag(struct cpu *cpu, const struct modelled_run *modelled, unsigned index)
 {
     u64 *registers = cpu->ibs.registers;
     const struct access *access = access_of(modelled, index);

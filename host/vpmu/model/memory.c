@@ -43,8 +43,8 @@ static void create_everything(void)
     all_caches = allocate(cpu_count, sizeof(*all_caches));
     for (unsigned i = 0; i < cpu_count; i++)
         all_caches[i] = (struct private_caches){
-            .instructions = cache_create(LINES(32), 8),
-            .data = cache_create(LINES(32), 8),
+            .instructions = cache_create(LINES(32), LINES(32) / L1_SETS),
+            .data = cache_create(LINES(32), LINES(32) / L1_SETS),
             .second_level = cache_create(LINES(256), 8),
             .cpu_index = i,
             .node = options.cpu_nodes[i],
@@ -91,7 +91,8 @@ static u64 tag_of(u64 line, u64 state)
     return line | as_field(field_of(state, STATE_VERSION), TAG_VERSION) | TAG_PRESENT;
 }
 
-static enum data_source look_beyond_l1(struct private_caches *caches, u64 line, u64 state)
+OUT_OF_LINE static enum data_source look_beyond_l1(struct private_caches *caches, u64 line,
+                                                   u64 state)
 {
     const struct private_caches *owner = &all_caches[field_of(state, STATE_OWNER)];
     u64 tag = tag_of(line, state);
@@ -117,7 +118,7 @@ enum data_source memory_fetch(struct private_caches *caches, u64 physical)
                                                                : look_beyond_l1(caches, line, 0);
 }
 
-static u64 take_ownership(struct private_caches *caches, u64 line, u64 state)
+OUT_OF_LINE static u64 take_ownership(struct private_caches *caches, u64 line, u64 state)
 {
     u64 owned = as_field(field_of(state, STATE_VERSION) + 1, STATE_VERSION) | STATE_WRITTEN |
                 as_field(caches->cpu_index, STATE_OWNER);

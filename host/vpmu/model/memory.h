@@ -3,6 +3,10 @@
 
 #include "host/vpmu/model/cache.h"
 
+enum {
+    L1_SETS = 64
+};
+
 /* Nearest first. */
 enum data_source {
     FROM_L1,

@@ -1,5 +1,7 @@
 #include "host/vpmu/model/model.h"
 
+#include <string.h>
+
 #include "host/vpmu/cpu.h"
 #include "host/vpmu/model/predictor.h"
 #include "host/vpmu/report.h"
@@ -11,9 +13,8 @@ enum {
 
 struct model {
     struct private_caches *caches;
-    u64 retired_at; /* the cycle at which the last run did */
-    u64 fetched_line;
-    struct lookup fetched;
+    u64 retired_at;           /* the cycle at which the last run did */
+    u64 recent_code[L1_SETS]; /* the linear line last fetched in each set, which is sure to hit */
     unsigned access_count;
     struct access accesses[LONGEST_BLOCK]; /* of instructions that have yet to retire */
     struct tlbs tlbs;
@@ -41,7 +42,7 @@ void model_flush_tlbs(struct cpu *cpu)
 {
     if (cpu->model) {
         tlbs_flush(&cpu->model->tlbs);
-        cpu->model->fetched_line = 0;
+        memset(cpu->model->recent_code, 0, sizeof(cpu->model->recent_code));
     }
 }
 
@@ -93,23 +94,29 @@ static unsigned look_up_data(struct cpu *cpu, struct lookup *lookup, u64 address
     return usually(is_all_hits(lookup)) ? 0 : wait_for_data(cpu, lookup, is_store);
 }
 
+/* Only IBS asks, so nothing else pays for the call. */
+static u8 size_of(const struct cpu *cpu, u32 info)
+{
+    return ibs_is_enabled(&cpu->ibs) ? (u8)BIT(qemu_plugin_mem_size_shift(info)) : 0;
+}
+
 /* QEMU splits wide operands, and one instruction may touch many places. */
-OUT_OF_LINE static void add_to_access(struct cpu *cpu, struct access *access, u64 address,
-                                      unsigned size, u8 kinds)
+OUT_OF_LINE static void add_to_access(struct cpu *cpu, struct access *access, u64 address, u32 info,
+                                      u8 kinds)
 {
     struct lookup later;
 
     if (address == access->first.linear)
         access->first_kinds |= kinds;
     else if (address == access->first.linear + access->size && kinds == access->first_kinds)
-        access->size = (u8)lesser(access->size + size, WIDEST_ACCESS);
+        access->size = (u8)lesser(access->size + size_of(cpu, info), WIDEST_ACCESS);
     if (address >> LINE_SHIFT != access->last_line || kinds & ~access->kinds)
         access->stall += look_up_data(cpu, &later, address, kinds & ACCESS_STORE);
     access->last_line = address >> LINE_SHIFT;
     access->kinds |= kinds;
 }
 
-void model_on_access(unsigned cpu_index, u32 info, u64 address, void *data)
+ALL_INLINE void model_on_access(unsigned cpu_index, u32 info, u64 address, void *data)
 {
     struct cpu *cpu = &cpus[cpu_index];
     const struct instruction *instruction = data;
@@ -120,25 +127,24 @@ void model_on_access(unsigned cpu_index, u32 info, u64 address, void *data)
 
     /* An abandoned instruction runs again as a block of its own, but retires as part of the old. */
     u16 index = cpu->abandoned.block ? (u16)cpu->abandoned.first : instruction->index;
-    u8 kinds = instruction->is_locked           ? ACCESS_LOAD | ACCESS_STORE
-               : qemu_plugin_mem_is_store(info) ? ACCESS_STORE
-                                                : ACCESS_LOAD;
-    u8 size = (u8)BIT(qemu_plugin_mem_size_shift(info));
+    u8 kinds = instruction->is_locked   ? ACCESS_LOAD | ACCESS_STORE
+               : info & qemu.store_flag ? ACCESS_STORE
+                                        : ACCESS_LOAD;
     struct access *access = &model->accesses[model->access_count];
 
     if (model->access_count > 0 && access[-1].index >= index) {
-        add_to_access(cpu, &access[-1], address, size, kinds);
+        add_to_access(cpu, &access[-1], address, info, kinds);
         return;
     }
     model->access_count++;
     access->index = index;
-    access->size = size;
+    access->size = size_of(cpu, info);
     access->kinds = access->first_kinds = kinds;
     access->last_line = address >> LINE_SHIFT;
     access->stall = look_up_data(cpu, &access->first, address, kinds & ACCESS_STORE);
 }
 
-OUT_OF_LINE static void wait_for_code(struct cpu *cpu, const struct lookup *lookup)
+static void wait_for_code(struct cpu *cpu, const struct lookup *lookup)
 {
     count_outer_caches(cpu, lookup);
     cpu->events[EVENT_L1I_MISSES] += is_cache_miss(lookup, FROM_L1);
@@ -147,23 +153,30 @@ OUT_OF_LINE static void wait_for_code(struct cpu *cpu, const struct lookup *look
     stall(cpu, EVENT_FRONT_END_STALLS, lookup_latency(lookup));
 }
 
+OUT_OF_LINE static void look_up_code(struct cpu *cpu, u64 address)
+{
+    struct tlbs *tlbs = &cpu->model->tlbs;
+    struct lookup lookup = {
+        .linear = address,
+        .translation = tlbs_translate(tlbs, &tlbs->instructions, cpu->guest, address),
+    };
+
+    lookup.source = memory_fetch(cpu->model->caches, lookup.translation.physical);
+    if (!is_all_hits(&lookup))
+        wait_for_code(cpu, &lookup);
+    ibs_see_fetch(cpu, &lookup);
+}
+
 static void fetch(struct cpu *cpu, u64 address)
 {
-    struct model *model = cpu->model;
-    struct lookup *lookup = &model->fetched;
+    u64 line = address >> LINE_SHIFT;
+    u64 *recent = &cpu->model->recent_code[line % L1_SETS];
 
     cpu->events[EVENT_FETCHES]++;
-    if (address >> LINE_SHIFT == model->fetched_line && !ibs_is_enabled(&cpu->ibs))
-        return;
-    model->fetched_line = address >> LINE_SHIFT;
-    lookup->linear = address;
-    lookup->translation =
-        tlbs_translate(&model->tlbs, &model->tlbs.instructions, cpu->guest, address);
-    lookup->source = memory_fetch(model->caches, lookup->translation.physical);
-    if (!is_all_hits(lookup))
-        wait_for_code(cpu, lookup);
-    if (ibs_is_enabled(&cpu->ibs))
-        ibs_see_fetch(cpu, lookup);
+    if (*recent != line || cpu->ibs.registers[IBS_FETCH_CONTROL] & FETCH_ENABLE) {
+        *recent = line;
+        look_up_code(cpu, address);
+    }
 }
 
 static void fetch_lines(struct cpu *cpu, const struct run *run)

@@ -1,19 +1,17 @@
 #include "host/vpmu/model/predictor.h"
 
 enum {
-    WEAKLY_TAKEN = 2,
-    STRONGLY_TAKEN = 3,
+    WEAKLY_TAKEN = 2
 };
 
 static bool missed_direction(struct predictor *predictor, u64 address, bool taken)
 {
+    /* A table, because the host would mispredict a branch here whenever the guest does. */
+    static const u8 saturating_step[2][4] = {{0, 0, 1, 2}, {1, 2, 3, 3}};
     u8 *confidence = &predictor->confidence[(address ^ predictor->history) % PREDICTOR_COUNTERS];
     bool predicted = *confidence >= WEAKLY_TAKEN;
 
-    if (taken && *confidence < STRONGLY_TAKEN)
-        ++*confidence;
-    else if (!taken && *confidence > 0)
-        --*confidence;
+    *confidence = saturating_step[taken][*confidence];
     predictor->history = predictor->history << 1 | taken;
     return predicted != taken;
 }

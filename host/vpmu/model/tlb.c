@@ -17,7 +17,7 @@ void tlbs_create(struct tlbs *tlbs)
     tlbs->generation = 1;
 }
 
-void tlbs_flush(struct tlbs *tlbs)
+OUT_OF_LINE void tlbs_flush(struct tlbs *tlbs)
 {
     if (tlbs->is_empty)
         return;

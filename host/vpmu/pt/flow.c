@@ -7,7 +7,7 @@
 
 enum {
     SHORTEST_PSB_PERIOD = 2048,
-    CYCLES_BETWEEN_TICKS = 128,
+    CYCLES_BETWEEN_TICKS = 256,
     OVERFLOW_CYCLES = 500,
 };
 
@@ -41,19 +41,25 @@ static void trace_return(struct cpu *cpu, u64 target)
     }
 }
 
-static void trace_near_branch(struct cpu *cpu, enum flow flow, u64 after, u64 target)
+OUT_OF_LINE static void trace_transfer(struct cpu *cpu, enum flow flow, u64 after, u64 target)
 {
-    if (flow == FLOW_CONDITIONAL) {
-        packet_outcome(cpu, target != after);
-    } else if (flow == FLOW_RETURN) {
+    /* A call to the next instruction only fetches its own address. */
+    if (flow == FLOW_INDIRECT_CALL || (flow == FLOW_CALL && target != after))
+        push_return(&cpu->pt, after);
+    if (flow == FLOW_RETURN)
         trace_return(cpu, target);
-    } else {
-        /* A call to the next instruction only fetches its own address. */
-        if (flow == FLOW_INDIRECT_CALL || (flow == FLOW_CALL && target != after))
-            push_return(&cpu->pt, after);
-        if (flow == FLOW_INDIRECT_CALL || flow == FLOW_INDIRECT_JUMP)
-            packet_ip(cpu, PACKET_TARGET, target);
-    }
+    else if (flow != FLOW_CALL)
+        packet_ip(cpu, PACKET_TARGET, target);
+}
+
+void pt_near_branch(struct cpu *cpu, enum flow flow, u64 after, u64 target)
+{
+    if (!cpu->pt.is_enabled)
+        return;
+    if (flow == FLOW_CONDITIONAL)
+        packet_outcome(cpu, target != after);
+    else if (flow >= FLOW_CALL)
+        trace_transfer(cpu, flow, after, target);
 }
 
 static void report_mode(struct cpu *cpu)
@@ -178,7 +184,7 @@ OUT_OF_LINE static void retire_with_care(struct cpu *cpu, const struct run *run)
     if (last->flow == FLOW_FAR)
         report_ip(cpu, PACKET_TARGET, run->next);
     else
-        trace_near_branch(cpu, last->flow, run_fall_through(run), run->next);
+        pt_near_branch(cpu, last->flow, run_fall_through(run), run->next);
 }
 
 void pt_retire(struct cpu *cpu, const struct run *run)
@@ -187,8 +193,8 @@ void pt_retire(struct cpu *cpu, const struct run *run)
 
     if (last->flow >= FLOW_FAR || last->role != ROLE_NONE || cpu->pt.control & CTL_RANGES)
         retire_with_care(cpu, run);
-    else if (cpu->pt.is_enabled)
-        trace_near_branch(cpu, last->flow, run_fall_through(run), run->next);
+    else
+        pt_near_branch(cpu, last->flow, run_fall_through(run), run->next);
 }
 
 void pt_interrupt(struct cpu *cpu, u64 from)

@@ -14,5 +14,5 @@ void pt_output_write(struct cpu *cpu, u8 *bytes, size_t size);
 static inline void pt_halt(struct pt *pt, u64 reason)
 {
     pt->status |= reason;
-    pt->is_triggered = false;
+    pt->is_triggered = pt->is_enabled = false;
 }

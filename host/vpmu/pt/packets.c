@@ -68,7 +68,7 @@ static void stamp(struct cpu *cpu)
         pt_timing_stamp(cpu);
 }
 
-static void send_outcomes(struct cpu *cpu)
+OUT_OF_LINE static void send_outcomes(struct cpu *cpu)
 {
     struct pt_packets *packets = &cpu->pt.packets;
 

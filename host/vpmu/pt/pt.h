@@ -86,6 +86,9 @@ struct pt {
 void pt_start(struct cpu *cpu);
 void pt_stop(struct cpu *cpu);
 
+/* All that a plain block needs where no address range is in use. `after` is the block's end. */
+void pt_near_branch(struct cpu *cpu, enum flow flow, u64 after, u64 target);
+
 /* These three are for a triggered trace, between instructions. */
 void pt_retire(struct cpu *cpu, const struct run *run);
 /* An interrupt or exception at `from` has brought the CPU to its handler. */

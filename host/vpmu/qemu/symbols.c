@@ -38,9 +38,19 @@ __attribute__((constructor)) static void choose_version(void)
     qemu_plugin_version = optional("qemu_plugin_num_vcpus") ? 2 : 1;
 }
 
+/* Asking once saves a call at every access. */
+static u32 find_store_flag(void)
+{
+    for (u32 flag = 1; flag; flag <<= 1)
+        if (qemu_plugin_mem_is_store(flag))
+            return flag;
+    give_up("cannot tell this QEMU's stores from its loads; use QEMU 7.2 to 10.0");
+}
+
 void qemu_find_symbols(int api_version)
 {
     qemu = (struct qemu_symbols){
+        .store_flag = find_store_flag(),
         .get_cpu = required("qemu_get_cpu"),
         .get_class = required("object_get_class"),
         .new_byte_array = required("g_byte_array_new"),

@@ -46,6 +46,8 @@ struct qemu_symbols {
                                const char *name, u64 size);
     void (*overlay_region)(void *parent, u64 offset, void *region, int priority);
 
+    u32 store_flag; /* in what an access callback is told */
+
     /* These are NULL in versions that lack them. The x2APIC pair gives -1 in xAPIC mode. */
     int (*read_x2apic)(int index, u64 *value);
     int (*write_x2apic)(int index, u64 value);
