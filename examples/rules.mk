@@ -13,7 +13,7 @@ DEMO_FOLDER ?= $(BUILD)
 demo:
 	@scripts/install-packages build run
 	@$(MAKE) --no-print-directory -j$(JOBS) all
-	$(BUILD)/baretrace record -o $(DEMO_FOLDER)/demo.data -- $(BUILD)/examples/word_count
-	PAGER=cat $(BUILD)/baretrace report -i $(DEMO_FOLDER)/demo.data | head -n 16
-	$(BUILD)/baretrace export -i $(DEMO_FOLDER)/demo.data --format svg -o $(DEMO_FOLDER)/demo.svg
+	$(BUILD)/baretrace record -F 4999 -o $(DEMO_FOLDER)/demo.data -- $(BUILD)/examples/word_count
+	$(BUILD)/baretrace report -i $(DEMO_FOLDER)/demo.data --stdio --top 8
+	$(BUILD)/baretrace export -i $(DEMO_FOLDER)/demo.data --no-inline -o $(DEMO_FOLDER)/demo.svg
 	@echo "Open $(DEMO_FOLDER)/demo.svg in a browser. docs/examples.md explains what it shows."

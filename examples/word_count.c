@@ -1,5 +1,5 @@
 /*
- * Counts the words of a made-up text in a hash table, and prints the most frequent. It is slower
+ * Counts the words of made-up texts in a hash table, and prints the most frequent. It is slower
  * than it looks: docs/examples.md finds out why. With the argument "fixed" it takes the cure.
  */
 #include <stdbool.h>
@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORD_COUNT   600000
-#define VOCABULARY   6000
+#define TEXT_COUNT   5
+#define WORD_COUNT   16000
+#define VOCABULARY   40000
 #define LONGEST_WORD 7
 #define BUCKET_COUNT 65536
 #define LETTERS      26
@@ -46,6 +47,7 @@ static NOINLINE void write_text(void)
             *next++ = (char)('a' + code % LETTERS);
         *next++ = ' ';
     }
+    *next = '\0';
 }
 
 static NOINLINE unsigned hash_word(const char *word)
@@ -66,6 +68,8 @@ static NOINLINE struct entry *find_entry(struct entry *chain, const char *word)
 
 static NOINLINE void count_words(void)
 {
+    memset(buckets, 0, sizeof(buckets));
+    entry_count = 0;
     for (char *word = strtok(text, " "); word; word = strtok(NULL, " ")) {
         struct entry **bucket = &buckets[hash_word(word) % BUCKET_COUNT];
         struct entry *entry = find_entry(*bucket, word);
@@ -96,8 +100,10 @@ static NOINLINE void rank_words(void)
 int main(int argc, char **argv)
 {
     fixed = argc > 1 && !strcmp(argv[1], "fixed");
-    write_text();
-    count_words();
-    rank_words();
+    for (unsigned i = 0; i < TEXT_COUNT; i++) {
+        write_text();
+        count_words();
+        rank_words();
+    }
     return 0;
 }

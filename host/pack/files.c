@@ -194,6 +194,13 @@ static void pack_named(struct job *job, const char *path)
     add_or_defer_content(job, file, LARGEST_PACKED_ARGUMENT);
 }
 
+/* What a shell makes of <(command). */
+static bool is_inherited_descriptor(const char *path)
+{
+    return (path_is_within(path, "/dev/fd") || path_is_within(path, "/proc/self/fd")) &&
+           strtol(path_last_part(path), NULL, 10) > STDERR_FILENO;
+}
+
 void job_pack_argument(struct job *job, const char *word)
 {
     const char *equals = strchr(word, '=');
@@ -202,6 +209,10 @@ void job_pack_argument(struct job *job, const char *word)
                         : word[0] == '-' && isalpha((u8)word[1]) ? word + 2
                                                                  : "";
 
+    if (is_inherited_descriptor(word))
+        log_warning("%s is a descriptor of this shell, which the program does not get; use stdin "
+                    "or a file",
+                    word);
     pack_named(job, word);
     /* In `cut -d/` and `sort --field-separator=/`, the slash is no folder to hand out. */
     if (inner[strspn(inner, "/.")])

@@ -104,6 +104,11 @@ def test_stdin_is_left_alone_unless_the_program_reads_it():
     assert run("sh", "-c", script, input=b"for the next command").stdout == b"for the next command"
 
 
+def test_process_substitution_is_explained():
+    result = run("bash", "-c", f"'{BARETRACE}' record cat <(echo text)", status=1)
+    assert "use stdin or a file" in result.stderr
+
+
 def test_stderr_and_exit_status_pass_through():
     on_linux = run("ls", "nothing", status=2)
     assert on_linux.stderr in record("ls", "nothing", status=2).stderr

@@ -63,8 +63,8 @@ def test_demo_finds_the_hot_path_and_the_cure_removes_it(tmp_path):
 
     make("demo", f"DEMO_FOLDER={tmp_path}")
     assert "find_entry" in "".join(ElementTree.parse("demo.svg").getroot().itertext())
-    record(BUILD / "examples/word_count", "fixed")
-    assert share_of_lookups("demo.data") > 0.5 > share_of_lookups("baretrace.data")
+    record(BUILD / "examples/word_count", "fixed", flags=["-F", "4999"])
+    assert share_of_lookups("demo.data") > 0.3 > share_of_lookups("baretrace.data")
 
 
 @pytest.fixture

@@ -94,6 +94,14 @@ def test_auto_says_what_it_chose():
     assert info()["complete"]
 
 
+def test_violations_are_printed_and_kept_in_the_trace():
+    environment = qemu_wrapper("""report=$(echo "$*" | sed -n 's/.*,report=\\([^, ]*\\).*/\\1/p')
+        [ -z "$report" ] || printf 'violation cpu=0: %s\\n' first second >$report""")
+    result = record("true", flags=["--machine", "amd"], env=environment)
+    assert "cpu=0: first" in result.stderr and "cpu=0: second" in result.stderr
+    assert info()["vpmu_violations"] == 2 and info()["pmu"] == "emulated"
+
+
 @pytest.fixture
 def kvm():
     result = record("true", flags=["--machine", "kvm"], status=None)
