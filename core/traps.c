@@ -85,22 +85,35 @@ static void handle_exception(struct trap_frame *frame)
     prepare_return(frame);
 }
 
-/* NMIs merge, so every source is asked each time; and a latched one may then find nothing. */
+static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct trap_frame *frame,
+                                                 bool claimed)
+{
+    if (cpu->nmi_sources[0]) {
+        for (nmi_source **source = cpu->nmi_sources + 1; *source; source++)
+            claimed |= (*source)(cpu, frame);
+    }
+
+    enum nmi_request request = observe(cpu->nmi_request);
+    if (request == NMI_REQUEST_HALT)
+        halt_forever();
+    else if (request == NMI_REQUEST_SNIFF)
+        sniff_answer(cpu, frame);
+    else if (!claimed)
+        cpu->unclaimed_nmis++;
+}
+
+/*
+ * NMIs merge, so every source is asked each time; and a latched one may then find nothing. Most
+ * jobs have just one source, and skip the loop.
+ */
 static void handle_nmi(struct processor *processor, const struct trap_frame *frame)
 {
     struct cpu *cpu = container_of(processor, struct cpu, processor);
-    bool claimed = false;
+    nmi_source *first = observe(cpu->nmi_sources[0]);
+    bool claimed = likely(first) && first(cpu, frame);
 
-    for (nmi_source **source = cpu->nmi_sources; *source; source++)
-        claimed |= (*source)(cpu, frame);
-
-    enum nmi_request request = observe(cpu->nmi_request);
-    if (unlikely(request == NMI_REQUEST_HALT))
-        halt_forever();
-    else if (unlikely(request == NMI_REQUEST_SNIFF))
-        sniff_answer(cpu, frame);
-    else if (unlikely(!claimed))
-        cpu->unclaimed_nmis++;
+    if (unlikely(!claimed || cpu->nmi_sources[1] || observe(cpu->nmi_request)))
+        finish_nmi(cpu, frame, claimed);
 }
 
 void traps_init(void)

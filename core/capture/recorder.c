@@ -48,6 +48,8 @@ struct recorder *recorder_create(struct cpu *cpu)
     ring_init(&recorder->ring, direct_map(memory), ring_size(), LARGEST_RECORD);
     recorder->cpu = cpu;
     recorder->watermark = job.lossless || cpu == service_cpu ? ring_size() / 2 : SIZE_MAX;
+    recorder->roomy_below =
+        MAX(MIN(recorder->watermark, ring_size()), LARGEST_RECORD) - LARGEST_RECORD;
     recorder->walk = walks[job.call_graph];
     recorder->max_depth = job.max_depth;
     recorder->max_kernel_depth = job.call_graph == CALL_GRAPH_NONE ? 1 : SAMPLE_MAX_KERNEL_DEPTH;
@@ -56,13 +58,10 @@ struct recorder *recorder_create(struct cpu *cpu)
 }
 
 static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct thread *thread,
-                                       const struct trap_frame *frame)
+                                       struct user_state user)
 {
     struct unwinder *unwinder = &recorder->unwinder;
-    struct user_state user = {frame->registers, frame->rip, frame->rsp};
 
-    if (unlikely(!trap_from_user(frame)))
-        user = trap_user_state(&recorder->cpu->processor, frame, thread_frame(thread));
     unwinder->code = observe(mapped_code);
     unwinder->page_generation = observe(tlb_generation);
     unwinder->registers = user.registers;
@@ -71,14 +70,27 @@ static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct t
     unwinder->initial_sp = thread->initial_sp;
 }
 
+static ALWAYS_INLINE struct user_state state_in(const struct trap_frame *frame)
+{
+    return (struct user_state){frame->registers, frame->rip, frame->rsp};
+}
+
+static struct user_state user_state(const struct recorder *recorder, const struct thread *thread,
+                                    const struct trap_frame *frame)
+{
+    if (trap_from_user(frame))
+        return state_in(frame);
+    return trap_user_state(&recorder->cpu->processor, frame, thread_frame(thread));
+}
+
 /* Fills in the stack. False if the ring, not the job's limit, was too short for it. */
-static ALWAYS_INLINE bool capture_stack(struct recorder *recorder, const struct trap_frame *frame,
-                                        struct record *record, u64 *frames, size_t room)
+static bool capture_stack(struct recorder *recorder, const struct trap_frame *frame,
+                          struct record *record, u64 *frames, size_t room)
 {
     const struct thread *thread = recorder->cpu->thread;
     size_t depth = 0;
 
-    if (unlikely(!trap_from_user(frame) || !thread)) {
+    if (!trap_from_user(frame) || !thread) {
         if (room <= recorder->max_kernel_depth)
             return false;
         if (!job.user_stacks_only || !thread)
@@ -94,24 +106,31 @@ static ALWAYS_INLINE bool capture_stack(struct recorder *recorder, const struct 
     size_t capacity = MIN(room - depth, recorder->max_depth);
     record->thread = thread->id;
     record->kernel_depth = (u8)depth;
-    aim_unwinder(recorder, thread, frame);
+    aim_unwinder(recorder, thread, user_state(recorder, thread, frame));
     record->depth = (u16)(depth + recorder->walk(&recorder->unwinder, frames + depth, capacity));
     record->end = (u8)recorder->unwinder.end;
     return record->end != STACK_CUT || capacity == recorder->max_depth;
 }
 
-static ALWAYS_INLINE void record_sample(struct recorder *recorder, const struct trap_frame *frame,
-                                        u8 event, u64 period, const u64 *values, size_t value_count)
+static ALWAYS_INLINE void stamp(struct record *record, u8 event, u64 period, size_t value_count)
+{
+    record->period = period;
+    record->event = event;
+    record->value_count = (u8)value_count;
+    record->time = clock_now();
+}
+
+__attribute__((noinline)) void recorder_sample_values(struct recorder *recorder,
+                                                      const struct trap_frame *frame, u8 event,
+                                                      u64 period, const u64 *values,
+                                                      size_t value_count)
 {
     size_t room, fixed = sizeof(struct record) + value_count * sizeof(u64);
     struct record *record = ring_reserve(&recorder->ring, &room);
 
     recorder->tallies[event].taken++;
     if (likely(room > fixed)) {
-        record->time = clock_now();
-        record->period = period;
-        record->event = event;
-        record->value_count = (u8)value_count;
+        stamp(record, event, period, value_count);
         for (size_t i = 0; i < value_count; i++)
             record->words[i] = values[i];
     }
@@ -125,16 +144,28 @@ static ALWAYS_INLINE void record_sample(struct recorder *recorder, const struct 
         capture_ask_hold(recorder->cpu);
 }
 
+/* Nearly every sample is of ring 3 and finds room to spare. That case needs no further checks. */
 void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,
                      u64 period)
 {
-    record_sample(recorder, frame, event, period, NULL, 0);
-}
+    if (unlikely(!trap_from_user(frame) || ring_used(&recorder->ring) >= recorder->roomy_below)) {
+        recorder_sample_values(recorder, frame, event, period, NULL, 0);
+        return;
+    }
 
-void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
-                            u64 period, const u64 *values, size_t value_count)
-{
-    record_sample(recorder, frame, event, period, values, value_count);
+    const struct thread *thread = recorder->cpu->thread;
+    struct record *record = ring_next_place(&recorder->ring);
+
+    recorder->tallies[event].taken++;
+    stamp(record, event, period, 0);
+    record->thread = thread->id;
+    record->kernel_depth = 0;
+    aim_unwinder(recorder, thread, state_in(frame));
+
+    size_t depth = recorder->walk(&recorder->unwinder, record->words, recorder->max_depth);
+    record->depth = (u16)depth;
+    record->end = (u8)recorder->unwinder.end;
+    ring_commit(&recorder->ring, sizeof(*record) + depth * sizeof(u64));
 }
 
 void recorder_report_stack(struct recorder *recorder, const struct thread *thread,
@@ -147,7 +178,7 @@ void recorder_report_stack(struct recorder *recorder, const struct thread *threa
     report->kernel_depth = (u8)depth;
     report->end = STACK_NOT_WALKED;
     if (thread) {
-        aim_unwinder(recorder, thread, frame);
+        aim_unwinder(recorder, thread, user_state(recorder, thread, frame));
         depth += unwind_auto(&recorder->unwinder, report->frames + depth, job.max_depth);
         report->end = (u8)recorder->unwinder.end;
     }

@@ -22,7 +22,8 @@ struct event_tally {
 struct recorder {
     struct ring ring;
     struct cpu *cpu;
-    size_t watermark; /* above it, the CPU is asked to hold */
+    size_t watermark;   /* above it, the CPU is asked to hold */
+    size_t roomy_below; /* while less is used, any record fits, and under the watermark */
     unwind_walk *walk;
     size_t max_depth, max_kernel_depth;
     struct event_tally tallies[MAX_EVENTS];

@@ -29,6 +29,11 @@ static inline u64 ring_position_after(const struct ring *ring, u64 position, siz
     return MIN(position + record_size, lap_end);
 }
 
+static inline void *ring_next_place(const struct ring *ring)
+{
+    return ring->data + (ring->head & (ring->size - 1));
+}
+
 /* Where the next record goes, and how many bytes it may take. */
 static inline void *ring_reserve(const struct ring *ring, size_t *room)
 {
@@ -37,7 +42,7 @@ static inline void *ring_reserve(const struct ring *ring, size_t *room)
     bool reader_is_a_lap_behind = used > offset;
 
     *room = reader_is_a_lap_behind ? ring->size - used : ring->slack;
-    return ring->data + offset;
+    return ring_next_place(ring);
 }
 
 /* Only now does the reader see it. */

@@ -19,6 +19,6 @@ struct unwind_cached_rule {
 };
 
 struct unwind_cache {
-    struct unwind_cached_page pages[UNWIND_CACHED_PAGES];
     struct unwind_cached_rule rules[UNWIND_CACHED_RULES];
+    struct unwind_cached_page pages[UNWIND_CACHED_PAGES];
 };

@@ -17,22 +17,30 @@ static inline bool has_room_for_batch(const struct chain *chain, size_t capacity
            chain->link % UNWIND_PAGE_SIZE <= UNWIND_PAGE_SIZE - RECORD_SIZE;
 }
 
-/* Follows up to BATCH links for as long as they ascend within the page at `data`. */
+/*
+ * Follows up to BATCH links for as long as they ascend within the page at `data`. Addresses are
+ * taken relative to the first one at which no record fits, modulo 2^64: then a link that leaves the
+ * page is smaller too, and one comparison does for both.
+ */
 static inline void follow_in_page(struct chain *chain, const u8 *data, u64 *frames)
 {
-    u64 page = align_down(chain->link, UNWIND_PAGE_SIZE);
-    u64 highest = page + UNWIND_PAGE_SIZE - RECORD_SIZE;
-    uintptr_t links = (uintptr_t)data - page, return_addresses = links + WORD_SIZE;
+    const u64 limit = UNWIND_PAGE_SIZE - RECORD_SIZE + 1;
+    u64 origin = align_down(chain->link, UNWIND_PAGE_SIZE) + limit;
+    u64 record, link = chain->link - origin;
+    uintptr_t links = (uintptr_t)data + limit, return_addresses = links + WORD_SIZE;
 
     KEEP_IN_REGISTER(return_addresses);
 #pragma GCC unroll 32
     for (int i = 0; i < BATCH; i++) {
-        chain->last_record = chain->link;
-        frames[chain->depth++] = word_at((const u8 *)(return_addresses + chain->link));
-        chain->link = word_at((const u8 *)(links + chain->link));
-        if (unlikely(chain->link <= chain->last_record || chain->link > highest))
+        record = link;
+        frames[chain->depth++] = word_at((const u8 *)(return_addresses + record));
+        link = word_at((const u8 *)(links + record)) - origin;
+        if (unlikely(link <= record))
             break;
     }
+    KEEP_IN_REGISTER(origin);
+    chain->last_record = record + origin;
+    chain->link = link + origin;
 }
 
 /* Follows at least one link, or returns false. */
@@ -111,7 +119,7 @@ size_t unwind_by_frame_pointers(struct unwinder *unwinder, u64 *frames, size_t c
     follow_in_page(&chain, data, frames);
     if (chain.link && chain.link <= chain.last_record) {
         u64 call = frames[chain.depth - 1] - 1;
-        const struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, call);
+        const struct unwind_cached_rule *entry = unwind_rule_slot(&unwinder->cache, call);
 
         if (unwind_rule_is_cached(entry, call, unwinder->code->generation) && entry->rule &&
             !may_switch_stacks(entry->rule)) {

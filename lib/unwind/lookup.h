@@ -5,7 +5,7 @@
 
 #define WORD_SIZE ((u64)sizeof(u64))
 
-/* Stops the compiler from working a value out afresh at each use, which in our loops costs more. */
+/* Hides where a value came from. GCC would fold it into our loops, at an instruction a frame. */
 #define KEEP_IN_REGISTER(value) __asm__("" : "+r"(value))
 
 const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page);
@@ -67,9 +67,9 @@ static inline bool unwind_read_word(struct unwinder *unwinder, u64 address, u64 
     return data != NULL;
 }
 
-static inline struct unwind_cached_rule *unwind_rule_slot(struct unwinder *unwinder, u64 address)
+static inline struct unwind_cached_rule *unwind_rule_slot(struct unwind_cache *cache, u64 address)
 {
-    return &unwinder->cache.rules[address % UNWIND_CACHED_RULES];
+    return &cache->rules[address % UNWIND_CACHED_RULES];
 }
 
 static inline bool unwind_rule_is_cached(const struct unwind_cached_rule *entry, u64 address,
@@ -82,7 +82,7 @@ static inline bool unwind_rule_is_cached(const struct unwind_cached_rule *entry,
 static inline const struct unwind_cached_rule *unwind_rule_at(struct unwinder *unwinder,
                                                               u64 address)
 {
-    struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, address);
+    struct unwind_cached_rule *entry = unwind_rule_slot(&unwinder->cache, address);
 
     if (unlikely(!unwind_rule_is_cached(entry, address, unwinder->code->generation)))
         unwind_fetch_rule(unwinder->code, address, entry);

@@ -17,9 +17,11 @@ static inline __attribute__((always_inline)) u64 *follow_shortcuts(struct unwind
     u64 generation = unwinder->code->generation;
     u64 address = unwind_rule_address(frame);
     u64 top = frame->sp - page; /* offsets in the page save an addition for each read */
+    struct unwind_cache *cache = &unwinder->cache;
 
+    KEEP_IN_REGISTER(cache);
     for (; data && next != full; next++) {
-        const struct unwind_cached_rule *entry = unwind_rule_slot(unwinder, address);
+        const struct unwind_cached_rule *entry = unwind_rule_slot(cache, address);
         u64 cfa;
 
         KEEP_IN_REGISTER(entry);

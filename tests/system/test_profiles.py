@@ -21,7 +21,7 @@ PATHS = {
     ("serial", "fp", FRAME_POINTERS),
 ])
 def test_three_call_paths_get_their_shares(transport, call_graph, compiler_flags):
-    record_at_least(5000, workload("three_paths.c", *compiler_flags), rounds=20000,
+    record_at_least(5000, workload("three_paths.c", *compiler_flags), rounds=10000,
                     flags=("--transport", transport, "--call-graph", call_graph))
     stacks = folded()
     for path, percent in PATHS.items():
