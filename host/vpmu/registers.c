@@ -9,11 +9,11 @@
 const struct register_range *register_range_of(u32 number)
 {
     static const struct register_range *const lists[] = {
-        intel_counter_registers, amd_counter_registers, pt_registers,
-        ibs_registers,           apic_registers,        platform_registers,
+        intel_counter_registers, amd_counter_registers, pt_registers, ibs_registers,
+        apic_registers,          platform_registers,    NULL,
     };
 
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
+    for (size_t i = 0; lists[i]; i++)
         for (const struct register_range *range = lists[i]; range->name; range++)
             if (number - range->first < range->count)
                 return range;

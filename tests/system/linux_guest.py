@@ -50,9 +50,8 @@ def download_kernel(folder):
     if not package:
         pytest.skip("apt knows no linux-image-amd64; run apt-get update")
     run("apt-get", "download", package[1], cwd=folder)
-    run("bash", "-o", "pipefail", "-c",
-        "dpkg-deb --fsys-tarfile *.deb | tar x ./boot && mv boot/vmlinuz* vmlinuz && rm -r boot *.deb",
-        cwd=folder)
+    run("sh", "-ec", "dpkg-deb --fsys-tarfile *.deb | tar x ./boot\n"
+        "mv boot/vmlinuz* vmlinuz; rm -r boot *.deb", cwd=folder)
 
 
 def kernel():

@@ -26,7 +26,7 @@ def sampling(control_register, count, control):
     return lines(f"""
         handler 2, nmi | jmp arm
         nmi: push rax | push rcx | push rdx | {send}
-        read_msr {control_register} | and edx, {0x7f if control_register == OP_CONTROL else 0}
+        mov ecx, {control_register} | rdmsr | and edx, {0x7f * (control_register == OP_CONTROL)}
         or edx, {control >> 32} | mov eax, {control & 0xffffffff} | wrmsr
         pop rdx | pop rcx | pop rax | iretq
         arm: {ROUTE_TO_NMI} | write_msr {control_register}, {control}""")
@@ -72,7 +72,8 @@ def sources(ops, name):
 
 @pytest.mark.parametrize("profile, l3", [("amd:k10", 1), ("amd:zen3", 2), ("amd:zen4", 1)])
 def test_data_source_has_the_encoding_of_the_part(bare, profile, l3):
-    body = sweep("local", NEAR, 2 << 20) + sweep("again", NEAR, 2 << 20) + sweep("distant", FAR, 2 << 20)
+    size = 2 << 20
+    body = sweep("local", NEAR, size) + sweep("again", NEAR, size) + sweep("distant", FAR, size)
     ops = sample_ops(bare, body, profile=profile, options=TWO_NODES)
 
     assert [list(sources(ops, name)) for name in ("local", "again", "distant")] == [

@@ -60,10 +60,16 @@ def remote_sweep():
     return workload("../vpmu/remote_sweep.c", "-static")
 
 
+def load_and_store_events(machine):
+    """Yonah has too few counters, and K10 no such events."""
+    if machine in ("intel:yonah", "amd:k10"):
+        return []
+    return ["r129:u", "r229:u"] if machine.startswith("amd") else ["r81d0:u", "r82d0:u"]
+
+
 def script_for(profile):
     """The model's events come last, because turning it on makes QEMU translate all code again."""
-    loads_and_stores = {"amd:k10": "", "intel:yonah": "", "amd:zen3": ",r129:u,r229:u",
-                        "amd:zen4": ",r129:u,r229:u"}.get(profile, ",r81d0:u,r82d0:u")
+    events = ",".join(["instructions:u", "branches:u", *load_and_store_events(profile)])
     script = [f"taskset 1 {RECORD} -o samples.data -e instructions:u -c {PERIOD} {known_loop()}"]
     if profile.startswith("amd"):
         script += [f"{RECORD} -o ibs.data -a -d --phys-data -R -c 30000"
@@ -71,9 +77,8 @@ def script_for(profile):
     elif profile != "intel:yonah":
         script += [f"{RECORD} -o user.data -e intel_pt//u {winding_path()}",
                    f"{RECORD} -o /tmp/kernel --kcore -e intel_pt//k --per-thread {known_loop()}",
-                   "perf script -i /tmp/kernel --itrace=ce -F ip,sym | sort | uniq -c >kernel_calls"]
-    script += [f"taskset 1 perf stat -o counts -x, -e instructions:u,branches:u{loads_and_stores}"
-               f" {known_loop()}"]
+                   "perf script -i /tmp/kernel --itrace=ce -F ip,sym | sort -u >kernel_calls"]
+    script += [f"taskset 1 perf stat -o counts -x, -e {events} {known_loop()}"]
     if profile == "intel:alderlake":
         script += [f"taskset 2 perf stat -o e_core_counts -x, -e instructions:u {known_loop()}"]
     return "\n".join(script)
@@ -124,9 +129,9 @@ def test_linux_detects_the_pmu_and_breaks_no_rule(linux, machine):
 
 @on_all
 def test_perf_stat_gets_the_known_counts(linux, machine):
-    expected = [INSTRUCTIONS, TURNS + 1, TURNS + 1, TURNS + 1]
+    accesses = [TURNS + 1] * len(load_and_store_events(machine))
 
-    assert counts(linux.text("counts")) == expected[:2 if machine in ("amd:k10", "intel:yonah") else 4]
+    assert counts(linux.text("counts")) == [INSTRUCTIONS, TURNS + 1, *accesses]
     if machine == "intel:alderlake":
         assert counts(linux.text("e_core_counts")) == [INSTRUCTIONS]
 
@@ -144,7 +149,7 @@ def test_ring_3_trace_equals_single_stepping(linux):
     decoded = perf(linux, "script", "user.data", "--itrace=i1ie", "-F", "ip").split()
 
     assert len(stepped) > 100000
-    assert next((i for i, pair in enumerate(zip(stepped, decoded)) if len(set(pair)) > 1), None) is None
+    assert [pair for pair in zip(stepped, decoded) if pair[0] != pair[1]][:1] == []
     assert len(decoded) == len(stepped)
 
 

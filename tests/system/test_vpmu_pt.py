@@ -1,4 +1,4 @@
-"""The virtual PMU's PT, decoded by libipt and compared with the path that the assembly must take."""
+"""The virtual PMU's PT, decoded by libipt and compared with the path that the code must take."""
 
 from pathlib import Path
 

@@ -88,7 +88,8 @@ def test_bad_topa_table_sets_error_without_a_fault(bare, profile, entries, point
     table = "".join(f"mov qword [DATA + {8 * i}], {entry} | " for i, entry in enumerate(entries))
     result = bare(lines(f"{table}write_msr 0x560, DATA | write_msr 0x561, {pointers}"
                         " | write_msr 0x570, 0x2105 | write_msr 0x570, 0"
-                        " | read_msr 0x571 | and eax, 0x30 | result rax | result [faults]"), profile)
+                        " | read_msr 0x571 | and eax, 0x30 | result rax | result [faults]"),
+                  profile)
 
     assert_violations(result.violations, [pattern])
     assert result.results == [0x10, 0]
