@@ -21,8 +21,12 @@ static bool wait_for_reader(const struct streams *streams, int descriptor)
         u64 now = monotonic_ns();
         bool is_late = stop_signal() || (streams->deadline && now > streams->deadline);
 
-        if (is_late && now - start > PATIENCE_NS)
-            return false;
+        if (!is_late || now - start < PATIENCE_NS)
+            continue;
+        if (descriptor == STDOUT_FILENO &&
+            poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0)
+            log_warning("nothing reads the program's output, so the rest of it is dropped");
+        return false;
     }
     return true;
 }

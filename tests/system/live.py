@@ -34,6 +34,10 @@ def is_gone(pid):
         return True
 
 
+def unread_bytes(pipe):
+    return struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))[0]
+
+
 @contextlib.contextmanager
 def started(*arguments, **options):
     """Starts baretrace in a session of its own, and makes sure that it has ended afterwards."""

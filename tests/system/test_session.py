@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BARETRACE, baretrace, folded, info, record, run, workload
-from live import Terminal, children, finish, is_gone, spinning, started, wait_until
+from live import Terminal, children, finish, is_gone, spinning, started, unread_bytes, wait_until
 
 
 def has_spinning_samples():
@@ -43,9 +43,10 @@ def test_interrupt_while_the_firmware_boots_leaves_nothing():
 def test_interrupt_ends_a_run_whose_output_nobody_takes():
     with started("record", "yes") as process:
         process.stdout.read(1)
-        time.sleep(0.5)
+        wait_until(lambda: unread_bytes(process.stdout) > 56 << 10)
         process.send_signal(signal.SIGINT)
         assert process.wait(120) in (128 + signal.SIGINT, 128 + signal.SIGPIPE)
+        assert b"the rest of it is dropped" in process.stderr.read()
 
 
 def test_timeout_shows_where_the_program_was():
