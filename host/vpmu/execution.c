@@ -126,6 +126,12 @@ static void enter_if_nothing_is_due(struct cpu *cpu, const struct block *block)
         attend_and_enter(cpu, block);
 }
 
+/* QEMU 7.2 enters a rep instruction's block once for every round. */
+static bool is_another_round(const struct cpu *cpu, const struct block *block)
+{
+    return block == cpu->block && block->instructions[0].repeated && cpu->guest->rip == cpu->start;
+}
+
 OUT_OF_LINE static void follow_any_block(struct cpu *cpu, const struct block *block)
 {
     arrive(cpu, cpu->guest->rip);
@@ -161,7 +167,8 @@ ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
         count(cpu, done->count, done->branches);
         enter_if_nothing_is_due(cpu, block);
     } else if (!done->is_plain) {
-        follow_any_block(cpu, block);
+        if (cpu->is_modelled || !is_another_round(cpu, block))
+            follow_any_block(cpu, block);
     } else if (cpu->is_modelled || cpu->pt.control & CTL_RANGES) {
         follow_block_closely(cpu, block);
     } else {

@@ -87,8 +87,8 @@ def run_linux(folder, profile, script, files=(), cpus=1, kernel_options="", qemu
               **machine):
     """Runs `script` as root. `files` appear at their host paths.
 
-    `qemu_arguments` come before the virtual PMU's, so a plugin among them sees each instruction
-    first. `machine` goes to qemu_command().
+    QEMU calls its last plugin first, so one in `qemu_arguments` also sees the instructions that
+    the virtual PMU replaces. `machine` goes to qemu_command().
     """
     folder = Path(folder).resolve()
     folder.mkdir(parents=True, exist_ok=True)

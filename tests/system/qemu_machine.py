@@ -51,11 +51,11 @@ def qemu_10_environment():
 def qemu_command(folder, profile, *arguments, options="", qemu=None):
     """`options` are more of the plugin's. With no profile there is no virtual PMU."""
     vendor = VENDOR_NAMES[(profile or "intel").split(":")[0]]
-    command = [qemu or os.environ.get("BARETRACE_QEMU") or require("qemu-system-x86_64"),
-               "-accel", "tcg", "-M", "q35", "-cpu", f"max,vendor={vendor},la57=off", "-nodefaults",
-               "-nic", "none", "-display", "none", "-no-reboot", *arguments]
     plugin = f"{BUILD}/vpmu.so,profile={profile},report={folder}/violations,{options}"
-    return command + ["-plugin", plugin.rstrip(",")] if profile else command
+    return [qemu or os.environ.get("BARETRACE_QEMU") or require("qemu-system-x86_64"),
+            "-accel", "tcg", "-M", "q35", "-cpu", f"max,vendor={vendor},la57=off", "-nodefaults",
+            "-nic", "none", "-display", "none", "-no-reboot",
+            *(["-plugin", plugin.rstrip(",")] if profile else []), *arguments]
 
 
 def violations(folder):
