@@ -9,6 +9,17 @@ u64 content_find_page(const struct content *content, u64 offset)
     return offset / PAGE_SIZE < content->capacity ? content->pages[offset / PAGE_SIZE] : 0;
 }
 
+u64 content_hole_at(const struct content *content, u64 offset)
+{
+    size_t index = offset / PAGE_SIZE;
+
+    while (index < content->capacity && !content->pages[index])
+        index++;
+
+    u64 end = index < content->capacity ? MIN(index * PAGE_SIZE, content->size) : content->size;
+    return end > offset ? end - offset : 0;
+}
+
 static bool make_room(struct content *content, size_t index)
 {
     size_t capacity = MAX(content->capacity, 2);

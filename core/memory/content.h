@@ -16,6 +16,9 @@ struct content {
 /* 0 for a hole. */
 u64 content_find_page(const struct content *content, u64 offset);
 
+/* How many bytes from `offset` on have no page. */
+u64 content_hole_at(const struct content *content, u64 offset);
+
 /* Fills a hole with a zeroed page. 0 if there is no memory. */
 u64 content_make_page(struct content *content, u64 offset);
 

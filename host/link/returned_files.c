@@ -141,15 +141,23 @@ void returned_files_begin(struct returned_files *files, const struct file_messag
         keep(files);
 }
 
+static bool leave_hole(int file, u64 size)
+{
+    off_t end = size ? lseek(file, (off_t)size, SEEK_CUR) : 0;
+
+    return !size || (size <= INT64_MAX && end >= 0 && !ftruncate(file, end));
+}
+
 void returned_files_add(struct returned_files *files, const struct file_data_message *message)
 {
     if (!files->path)
         return;
-    if (message->coding || message->data.size > files->left)
+    if (message->coding || message->data.size > files->left ||
+        message->hole > files->left - message->data.size)
         give_up(files, "its content is not as announced");
-    else if (!write_all(files->file, message->data))
+    else if (!write_all(files->file, message->data) || !leave_hole(files->file, message->hole))
         give_up(files, strerror(errno));
-    else if (!(files->left -= message->data.size))
+    else if (!(files->left -= message->data.size + message->hole))
         keep(files);
 }
 

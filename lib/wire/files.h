@@ -45,8 +45,9 @@ MESSAGE(file, MSG_FILE, "nnnnnnnnbbb");
 struct file_data_message {
     u64 coding; /* 0: as it is */
     struct bytes data;
+    u64 hole; /* from the kernel: zeros that follow the data and take no space */
 };
-MESSAGE(file_data, MSG_FILE_DATA, "nb");
+MESSAGE(file_data, MSG_FILE_DATA, "nbn");
 
 enum file_want {
     WANT_STATUS,  /* one MSG_FILE, with or without content */

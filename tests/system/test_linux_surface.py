@@ -46,3 +46,10 @@ def test_threads_behave_as_on_linux(cpus):
 
 def test_signals_work_on_a_cpu_without_xsave():
     same_as_on_linux("surface_signals.c", "--machine=tcg", "--qemu-arg=-cpu", "--qemu-arg=qemu64")
+
+
+def test_a_sparse_file_comes_back_sparse():
+    record("dd", "of=sparse", "bs=1", f"seek={20 << 30}", input=b"end")
+    returned = Path("baretrace.data.files" + os.path.abspath("sparse"))
+    assert returned.stat().st_size == (20 << 30) + 3 and returned.stat().st_blocks < 1000
+    assert run("tail", "-c", "5", returned).stdout == b"\0\0end"

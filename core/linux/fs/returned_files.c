@@ -9,11 +9,14 @@ static void send_content(const struct content *content)
 {
     static u8 piece[FRAME_MAX_PAYLOAD];
 
-    for (u64 offset = 0; offset < content->size; offset += outbox_data_size()) {
+    for (u64 offset = 0; offset < content->size;) {
         size_t size = MIN(content->size - offset, outbox_data_size());
+        u64 hole = content_hole_at(content, offset + size);
 
         content_read(content, offset, piece, size);
-        outbox_send(&file_data_layout, &(struct file_data_message){.data = {piece, size}});
+        outbox_send(&file_data_layout,
+                    &(struct file_data_message){.data = {piece, size}, .hole = hole});
+        offset += size + hole;
         if (outbox_is_full())
             service_send_all();
     }
