@@ -5,7 +5,7 @@ BARE_FLAGS := $(COMMON_FLAGS) -O2 -ffreestanding -fno-stack-protector -fcf-prote
 
 # The sampler walks ring 0 by frame pointers, and knows a prologue by its first instruction.
 WALKABLE_FLAGS := -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-shrink-wrap \
-                  -fno-schedule-insns2
+                  -fno-schedule-insns2 -fno-optimize-sibling-calls
 
 KERNEL_FLAGS := $(BARE_FLAGS) $(WALKABLE_FLAGS) -I$(BUILD)/generated -fno-pie -mcmodel=kernel \
                 -fno-asynchronous-unwind-tables -ffunction-sections -Wframe-larger-than=12288
@@ -16,7 +16,7 @@ KERNEL_SOURCES := $(filter-out $(VDSO_SOURCE),$(call sources,arch core drivers l
 KERNEL_OBJECTS := $(patsubst %,$(BUILD)/obj/kernel/%.o,$(basename $(KERNEL_SOURCES)))
 ASSEMBLE := nasm -f elf64 -g -F dwarf -Werror -I$(BUILD)/
 
-$(BUILD)/obj/kernel/%.o: %.c
+$(BUILD)/obj/kernel/%.o: %.c core/rules.mk
 	$(call step,CC) $(CC) $(KERNEL_FLAGS) $(WARNINGS) $(DEPENDENCY_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/kernel/%.o: %.asm
