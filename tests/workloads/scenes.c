@@ -113,6 +113,29 @@ static SCENE read_zeros(void)
         sink += read(zero, block, sizeof(block));
 }
 
+static SCENE descend_and_work(int depth)
+{
+    if (depth)
+        descend_and_work(depth - 1);
+    else
+        work(0.3);
+    sink++;
+}
+
+static SCENE work_deep_down(void)
+{
+    work(0.1);
+    descend_and_work(600);
+}
+
+static SCENE stay_in_kernel(void)
+{
+    static char block[32 << 20];
+
+    for (;;)
+        sink += getrandom(block, sizeof(block), 0);
+}
+
 static void *sleep_forever(void *unused)
 {
     pause();
@@ -171,7 +194,10 @@ static SCENE read_clock(void)
 
 int main(int argc, char **argv)
 {
-#define NAMED(scene) {#scene, scene}
+#define NAMED(scene)                                                                               \
+    {                                                                                              \
+#scene, scene                                                                              \
+    }
     static const struct {
         const char *name;
         void (*play)(void);
@@ -179,7 +205,7 @@ int main(int argc, char **argv)
         NAMED(write_to_null), NAMED(overflow_stack), NAMED(exhaust_memory), NAMED(call_abort),
         NAMED(call_fork),     NAMED(compute),        NAMED(switch_capture), NAMED(start_late),
         NAMED(read_zeros),    NAMED(spin_forever),   NAMED(four_threads),   NAMED(print_random),
-        NAMED(read_clock),
+        NAMED(read_clock),    NAMED(work_deep_down), NAMED(stay_in_kernel),
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {

@@ -40,7 +40,8 @@ static void skip_instruction(int number, siginfo_t *info, void *context)
 
 static void handle(int number, void (*handler)(int, siginfo_t *, void *), int flags)
 {
-    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags}, NULL);
+    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags},
+              NULL);
     calls = 0;
 }
 
