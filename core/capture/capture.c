@@ -3,6 +3,7 @@
 #include "core/capture/facility.h"
 #include "core/capture/mappings.h"
 #include "core/capture/probes.h"
+#include "core/capture/pt/pt.h"
 #include "core/capture/sample_stream.h"
 #include "core/capture/ticker.h"
 #include "core/clock.h"
@@ -17,6 +18,7 @@
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
     &probe_facility,
+    &pt_facility,
     &ticker_facility,
 };
 

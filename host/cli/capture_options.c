@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/cli/pt_options.h"
 #include "host/util/quantity.h"
 #include "lib/wire/sample.h"
 
@@ -9,6 +10,7 @@
 
 /* clang-format off */
 static const struct facility *const facilities[] = {
+    &pt_facility,
     NULL,
 };
 /* clang-format on */

@@ -20,10 +20,12 @@ struct facility {
 };
 
 extern const struct option_group sampling_options;
+extern const struct option_group pt_options;
 
 /* clang-format off */
 #define CAPTURE_GROUPS \
-    &sampling_options
+    &sampling_options, \
+    &pt_options
 /* clang-format on */
 
 unsigned capture_needs(void);
