@@ -62,26 +62,21 @@ static bool follow(struct unwinder *unwinder, struct chain *chain, u64 *frames, 
     return true;
 }
 
-/* A link may descend only where another stack can begin. */
-static inline bool may_switch_stacks(const struct unwind_rule *rule)
-{
-    return rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH;
-}
-
 /* Whether a link that does not ascend ends the walk. If so, sets the reason. */
 static bool ends_at_descent(struct unwinder *unwinder, const struct chain *chain, u64 ip)
 {
     const struct unwind_rule *rule = unwind_rule_at(unwinder, ip - 1)->rule;
 
-    if (!rule)
+    if (!rule) {
         unwinder->end = STACK_NOT_CODE;
-    else if (may_switch_stacks(rule))
-        return false;
-    /* Entry code clears rbp, but so may any code that keeps no frame pointer. */
-    else if (!chain->link && unwind_is_entry(unwinder, rule, ip, chain->last_record + RECORD_SIZE))
-        unwinder->end = STACK_WHOLE;
-    else
-        unwinder->end = STACK_BAD_FRAME;
+        return true;
+    }
+    if (rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH)
+        return false; /* another stack begins here, and may lie anywhere */
+
+    bool is_whole = unwind_is_entry(unwinder, rule, ip, chain->last_record + RECORD_SIZE);
+
+    unwinder->end = is_whole ? STACK_WHOLE : STACK_BAD_FRAME;
     return true;
 }
 
@@ -117,12 +112,12 @@ size_t unwind_by_frame_pointers(struct unwinder *unwinder, u64 *frames, size_t c
         return walk_on(unwinder, frames, capacity, 0, chain.link, 1);
 
     follow_in_page(&chain, data, frames);
-    if (chain.link && chain.link <= chain.last_record) {
+    if (chain.link <= chain.last_record) {
         u64 call = frames[chain.depth - 1] - 1;
         const struct unwind_cached_rule *entry = unwind_rule_slot(&unwinder->cache, call);
 
         if (unwind_rule_is_cached(entry, call, unwinder->code->generation) && entry->rule &&
-            !may_switch_stacks(entry->rule)) {
+            entry->rule->kind == UNWIND_RULE_CALL) {
             unwinder->end = STACK_BAD_FRAME;
             return chain.depth;
         }

@@ -4,6 +4,7 @@ import pytest
 
 from counter import record_counted
 from harness import workload
+from qemu_machine import qemu_10_environment
 
 TURNS = 20_000_000
 
@@ -21,4 +22,12 @@ def test_no_ring0_instruction_runs_in_a_loop_without_sampling(flags):
 
 
 def test_counter_sees_the_sampler():
+    assert count("-F", "5000")["ring0"] > 0
+
+
+@pytest.mark.full
+def test_the_same_holds_on_qemu_10(monkeypatch):
+    for variable, value in qemu_10_environment().items():
+        monkeypatch.setenv(variable, value)
+    assert count("-F", "0")["ring0"] == 0
     assert count("-F", "5000")["ring0"] > 0
