@@ -5,8 +5,8 @@ LINTED_C := $(call sources,$(ONLY),*.c)
 FORMATTED := $(LINTED_C) $(call sources,$(ONLY),*.h) $(call sources,$(ONLY),*.cpp)
 
 TIDY_FLAGS = $(HOST_FLAGS)
-$(addprefix $(BUILD)/lint/,arch/% core/% drivers/%): TIDY_FLAGS = $(COMMON_FLAGS) -ffreestanding
-$(BUILD)/lint/boot/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
+$(addprefix $(BUILD)/lint/,arch/% core/% drivers/% tests/fuzz/job_format.ok): TIDY_FLAGS = $(COMMON_FLAGS) -ffreestanding
+$(BUILD)/lint/boot/% $(BUILD)/lint/tests/firmware/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }

@@ -16,6 +16,9 @@ $(BUILD)/obj/fuzz/%.o: %.c
 	$(call step,CC) $(FUZZ_CC) $(HOST_FLAGS) $(DEPENDENCY_FLAGS) $(FUZZ_FLAGS) \
 	    -fsanitize=fuzzer-no-link -c $< -o $@
 
+# It includes kernel files, whose headers clash with the C library's.
+$(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += -ffreestanding
+
 $(BUILD)/fuzz/tested.a: $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(filter-out host/cli/%,$(TESTED_SOURCES)))
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 

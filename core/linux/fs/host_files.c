@@ -139,7 +139,7 @@ bool host_files_accept(const struct frame *frame)
     struct file_message file;
     struct file_data_message piece;
 
-    if (message_decode(&file_layout, frame, &file))
+    if (message_decode(&file_layout, frame, &file) && file.path.size)
         accept_file(&file);
     else if (message_decode(&file_data_layout, frame, &piece) && !piece.coding)
         accept_data(piece.data);
