@@ -1,0 +1,71 @@
+"""One image boots and samples on whatever machine it meets, and finds its line there."""
+
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from board import LOG, assert_sampled_three_paths, bake, board, boot_until_off, wait_until
+from harness import baretrace
+
+CONSOLE = ("-chardev", "file,id=console,path=console.log")
+ODD_PORT = ("-serial", "null", *CONSOLE, "-device", "isa-serial,iobase=0x240,irq=5,chardev=console")
+PORT_0X240 = struct.pack("<4BQ", 1, 8, 0, 1, 0x240)
+TABLES = {
+    "SPCR": struct.pack("<B3x12sBBIB", 0, PORT_0X240, 1, 5, 0, 7).ljust(44, b"\0"),
+    "DBG2": struct.pack("<II", 44, 1) + struct.pack("<BHB4H2H2x2H12sI2s", 0, 40, 1, 2, 38, 0, 0,
+                                                    0x8000, 0, 22, 34, PORT_0X240, 8, b"."),
+}
+ALARM_COLOUR = bytes([0xff, 0x60, 0x60])
+
+
+def boots_and_samples(*words, flags=()):
+    boot_until_off("-kernel", bake("lab.efi", "--after", "poweroff", *flags), *words)
+    baretrace("pull", "console.log")
+    assert_sampled_three_paths()
+
+
+MACHINES = {
+    "no PIT": (*LOG, "-M", "pit=off"),
+    "no HPET": (*LOG, "-M", "hpet=off"),
+    "neither timer, on one CPU": (*LOG, "-M", "pit=off,hpet=off", "-smp", "1"),
+    "one CPU": (*LOG, "-smp", "1"),
+    "COM2 only": (*CONSOLE, "-device", "isa-serial,index=1,chardev=console"),
+    "PCI UART only": (*CONSOLE, "-device", "pci-serial,chardev=console"),
+    "128 MiB": (*LOG, "-m", "128M"),
+    "8 GiB": (*LOG, "-m", "8G"),
+    "unknown CPU": (*LOG, "-cpu", "qemu64,vendor=NobodyKnows!,family=42,model=99"),
+    "i440FX with a display": (*LOG, "-M", "pc", "-device", "VGA"),
+}
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_boots_and_samples_with(machine):
+    """All but the last have no display."""
+    boots_and_samples(*MACHINES[machine])
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_uart_of_an_acpi_table_goes_before_com1(table):
+    Path("table").write_bytes(TABLES[table])
+    boots_and_samples(*ODD_PORT, "-acpitable", f"sig={table},rev=2,data=table")
+
+
+def test_named_uart_gets_the_divisor_for_its_clock():
+    boots_and_samples(*ODD_PORT, "-trace", "serial_update_parameters", "-D", "uart.log",
+                      flags=("--uart", "io:0x240", "--uart-clock", "144M", "--baud", "3M"))
+    # 144 MHz / (16 * 3 Mbaud) is 3, and QEMU's own clock makes 115200 / 3 of that.
+    assert re.findall(r"baudrate=(\d+)", Path("uart.log").read_text())[-1] == "38400"
+
+
+def test_screen_tells_of_a_missing_uart():
+    def shows_alarm():
+        machine.stdin.write(b"screendump screen.ppm\n")
+        machine.stdin.flush()
+        return Path("screen.ppm").exists() and ALARM_COLOUR in Path("screen.ppm").read_bytes()
+
+    with board("-kernel", bake("lab.efi"), "-device", "VGA", "-monitor", "stdio",
+               stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as machine:
+        wait_until(shows_alarm)
