@@ -12,7 +12,7 @@ static bool as_json, without_pager;
 static void choose_view(const struct option_use *use, enum report_view view)
 {
     if (report_options.view != VIEW_TABLE && report_options.view != view)
-        option_fail(use, "a report shows either callers or callees; choose one");
+        option_fail(use, "a report shows callers, callees or a table; choose one");
     report_options.view = view;
 }
 
@@ -28,13 +28,21 @@ static void take_callees(const struct option_use *use)
     report_options.function = use->value;
 }
 
-static const char *const orders[] = {"caller", "callee", NULL};
+enum order {
+    ORDER_CALLER,
+    ORDER_CALLEE,
+    ORDER_NONE
+};
+static const char *const orders[] = {"caller", "callee", "none", NULL};
 
 /* perf names a tree after the end that it starts from. */
 static void take_call_graph(const struct option_use *use)
 {
-    choose_view(use,
-                use->value && index_of_word(use, use->value, orders) ? VIEW_CALLERS : VIEW_CALLEES);
+    size_t order = index_of_word(use, use->value, orders);
+
+    choose_view(use, order == ORDER_CALLER   ? VIEW_CALLEES
+                     : order == ORDER_CALLEE ? VIEW_CALLERS
+                                             : VIEW_TABLE);
 }
 
 static const struct option_spec options[] = {
@@ -42,8 +50,9 @@ static const struct option_spec options[] = {
      take_callees, .target = &report_options},
     {"callers", 0, "[=FUNCTION]", "show who calls each hot function, or FUNCTION", take_callers,
      .target = &report_options},
-    {"call-graph", 'g', "[=ORDER]", "as in perf: caller is --callees, and callee is --callers",
-     take_call_graph, .choices = orders},
+    {"call-graph", 'g', "ORDER",
+     "as in perf: caller is --callees, callee is --callers, none is the table", take_call_graph,
+     .choices = orders},
     {"children", 0, NULL, "order the table by total cost", take_flag,
      .target = &report_options.by_total},
     {"no-children", 0, NULL, "show self cost only", take_flag,
@@ -73,8 +82,6 @@ static int run(char **operands)
     /* "--callers main" is too natural to refuse. */
     if (operands[0] && (report_options.view == VIEW_TABLE || report_options.function))
         fail("report takes no operand; to read %s, put -i before it", operands[0]);
-    if (operands[0] && option_given("call-graph"))
-        fail("write the order as --call-graph=%s", operands[0]);
     report_options.function = operands[0] ? operands[0] : report_options.function;
     report_options.profile = profile_options;
 

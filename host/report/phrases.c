@@ -220,7 +220,8 @@ void list_missing_symbols(struct trace *trace, sentences *problems)
     for (size_t i = 0; i < trace->objects->all.count; i++) {
         const struct object *object = trace->objects->all.items[i];
 
-        if (object->origin == ORIGIN_NONE && object->kind != OBJECT_MEMORY && count++ < MOST_LISTED)
+        if (object->was_named && object->origin == ORIGIN_NONE && object->kind != OBJECT_MEMORY &&
+            count++ < MOST_LISTED)
             paths = joined(trace, paths, object->path);
     }
     if (count)

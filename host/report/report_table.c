@@ -6,7 +6,7 @@
 
 #define GAP            2
 #define PERCENT_WIDTH  7
-#define WIDEST_PADDING 60 /* one long name must not push every file off a wide screen */
+#define WIDEST_PADDING 60 /* where no name is cut, one long one must not widen every line */
 #define INLINED_MARK   " (inlined)"
 #define KERNEL_MARK    " [k]"
 
@@ -102,7 +102,8 @@ static void fit(struct columns *columns, const struct screen *screen)
         room > columns->name + GAP + room / 3 ? room - columns->name - GAP : room / 3;
     columns->detail_limit = MIN(columns->detail_limit, columns->detail);
     columns->name_limit = room - with_gap(columns->detail_limit);
-    columns->name = MIN(MIN(columns->name, columns->name_limit), WIDEST_PADDING);
+    columns->name =
+        MIN(columns->name, screen->width == SIZE_MAX ? WIDEST_PADDING : columns->name_limit);
 }
 
 static void pad(FILE *out, size_t used, size_t width)

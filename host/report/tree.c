@@ -40,35 +40,43 @@ static u32 *index_slot(const struct tree *tree, u32 parent, u32 label)
 
 static void grow_index(struct tree *tree)
 {
-    if (tree->nodes.count > INT32_MAX)
-        fail("the trace has too many distinct stacks; choose a part of it with --time or --thread");
     free(tree->index);
     tree->index_size *= 2;
     tree->index = xcalloc(tree->index_size, sizeof(u32));
-    for (u32 id = 1; id < tree->nodes.count; id++)
-        *index_slot(tree, tree->nodes.items[id].parent, tree->nodes.items[id].label) = id;
+    for (u32 id = 1; id < tree->nodes.count; id++) {
+        const struct node *node = &tree->nodes.items[id];
+
+        if (node->parent + 1 != id)
+            *index_slot(tree, node->parent, node->label) = id;
+    }
 }
 
+static u32 add_node(struct tree *tree, u32 parent, u32 label)
+{
+    if (tree->nodes.count == UINT32_MAX)
+        fail("the trace has too many distinct stacks; choose a part of it with --time or --thread");
+    *array_push(&tree->nodes) = (struct node){.parent = parent, .label = label};
+    return (u32)tree->nodes.count - 1;
+}
+
+/* The new part of a stack is added as one run of nodes, so most children follow their parent. */
 u32 tree_child(struct tree *tree, u32 parent, u32 label)
 {
-    if (tree->nodes.count > tree->index_size / 2)
+    u32 next = parent + 1;
+
+    if (next == tree->nodes.count)
+        return add_node(tree, parent, label);
+    if (tree->nodes.items[next].parent == parent && tree->nodes.items[next].label == label)
+        return next;
+    if (tree->indexed > tree->index_size / 2)
         grow_index(tree);
 
     u32 *slot = index_slot(tree, parent, label);
     if (!*slot) {
-        *slot = (u32)tree->nodes.count;
-        *array_push(&tree->nodes) = (struct node){.parent = parent, .label = label};
+        *slot = add_node(tree, parent, label);
+        tree->indexed++;
     }
     return *slot;
-}
-
-void tree_add(struct tree *tree, const u32 *labels, size_t depth, struct cost cost)
-{
-    u32 node = ROOT_NODE;
-
-    for (size_t i = 0; i < depth; i++)
-        node = tree_child(tree, node, labels[i]);
-    cost_add(&tree->nodes.items[node].self, cost);
 }
 
 static void sum_and_link(struct tree *tree)

@@ -26,8 +26,8 @@ struct node {
 
 struct tree {
     ARRAY(struct node) nodes;
-    u32 *index; /* a hash table of node numbers */
-    size_t index_size;
+    u32 *index; /* a hash table of the nodes that do not come right after their parent */
+    size_t index_size, indexed;
 };
 
 struct tree tree_new(void);
@@ -35,9 +35,6 @@ void tree_release(struct tree *tree);
 
 /* Finds or adds a child. */
 u32 tree_child(struct tree *tree, u32 parent, u32 label);
-
-/* Adds `cost` at the end of a path from the root. */
-void tree_add(struct tree *tree, const u32 *labels, size_t depth, struct cost cost);
 
 /*
  * Sums the totals and links the children: by `ranks`, which has a number for each label; and

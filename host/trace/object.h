@@ -32,6 +32,7 @@ struct object {
     const char *raw_path;
     struct content_hash key; /* a file's content hash */
     struct object_tables tables;
+    bool was_named; /* some address in it was looked up */
 
     /* The reader's own. */
     struct objects *set;

@@ -16,22 +16,23 @@ const char *object_display_name(struct object *object, const char *name)
     return safe;
 }
 
-/* "libz" for libz.so.1.2, and "_json" for _json.cpython-311-x86_64-linux-gnu.so. */
-static int stem_length(const char *name)
+/* "libz.so" for libz.so.1.2, and "_json.so" for _json.cpython-311-x86_64-linux-gnu.so. */
+static const char *short_name(struct object *object)
 {
-    const char *end = strstr(name, ".so") ? name : strchr(name, '\0');
+    const char *name = object->name, *end = name;
 
-    while (*end && (*end != '.' || isdigit((u8)end[1])))
+    if (!strstr(name, ".so"))
+        return name;
+    while (*end != '.' || isdigit((u8)end[1]))
         end++;
-    return (int)(end - name);
+    return pool_printf(&object->set->pool, "%.*s.so", (int)(end - name), name);
 }
 
 const char *object_symbol_name(struct object *object, const struct symbol *symbol)
 {
     if (*symbol->name)
         return object_display_name(object, symbol->name);
-    return pool_printf(&object->set->pool, "%.*s+0x%" PRIx64, stem_length(object->name),
-                       object->name, symbol->start);
+    return pool_printf(&object->set->pool, "%s+0x%" PRIx64, short_name(object), symbol->start);
 }
 
 /* `name` is from the set's pool, where equal strings have one address. */
@@ -59,6 +60,7 @@ static const struct function *function_of_symbol(struct object *object, const st
     union map_value *slot =
         map_slot(&object->set->functions_by_symbol, (uintptr_t)symbol, object->id);
 
+    object->was_named = true;
     if (!slot->pointer)
         slot->pointer = function_named(
             object, symbol ? object_symbol_name(object, symbol) : name_of_unknown_code(object),

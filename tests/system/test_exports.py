@@ -207,4 +207,5 @@ def test_perfetto_has_a_flame_chart_for_each_thread():
 def test_stdout_gets_the_same_bytes_as_a_file(name):
     known_run()
     baretrace("export", "--format", name, "-o", "out")
-    assert baretrace("export", "--format", name, "-o", "-").stdout == Path("out").read_bytes()
+    result = baretrace("export", "--format", name, "-o", "-")
+    assert (result.stdout, result.stderr) == (Path("out").read_bytes(), "")

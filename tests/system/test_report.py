@@ -103,6 +103,7 @@ def test_caller_tree_starts_at_the_leaves_or_at_a_function():
         "sixty": 60, "thirty": 20, "ten": 10}
     assert callers["thirty"] == (10, {"main": (10, {})})
     assert as_dict(section("--callers=thirty")["tree"]) == {"thirty": (30, {"main": (30, {})})}
+    assert section("-g", "callee") == section("--callers") and section("-g", "none") == section()
     assert "did you mean thirty?" in text("report", "--callers=thirti")
 
 
@@ -218,6 +219,8 @@ def test_a_terminal_gets_colour_and_lines_that_fit():
         assert "\x1b[" in on_terminal(*command)
         plain = on_terminal(*command, columns=64, NO_COLOR="1")
         assert "\x1b" not in plain and max(map(len, plain.splitlines())) <= 64
+    rows = on_terminal("report", columns=120, NO_COLOR="1").splitlines()[6:]
+    assert len({row.rindex("exceptions") for row in rows}) == 1
 
 
 def test_only_a_terminal_gets_the_pager():

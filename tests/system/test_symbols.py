@@ -80,7 +80,7 @@ def test_a_return_address_belongs_to_the_call_before_it():
 def test_stripped_code_is_grouped_by_function():
     program = workload("twelve_stages.c")
     run("strip", "-o", "bare.so.1", program)
-    for function, name in (("stage3", "bare+0x{:x}"), ("main", "bare+0x{:x}"),
+    for function, name in (("stage3", "bare.so+0x{:x}"), ("main", "bare.so+0x{:x}"),
                            ("_start", "_start")):
         addresses = [address for address, text in instructions(program, f"--disassemble={function}")
                      if not re.search("nop|xchg", text)]
