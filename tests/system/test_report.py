@@ -219,7 +219,7 @@ def test_a_terminal_gets_colour_and_lines_that_fit():
         assert "\x1b[" in on_terminal(*command)
         plain = on_terminal(*command, columns=64, NO_COLOR="1")
         assert "\x1b" not in plain and max(map(len, plain.splitlines())) <= 64
-    rows = on_terminal("report", columns=120, NO_COLOR="1").splitlines()[6:]
+    rows = on_terminal("report", columns=120, NO_COLOR="1").splitlines()[-20:]
     assert len({row.rindex("exceptions") for row in rows}) == 1
 
 
