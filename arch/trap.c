@@ -4,6 +4,8 @@
 #include "arch/msr.h"
 #include "arch/paging.h"
 
+#define OPCODE_HLT 0xf4
+
 _Static_assert(sizeof(struct trap_frame) == 176, "as in entry.asm, and a multiple of 16");
 
 /* Labels in entry.asm. */
@@ -24,10 +26,21 @@ static bool lies_in(u64 address, const char *start, const char *end)
     return address >= (u64)start && address < (u64)end;
 }
 
+/*
+ * STI holds interrupts off for one instruction, but not if an NMI comes in between. The interrupt
+ * that should have ended the HLT then arrives before it, and the CPU would sleep on its work.
+ */
+static void dispatch_interrupt(struct trap_frame *frame)
+{
+    if (!trap_from_user(frame) && *(const u8 *)frame->rip == OPCODE_HLT)
+        frame->rip++;
+    trap_handlers.interrupt(frame);
+}
+
 void dispatch_trap(struct trap_frame *frame)
 {
     if (frame->vector >= VECTOR_FIRST_INTERRUPT)
-        trap_handlers.interrupt(frame);
+        dispatch_interrupt(frame);
     else if (!trap_from_user(frame) && lies_in(frame->rip, msr_probes, msr_probe_faulted))
         frame->rip = (u64)msr_probe_faulted;
     else
