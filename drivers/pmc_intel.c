@@ -1,11 +1,84 @@
 #include "drivers/pmc_intel.h"
 
-#include "arch/msr.h"
-
+#define MSR_FIRST_COUNTER       0xc1 /* a write keeps 32 bits, and extends their sign */
+#define MSR_FIRST_CONTROL       0x186
+#define MSR_FIRST_FIXED_COUNTER 0x309
+#define MSR_CAPABILITIES        0x345
+#define MSR_FIXED_CONTROL       0x38d
 #define MSR_GLOBAL_STATUS       0x38e
+#define MSR_GLOBAL_CONTROL      0x38f
 #define MSR_GLOBAL_STATUS_RESET 0x390
+#define MSR_FIRST_WIDE_COUNTER  0x4c1
 
-#define STATUS_TRACE BIT(55)
+/* The ranges above end at eight counters. Version 6 has more, in a range of its own. */
+#define COUNTERS_IN_OLD_RANGES 8
+#define MSR_V6_FIRST_COUNTER   0x1900
+#define MSR_V6_FIRST_CONTROL   0x1901
+#define MSR_V6_STRIDE          4
+
+#define CAPABILITY_WIDE_WRITES BIT(13)
+#define STATUS_TRACE           BIT(55)
+#define RDPMC_FIXED            ((u32)1 << 30)
+
+#define FIXED_KERNEL     BIT(0)
+#define FIXED_USER       BIT(1)
+#define FIXED_INTERRUPT  BIT(3)
+#define FIXED_FIELD_BITS 4
+
+static void open(struct pmc_bank *bank)
+{
+    u64 capabilities;
+
+    bank->has_wide_writes = bank->caps.has_capability_msr &&
+                            msr_try_read(MSR_CAPABILITIES, &capabilities) &&
+                            capabilities & CAPABILITY_WIDE_WRITES;
+    if (pmu_has_global_control(&bank->caps)) {
+        bank->enable_msr = MSR_GLOBAL_CONTROL;
+        bank->acknowledge_msr = MSR_GLOBAL_STATUS_RESET;
+    }
+}
+
+static void locate(const struct pmc_bank *bank, unsigned number, struct pmc *counter)
+{
+    counter->write_mask = pmc_mask(counter); /* a bit above the width would fault */
+    if (number >= FIRST_FIXED_COUNTER) {
+        counter->rdpmc_index = RDPMC_FIXED + (number - FIRST_FIXED_COUNTER);
+        counter->value_msr = MSR_FIRST_FIXED_COUNTER + (number - FIRST_FIXED_COUNTER);
+    } else if (number >= COUNTERS_IN_OLD_RANGES) {
+        counter->control_msr = MSR_V6_FIRST_CONTROL + number * MSR_V6_STRIDE;
+        counter->value_msr = MSR_V6_FIRST_COUNTER + number * MSR_V6_STRIDE;
+    } else if (bank->has_wide_writes) {
+        counter->control_msr = MSR_FIRST_CONTROL + number;
+        counter->value_msr = MSR_FIRST_WIDE_COUNTER + number;
+    } else {
+        counter->control_msr = MSR_FIRST_CONTROL + number;
+        counter->value_msr = MSR_FIRST_COUNTER + number;
+        counter->write_mask = UINT32_MAX;
+    }
+}
+
+static void program_fixed(unsigned index, u64 control)
+{
+    u64 field = (control & CONTROL_KERNEL ? FIXED_KERNEL : 0) |
+                (control & CONTROL_USER ? FIXED_USER : 0) |
+                (control & CONTROL_INTERRUPT ? FIXED_INTERRUPT : 0);
+
+    msr_set_bits(MSR_FIXED_CONTROL, field << index * FIXED_FIELD_BITS);
+}
+
+static u32 clear_fixed(void)
+{
+    u32 were_on = 0;
+
+    for (u64 fields = msr_read(MSR_FIXED_CONTROL), bit = 1; fields; bit <<= 1) {
+        were_on |= fields & (FIXED_KERNEL | FIXED_USER) ? (u32)bit : 0;
+        fields >>= FIXED_FIELD_BITS;
+    }
+    msr_write(MSR_FIXED_CONTROL, 0);
+    return were_on;
+}
+
+const struct pmc_vendor pmc_intel = {open, locate, program_fixed, clear_fixed};
 
 bool pmc_intel_take_trace_interrupt(void)
 {

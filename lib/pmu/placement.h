@@ -1,0 +1,16 @@
+/* Which counter counts which event. On the wrong one, an event silently counts something else. */
+#pragma once
+
+#include "lib/pmu/caps.h"
+
+/* The counters, by number, that can count `code`. None if it has bits that this CPU lacks. */
+u64 pmu_counters_for(const struct pmu_caps *caps, u64 code);
+
+/* Zen adds more than 15 a cycle only with the help of the next counter, which is then taken. */
+bool pmu_needs_pair(const struct pmu_caps *caps, u64 code);
+
+/*
+ * Gives each code a counter of its own: a fixed one where it can, else the lowest that is free.
+ * False if they do not all fit.
+ */
+bool pmu_place(const struct pmu_caps *caps, const u64 *codes, size_t count, u8 *counters);
