@@ -39,6 +39,7 @@ static void assign(struct cpu *cpu)
     cpu->runs_program = true;
     cpu->index = (u16)program_cpu_count;
     cpu->interrupts = 0;
+    cpu->page_faults = 0;
     cpu->unclaimed_nmis = 0;
     program_cpus[program_cpu_count++] = cpu;
 }

@@ -41,6 +41,7 @@ struct cpu {
     struct thread *thread; /* NULL while idle */
     struct cpu_capture *capture;
     u64 interrupts; /* maskable ones taken */
+    u64 page_faults;
 };
 
 struct cpu_set {

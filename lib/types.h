@@ -30,6 +30,7 @@ typedef int64_t s64;
 #define container_of(pointer, type, member) ((type *)((char *)(pointer) - (offsetof(type, member))))
 
 #define PACKED                    __attribute__((packed))
+#define ALWAYS_INLINE             inline __attribute__((always_inline))
 #define PRINTF_LIKE(text, values) __attribute__((format(printf, text, values)))
 #define likely(condition)         __builtin_expect(!!(condition), 1)
 #define unlikely(condition)       __builtin_expect(!!(condition), 0)

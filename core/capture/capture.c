@@ -1,5 +1,7 @@
 #include "core/capture/capture.h"
 
+#include "core/capture/counters/counters.h"
+#include "core/capture/disturbance.h"
 #include "core/capture/facility.h"
 #include "core/capture/mappings.h"
 #include "core/capture/probes.h"
@@ -17,9 +19,7 @@
 
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
-    &probe_facility,
-    &pt_facility,
-    &ticker_facility,
+    &disturbance_facility, &probe_facility, &pt_facility, &counters_facility, &ticker_facility,
 };
 
 static struct {

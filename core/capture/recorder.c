@@ -14,8 +14,6 @@
 /* Half of it takes what comes between the watermark and the hold. */
 #define SMALLEST_LOSSLESS_RING (64 * KIB)
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 static size_t leaf_only(struct unwinder *unwinder, u64 *frames, size_t capacity)
 {
     (void)capacity;

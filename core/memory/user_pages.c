@@ -1,5 +1,6 @@
 #include "core/memory/user_pages.h"
 
+#include "core/cpu.h"
 #include "core/memory/pages.h"
 #include "core/memory/tlb.h"
 #include "core/sched/thread.h"
@@ -10,7 +11,7 @@
 /* An entry that is not 0 owns a reference to its page, even while no access makes it absent. */
 
 static u64 zero_page JOB_STATE;
-static u64 fault_count JOB_STATE, resident JOB_STATE, peak JOB_STATE;
+static u64 resident JOB_STATE, peak JOB_STATE;
 
 static u64 new_table(void)
 {
@@ -182,13 +183,17 @@ enum touch_result user_pages_touch(u64 address, unsigned access)
 
 enum touch_result user_pages_fault(u64 address, unsigned access)
 {
-    fault_count++;
+    this_cpu()->page_faults++;
     return user_pages_touch(address, access);
 }
 
 u64 user_pages_fault_count(void)
 {
-    return fault_count;
+    u64 count = 0;
+
+    for_each_program_cpu(cpu)
+        count += cpu->page_faults;
+    return count;
 }
 
 u8 *user_pages_reach(u64 address, unsigned access)

@@ -44,8 +44,9 @@ struct thread {
     u64 running_since, cpu_time;
 
     struct memory_policy policy;
-    struct pt_subject *pt; /* core/capture/pt/ */
-    struct open_calls *open_calls; /* of probed functions: see core/capture/probes.c */
+    struct thread_counters *counters; /* core/capture/counters/ */
+    struct pt_subject *pt;            /* core/capture/pt/ */
+    struct open_calls *open_calls;    /* of probed functions: see core/capture/probes.c */
 };
 
 extern struct list all_threads;

@@ -1,0 +1,260 @@
+#include "core/capture/counters/counters.h"
+
+#include "core/capture/capture.h"
+#include "core/capture/counters/sampler.h"
+#include "core/capture/counters/self_test.h"
+#include "core/capture/counters/tally.h"
+#include "core/capture/pmi.h"
+#include "core/capture/ticker.h"
+#include "core/clock.h"
+#include "core/job.h"
+#include "core/link/outbox.h"
+#include "core/memory/heap.h"
+#include "core/outcome.h"
+#include "lib/string.h"
+
+#define MOST_EVENTS_A_TICK 16
+
+struct cpu_counters *counters_of[MAX_CPUS] JOB_STATE;
+
+static struct list living_threads JOB_STATE;
+
+/* Counters that only count must be read before they can wrap: every 90 minutes, with 48 bits. */
+static u64 reading_interval JOB_STATE, next_reading JOB_STATE;
+
+static void test_here(struct cpu *cpu)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+
+    own->health = counters_self_test(cpu, &own->bank);
+    if (counter_plan.has_setup)
+        outbox_describe(&counter_health_layout,
+                        &(struct counter_health_message){cpu->index, own->health});
+}
+
+static bool test_each_cpu(void)
+{
+    for_each_program_cpu(cpu) {
+        struct cpu_counters *own = pages_alloc(sizeof(*own), PAGES_FOR_PROGRAM, cpu->node);
+
+        if (!own)
+            return run_refuse("there is no memory for the counters; raise --memory");
+        own->cpu = cpu;
+        own->recorder = cpu->capture->in_nmi;
+        counters_of[cpu->index] = own;
+    }
+    cpus_call_in_turn(test_here);
+    return true;
+}
+
+static bool take_over_timed_samples(void)
+{
+    if (plan_sample_cycles()) {
+        ticker_stand_down();
+        return true;
+    }
+    if (counters_of[0]->health == COUNTERS_ONLY_COUNT)
+        run_warn("this machine's counters count but never interrupt, so a timer takes the samples "
+                 "in place of cycles");
+    return false;
+}
+
+static void describe_sampled_events(void)
+{
+    for (size_t i = 0; i < counter_plan.count; i++) {
+        struct planned_event *event = &counter_plan.events[i];
+
+        if (event->pass != counter_plan.setup.pass || !event->request.period)
+            continue;
+        event->event = capture_add_event(&(struct event_message){
+            .kind = EVENT_COUNTER,
+            .frequency = event->request.frequency,
+            .period = event->request.frequency ? 0 : event->request.period,
+            .name = event->request.name,
+            .source = bytes_of_text("counter overflow NMI"),
+        });
+    }
+}
+
+static bool prepare(void)
+{
+    bool wants_cycles = job.prefer_cycles && job.frequency && !counter_plan.count;
+
+    if (!(counter_plan.has_setup || wants_cycles) || !test_each_cpu())
+        return false;
+    if ((wants_cycles && !take_over_timed_samples()) || !plan_make())
+        return false;
+    describe_sampled_events();
+    return true;
+}
+
+static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 request)
+{
+    u64 interval = counter->sign / MOST_EVENTS_A_TICK * 2;
+
+    own->gauges[own->gauge_count++] = (struct gauge){counter, request, 0};
+    if (!reading_interval || interval < reading_interval) {
+        reading_interval = interval;
+        next_reading = clock_now() + interval;
+    }
+}
+
+static void add_counter(struct cpu_counters *own, unsigned number, u64 code, u8 request)
+{
+    const struct counter_request_message *wanted = &counter_plan.events[request].request;
+    u64 control = code | (wanted->rings & RING_USER ? CONTROL_USER : 0) |
+                  (wanted->rings & RING_KERNEL ? CONTROL_KERNEL : 0);
+
+    if (wanted->period)
+        sampler_add(own, pmc_add(&own->bank, number, control | CONTROL_INTERRUPT), request);
+    else
+        add_gauge(own, pmc_add(&own->bank, number, control), request);
+}
+
+static void cpu_start(struct cpu *cpu)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+    struct placement placement;
+
+    if (own->health == COUNTERS_ABSENT || !plan_place(own, counter_plan.setup.pass, &placement))
+        return;
+    for (size_t i = 0; i < placement.count; i++)
+        add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
+    samplers_listen(own);
+    write_cr4(read_cr4() | CR4_USER_RDPMC);
+}
+
+/* `running` changes first, since the NMI handler starts the bank again only while it is set. */
+static void resume(struct cpu_counters *own)
+{
+    own->origin += clock_now() - own->paused_at;
+    tally_begin(own);
+    publish(own->running, true);
+    if (own->bank.count)
+        pmc_start(&own->bank);
+}
+
+static void pause(struct cpu_counters *own)
+{
+    publish(own->running, false);
+    if (own->bank.count)
+        pmc_stop(&own->bank);
+    tally_settle(own);
+    samplers_flush(own);
+    own->paused_at = clock_now();
+}
+
+static void run_if(struct cpu_counters *own, bool should_run)
+{
+    if (should_run && !own->running)
+        resume(own);
+    else if (!should_run && own->running)
+        pause(own);
+}
+
+static void gate(struct cpu *cpu, bool open)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+
+    run_if(own, open && (own->thread || counter_plan.setup.whole_cpus));
+}
+
+static bool equip(struct thread *thread)
+{
+    thread->counters = heap_alloc(sizeof(*thread->counters));
+    if (!thread->counters)
+        return run_refuse("there is no memory for a thread's counts; raise --memory");
+    thread->counters->id = thread->id;
+    list_append(&living_threads, &thread->counters->link);
+    return true;
+}
+
+static void retire(struct thread_counters *thread)
+{
+    if (counter_plan.setup.thread_tallies)
+        tally_send_thread(thread);
+    list_remove(&thread->link);
+    heap_free(thread);
+}
+
+static void thread_arrives(struct cpu *cpu, struct thread *thread)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+
+    if (!thread->counters && !equip(thread))
+        return;
+    if (own->running)
+        tally_settle(own); /* the idle time of a whole CPU is no thread's */
+    own->thread = thread->counters;
+    if (!counter_plan.setup.whole_cpus) {
+        samplers_load(own, own->thread);
+        tally_load(own, own->thread);
+    }
+    run_if(own, cpu->capture->gate_open);
+    if (own->thread->last_cpu && own->thread->last_cpu != cpu)
+        tally_note(own, TALLY_MIGRATIONS);
+    own->thread->last_cpu = cpu;
+}
+
+static void thread_leaves(struct cpu *cpu, struct thread *thread)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+
+    if (!own->thread)
+        return;
+    if (thread->state != THREAD_DEAD && !run_has_ended())
+        tally_note(own, TALLY_SWITCHES);
+    if (!counter_plan.setup.whole_cpus) {
+        run_if(own, false);
+        samplers_save(own, own->thread);
+    } else if (own->running) {
+        tally_settle(own);
+    }
+    if (thread->state == THREAD_DEAD)
+        retire(own->thread);
+    own->thread = NULL;
+}
+
+static void cpu_stop(struct cpu *cpu)
+{
+    struct cpu_counters *own = counters_of[cpu->index];
+
+    if (own->health == COUNTERS_ABSENT)
+        return;
+    write_cr4(read_cr4() & ~CR4_USER_RDPMC);
+    pmi_mask();
+    pmc_clear(&own->bank);
+}
+
+/* A hold shuts the gate and opens it again, which settles the tally. */
+static bool drain(void)
+{
+    if (reading_interval && clock_now() >= next_reading && !run_has_ended()) {
+        next_reading = clock_now() + reading_interval;
+        for_each_program_cpu(cpu)
+            capture_ask_hold(cpu);
+    }
+    return false;
+}
+
+static void finish(void)
+{
+    list_for_each(struct thread_counters, thread, &living_threads, link)
+        retire(thread);
+    for_each_program_cpu(cpu) {
+        if (counter_plan.setup.cpu_tallies)
+            tally_send_cpu(counters_of[cpu->index]);
+    }
+}
+
+const struct facility counters_facility = {
+    .configure = plan_configure,
+    .prepare = prepare,
+    .cpu_start = cpu_start,
+    .thread_arrives = thread_arrives,
+    .thread_leaves = thread_leaves,
+    .cpu_stop = cpu_stop,
+    .gate = gate,
+    .drain = drain,
+    .finish = finish,
+};

@@ -1,0 +1,39 @@
+/* The job's events, and which of them this run counts. */
+#pragma once
+
+#include "core/capture/counters/state.h"
+
+struct planned_event {
+    struct counter_request_message request; /* its name also ends in a NUL */
+    u8 pass;
+    u8 event; /* what its samples carry */
+};
+
+struct counter_plan {
+    bool has_setup;
+    struct counter_setup_message setup;
+    size_t count;
+    struct planned_event events[MAX_COUNTER_REQUESTS];
+};
+
+extern struct counter_plan counter_plan;
+
+/* One pass on one CPU. */
+struct placement {
+    size_t count;
+    u8 requests[MAX_COUNTER_REQUESTS], counters[MAX_COUNTER_REQUESTS];
+    u64 codes[MAX_COUNTER_REQUESTS];
+};
+
+bool plan_configure(const struct frame *frame);
+
+/* The rest needs each CPU's self-test done. */
+
+/* Asks for the job's timed samples from the cycle counter. False unless every CPU's interrupts. */
+bool plan_sample_cycles(void);
+
+/* Divides the events into passes, and tells the host. False if the run was refused. */
+bool plan_make(void);
+
+/* False if the pass does not fit, which cannot happen once the plan is made. */
+bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *placement);

@@ -1,0 +1,54 @@
+/* What the counters keep for each CPU and thread. Only that CPU, or the thread's, touches it. */
+#pragma once
+
+#include "core/capture/recorder.h"
+#include "drivers/pmc.h"
+#include "lib/wire/counters.h"
+
+/* A counter that interrupts. It is loaded with minus what is left of its period. */
+struct sampler {
+    struct pmc counter;
+    u64 period;
+    u8 event, request, rings;
+
+    /* With a frequency, the period is reviewed after each window of samples. */
+    u64 interval; /* the time wanted between two; 0 where the period is fixed */
+    u64 least_period, window, until_review, reviewed_at;
+};
+
+/* A counter that only counts. */
+struct gauge {
+    const struct pmc *counter;
+    u8 request;
+    u64 last_value;
+};
+
+struct thread_counters {
+    struct list_link link;
+    u32 id;
+    const struct cpu *last_cpu;
+    u64 tally[TALLY_COLUMNS];
+    u64 since_sample[MAX_COUNTER_REQUESTS];
+};
+
+struct cpu_counters {
+    struct sampler samplers[MAX_BANK_COUNTERS];
+    size_t sampler_count;
+    struct pmc_bank bank;
+    enum counter_health health;
+    struct cpu *cpu;
+    struct recorder *recorder;
+    struct thread_counters *thread; /* NULL while idle */
+    bool samples_ring_0;
+
+    bool running;
+    u64 origin, paused_at; /* the time now, less `origin`, is how long they have run */
+
+    struct gauge gauges[MAX_BANK_COUNTERS];
+    size_t gauge_count;
+    u64 began, last_time, last_faults, last_interrupts;
+    u64 tally[TALLY_COLUMNS];
+};
+
+/* By the CPU's index. */
+extern struct cpu_counters *counters_of[MAX_CPUS];

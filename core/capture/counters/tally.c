@@ -1,0 +1,84 @@
+#include "core/capture/counters/tally.h"
+
+#include "core/capture/counters/plan.h"
+#include "core/clock.h"
+#include "core/link/outbox.h"
+#include "lib/wire/cursor.h"
+
+static void charge(struct cpu_counters *own, size_t column, u64 amount)
+{
+    own->tally[column] += amount;
+    if (own->thread)
+        own->thread->tally[column] += amount;
+}
+
+static u64 advance(u64 *last, u64 now)
+{
+    u64 difference = now - *last;
+
+    *last = now;
+    return difference;
+}
+
+void tally_begin(struct cpu_counters *own)
+{
+    for (size_t i = 0; i < own->gauge_count; i++)
+        own->gauges[i].last_value = pmc_read(own->gauges[i].counter);
+    own->last_faults = own->cpu->page_faults;
+    own->last_interrupts = own->cpu->interrupts;
+    own->last_time = clock_now();
+    if (!own->began)
+        own->began = own->last_time;
+}
+
+void tally_settle(struct cpu_counters *own)
+{
+    charge(own, TALLY_TIME, advance(&own->last_time, clock_now()));
+    charge(own, TALLY_PAGE_FAULTS, advance(&own->last_faults, own->cpu->page_faults));
+    charge(own, TALLY_INTERRUPTS, advance(&own->last_interrupts, own->cpu->interrupts));
+    for (size_t i = 0; i < own->gauge_count; i++) {
+        struct gauge *gauge = &own->gauges[i];
+
+        charge(own, TALLY_FIRST_REQUEST + gauge->request,
+               advance(&gauge->last_value, pmc_read(gauge->counter)) & pmc_mask(gauge->counter));
+    }
+}
+
+void tally_note(struct cpu_counters *own, enum tally_column column)
+{
+    if (own->running)
+        charge(own, column, 1);
+}
+
+void tally_load(const struct cpu_counters *own, const struct thread_counters *thread)
+{
+    for (size_t i = 0; i < own->gauge_count; i++) {
+        const struct gauge *gauge = &own->gauges[i];
+        u64 count = thread->tally[TALLY_FIRST_REQUEST + gauge->request];
+
+        pmc_write(gauge->counter, count & pmc_reach(gauge->counter));
+    }
+}
+
+static void send(struct tally_message message, const u64 *tally)
+{
+    u8 columns[TALLY_COLUMNS * NUMBER_MAX_SIZE];
+    struct writer out = {columns, columns + sizeof(columns), false};
+
+    for (size_t i = 0; i < TALLY_FIRST_REQUEST + counter_plan.count; i++)
+        put_number(&out, tally[i]);
+    message.columns = (struct bytes){columns, (size_t)(out.next - columns)};
+    outbox_describe(&tally_layout, &message);
+}
+
+void tally_send_cpu(const struct cpu_counters *own)
+{
+    send(
+        (struct tally_message){.id = own->cpu->index, .began = own->began, .ended = own->last_time},
+        own->tally);
+}
+
+void tally_send_thread(const struct thread_counters *thread)
+{
+    send((struct tally_message){.is_thread = true, .id = thread->id}, thread->tally);
+}

@@ -1,0 +1,66 @@
+#include "core/capture/disturbance.h"
+
+#include "core/clock.h"
+#include "core/memory/pages.h"
+#include "core/outcome.h"
+#include "drivers/cpu_health.h"
+
+#define HZ_PER_MHZ 1000000
+
+static struct {
+    bool started[MAX_CPUS];
+    struct cpu_activity at_start[MAX_CPUS];
+    struct cpu_activity total;
+    u32 microcode;
+} disturbance JOB_STATE;
+
+static bool prepare(void)
+{
+    return true;
+}
+
+static void cpu_start(struct cpu *cpu)
+{
+    disturbance.microcode = cpu_health_microcode(&cpu->cpuid);
+    disturbance.at_start[cpu->index] = cpu_health_activity(&cpu->cpuid);
+    disturbance.started[cpu->index] = true;
+}
+
+static void cpu_stop(struct cpu *cpu)
+{
+    const struct cpu_activity *start = &disturbance.at_start[cpu->index];
+    struct cpu_activity now = cpu_health_activity(&cpu->cpuid), *total = &disturbance.total;
+
+    if (!disturbance.started[cpu->index])
+        return;
+    total->has_smis = now.has_smis;
+    total->smis = MAX(total->smis, now.smis - start->smis); /* one SMI stops every CPU */
+    total->actual_cycles += now.actual_cycles - start->actual_cycles;
+    total->nominal_cycles += now.nominal_cycles - start->nominal_cycles;
+}
+
+static u64 effective_mhz(u64 actual_cycles, u64 nominal_cycles)
+{
+    for (; actual_cycles > UINT32_MAX; actual_cycles /= 2) /* room for the product */
+        nominal_cycles /= 2;
+    return nominal_cycles ? clock_hz() / HZ_PER_MHZ * actual_cycles / nominal_cycles : 0;
+}
+
+static void finish(void)
+{
+    u64 mhz = effective_mhz(disturbance.total.actual_cycles, disturbance.total.nominal_cycles);
+
+    if (disturbance.total.has_smis)
+        run_report_statistic("smis", disturbance.total.smis);
+    if (mhz)
+        run_report_statistic("effective_mhz", mhz);
+    if (disturbance.microcode)
+        run_report_statistic("microcode", disturbance.microcode);
+}
+
+const struct facility disturbance_facility = {
+    .prepare = prepare,
+    .cpu_start = cpu_start,
+    .cpu_stop = cpu_stop,
+    .finish = finish,
+};

@@ -1,0 +1,90 @@
+/* Counting and sampling with the performance counters. See docs/counters.md. */
+#pragma once
+
+#include "lib/wire/message.h"
+
+#define MAX_COUNTER_REQUESTS 64
+#define SHORTEST_PERIOD      32 /* Nehalem and Haswell miscount with less */
+
+/* In cycles or instructions: whatever the frequency, the program gets this many between samples. */
+#define SHORTEST_TIMED_PERIOD 10000
+
+enum {
+    MSG_COUNTER_SETUP = MSG_FIRST_COUNTERS,
+    MSG_COUNTER_REQUEST,
+    MSG_COUNTER_HEALTH,
+    MSG_COUNTER_PLAN,
+    MSG_TALLY,
+};
+
+/*
+ * From the host; the last one holds. Where the events outnumber the counters, the kernel divides
+ * them into passes, the same way each time, and the host sends the job once for each pass.
+ */
+struct counter_setup_message {
+    u64 whole_cpus;     /* the counters stay with the CPU, and run while it has no thread too */
+    u64 cpu_tallies;    /* send a tally for each CPU */
+    u64 thread_tallies; /* and for each thread */
+    u64 may_repeat;     /* else more than one pass is refused */
+    u64 pass;
+    struct bytes model; /* the name in lib/pmu/models.h that the codes are for; or empty */
+};
+MESSAGE(counter_setup, MSG_COUNTER_SETUP, "nnnnnb");
+
+#define RING_USER   1
+#define RING_KERNEL 2
+
+/* From the host: one event. They are numbered in order, from 0. */
+struct counter_request_message {
+    u64 generic;        /* enum generic_event; or 0, and the codes hold */
+    u64 main_code;      /* see lib/pmu/caps.h */
+    u64 efficient_code; /* for the E-cores of a hybrid part */
+    u64 cores;          /* a bit for each enum core_kind that is to count it */
+    u64 rings;          /* RING_USER, RING_KERNEL */
+    u64 period;         /* between samples; 0 to count only. With a frequency, the least. */
+    u64 frequency;      /* or 0 */
+    u64 is_optional;    /* if the machine lacks it, leave it out and do not refuse */
+    u64 joins_previous; /* in the same pass */
+    struct bytes name;
+};
+MESSAGE(counter_request, MSG_COUNTER_REQUEST, "nnnnnnnnnb");
+
+enum counter_health {
+    COUNTERS_ABSENT,
+    COUNTERS_ONLY_COUNT, /* an overflow does not interrupt, as under some hypervisors */
+    COUNTERS_INTERRUPT,
+};
+
+/* What the self-test found, for each CPU of a job that has a setup. */
+struct counter_health_message {
+    u64 cpu;
+    u64 health; /* enum counter_health */
+};
+MESSAGE(counter_health, MSG_COUNTER_HEALTH, "nn");
+
+#define PASS_NEVER 0xff
+
+struct counter_plan_message {
+    u64 pass_count;
+    struct bytes passes; /* a byte for each request: its pass, or PASS_NEVER */
+};
+MESSAGE(counter_plan, MSG_COUNTER_PLAN, "nb");
+
+enum tally_column {
+    TALLY_TIME, /* in TSC ticks */
+    TALLY_SWITCHES,
+    TALLY_MIGRATIONS,
+    TALLY_PAGE_FAULTS,
+    TALLY_INTERRUPTS,
+    TALLY_FIRST_REQUEST = 8,
+    TALLY_COLUMNS = TALLY_FIRST_REQUEST + MAX_COUNTER_REQUESTS,
+};
+
+/* What happened on one CPU, or in one thread, while capture was on. */
+struct tally_message {
+    u64 is_thread;
+    u64 id;
+    u64 began, ended;     /* a CPU's first and last moment of counting, or 0 */
+    struct bytes columns; /* LEB128 numbers, by enum tally_column */
+};
+MESSAGE(tally, MSG_TALLY, "nnnnb");
