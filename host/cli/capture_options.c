@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/cli/counter_options.h"
 #include "host/cli/pt_options.h"
 #include "host/util/quantity.h"
 #include "lib/wire/sample.h"
@@ -10,6 +11,7 @@
 
 /* clang-format off */
 static const struct facility *const facilities[] = {
+    &counters_facility,
     &pt_facility,
     NULL,
 };
@@ -50,10 +52,11 @@ static void take_delay(const struct option_use *use)
         option_fail(use, "expected milliseconds, or a time such as 1.5s");
 }
 
-/* PT and IBS take the place of timed samples, unless -F asks for those too. */
+/* PT and IBS take the place of timed samples, unless -F or -e asks for those too. */
 static u64 timed_frequency(void)
 {
-    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) && !option_given("freq");
+    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) && !option_given("freq") &&
+                       !option_given("event");
 
     return is_replaced ? 0 : chosen.frequency;
 }
@@ -77,6 +80,10 @@ static void check_sampling(void)
         option_reject("max-stack", "with --call-graph none");
         option_reject("stacks", "with --call-graph none");
     }
+}
+
+static void check_gate(void)
+{
     if (chosen.delay)
         option_reject("start-disabled", "with --delay, which also starts with capture off");
 }
@@ -102,6 +109,10 @@ static const struct option_spec sampling_specs[] = {
      "what interrupts for timed samples: auto (a cycle counter, else the first of these that "
      "works), hpet, pit, ipi or maskable",
      take_choice, .target = &chosen.timer_source, .choices = timer_sources},
+    {0},
+};
+
+static const struct option_spec gate_specs[] = {
     {"delay", 'D', "MS", "switch capture on after this many milliseconds", take_delay,
      .target = &chosen.delay},
     {"start-disabled", 0, NULL,
@@ -111,6 +122,18 @@ static const struct option_spec sampling_specs[] = {
 };
 
 const struct option_group sampling_options = {"Capture", sampling_specs, check_sampling};
+const struct option_group gate_options = {"When to capture", gate_specs, check_gate};
+
+u64 capture_frequency(void)
+{
+    return chosen.frequency;
+}
+
+void gate_add_to_job(struct job *job)
+{
+    job->settings.start_disabled = chosen.start_disabled;
+    job->settings.delay = chosen.delay;
+}
 
 unsigned capture_needs(void)
 {
@@ -127,14 +150,13 @@ void capture_add_to_job(struct job *job, const struct machine *machine)
 
     settings->frequency = timed_frequency();
     settings->timer_source = chosen.timer_source;
-    settings->prefer_cycles = chosen.timer_source == TIMER_AUTO;
+    settings->prefer_cycles = chosen.timer_source == TIMER_AUTO && !option_given("event");
     settings->call_graph = chosen.call_graph;
     settings->max_depth = chosen.max_depth;
     settings->user_stacks_only = chosen.user_stacks_only;
     settings->lossless = chosen.lossless;
     settings->buffer_size = chosen.buffer_size;
-    settings->start_disabled = chosen.start_disabled;
-    settings->delay = chosen.delay;
+    gate_add_to_job(job);
     for (const struct facility *const *facility = facilities; *facility; facility++) {
         if ((*facility)->needs())
             (*facility)->add_to_job(job, machine);

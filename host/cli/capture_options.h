@@ -19,14 +19,23 @@ struct facility {
     void (*add_to_job)(struct job *job, const struct machine *machine);
 };
 
-extern const struct option_group sampling_options;
+extern const struct option_group sampling_options, gate_options;
+extern const struct option_group counter_options;
 extern const struct option_group pt_options;
 
 /* clang-format off */
 #define CAPTURE_GROUPS \
     &sampling_options, \
+    &gate_options, \
+    &counter_options, \
     &pt_options
 /* clang-format on */
 
 unsigned capture_needs(void);
 void capture_add_to_job(struct job *job, const struct machine *machine);
+
+/* -F, or its default. */
+u64 capture_frequency(void);
+
+/* For a subcommand that has gate_options without the rest. */
+void gate_add_to_job(struct job *job);

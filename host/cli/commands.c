@@ -4,7 +4,9 @@
 /* clang-format off */
 #define EACH_COMMAND(X) \
     X(record) \
+    X(stat) \
     X(top) \
+    X(list) \
     X(image) \
     X(pull) \
     X(self_test) \

@@ -4,6 +4,7 @@
 
 #include "host/cli/capture_options.h"
 #include "host/cli/command.h"
+#include "host/cli/counter_options.h"
 #include "host/cli/line_options.h"
 #include "host/cli/program_options.h"
 #include "host/pack/disk.h"
@@ -132,7 +133,7 @@ const struct command image_command = {
         "variables that --env names. The same input gives the same bytes.",
     .example = "baretrace image -o lab.img\n"
                "baretrace image -o gzip.efi --after poweroff -- gzip -9 -k big.txt",
-    .groups = {&image_options, &line_options, CAPTURE_GROUPS, &program_options},
+    .groups = {&image_options, &line_options, &cpu_model_options, CAPTURE_GROUPS, &program_options},
     .takes_program = true,
     .run = run_image,
 };

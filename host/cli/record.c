@@ -1,5 +1,8 @@
-#include "host/cli/capture_options.h"
+#include <stdlib.h>
+#include <sys/stat.h>
+
 #include "host/cli/command.h"
+#include "host/cli/counter_options.h"
 #include "host/cli/machine_options.h"
 #include "host/util/log.h"
 
@@ -16,17 +19,63 @@ static const struct option_spec record_specs[] = {
 
 static const struct option_group record_options = {"Options", record_specs, NULL};
 
+static void take_frame(void *passes, const struct frame *frame)
+{
+    passes_take_frame(passes, frame);
+}
+
+/* Returns the status. `may_go_on` says whether another run could follow. */
+static int record_once(const struct machine *machine, const struct job *job, const char *path,
+                       bool *may_go_on)
+{
+    const struct session_plan plan = {.job = job,
+                                      .recorder = recorder_open(path),
+                                      .on_frame = counter_passes() ? take_frame : NULL,
+                                      .context = counter_passes()};
+    int status = machine_run(machine, &plan);
+
+    *may_go_on = run_can_be_repeated(recorder_trace(plan.recorder));
+    if (!recorder_finish(plan.recorder, NULL, quiet ? SUMMARY_PROBLEMS : SUMMARY_FULL))
+        return EXIT_FAILED;
+    return status;
+}
+
+/* FILE.2 and so on; but a device or a pipe takes them all. */
+static char *path_of_pass(size_t pass)
+{
+    struct stat status;
+
+    return !stat(output, &status) && !S_ISREG(status.st_mode) ? xstrdup(output)
+                                                              : xprintf("%s.%zu", output, pass + 1);
+}
+
 static int run_record(char **command)
 {
     struct job *job = job_from_options(command, true);
     const struct machine *machine = machine_from_options(capture_needs());
+    bool may_go_on;
 
     capture_add_to_job(job, machine);
-    const struct session_plan plan = {.job = job, .recorder = recorder_open(output)};
-    int status = machine_run(machine, &plan);
+    struct passes *passes = counter_passes();
 
-    if (!recorder_finish(plan.recorder, NULL, quiet ? SUMMARY_PROBLEMS : SUMMARY_FULL))
-        return EXIT_FAILED;
+    if (passes) {
+        passes->setup.may_repeat = true;
+        passes_select(passes, 0);
+    }
+    int status = record_once(machine, job, output, &may_go_on);
+
+    for (size_t pass = 1; passes && pass < passes->count && may_go_on; pass++) {
+        char *path = path_of_pass(pass);
+
+        log_note(
+            "the events outnumber the counters, so the program runs again: %zu of %zu, into %s",
+            pass + 1, passes->count, path);
+        passes_select(passes, pass);
+        int later_status = record_once(machine, job, path, &may_go_on);
+
+        status = later_status ? later_status : status;
+        free(path);
+    }
     return status;
 }
 

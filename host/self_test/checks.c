@@ -7,6 +7,7 @@
 #include "host/util/text.h"
 
 #define UNTIL_TIMEOUT 1000000000000000
+#define BRANCH_PERIOD 100000
 #define TIMED         "--timeout", "0.5", "--timer"
 
 static void count_in_program(void *count, const struct trace_sample *sample)
@@ -39,11 +40,22 @@ static bool keeps_sampling(const struct check *check, struct trace *trace, char 
     return samples > 1;
 }
 
+static bool interrupts_each_period(const struct check *check, struct trace *trace, char **found)
+{
+    u64 samples = samples_in_program(trace), expected = check->turns / BRANCH_PERIOD;
+
+    *found = xprintf("%s sample%s, of %s due", grouped(samples).text, plural(samples),
+                     grouped(expected).text);
+    /* Some parts count each interrupt as a branch too. */
+    return samples + 1 >= expected && samples <= expected + 1;
+}
+
 const struct check checks[] = {
     {"A program", {"-F", "0"}, 1, exits_cleanly},
     {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
     {"PIT NMI", {TIMED, "pit"}, UNTIL_TIMEOUT, keeps_sampling},
     {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
     {0},
 };

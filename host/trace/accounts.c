@@ -68,10 +68,15 @@ struct stack_tally trace_tally_stacks(struct trace *trace)
 bool event_name_is_modelled(const struct trace *trace, const char *name)
 {
     static const char *const exact[] = {
-        "instructions", "branches",  "branch-instructions", "mem-loads",
-        "mem-stores",   "cpu-clock", "L1-dcache-loads",     "L1-dcache-stores",
+        "instructions", "branches",        "branch-instructions", "mem-loads",  "mem-stores",
+        "cpu-clock",    "L1-dcache-loads", "L1-dcache-stores",    "dTLB-loads",
     };
-    size_t length = strcspn(name, ":");
+    const char *slash = strchr(name, '/');
+
+    if (slash && !strncmp(name, "cpu", strlen("cpu"))) /* as in cpu_core/instructions/u */
+        name = slash + 1;
+
+    size_t length = strcspn(name, ":/,");
 
     for (size_t i = 0; i < ARRAY_SIZE(exact); i++) {
         if (strlen(exact[i]) == length && !memcmp(name, exact[i], length))

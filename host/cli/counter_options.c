@@ -1,0 +1,157 @@
+#include "host/cli/counter_options.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/util/log.h"
+
+#define LEAST_INSTRUCTIONS 128 /* Haswell's erratum HSW11, and Broadwell's BDM11 */
+
+/* More than the return from an NMI can cause, so that the program gets on between two samples. */
+#define LEAST_BUSY_PERIOD 1000
+
+static struct event_list chosen;
+static u64 period;
+static bool whole_cpus;
+static const struct pmu_model *model;
+static struct passes passes;
+
+void take_events(const struct option_use *use)
+{
+    events_parse(use->spec->target, use->value);
+}
+
+static void take_model(const struct option_use *use)
+{
+    char *names = xstrdup("");
+
+    for (model = pmu_models; model->name && strcmp(model->name, use->value) != 0; model++) {
+        char *longer = xprintf("%s%s%s", names, *names ? ", " : "", model->name);
+
+        free(names);
+        names = longer;
+    }
+    if (!model->name)
+        option_fail(use,
+                    "no such model; `list --target CONSOLE` names the board's, which is one "
+                    "of %s",
+                    names);
+    free(names);
+}
+
+static bool wants_timer(void)
+{
+    return chosen.events.count > chosen.request_count;
+}
+
+static void check_events(void)
+{
+    bool uses_count = false, uses_frequency = false;
+
+    if (!chosen.events.count && (period || whole_cpus))
+        events_parse(&chosen, generic_names[GENERIC_CYCLES].name);
+    for_each_event(event, &chosen)
+    {
+        bool has_own_rate = event->request.period || event->request.frequency;
+
+        if (!event_needs_counter(event) && event->column != TALLY_TIME)
+            fail("-e %s: that can be counted and not sampled; use `baretrace stat`", event->name);
+        uses_count |= event_needs_counter(event) && !has_own_rate;
+        uses_frequency |= !event_needs_counter(event) || (!has_own_rate && !period);
+    }
+    if (!uses_count)
+        option_reject("count", "on these events; cpu-clock takes -F");
+    if (chosen.events.count && !uses_frequency)
+        option_reject("freq", "where each event has a period or a frequency of its own");
+    if (!chosen.request_count) {
+        option_reject("all-cpus", "on cpu-clock");
+        option_reject("cpu", "without a counter's event");
+    }
+}
+
+static const struct option_spec counter_specs[] = {
+    {"event", 'e', "EVENTS",
+     "sample these, such as cycles:u,cache-misses or r01c2 (see `list`); can be repeated",
+     take_events, .target = &chosen},
+    {"count", 'c', "PERIOD", "take a sample every PERIOD events, and not at -F a second",
+     take_number, .target = &period, .min = 1},
+    {"all-cpus", 'a', NULL,
+     "sample each CPU as a whole: the counters run on, between threads and while it idles",
+     take_flag, .target = &whole_cpus},
+    {0},
+};
+
+const struct option_group counter_options = {"Counters", counter_specs, check_events};
+
+static const struct option_spec model_specs[] = {
+    {"cpu", 0, "MODEL",
+     "the board's processor, such as skylake or zen3, for vendors' event names; the kernel "
+     "refuses another",
+     take_model, .target = &model},
+    {0},
+};
+
+const struct option_group cpu_model_options = {"Board", model_specs, NULL};
+
+static u64 least_period(const struct counter_request_message *request)
+{
+    switch (request->generic) {
+    case GENERIC_CACHE_MISSES:
+    case GENERIC_BRANCH_MISSES:
+    case GENERIC_LLC_LOADS:
+    case GENERIC_LLC_LOAD_MISSES:
+    case GENERIC_DTLB_LOAD_MISSES:
+    case GENERIC_DTLB_STORE_MISSES:
+        return SHORTEST_PERIOD;
+    case GENERIC_CYCLES:
+    case GENERIC_REF_CYCLES:
+        return request->frequency ? SHORTEST_TIMED_PERIOD : LEAST_BUSY_PERIOD;
+    case GENERIC_INSTRUCTIONS:
+        return request->frequency ? SHORTEST_TIMED_PERIOD : LEAST_INSTRUCTIONS;
+    default:
+        return request->rings & RING_KERNEL ? LEAST_BUSY_PERIOD : LEAST_INSTRUCTIONS;
+    }
+}
+
+static void set_rate(struct event *event, u64 frequency)
+{
+    struct counter_request_message *request = &event->request;
+
+    if (!request->period && !request->frequency) {
+        request->period = period;
+        request->frequency = period ? 0 : frequency;
+    }
+    if (request->frequency)
+        request->period = least_period(request);
+    else if (!request->period)
+        fail("-e %s: -F 0 takes no samples; give a rate, or a period with -c", event->name);
+    else if (request->period < least_period(request))
+        fail("-e %s: a period of %" PRIu64 " is too short for the program to get on; the least is "
+             "%" PRIu64,
+             event->name, request->period, least_period(request));
+}
+
+static unsigned needs(void)
+{
+    return chosen.request_count ? FACILITY_COUNTERS : 0;
+}
+
+static void add_to_job(struct job *job, const struct machine *machine)
+{
+    for_each_event(event, &chosen)
+    {
+        if (event_needs_counter(event))
+            set_rate(event, capture_frequency());
+    }
+    job->settings.frequency = wants_timer() ? capture_frequency() : 0;
+    passes = (struct passes){.job = job, .setup.whole_cpus = whole_cpus};
+    passes_begin(&passes, &chosen, machine, model);
+}
+
+const struct facility counters_facility = {needs, add_to_job};
+
+struct passes *counter_passes(void)
+{
+    return passes.job ? &passes : NULL;
+}

@@ -1,0 +1,162 @@
+#include <string.h>
+
+#include "host/cli/command.h"
+#include "host/cli/counter_options.h"
+#include "host/cli/machine_options.h"
+#include "host/report/counts.h"
+#include "host/util/log.h"
+
+#define MOST_RUNS 10000
+
+#define DEFAULT_EVENTS                                                                             \
+    "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"         \
+    "branch-misses"
+#define DETAILED_EVENTS                                                                            \
+    "{L1-dcache-loads,L1-dcache-load-misses},{cache-references,cache-misses},"                     \
+    "{dTLB-loads,dTLB-load-misses}"
+
+static struct event_list chosen;
+static u64 run_count = 1;
+static const char *separator, *output;
+static bool detailed, whole_cpus, per_cpu, per_thread;
+
+static void add_optional_events(const char *names)
+{
+    size_t first = chosen.events.count;
+
+    events_parse(&chosen, names);
+    for (size_t i = first; i < chosen.events.count; i++)
+        chosen.events.items[i].request.is_optional = true;
+}
+
+static void check_options(void)
+{
+    if (per_cpu)
+        option_reject("per-thread", "with --per-cpu; choose one");
+    if (separator && !strcmp(separator, "\\t"))
+        separator = "\t";
+    for_each_event(event, &chosen)
+    {
+        if (event->request.period || event->request.frequency)
+            fail("-e %s: stat takes no samples; leave out period and freq", event->name);
+    }
+    if (!chosen.events.count)
+        add_optional_events(DEFAULT_EVENTS);
+    if (detailed)
+        add_optional_events(DETAILED_EVENTS);
+}
+
+static const struct option_spec stat_specs[] = {
+    {"event", 'e', "EVENTS",
+     "count these, such as instructions:u,branches:u (see `list`); can be repeated", take_events,
+     .target = &chosen},
+    {"detailed", 'd', NULL, "add the cache and TLB events", take_flag, .target = &detailed},
+    {"repeat", 'r', "RUNS", "run this often, and give each mean and its standard error",
+     take_number, .target = &run_count, .min = 1, .max = MOST_RUNS},
+    {"field-separator", 'x', "SEP", "one line an event, with perf's fields separated by SEP",
+     take_text, .target = &separator},
+    {"output", 'o', "FILE", "write the counts here, and not to stderr", take_text,
+     .target = &output},
+    {"all-cpus", 'a', NULL,
+     "count each CPU as a whole: the counters run on, between threads and while it idles",
+     take_flag, .target = &whole_cpus},
+    {"per-cpu", 'A', NULL, "a line for each CPU", take_flag, .target = &per_cpu},
+    {"per-thread", 0, NULL, "a line for each thread", take_flag, .target = &per_thread},
+    {0},
+};
+
+static const struct option_group stat_options = {"Options", stat_specs, check_options};
+
+struct counting {
+    const struct machine *machine;
+    struct passes passes;
+    struct counts counts;
+    int status;
+};
+
+static void take_frame(void *context, const struct frame *frame)
+{
+    struct counting *counting = context;
+
+    passes_take_frame(&counting->passes, frame);
+    counts_take_frame(&counting->counts, frame);
+}
+
+/* False if no further run should follow. */
+static bool run_pass(struct counting *counting, size_t pass)
+{
+    const struct session_plan plan = {.job = counting->passes.job,
+                                      .recorder = recorder_open(NULL),
+                                      .on_frame = take_frame,
+                                      .context = counting};
+    struct trace *trace = recorder_trace(plan.recorder);
+
+    passes_select(&counting->passes, pass);
+    int status = machine_run(counting->machine, &plan);
+    bool may_go_on = counts_end_run(&counting->counts, trace) && run_can_be_repeated(trace);
+
+    if (!recorder_finish(plan.recorder, NULL, SUMMARY_PROBLEMS))
+        status = EXIT_FAILED;
+    if (status)
+        counting->status = status;
+    return may_go_on;
+}
+
+static void run_all(struct counting *counting)
+{
+    for (u64 run = 0; run < run_count; run++) {
+        for (size_t pass = 0; !pass || pass < counting->passes.count; pass++) {
+            if (pass == 1 && !run)
+                log_note("the events outnumber the counters, so the program runs %zu times%s",
+                         counting->passes.count, run_count > 1 ? " for each repeat" : "");
+            if (!run_pass(counting, pass))
+                return;
+        }
+    }
+}
+
+static int run_stat(char **command)
+{
+    struct job *job = job_from_options(command, true);
+    struct counting counting = {
+        .machine = machine_from_options(chosen.request_count ? FACILITY_COUNTERS : 0),
+        .passes = {.job = job,
+                   .setup = {.whole_cpus = whole_cpus,
+                             .cpu_tallies = true,
+                             .thread_tallies = per_thread,
+                             .may_repeat = true}},
+        .counts = {.list = &chosen, .passes = &counting.passes},
+    };
+
+    counting.counts.scope = per_thread ? SCOPE_THREAD : per_cpu ? SCOPE_CPU : SCOPE_WHOLE;
+    gate_add_to_job(job);
+    passes_begin(&counting.passes, &chosen, counting.machine, NULL);
+
+    FILE *out = output ? output_open(output) : stderr;
+
+    run_all(&counting);
+    if (counting.counts.elapsed.count)
+        counts_print(out, &counting.counts, separator);
+    if (output)
+        output_close(out, output);
+    counts_free(&counting.counts);
+    events_free(&chosen);
+    job_free(job);
+    return counting.status;
+}
+
+const struct command stat_command = {
+    .name = "stat",
+    .summary = "Run a program and count its events",
+    .usage = "[-e EVENTS] [-r RUNS] [-x SEP] [-o FILE] [MACHINE] -- PROG ARGS",
+    .description =
+        "Runs a program as record does, and prints its counts on stderr, laid out as by perf stat. "
+        "Counts are never scaled: where the events outnumber the counters, the program is run "
+        "again for the rest. Events in braces, {A,B}, are counted in the same run.",
+    .example = "baretrace stat -- gzip -9 -c big.txt > /dev/null\n"
+               "baretrace stat -e instructions:u,branches:u -r 10 --machine amd -- ./app",
+    .groups = {&stat_options, &gate_options, MACHINE_GROUPS},
+    .takes_program = true,
+    .min_operands = 1,
+    .run = run_stat,
+};

@@ -1,0 +1,193 @@
+#include "host/events/vendor.h"
+
+#include <ctype.h>
+#include <perfmon/pfmlib.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "host/util/log.h"
+
+#define RING_BITS (CONTROL_USER | CONTROL_KERNEL)
+
+/* Intel's names for the fixed counters' events, which libpfm4 has for only some processors. */
+static const struct {
+    const char *name;
+    enum generic_event generic;
+} fixed_events[] = {
+    {"inst_retired.any", GENERIC_INSTRUCTIONS},
+    {"cpu_clk_unhalted.thread", GENERIC_CYCLES},
+    {"cpu_clk_unhalted.ref_tsc", GENERIC_REF_CYCLES},
+};
+
+/* Only this variable opens the tables of processors other than the one that we run on. */
+static void start_library(void)
+{
+    static const char variable[] = "LIBPFM_ENCODE_INACTIVE";
+    static bool started;
+    bool was_set = getenv(variable);
+
+    if (started)
+        return;
+    setenv(variable, "1", true);
+    int error = pfm_initialize();
+
+    if (!was_set)
+        unsetenv(variable);
+    if (error != PFM_SUCCESS)
+        fail("libpfm4 does not start: %s; use generic or raw events", pfm_strerror(error));
+    started = true;
+}
+
+static bool find_table(const struct pmu_model *model, enum core_kind core, pfm_pmu_info_t *table)
+{
+    const char *names = model->cores[core].libpfm;
+
+    start_library();
+    for (size_t length; names && *names; names += length + (names[length] == ' ')) {
+        length = strcspn(names, " ");
+        for (unsigned number = 0; number < PFM_PMU_MAX; number++) {
+            *table = (pfm_pmu_info_t){.size = sizeof(*table)};
+            if (pfm_get_pmu_info((pfm_pmu_t)number, table) == PFM_SUCCESS &&
+                strlen(table->name) == length && !strncmp(table->name, names, length))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void add_name(struct vendor_events *list, char *name, const char *description)
+{
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)tolower((u8)*letter);
+    *array_push(&list->events) = (struct vendor_event){name, description};
+}
+
+static void list_unit_masks(struct vendor_events *list, const pfm_event_info_t *event)
+{
+    size_t before = list->events.count;
+
+    for (int i = 0; i < event->nattrs; i++) {
+        pfm_event_attr_info_t part = {.size = sizeof(part)};
+
+        if (pfm_get_event_attr_info(event->idx, i, PFM_OS_NONE, &part) == PFM_SUCCESS &&
+            part.type == PFM_ATTR_UMASK)
+            add_name(list, xprintf("%s.%s", event->name, part.name), part.desc);
+    }
+    if (list->events.count == before)
+        add_name(list, xstrdup(event->name), event->desc);
+}
+
+/* Those that need a second register, such as the offcore responses, cannot be counted. */
+static int encode(const pfm_pmu_info_t *table, const char *name, u64 *control)
+{
+    char *full_name = xprintf("%s::%s", table->name, name);
+    pfm_pmu_encode_arg_t result = {.codes = control, .count = 1, .size = sizeof(result)};
+    int error = pfm_get_os_event_encoding(full_name, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
+
+    free(full_name);
+    return error;
+}
+
+void vendor_list(struct vendor_events *list, const struct pmu_model *model, enum core_kind core)
+{
+    pfm_pmu_info_t table;
+    u64 control;
+
+    if (!find_table(model, core, &table))
+        return;
+    for (int index = table.first_event; index >= 0; index = pfm_get_event_next(index)) {
+        pfm_event_info_t event = {.size = sizeof(event)};
+        size_t kept = list->events.count;
+
+        if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+            continue;
+
+        size_t first = kept;
+        list_unit_masks(list, &event);
+        for (size_t i = first; i < list->events.count; i++) {
+            if (encode(&table, list->events.items[i].name, &control) == PFM_SUCCESS)
+                list->events.items[kept++] = list->events.items[i];
+            else
+                free(list->events.items[i].name);
+        }
+        list->events.count = kept;
+    }
+}
+
+void vendor_list_free(struct vendor_events *list)
+{
+    for (size_t i = 0; i < list->events.count; i++)
+        free(list->events.items[i].name);
+    free(list->events.items);
+    *list = (struct vendor_events){0};
+}
+
+static _Noreturn void refuse(const struct event *event, const struct pmu_model *model, int error)
+{
+    struct suggestion nearest = {.typed = event->vendor_name};
+    struct vendor_events known = {0};
+    const char *kind = event->request.cores == BIT(CORE_EFFICIENT) ? "'s E-cores" : "";
+
+    if (error == PFM_ERR_TOOSMALL)
+        fail("-e %s: that event needs a second register, which baretrace does not program",
+             event->name);
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        if (event->request.cores & BIT(core))
+            vendor_list(&known, model, core);
+    }
+    if (!known.events.count)
+        fail("-e %s: this libpfm4 has no event names for %s%s; use a generic name, or a raw code "
+             "such as r01c2",
+             event->name, model->name, kind);
+    events_offer_names(&nearest);
+    for (size_t i = 0; i < known.events.count; i++)
+        suggestion_offer(&nearest, known.events.items[i].name);
+    if (nearest.best)
+        fail("-e %s: no such event on %s%s; did you mean %s?", event->name, model->name, kind,
+             nearest.best);
+    fail("-e %s: no such event on %s%s; `baretrace list` shows what there is", event->name,
+         model->name, kind);
+}
+
+static bool resolve_fixed(struct event *event, const struct pmu_model *model)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(fixed_events) && model->vendor == VENDOR_INTEL; i++) {
+        if (!strcasecmp(event->vendor_name, fixed_events[i].name))
+            event->request.generic = fixed_events[i].generic;
+    }
+    return event->request.generic;
+}
+
+static void take_control(struct counter_request_message *request, enum core_kind core, u64 control)
+{
+    u64 code = control & ~(RING_BITS | CONTROL_INTERRUPT | CONTROL_ENABLE);
+
+    *(core == CORE_MAIN ? &request->main_code : &request->efficient_code) = code;
+    if ((control & RING_BITS) != RING_BITS) /* libpfm4's own u=1 or k=1 */
+        request->rings = control & CONTROL_USER ? RING_USER : RING_KERNEL;
+}
+
+void vendor_resolve(struct event *event, const struct pmu_model *model)
+{
+    int error = PFM_ERR_NOTFOUND;
+    u64 cores = 0;
+
+    if (resolve_fixed(event, model))
+        return;
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        pfm_pmu_info_t table;
+        u64 control;
+
+        if (!(event->request.cores & BIT(core)) || !find_table(model, core, &table))
+            continue;
+        error = encode(&table, event->vendor_name, &control);
+        if (error == PFM_SUCCESS) {
+            take_control(&event->request, core, control);
+            cores |= BIT(core);
+        }
+    }
+    if (!cores)
+        refuse(event, model, error);
+    event->request.cores = cores;
+}
