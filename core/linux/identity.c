@@ -1,5 +1,7 @@
 /* The program runs as the host's user and group, and stays so. */
 
+#include <linux/capability.h>
+
 #include "core/job.h"
 #include "core/linux/syscall.h"
 #include "core/memory/user_copy.h"
@@ -45,6 +47,21 @@ SYSCALL(getresgid, u64 real, u64 effective, u64 saved)
 SYSCALL(getgroups, void)
 {
     return 0;
+}
+
+/* There are no privileges to have: the kernel offers nothing that would need one. */
+SYSCALL(capget, u64 header, u64 sets)
+{
+    struct __user_cap_header_struct asked;
+
+    if (!get_user(&asked, header))
+        return -EFAULT;
+    if (asked.version != _LINUX_CAPABILITY_VERSION_3)
+        return put_user(header, &(u32){_LINUX_CAPABILITY_VERSION_3}) && !sets ? 0 : -EINVAL;
+    return !sets || clear_user(sets,
+                               _LINUX_CAPABILITY_U32S_3 * sizeof(struct __user_cap_data_struct))
+               ? 0
+               : -EFAULT;
 }
 
 SYSCALL(setuid, u32 id)

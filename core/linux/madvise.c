@@ -84,6 +84,12 @@ SYSCALL(munlock, void)
 }
 SYSCALL_ALIAS(munlockall, munlock);
 
+/* As on a CPU without protection keys: they are never switched on. */
+SYSCALL(pkey_alloc, void)
+{
+    return -ENOSPC;
+}
+
 static s64 read_policy(u32 mode, u64 mask, u64 max_node, struct memory_policy *policy)
 {
     u64 nodes = 0, bits = mask && max_node ? MIN(max_node - 1, MAX_NODES) : 0;

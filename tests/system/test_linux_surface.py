@@ -35,6 +35,17 @@ def test_memory_behaves_as_on_linux(flags):
     same_as_on_linux("surface_memory.c", "--memory", "256M", *flags)
 
 
+def test_huge_pages_and_prefaulting_spare_the_faults():
+    def faults(*flags):
+        record(workload("scenes.c", "-pthread"), "touch_memory", flags=flags)
+        return info()["page_faults"]
+
+    pages = (32 << 20) // 4096
+    assert faults() >= pages
+    assert faults("--huge-pages") < pages / 16
+    assert faults("--prefault") < pages / 16
+
+
 def test_signals_behave_as_on_linux():
     same_as_on_linux("surface_signals.c")
 
@@ -53,3 +64,9 @@ def test_a_sparse_file_comes_back_sparse():
     returned = Path("baretrace.data.files" + os.path.abspath("sparse"))
     assert returned.stat().st_size == (20 << 30) + 3 and returned.stat().st_blocks < 1000
     assert run("tail", "-c", "5", returned).stdout == b"\0\0end"
+
+
+def test_an_event_loop_runs_and_a_user_is_looked_up_without_warnings():
+    script = "import asyncio, pwd; print(asyncio.run(asyncio.to_thread(pwd.getpwuid, 0)).pw_name)"
+    assert record("/usr/bin/python3", "-S", "-c", script).stdout == b"root\n"
+    assert info()["unsupported_syscalls"] == []

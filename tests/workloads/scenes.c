@@ -57,6 +57,15 @@ static SCENE exhaust_memory(void)
     }
 }
 
+static SCENE touch_memory(void)
+{
+    volatile char *block = malloc(32 << 20);
+
+    for (int i = 0; i < 32 << 20; i += 4096)
+        block[i] = 1;
+    free((void *)block);
+}
+
 static SCENE call_abort(void)
 {
     abort();
@@ -205,7 +214,7 @@ int main(int argc, char **argv)
         NAMED(write_to_null), NAMED(overflow_stack), NAMED(exhaust_memory), NAMED(call_abort),
         NAMED(call_fork),     NAMED(compute),        NAMED(switch_capture), NAMED(start_late),
         NAMED(read_zeros),    NAMED(spin_forever),   NAMED(four_threads),   NAMED(print_random),
-        NAMED(read_clock),    NAMED(work_deep_down), NAMED(stay_in_kernel),
+        NAMED(read_clock),    NAMED(touch_memory),   NAMED(work_deep_down), NAMED(stay_in_kernel),
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {

@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <time.h>
@@ -194,6 +195,28 @@ static void pipes(void)
     SHOW(select(ends[0] + 1, &readable, NULL, NULL, &(struct timeval){0, 1000}));
 }
 
+static void socket_pair(void)
+{
+    int ends[2];
+    char text[8];
+
+    SHOW(socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+    SHOW(recv(ends[0], text, 8, MSG_DONTWAIT));
+    SHOW(send(ends[0], "there", 5, 0));
+    SHOW(write(ends[1], "back", 4));
+    SHOW(shutdown(ends[0], SHUT_WR));
+    SHOW(read(ends[0], text, 8));
+
+    struct pollfd item = {ends[1], POLLIN | POLLOUT | POLLRDHUP, 0};
+    SHOW(poll(&item, 1, 0));
+    SHOW(item.revents);
+    SHOW(recv(ends[1], text, 8, 0));
+    SHOW(recv(ends[1], text, 8, 0));
+    close(ends[0]);
+    SHOW(send(ends[1], "gone", 4, MSG_NOSIGNAL));
+    SHOW(shutdown(0, SHUT_WR));
+}
+
 static void events(void)
 {
     int epoll = epoll_create1(0), event = eventfd(0, 0), timer = timerfd_create(CLOCK_MONOTONIC, 0);
@@ -246,6 +269,7 @@ int main(void)
     remapping_reaches_other_cpus();
     affinity();
     pipes();
+    socket_pair();
     events();
     clocks();
     return 0;

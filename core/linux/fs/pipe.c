@@ -1,6 +1,5 @@
 #include "core/linux/fs/pipe.h"
 
-#include "core/linux/fs/file.h"
 #include "core/linux/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
@@ -8,117 +7,168 @@
 
 #define ATOMIC_WRITE_SIZE 4096
 
-struct pipe {
-    struct readiness readiness;
+/* One direction. */
+struct lane {
     u8 *data;
     u64 written, read; /* bytes ever */
     bool has_reader, has_writer;
 };
 
-static size_t bytes_in_pipe(const struct file *file)
-{
-    const struct pipe *pipe = file->state;
+struct pipe {
+    struct readiness readiness;
+    struct file *ends[2];
+    struct lane lanes[2]; /* each towards the end of its number; a plain pipe uses only the first */
+};
 
-    return pipe->written - pipe->read;
-}
-
-static s64 read_pipe(struct file *file, u64 buffer, size_t size, u64 *position)
+static struct lane *lane_of(const struct file *file, bool incoming)
 {
     struct pipe *pipe = file->state;
+
+    return &pipe->lanes[(file == pipe->ends[1]) == incoming];
+}
+
+static size_t bytes_in(const struct lane *lane)
+{
+    return lane->written - lane->read;
+}
+
+s64 pipe_read(struct file *file, u64 buffer, size_t size, struct pipe_manner manner)
+{
+    struct lane *lane = lane_of(file, true);
     size_t done = 0;
     s64 error = 0;
 
-    (void)position;
-    while (size && !error && !bytes_in_pipe(file) && pipe->has_writer)
-        error = file_wait(file);
-    for (size_t part; !error && (part = MIN(size - done, bytes_in_pipe(file))); done += part) {
-        part = MIN(part, PIPE_CAPACITY - pipe->read % PIPE_CAPACITY);
-        if (!copy_to_user(buffer + done, pipe->data + pipe->read % PIPE_CAPACITY, part)) {
+    while (size && !error && !bytes_in(lane) && lane->has_writer && lane->has_reader)
+        error = manner.never_wait ? -EAGAIN : file_wait(file);
+    for (size_t part; !error && (part = MIN(size - done, bytes_in(lane))); done += part) {
+        part = MIN(part, PIPE_CAPACITY - lane->read % PIPE_CAPACITY);
+        if (!copy_to_user(buffer + done, lane->data + lane->read % PIPE_CAPACITY, part)) {
             error = -EFAULT;
             break;
         }
-        pipe->read += part;
+        lane->read += part;
     }
     if (done)
-        readiness_changed(&pipe->readiness);
+        readiness_changed(file->readiness);
     return done ? (s64)done : error;
 }
 
-static s64 write_pipe(struct file *file, u64 buffer, size_t size, u64 *position)
+s64 pipe_write(struct file *file, u64 buffer, size_t size, struct pipe_manner manner)
 {
-    struct pipe *pipe = file->state;
+    struct lane *lane = lane_of(file, false);
     size_t done = 0;
     s64 error = 0;
 
-    (void)position;
     while (done < size && !error) {
-        size_t room = PIPE_CAPACITY - bytes_in_pipe(file), offset = pipe->written % PIPE_CAPACITY;
+        size_t room = PIPE_CAPACITY - bytes_in(lane), offset = lane->written % PIPE_CAPACITY;
         size_t part = MIN(MIN(size - done, room), PIPE_CAPACITY - offset);
 
-        if (!pipe->has_reader) {
-            signal_raise(SIGPIPE);
+        if (!lane->has_reader || !lane->has_writer) {
             error = -EPIPE;
         } else if (!room || (size <= ATOMIC_WRITE_SIZE && room < size - done)) {
-            error = file_wait(file);
-        } else if (!copy_from_user(pipe->data + offset, buffer + done, part)) {
+            error = manner.never_wait ? -EAGAIN : file_wait(file);
+        } else if (!copy_from_user(lane->data + offset, buffer + done, part)) {
             error = -EFAULT;
         } else {
-            pipe->written += part;
+            lane->written += part;
             done += part;
-            readiness_changed(&pipe->readiness);
+            readiness_changed(file->readiness);
         }
     }
+    if (error == -EPIPE && !manner.no_signal)
+        signal_raise(SIGPIPE);
     return done ? (s64)done : error;
 }
 
-static u32 poll_pipe(struct file *file, u32 wanted)
+void pipe_shut(struct file *file, bool reading, bool writing)
 {
-    const struct pipe *pipe = file->state;
+    lane_of(file, true)->has_reader &= !reading;
+    lane_of(file, false)->has_writer &= !writing;
+    readiness_changed(file->readiness);
+}
+
+static s64 read_end(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    (void)position;
+    return pipe_read(file, buffer, size, (struct pipe_manner){0});
+}
+
+static s64 write_end(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    (void)position;
+    return pipe_write(file, buffer, size, (struct pipe_manner){0});
+}
+
+static u32 poll_end(struct file *file, u32 wanted)
+{
+    const struct lane *in = lane_of(file, true), *out = lane_of(file, false);
+    u32 readable = bytes_in(in) ? POLLIN : 0;
+    u32 writable = PIPE_CAPACITY - bytes_in(out) >= ATOMIC_WRITE_SIZE ? POLLOUT : 0;
 
     (void)wanted;
+    if (S_ISSOCK(file->node->mode))
+        return readable | writable | (in->has_writer ? 0 : POLLIN | POLLRDHUP) |
+               (in->has_writer || out->has_reader ? 0 : POLLHUP);
     if (file_is_readable(file))
-        return (bytes_in_pipe(file) ? POLLIN : 0) | (pipe->has_writer ? 0 : POLLHUP);
-    return (PIPE_CAPACITY - bytes_in_pipe(file) >= ATOMIC_WRITE_SIZE ? POLLOUT : 0) |
-           (pipe->has_reader ? 0 : POLLERR);
+        return readable | (in->has_writer ? 0 : POLLHUP);
+    return writable | (out->has_reader ? 0 : POLLERR);
+}
+
+static size_t bytes_ready(const struct file *file)
+{
+    return bytes_in(lane_of(file, file_is_readable(file)));
 }
 
 static void free_if_unused(struct pipe *pipe)
 {
-    if (pipe->has_reader || pipe->has_writer)
+    if (pipe->ends[0] || pipe->ends[1])
         return;
-    if (pipe->data)
-        pages_release(physical_address(pipe->data), PIPE_CAPACITY);
+    heap_free(pipe->lanes[0].data);
+    heap_free(pipe->lanes[1].data);
     heap_free(pipe);
 }
 
-static void close_pipe(struct file *file)
+static void close_end(struct file *file)
 {
     struct pipe *pipe = file->state;
 
-    *(file_is_readable(file) ? &pipe->has_reader : &pipe->has_writer) = false;
-    readiness_changed(&pipe->readiness);
+    pipe_shut(file, true, true);
+    pipe->ends[file == pipe->ends[1]] = NULL;
     free_if_unused(pipe);
 }
 
 static const struct file_ops pipe_ops = {
-    .read = read_pipe,
-    .write = write_pipe,
-    .poll = poll_pipe,
-    .bytes_ready = bytes_in_pipe,
-    .close = close_pipe,
+    .read = read_end,
+    .write = write_end,
+    .poll = poll_end,
+    .bytes_ready = bytes_ready,
+    .close = close_end,
 };
 
-static struct file *open_end(struct pipe *pipe, u32 flags, bool *exists)
+bool pipe_is_end(const struct file *file)
 {
-    struct file *file = pipe->data ? file_create_anonymous(&pipe_ops, S_IFIFO, flags, pipe) : NULL;
-
-    if (file)
-        file->readiness = &pipe->readiness;
-    *exists = file != NULL;
-    return file;
+    return file->ops == &pipe_ops;
 }
 
-SYSCALL(pipe2, u64 to, u32 flags)
+static bool open_lane(struct lane *lane)
+{
+    *lane = (struct lane){.has_reader = true, .has_writer = true};
+    return heap_has_plenty() && (lane->data = heap_alloc(PIPE_CAPACITY));
+}
+
+static void open_ends(struct pipe *pipe, u32 type, u32 flags)
+{
+    if (!open_lane(&pipe->lanes[0]) || (type == S_IFSOCK && !open_lane(&pipe->lanes[1])))
+        return;
+    for (size_t i = 0; i < 2; i++) {
+        u32 direction = type == S_IFSOCK ? O_RDWR : i ? O_WRONLY : O_RDONLY;
+
+        if ((pipe->ends[i] = file_create_anonymous(&pipe_ops, type, flags | direction, pipe)))
+            pipe->ends[i]->readiness = &pipe->readiness;
+    }
+}
+
+s64 pipe_open_pair(u32 type, u32 flags, u64 to)
 {
     if (flags & ~(u32)(O_CLOEXEC | O_NONBLOCK))
         return -EINVAL;
@@ -126,17 +176,14 @@ SYSCALL(pipe2, u64 to, u32 flags)
     struct pipe *pipe = heap_alloc(sizeof(*pipe));
     if (!pipe)
         return -ENOMEM;
+    open_ends(pipe, type, flags);
 
-    u64 memory = pages_take(PIPE_CAPACITY, PAGES_FOR_PROGRAM, this_cpu()->node);
-    pipe->data = memory ? direct_map(memory) : NULL;
-
-    struct file *reader = open_end(pipe, flags | O_RDONLY, &pipe->has_reader);
-    struct file *writer = open_end(pipe, flags | O_WRONLY, &pipe->has_writer);
+    struct file *first = pipe->ends[0], *second = pipe->ends[1];
     free_if_unused(pipe);
 
     int ends[2];
-    ends[0] = (int)descriptor_add(reader, flags & O_CLOEXEC);
-    ends[1] = (int)descriptor_add(writer, flags & O_CLOEXEC);
+    ends[0] = (int)descriptor_add(first, flags & O_CLOEXEC);
+    ends[1] = (int)descriptor_add(second, flags & O_CLOEXEC);
 
     s64 error = MIN(ends[0], ends[1]);
     if (error >= 0 && put_user(to, &ends))
@@ -146,7 +193,12 @@ SYSCALL(pipe2, u64 to, u32 flags)
     return error < 0 ? error : -EFAULT;
 }
 
+SYSCALL(pipe2, u64 to, u32 flags)
+{
+    return pipe_open_pair(S_IFIFO, flags, to);
+}
+
 SYSCALL(pipe, u64 to)
 {
-    return sys_pipe2(to, 0);
+    return pipe_open_pair(S_IFIFO, 0, to);
 }
