@@ -19,7 +19,9 @@ $(BUILD)/obj/fuzz/%.o: %.c
 # It includes kernel files, whose headers clash with the C library's.
 $(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += -ffreestanding
 
-$(BUILD)/fuzz/tested.a: $(patsubst %.c,$(BUILD)/obj/fuzz/%.o,$(filter-out host/cli/%,$(TESTED_SOURCES)))
+FUZZED_SOURCES := $(filter-out host/cli/%,$(TESTED_SOURCES)) tests/unit/firmware_image.c
+
+$(BUILD)/fuzz/tested.a: $(FUZZED_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/tested.a
