@@ -30,6 +30,7 @@ static struct packed_file *add_entry(struct job *job, const char *path, const st
     if (!place->number) {
         *array_push(&job->files) = (struct packed_file){.path = xstrdup(path),
                                                         .is_regular = S_ISREG(status->st_mode),
+                                                        .is_bare_folder = S_ISDIR(status->st_mode),
                                                         .size = (u64)status->st_size};
         place->number = job->files.count;
     }
@@ -165,7 +166,10 @@ static void visit_entries(struct job *job, const char *folder, entry_visitor *vi
 
 static void pack_with_all_below(struct job *job, const char *path, const struct stat *status)
 {
-    add_or_defer_content(job, add_entry(job, path, status), PACKING_BUDGET);
+    struct packed_file *file = add_entry(job, path, status);
+
+    file->is_bare_folder = false;
+    add_or_defer_content(job, file, PACKING_BUDGET);
     if (S_ISDIR(status->st_mode))
         visit_entries(job, path, pack_with_all_below);
 }
@@ -190,6 +194,9 @@ static void pack_named(struct job *job, const char *path)
 
     if (!file)
         return;
+    if (!job->settings.has_host && file->is_bare_folder)
+        log_warning("an argument does not pack the folder %s; if the program reads it, add --file",
+                    path);
     serve_under(job, file->path);
     add_or_defer_content(job, file, LARGEST_PACKED_ARGUMENT);
 }

@@ -10,6 +10,7 @@ struct packed_file {
     char *path; /* plain, and free of links but for its last part */
     bool with_content;
     bool is_regular;
+    bool is_bare_folder; /* packed without its entries */
     u64 size;
 };
 

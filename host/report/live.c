@@ -5,12 +5,13 @@
 #include "host/trace/accounts.h"
 #include "host/util/text.h"
 
-#define CALLERS_SHOWN  3
-#define NUMBERS_WIDTH  28 /* of the three columns before the function's */
-#define FILE_WIDTH     20
-#define LEAST_COLUMNS  (NUMBERS_WIDTH + FILE_WIDTH + 12)
-#define HEADING_ROWS   4
-#define SMALLEST_SHARE 0.0005
+#define CALLERS_SHOWN       3
+#define NUMBERS_WIDTH       28 /* of the three columns before the function's */
+#define FILE_WIDTH          20
+#define LEAST_COLUMNS       (NUMBERS_WIDTH + FILE_WIDTH + 12)
+#define LEAST_COMMAND_WIDTH 12
+#define HEADING_ROWS        4
+#define SMALLEST_SHARE      0.0005
 
 enum span {
     RECENT,
@@ -112,15 +113,19 @@ static void print_heading(const struct live_view *view, FILE *out, size_t column
 {
     struct trace *trace = view->trace;
     u64 lost = view->event ? view->event->totals.lost : 0;
+    char *counts =
+        xprintf("%.1f s, %s sample%s of %s, %s lost",
+                (double)trace_ns(trace, trace->last_time) / NS_PER_SECOND,
+                grouped(view->sample_count).text, plural(view->sample_count),
+                view->event ? event_label(trace, view->event) : "anything", grouped(lost).text);
+    size_t room = columns - 1 - text_print_fitted(out, counts, columns - 1);
 
-    print_line(out,
-               xprintf("%.1f s, %s sample%s of %s, %s lost: %s",
-                       (double)trace_ns(trace, trace->last_time) / NS_PER_SECOND,
-                       grouped(view->sample_count).text, plural(view->sample_count),
-                       view->event ? event_label(trace, view->event) : "anything",
-                       grouped(lost).text, trace_command(trace)),
-               columns);
-    fputc('\n', out);
+    if (room > LEAST_COMMAND_WIDTH) {
+        fputs(": ", out);
+        text_print_fitted(out, trace_command(trace), room - strlen(": "));
+    }
+    fputs("\n\n", out);
+    free(counts);
 }
 
 static void print_cpu(const struct live_view *view, FILE *out, size_t cpu, size_t columns)

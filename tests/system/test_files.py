@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BARETRACE, record, require, run, workload
+from harness import BARETRACE, baretrace, record, require, run, workload
 
 TRANSPORTS = ["shm", "serial"]
 
@@ -61,6 +61,12 @@ def test_arguments_and_file_option_open_their_folders(outside):
         "read link/text", *(f"read {outside}/{name}/text" for name in ("joined", "given", "other")),
         arguments=["link", f"--from={outside}/joined"], flags=["--file", outside / "given"])
     assert results == ["named", "joined", "given", "EACCES"]
+
+
+def test_image_warns_that_a_folder_argument_is_not_packed():
+    os.mkdir("data")
+    assert "add --file" in baretrace("image", "-o", "a.efi", "ls", "data").stderr
+    assert "warning" not in baretrace("image", "-o", "a.efi", "--file", "data", "ls", "data").stderr
 
 
 def test_large_argument_arrives_whole():
