@@ -1,5 +1,6 @@
 #include "host/trace/elf_symbols.h"
 
+#include "host/pack/cfi/dwarf.h"
 #include "lib/string.h"
 
 /* Of several names for one address, the highest rank wins. */
@@ -79,6 +80,27 @@ static void read_table(struct elf_file *file, const char *table_name, candidates
     }
 }
 
+static void add_unnamed(void *context, const struct cfi_function *function)
+{
+    symbol_table *ranges = context;
+
+    *array_push(ranges) = (struct symbol){function->address, function->size, ""};
+}
+
+/* Stripped code keeps an .eh_frame entry for each function, which tells where it begins and ends.
+ */
+static void read_unwind_entries(struct elf_file *file, symbol_table *ranges)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_section(file, ".eh_frame", &header), NULL);
+
+    if (data)
+        cfi_each_function(
+            file->elf,
+            (struct cfi_section){.bytes = {data->d_buf, data->d_size}, .address = header.sh_addr},
+            true, add_unnamed, ranges);
+}
+
 static void add_unlisted(struct elf_file *file, candidates *functions)
 {
     symbol_table found = {0};
@@ -86,7 +108,7 @@ static void add_unlisted(struct elf_file *file, candidates *functions)
     u64 entry_point = gelf_getehdr(file->elf, &header) ? header.e_entry : 0;
 
     elf_read_plt(file, &found);
-    elf_read_fde_ranges(file, &found);
+    read_unwind_entries(file, &found);
     for (size_t i = 0; i < found.count; i++) {
         struct candidate candidate = {.symbol = found.items[i]};
 

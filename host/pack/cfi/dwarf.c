@@ -98,7 +98,8 @@ static bool select_cie(struct frames *frames, Dwarf_Off offset)
     return true;
 }
 
-static void add_function(struct cfi_builder *builder, struct frames *frames, const Dwarf_FDE *fde)
+static void visit_function(struct frames *frames, const Dwarf_FDE *fde, cfi_visitor *visit,
+                           void *context)
 {
     if (fde->start > fde->end || !select_cie(frames, fde->CIE_pointer))
         return;
@@ -111,12 +112,12 @@ static void add_function(struct cfi_builder *builder, struct frames *frames, con
         get_bytes(&in);
     /* Linkers leave the entries of discarded functions at address 0. */
     if (!in.failed && address)
-        cfi_run_program(builder, &frames->cie, (struct bytes){in.next, (size_t)(in.end - in.next)},
-                        address, size);
+        visit(context, &(struct cfi_function){
+                           address, size, &frames->cie, {in.next, (size_t)(in.end - in.next)}});
 }
 
-static void add_frames(struct cfi_builder *builder, Elf *elf, struct cfi_section section,
-                       bool is_eh_frame)
+void cfi_each_function(Elf *elf, struct cfi_section section, bool is_eh_frame, cfi_visitor *visit,
+                       void *context)
 {
     struct frames frames = {
         .ident = (const unsigned char *)elf_getident(elf, NULL),
@@ -132,20 +133,26 @@ static void add_frames(struct cfi_builder *builder, Elf *elf, struct cfi_section
         /* libdw gives the next offset after a damaged entry too, if its length was sound. */
         next = offset;
         if (read_entry(&frames, offset, &next, &entry) == 0 && !dwarf_cfi_cie_p(&entry))
-            add_function(builder, &frames, &entry.fde);
+            visit_function(&frames, &entry.fde, visit, context);
         if (next <= offset)
             break;
     }
 }
 
+static void add_function(void *builder, const struct cfi_function *function)
+{
+    cfi_run_program(builder, function->cie, function->instructions, function->address,
+                    function->size);
+}
+
 void cfi_add_eh_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section)
 {
-    add_frames(builder, elf, section, true);
+    cfi_each_function(elf, section, true, add_function, builder);
 }
 
 void cfi_add_debug_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section)
 {
-    add_frames(builder, elf, section, false);
+    cfi_each_function(elf, section, false, add_function, builder);
 }
 
 u64 cfi_eh_frame_address(struct cfi_section header)

@@ -1,7 +1,7 @@
 /* Reads .eh_frame and .debug_frame. */
 #pragma once
 
-#include <libelf.h>
+#include <elfutils/libdw.h>
 
 #include "host/pack/cfi/builder.h"
 
@@ -10,6 +10,18 @@ struct cfi_section {
     u64 address;
     bool is_compressed;
 };
+
+/* One FDE. */
+struct cfi_function {
+    u64 address, size;
+    const Dwarf_CIE *cie;
+    struct bytes instructions;
+};
+
+typedef void cfi_visitor(void *context, const struct cfi_function *function);
+
+void cfi_each_function(Elf *elf, struct cfi_section section, bool is_eh_frame, cfi_visitor *visit,
+                       void *context);
 
 void cfi_add_eh_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section);
 void cfi_add_debug_frame(struct cfi_builder *builder, Elf *elf, struct cfi_section section);
