@@ -4,7 +4,7 @@ bits 64
 default rel
 section .text
 
-extern dispatch_trap, dispatch_syscall, dispatch_nmi, dispatch_fatal
+extern dispatch_trap, dispatch_syscall, dispatch_fatal, trap_handlers
 
 ; struct processor
 SYSCALL_RSP     equ 8
@@ -136,9 +136,9 @@ function nmi_entry
     sub rsp, FRAME_RIP
     store SCRATCH, PRESERVED
     cld
-    mov rdi, rsp
-    mov rsi, [rsp + FRAME_SIZE]
-    call dispatch_nmi
+    mov rdi, [rsp + FRAME_SIZE]
+    mov rsi, rsp
+    call [trap_handlers]
     load SCRATCH
     add rsp, FRAME_RIP
     iretq

@@ -16,7 +16,6 @@ extern const char msr_probes[], msr_probe_faulted[];
 /* Called from entry.asm. */
 void dispatch_trap(struct trap_frame *frame);
 bool dispatch_syscall(struct trap_frame *frame);
-void dispatch_nmi(const struct trap_frame *frame, struct processor *processor);
 void dispatch_fatal(const struct trap_frame *frame);
 
 struct trap_handlers trap_handlers;
@@ -53,29 +52,6 @@ bool dispatch_syscall(struct trap_frame *frame)
     trap_handlers.syscall(frame);
     return frame->rcx == frame->rip && frame->r11 == frame->rflags && frame->rip < USER_END &&
            !(frame->rflags & (FLAGS_TRAP | FLAGS_RESUME));
-}
-
-/*
- * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So that the
- * next one does not land on this frame, it gets another stack, where it only leaves word.
- */
-void dispatch_nmi(const struct trap_frame *frame, struct processor *processor)
-{
-    struct task_state *task = &processor->task;
-
-    if (unlikely(processor->in_nmi)) {
-        processor->nmi_again = true;
-        return;
-    }
-    task->special_stacks[STACK_NMI] = task->special_stacks[STACK_NESTED_NMI];
-    processor->in_nmi = true;
-    do {
-        processor->nmi_again = false;
-        compiler_barrier();
-        trap_handlers.nmi(processor, frame);
-    } while (unlikely(processor->nmi_again));
-    processor->in_nmi = false;
-    task->special_stacks[STACK_NMI] = processor->nmi_stack;
 }
 
 void dispatch_fatal(const struct trap_frame *frame)

@@ -1,6 +1,7 @@
 /* Entry to the kernel: exceptions, interrupts, syscalls and the NMI. */
 #pragma once
 
+#include "arch/instructions.h"
 #include "arch/processor.h"
 
 enum vector {
@@ -48,16 +49,43 @@ static inline bool trap_from_user(const struct trap_frame *frame)
     return frame->cs & 3;
 }
 
+typedef void nmi_handler(struct processor *processor, const struct trap_frame *frame);
+
 struct trap_handlers {
+    /* First, for entry.asm. It must work through trap_serve_nmi(), and GS may be the program's. */
+    nmi_handler *nmi;
     void (*exception)(struct trap_frame *frame);
     void (*interrupt)(struct trap_frame *frame);
     void (*syscall)(struct trap_frame *frame);
-    /* Must not use GS, which may be the program's. */
-    void (*nmi)(struct processor *processor, const struct trap_frame *frame);
     void (*fatal)(const struct trap_frame *frame);
 };
 
 extern struct trap_handlers trap_handlers;
+
+/*
+ * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So that the
+ * next one does not land on this frame, it gets another stack, where it only leaves word.
+ */
+static inline void trap_serve_nmi(struct processor *processor, const struct trap_frame *frame,
+                                  nmi_handler *serve)
+{
+    struct task_state *task = &processor->task;
+
+    if (unlikely(processor->in_nmi)) {
+        processor->nmi_again = true;
+        return;
+    }
+    task->special_stacks[STACK_NMI] = task->special_stacks[STACK_NESTED_NMI];
+    processor->in_nmi = true;
+    do {
+        processor->nmi_again = false;
+        compiler_barrier();
+        serve(processor, frame);
+        compiler_barrier();
+    } while (unlikely(processor->nmi_again));
+    processor->in_nmi = false;
+    task->special_stacks[STACK_NMI] = processor->nmi_stack;
+}
 
 /* The program's registers. */
 struct user_state {

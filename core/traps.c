@@ -106,14 +106,19 @@ static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct t
  * NMIs merge, so every source is asked each time; and a latched one may then find nothing. Most
  * jobs have just one source, and skip the loop.
  */
-static void handle_nmi(struct processor *processor, const struct trap_frame *frame)
+static inline void ask_nmi_sources(struct processor *processor, const struct trap_frame *frame)
 {
     struct cpu *cpu = container_of(processor, struct cpu, processor);
-    nmi_source *first = observe(cpu->nmi_sources[0]);
+    nmi_source *first = cpu->nmi_sources[0];
     bool claimed = likely(first) && first(cpu, frame);
 
-    if (unlikely(!claimed || cpu->nmi_sources[1] || observe(cpu->nmi_request)))
+    if (unlikely(!claimed || cpu->nmi_sources[1] || cpu->nmi_request))
         finish_nmi(cpu, frame, claimed);
+}
+
+static void handle_nmi(struct processor *processor, const struct trap_frame *frame)
+{
+    trap_serve_nmi(processor, frame, ask_nmi_sources);
 }
 
 void traps_init(void)

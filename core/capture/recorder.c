@@ -155,9 +155,9 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
     struct record *record = ring_next_place(&recorder->ring);
 
     recorder->tallies[event].taken++;
-    stamp(record, event, period, 0);
     record->thread = thread->id;
     record->kernel_depth = 0;
+    stamp(record, event, period, 0);
     aim_unwinder(recorder, thread, state_in(frame));
 
     size_t depth = recorder->walk(&recorder->unwinder, record->words, recorder->max_depth);

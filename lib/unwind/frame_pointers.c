@@ -103,7 +103,7 @@ size_t unwind_by_frame_pointers(struct unwinder *unwinder, u64 *frames, size_t c
     const u8 *data;
 
     frames[0] = unwinder->ip;
-    if (unlikely(chain.link < unwinder->sp || !chain.link)) {
+    if (unlikely(chain.link < unwinder->sp)) {
         unwinder->end = STACK_BAD_FRAME;
         return 1;
     }
