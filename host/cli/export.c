@@ -24,7 +24,8 @@ enum {
     X(html,     ".html",    TAKES_INLINING | TAKES_TITLE) \
     X(pprof,    ".pprof",   IS_BINARY | TAKES_INLINING) \
     X(perfetto, ".pftrace", IS_BINARY | TAKES_INLINING) \
-    X(perf,     ".data",    IS_BINARY | SEEKS)
+    X(perf,     ".data",    IS_BINARY | SEEKS) \
+    X(pt,       ".pt",      IS_BINARY)
 /* clang-format on */
 
 #define NAME(name, suffix, traits)   #name,

@@ -21,6 +21,7 @@ void export_svg(const struct export *export);
 void export_html(const struct export *export);
 void export_pprof(const struct export *export);
 void export_perfetto(const struct export *export);
+void export_pt(const struct export *export);
 
 /* `out` must be able to seek. */
 void export_perf(const struct export *export);

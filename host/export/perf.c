@@ -1,6 +1,7 @@
 /* A trace as perf.data. */
 #include "host/export/export.h"
 #include "host/export/perf_process.h"
+#include "host/export/pt.h"
 #include "host/report/script.h"
 
 #define RECORD_FINISHED_ROUND 68
@@ -43,6 +44,7 @@ static void add_events(struct conversion *conversion)
             conversion->event_ids[i] =
                 perf_add_event(&conversion->writer, &attr, event_word(trace, &trace->events[i]));
     }
+    perf_write_pt(conversion->export, &conversion->writer);
     /* perf reads no file that has no event. */
     if (!conversion->writer.events.count)
         perf_add_event(

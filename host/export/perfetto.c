@@ -7,6 +7,7 @@
 
 #include "host/export/export.h"
 #include "host/export/perfetto_writer.h"
+#include "host/export/pt.h"
 #include "host/report/phrases.h"
 
 /* A thread that gave no sample for this many intervals was not running. */
@@ -145,6 +146,7 @@ void export_perfetto(const struct export *export)
     struct perfetto perfetto = perfetto_open(export->out, export->trace);
 
     chart_samples(export, &perfetto);
+    perfetto_write_pt(export, &perfetto);
     mark_end(export->trace, &perfetto);
     perfetto_close(&perfetto);
 }

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <time.h>
 
+#include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
@@ -11,6 +12,7 @@
 #define LABEL_WIDTH 12
 
 const struct info_part *const info_parts[] = {
+    &pt_info_part,
     NULL,
 };
 

@@ -1,6 +1,7 @@
 #include "host/report/sources.h"
 
 #include "host/report/phrases.h"
+#include "host/report/pt/profile.h"
 #include "host/util/log.h"
 #include "host/util/suggest.h"
 
@@ -45,6 +46,7 @@ static void list_events(struct trace *trace, source_list *sources)
 /* Each appends the sources that it finds in the trace. */
 static void (*const listers[])(struct trace *trace, source_list *sources) = {
     list_events,
+    pt_list_sources,
 };
 
 static void check_event_name(struct trace *trace, const source_list *sources, const char *wanted)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "host/report/phrases.h"
+#include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -96,6 +97,7 @@ void summary_print(struct trace *trace)
 {
     if (program_ran(trace)) {
         print_samples(trace);
+        pt_print_summary(trace);
         print_file(trace);
         summary_warn_of_gaps(trace);
     }

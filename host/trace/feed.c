@@ -275,6 +275,11 @@ static bool take_end(struct trace *trace, const struct frame *frame)
     return true;
 }
 
+static bool take_pt_setup(struct trace *trace, const struct frame *frame)
+{
+    return message_decode(&pt_setup_layout, frame, &trace->pt_setup);
+}
+
 static bool take_machine(struct trace *trace, const struct frame *frame)
 {
     struct machine_message machine;
@@ -323,10 +328,11 @@ static bool take_seal(struct trace *trace, const struct frame *frame)
 }
 
 static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
-    [MSG_RUN] = take_run,       [MSG_CPU] = take_cpu,         [MSG_EVENT] = take_event,
-    [MSG_THREAD] = take_thread, [MSG_MAPPING] = take_mapping, [MSG_SAMPLES] = take_samples,
-    [MSG_TOTALS] = take_totals, [MSG_NOTE] = take_note,       [MSG_SNIFF] = take_sniff,
-    [MSG_EXIT] = take_exit,     [MSG_PANIC] = take_panic,     [MSG_END] = take_end,
+    [MSG_RUN] = take_run,           [MSG_CPU] = take_cpu,         [MSG_EVENT] = take_event,
+    [MSG_THREAD] = take_thread,     [MSG_MAPPING] = take_mapping, [MSG_SAMPLES] = take_samples,
+    [MSG_TOTALS] = take_totals,     [MSG_NOTE] = take_note,       [MSG_SNIFF] = take_sniff,
+    [MSG_EXIT] = take_exit,         [MSG_PANIC] = take_panic,     [MSG_END] = take_end,
+    [MSG_PT_SETUP] = take_pt_setup,
 };
 
 static taker *const host_takers[MESSAGE_TYPE_COUNT] = {

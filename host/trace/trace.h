@@ -10,6 +10,7 @@
 #include "host/trace/stack.h"
 #include "lib/cpuid.h"
 #include "lib/wire/annotation.h"
+#include "lib/wire/pt.h"
 #include "lib/wire/trace.h"
 
 #define MESSAGE_TYPE_COUNT 128
@@ -69,7 +70,8 @@ struct trace {
     struct run_message run;
     struct exit_message exit;
     struct panic_message panic;
-    u64 last_time; /* the latest in any message or sample */
+    struct pt_setup_message pt_setup; /* zeros without PT */
+    u64 last_time;                    /* the latest in any message or sample */
 
     enum pmu_kind pmu;
     const char *machine, *transport; /* "" where unknown */

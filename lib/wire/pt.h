@@ -16,6 +16,8 @@ static inline const char *pt_mode_name(u64 mode)
     return mode == PT_MODE_STREAM ? "stream" : mode == PT_MODE_CIRCULAR ? "circular" : "stop";
 }
 
+#define MSG_PT_SETUP (MSG_FIRST_PT + 2)
+
 /* Part of a job. */
 struct pt_request_message {
     u64 control; /* RTIT_CTL, with a use for the range of each --filter */
@@ -45,7 +47,7 @@ struct pt_setup_message {
     u64 regions;
     u64 nominal_ratio; /* 0 if unknown */
 };
-MESSAGE(pt_setup, MSG_FIRST_PT + 2, "nnnnnn");
+MESSAGE(pt_setup, MSG_PT_SETUP, "nnnnnn");
 
 /*
  * A slice is what one CPU wrote for one thread between a start and a stop. It begins with a PSB,

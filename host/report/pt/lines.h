@@ -1,0 +1,66 @@
+/* Lines about a replayed thread. There are millions, so they are put together without printf. */
+#pragma once
+
+#include "host/report/pt/filter.h"
+#include "host/report/script.h"
+
+/* Who and when. */
+struct moment {
+    u32 thread;
+    u16 cpu;
+    u64 time;
+};
+
+/* Set `script`; the rest starts as zeros. */
+struct lines {
+    const struct script *script;
+    struct buffer text;
+
+    struct moment last;
+    char *label; /* the fields ahead of the time */
+    size_t label_size;
+    char time[32];
+    size_t time_size;
+};
+
+static inline struct moment moment_of(const struct replayed_thread *thread)
+{
+    return (struct moment){thread->id, thread->cpu, thread->time};
+}
+
+static inline bool lines_show(const struct lines *lines, enum script_field field)
+{
+    return lines->script->fields & BIT(field);
+}
+
+/* -F ip: addresses and nothing else, for programs to read. */
+static inline bool lines_are_bare(const struct lines *lines)
+{
+    return lines->script->fields == BIT(FIELD_IP);
+}
+
+static inline bool lines_accept(const struct lines *lines, struct replay *replay, u64 address)
+{
+    return replay_passes(&lines->script->options->filter, replay, address);
+}
+
+/* The fields from the thread's name to the time, and the event unless that is NULL. */
+void lines_begin(struct lines *lines, struct moment moment, const char *event);
+
+void lines_put(struct lines *lines, const char *text);
+void lines_put_spaces(struct lines *lines, size_t count);
+
+/* These fill at least `width` columns. The number is in units of 10^-decimals. */
+void lines_put_hex(struct lines *lines, u64 number, size_t width);
+void lines_put_decimal(struct lines *lines, u64 number, unsigned decimals, size_t width);
+
+/* The fields from the address to the source line. */
+void lines_put_code(struct lines *lines, struct replay *replay, u64 address);
+
+void lines_end(struct lines *lines);
+
+/* A whole line. */
+void lines_tell_gap(struct lines *lines, const struct replay *replay, const char *why);
+
+void lines_flush(struct lines *lines);
+void lines_release(struct lines *lines);

@@ -1,0 +1,56 @@
+/* A trace's PT as chunks that can each be decoded alone, in the order of the file. */
+#pragma once
+
+#include "host/trace/trace.h"
+#include "lib/wire/pt.h"
+
+#define PT_CHUNK_SIZE (16 * KIB) /* a chunk ends at the first PSB past this */
+
+/* Part of one slice (lib/wire/pt.h). Each thread's come in the order in which it ran them. */
+struct pt_chunk {
+    u32 thread; /* 0 for an idle CPU */
+    u16 cpu;
+    u64 time; /* of the slice's start */
+    struct pt_range ranges[PT_MAX_RANGES];
+    bool gap_before, gap_after; /* no gap is told twice */
+    bool pause_before;          /* capture was off for a while */
+    struct bytes bytes;         /* empty, or from a PSB */
+    size_t
+        overlap; /* the next chunk's PSB+ lies behind them, and tells where this one's flow ends */
+    u64 lost_bytes; /* arrived ahead of it, but before any PSB */
+};
+
+/* One number for each thread, and for each idle CPU. */
+static inline u64 pt_chunk_owner(const struct pt_chunk *chunk)
+{
+    return chunk->thread ? chunk->thread : BIT(32) + chunk->cpu;
+}
+
+struct chunk_visitor {
+    void (*visit)(void *context, const struct pt_chunk *chunk); /* valid during the call */
+    void (*before_waiting)(void *context);                      /* for a file to grow; optional */
+    void *context;
+};
+
+static inline bool trace_has_pt(const struct trace *trace)
+{
+    return trace->frames_of_type[pt_setup_layout.type] ||
+           trace->frames_of_type[pt_data_layout.type];
+}
+
+/* Fails with a message if it has none. */
+void pt_require(const struct trace *trace);
+
+/* False with branch=0. If the setup was lost on the link, it is worth a try. */
+static inline bool pt_has_branches(const struct trace *trace)
+{
+    return !trace->pt_setup.control || trace->pt_setup.control & RTIT_CTL_BRANCH_EN;
+}
+
+/*
+ * An empty trace on a file that may still grow, or not be there yet. pt_each_chunk() then reads
+ * it, and returns when the run has ended.
+ */
+NEVER_NULL struct trace *trace_follow(const char *path);
+
+void pt_each_chunk(struct trace *trace, const struct chunk_visitor *visitor);

@@ -1,0 +1,39 @@
+/* The code that was mapped at each moment of the run, in the form that libipt reads. */
+#pragma once
+
+#include "host/trace/trace.h"
+
+struct code_range {
+    u64 start, size;
+    struct object *object;
+    u64 object_address; /* of `start` */
+    const u8 *bytes;
+    u8 *instruction_sizes; /* by offset; 0 until known */
+    int section;           /* libipt's number for it in `sections` */
+};
+
+/* It never changes, so any thread may read it; and it lasts as long as its library. */
+struct code_image {
+    ARRAY(struct code_range) ranges; /* sorted */
+    struct pt_image_section_cache *sections;
+};
+
+static inline const struct code_range *code_range_at(const struct code_image *image, u64 address)
+{
+    return range_find(image->ranges.items, image->ranges.count, sizeof(struct code_range), address);
+}
+
+/* NULL where the address has no code, or no symbol. */
+const struct symbol *code_symbol_at(const struct code_range *range, u64 address);
+
+/* The rest is for one thread. */
+struct code_library;
+
+NEVER_NULL struct code_library *code_library_new(struct trace *trace);
+void code_library_free(struct code_library *library);
+
+/* The same pointer for as long as the code stays the same. It is quickest if time goes forwards. */
+NEVER_NULL const struct code_image *code_image_at(struct code_library *library, u64 time);
+
+/* In bytes; 1 for what is no instruction. */
+unsigned code_instruction_size(const struct code_range *range, u64 address);

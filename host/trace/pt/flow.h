@@ -1,0 +1,43 @@
+/* From one chunk's packets to the instructions that ran. Any thread may do this. */
+#pragma once
+
+#include "host/trace/pt/chunks.h"
+#include "host/trace/pt/code.h"
+
+enum step_kind {
+    /* How the last of its instructions ends. The next step starts where that leads. */
+    STEP_FLOWS_ON,
+    STEP_CONDITIONAL,
+    STEP_JUMP,
+    STEP_CALL,
+    STEP_RETURN,
+    STEP_FAR, /* into or out of the kernel */
+
+    /* These have no instructions. */
+    STEP_ENTERED,     /* tracing goes on at `first` */
+    STEP_INTERRUPTED, /* before the instruction at `first` */
+    STEP_LEFT,        /* for code that is not traced */
+    STEP_OVERFLOW,
+    STEP_ERROR, /* near `first`; `last` is libipt's code for it */
+};
+
+/* Instructions in a row, unless the step is merged; and then they lie in one function. */
+struct step {
+    u64 first, last;
+    u64 time; /* at its end */
+    u32 count;
+    u8 kind; /* enum step_kind */
+};
+
+typedef ARRAY(struct step) step_list;
+
+struct flow_request {
+    struct pt_chunk chunk;
+    const struct code_image *image;
+    struct pt_setup_message setup;
+    const struct cpuid_table *cpuid; /* the traced CPU's, or NULL */
+    bool merges;                     /* branches within a function are of no interest */
+};
+
+/* Replaces `steps`. After an overflow or an error it goes on at the next PSB. */
+void flow_decode(const struct flow_request *request, step_list *steps);

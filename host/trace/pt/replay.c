@@ -1,0 +1,244 @@
+#include "host/trace/pt/replay.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "host/trace/pt/call_stack.h"
+#include "host/trace/pt/decoder.h"
+#include "host/trace/pt/packets.h"
+#include "host/util/log.h"
+#include "host/util/text.h"
+
+void replay_each_instruction(struct replay *replay, u64 first, u64 count,
+                             void (*visit)(struct replay *replay, struct site *site))
+{
+    while (count--) {
+        struct site *site = site_at(replay->sites, first);
+
+        first = site_end(site);
+        visit(replay, site);
+    }
+}
+
+static void break_off(struct replay *replay, const char *why)
+{
+    call_stack_forget(replay);
+    replay->thread->interrupted_at = NOWHERE;
+    if (replay->visitor->gap)
+        replay->visitor->gap(replay, why);
+}
+
+static void note_gap(struct replay *replay, const char *why)
+{
+    replay->gap_count++;
+    break_off(replay, why);
+}
+
+static void note_error(struct replay *replay, const struct step *step)
+{
+    char *text =
+        step->last == pte_nomap
+            ? xprintf("the trace has no code for %" PRIx64, step->first)
+            : xprintf("%s near %" PRIx64, pt_errstr((enum pt_error_code)step->last), step->first);
+
+    break_off(replay, text);
+    if (replay->error_count++)
+        free(text);
+    else
+        replay->first_error = text;
+}
+
+static void report_branch(struct replay *replay, u64 to)
+{
+    const struct replayed_thread *thread = replay->thread;
+    enum step_kind exit = thread->exit;
+
+    if (exit == STEP_LEFT) {
+        replay->visitor->branch(replay, STEP_ENTERED, 0, to);
+    } else if (exit == STEP_JUMP && to && (thread->last ^ to) >= KERNEL_HALF_START) {
+        replay->visitor->branch(replay, STEP_FAR, thread->last, to);
+    } else if (exit == STEP_ENTERED || exit == STEP_FLOWS_ON) {
+        if (!to)
+            replay->visitor->branch(replay, STEP_LEFT, thread->last, to);
+    } else if (exit != STEP_CONDITIONAL || to != site_end(site_at(replay->sites, thread->last))) {
+        replay->visitor->branch(replay, exit, thread->last, to);
+    }
+}
+
+static void run(struct replay *replay, u64 first, u64 last, u64 count)
+{
+    thread_top(replay->thread)->left_at = last;
+    if (replay->visitor->run)
+        replay->visitor->run(replay, first, count);
+    replay->thread->last = last;
+}
+
+/* Hand-written code can run off the end of one function into the next. */
+static void run_across_functions(struct replay *replay, const struct step *step)
+{
+    u64 address = step->first;
+
+    for (u32 left = step->count; left--; address = site_end(site_at(replay->sites, address))) {
+        if (address != step->first)
+            call_stack_arrive(replay, address);
+        run(replay, address, address, 1);
+        replay->thread->exit = STEP_FLOWS_ON;
+    }
+}
+
+static void take_instructions(struct replay *replay, const struct step *step)
+{
+    const struct site *site = site_at(replay->sites, step->first);
+
+    if (unlikely(step->last >= site->function_end &&
+                 (site_has_symbol(site) || site_has_symbol(site_at(replay->sites, step->last)))))
+        run_across_functions(replay, step);
+    else
+        run(replay, step->first, step->last, step->count);
+}
+
+static void take_path(struct replay *replay, const struct step *step)
+{
+    struct replayed_thread *thread = replay->thread;
+
+    if (replay->visitor->branch)
+        report_branch(replay, step->first);
+    call_stack_arrive(replay, step->first);
+    if (step->count)
+        take_instructions(replay, step);
+    if (step->first < KERNEL_HALF_START)
+        thread->interrupted_at = step->kind == STEP_INTERRUPTED ? step->first : NOWHERE;
+    thread->last = step->last;
+    thread->exit = step->kind;
+}
+
+static void take_departure(struct replay *replay)
+{
+    if (replay->visitor->branch && replay->thread->exit != STEP_LEFT)
+        report_branch(replay, 0);
+    call_stack_depart(replay);
+    replay->thread->exit = STEP_LEFT;
+}
+
+/* A step with instructions starts at the time at which the one before it ended. */
+static void take_step(struct replay *replay, const struct step *step)
+{
+    struct replayed_thread *thread = replay->thread;
+
+    if (!step->count)
+        thread->time = MAX(thread->time, step->time);
+    if (likely(step->kind < STEP_LEFT))
+        take_path(replay, step);
+    else if (step->kind == STEP_LEFT)
+        take_departure(replay);
+    else if (step->kind == STEP_OVERFLOW)
+        note_gap(replay, "the processor's packet buffer overflowed");
+    else
+        note_error(replay, step);
+    thread->time = MAX(thread->time, step->time);
+}
+
+static struct replayed_thread *thread_of(struct replay *replay, const struct pt_chunk *chunk)
+{
+    union map_value *slot = map_slot(&replay->thread_by_owner, pt_chunk_owner(chunk), 0);
+
+    if (!slot->pointer) {
+        struct replayed_thread *thread = slot->pointer = xcalloc(1, sizeof(*thread));
+
+        *thread = (struct replayed_thread){.id = chunk->thread,
+                                           .time = chunk->time,
+                                           .is_whole = true,
+                                           .exit = STEP_LEFT,
+                                           .interrupted_at = NOWHERE};
+        *array_push(&replay->threads) = thread;
+    }
+    return slot->pointer;
+}
+
+static void take_chunk(void *context, const struct flow_request *request, const step_list *steps)
+{
+    struct replay *replay = context;
+    const struct pt_chunk *chunk = &request->chunk;
+    struct replayed_thread *thread = replay->thread = thread_of(replay, chunk);
+
+    replay->sites->image = request->image;
+    thread->cpu = chunk->cpu;
+    if (chunk->gap_before)
+        note_gap(replay, "trace was lost or overwritten");
+    else if (chunk->pause_before && thread->stack.count)
+        break_off(replay, "capture was switched off");
+    thread->time = MAX(thread->time, chunk->time);
+    if (thread->exit == STEP_LEFT && !thread->stack.count && steps->count)
+        thread->time = MAX(thread->time, steps->items[0].time);
+    for (size_t i = 0; i < steps->count; i++)
+        take_step(replay, &steps->items[i]);
+    if (chunk->gap_after)
+        note_gap(replay, "the buffer was full, or trace was lost on the link");
+}
+
+static void before_waiting(void *context)
+{
+    struct replay *replay = context;
+
+    if (replay->visitor->before_waiting)
+        replay->visitor->before_waiting(replay);
+}
+
+static bool is_fault(const struct exit_message *exit)
+{
+    return exit->cause == CAUSE_SIGNALLED &&
+           (exit->code == SIGSEGV || exit->code == SIGBUS || exit->code == SIGILL ||
+            exit->code == SIGFPE || exit->code == SIGTRAP);
+}
+
+/* An instruction that faults does not complete, so PT has only its address. */
+static void report_crash(struct replay *replay, const struct exit_message *exit)
+{
+    replay->thread = map_get(&replay->thread_by_owner, exit->thread, 0).pointer;
+    if (replay->visitor->crash && is_fault(exit) && replay->thread &&
+        replay->thread->interrupted_at != NOWHERE)
+        replay->visitor->crash(replay, replay->thread->interrupted_at);
+}
+
+static void end_threads(struct replay *replay)
+{
+    for (size_t i = 0; i < replay->threads.count; i++) {
+        replay->thread = replay->threads.items[i];
+        call_stack_forget(replay);
+        free(replay->thread->stack.items);
+        free(replay->thread);
+    }
+    free(replay->threads.items);
+    free(replay->thread_by_owner.entries);
+}
+
+static void warn_of_breaks(const struct replay *replay, const struct trace *trace)
+{
+    if (replay->gap_count)
+        log_warning("the PT in %s has %s gap%s; callers from before a gap are unknown", trace->path,
+                    grouped(replay->gap_count).text, plural(replay->gap_count));
+    if (replay->error_count)
+        log_warning("%s decoder error%s in %s, first: %s. Code that the program wrote or changed "
+                    "cannot be decoded; leave it out with --filter",
+                    grouped(replay->error_count).text, plural(replay->error_count), trace->path,
+                    replay->first_error);
+}
+
+void pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context)
+{
+    struct code_library *library = code_library_new(trace);
+    struct replay replay = {
+        .visitor = visitor, .context = context, .sites = xcalloc(1, sizeof(*replay.sites))};
+
+    replay.sites->trace = trace;
+    pt_decode(trace, library,
+              &(struct flow_visitor){take_chunk, before_waiting, &replay,
+                                     .merges = !visitor->wants_every_branch});
+    report_crash(&replay, &trace->exit);
+    end_threads(&replay);
+    before_waiting(&replay);
+    warn_of_breaks(&replay, trace);
+    free(replay.first_error);
+    free(replay.sites);
+    code_library_free(library);
+}

@@ -1,0 +1,78 @@
+/* Plays a trace's PT back thread by thread, with each thread's call stack. */
+#pragma once
+
+#include "host/trace/pt/flow.h"
+#include "host/trace/pt/sites.h"
+
+/* A function that is running, or waiting for one that it called. */
+struct activation {
+    const struct function *function;
+    u64 entered_at, since; /* an address and a time */
+    u64 left_at;           /* its last instruction so far; 0 if it has run none */
+    bool is_call;          /* false if the trace only found it running */
+    u32 tag;               /* the visitor's */
+
+    /* call_stack.c's own. */
+    const struct function *other_part; /* the one that jumped here, or its own cold part */
+    u64 resumes_at, setjmp_at;
+    bool is_interrupt, is_ending_signal, is_unwound;
+};
+
+struct replayed_thread {
+    u32 id; /* 0 for an idle CPU */
+    u16 cpu;
+    u64 time;
+    ARRAY(struct activation) stack; /* from the root; never empty while instructions run */
+    bool is_whole;                  /* traced from its start, with no gap */
+    u64 tag;                        /* the visitor's */
+
+    /* How the last step ended. */
+    u64 last;
+    enum step_kind exit;
+    u64 interrupted_at; /* in ring 3, if it has not run there since; else NOWHERE */
+};
+
+#define NOWHERE UINT64_MAX
+
+static inline struct activation *thread_top(const struct replayed_thread *thread)
+{
+    return &thread->stack.items[thread->stack.count - 1];
+}
+
+struct replay;
+
+/* Each function is optional, and is about `replay->thread`. */
+struct replay_visitor {
+    void (*enter)(struct replay *replay); /* the activation is on top of the stack */
+    void (*leave)(struct replay *replay,
+                  bool is_seen); /* likewise; not seen if the trace broke off */
+    void (*run)(struct replay *replay, u64 first, u64 count); /* all in one function */
+
+    /* A taken branch, or one of the kinds without instructions. An unknown address is 0. */
+    void (*branch)(struct replay *replay, enum step_kind kind, u64 from, u64 to);
+    void (*gap)(struct replay *replay, const char *why);
+    void (*crash)(struct replay *replay, u64 address); /* at the instruction that faulted */
+    void (*before_waiting)(struct replay *replay);     /* for a file to grow */
+
+    /* Without it, `run` and `branch` see nothing of the path within a function. */
+    bool wants_every_branch;
+};
+
+struct replay {
+    const struct replay_visitor *visitor;
+    void *context;
+    struct sites *sites;
+    struct replayed_thread *thread;
+
+    struct map thread_by_owner;
+    ARRAY(struct replayed_thread *) threads;
+    u64 gap_count, error_count;
+    char *first_error;
+};
+
+/* Warns at the end if there were gaps, or packets that could not be followed. */
+void pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context);
+
+/* Calls `visit` for each instruction of a run, for a visitor that wants every branch. */
+void replay_each_instruction(struct replay *replay, u64 first, u64 count,
+                             void (*visit)(struct replay *replay, struct site *site));
