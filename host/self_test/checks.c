@@ -3,12 +3,16 @@
 #include <inttypes.h>
 
 #include "host/trace/accounts.h"
+#include "host/trace/pt/replay.h"
 #include "host/trace/samples.h"
 #include "host/util/text.h"
 
 #define UNTIL_TIMEOUT 1000000000000000
 #define BRANCH_PERIOD 100000
 #define TIMED         "--timeout", "0.5", "--timer"
+
+/* Of program.asm. */
+#define INSTRUCTIONS_FOR(digits, turns) (9 + 7 * (digits) + 2 * (turns))
 
 static void count_in_program(void *count, const struct trace_sample *sample)
 {
@@ -50,6 +54,24 @@ static bool interrupts_each_period(const struct check *check, struct trace *trac
     return samples + 1 >= expected && samples <= expected + 1;
 }
 
+static void count_instructions(struct replay *replay, u64 first, u64 count)
+{
+    (void)first;
+    *(u64 *)replay->context += count;
+}
+
+/* The loop fills the buffer many times over, so this needs the ToPA interrupt too. */
+static bool traces_every_instruction(const struct check *check, struct trace *trace, char **found)
+{
+    u64 digits = (u64)snprintf(NULL, 0, "%" PRIu64, check->turns), decoded = 0;
+    u64 expected = INSTRUCTIONS_FOR(digits, check->turns);
+
+    pt_replay(trace, &(struct replay_visitor){.run = count_instructions}, &decoded);
+    *found = xprintf("%s instructions decoded, of %s run", grouped(decoded).text,
+                     grouped(expected).text);
+    return decoded == expected;
+}
+
 const struct check checks[] = {
     {"A program", {"-F", "0"}, 1, exits_cleanly},
     {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
@@ -57,5 +79,6 @@ const struct check checks[] = {
     {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
     {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
+    {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},
     {0},
 };

@@ -81,9 +81,10 @@ void pt_print_summary(struct trace *trace)
                                           : "a buffer filled before the program could be held");
 }
 
-static void add_values(FILE *out, const char *term, u16 allowed)
+/* Such as "0|3-5". */
+static void print_values(const char *term, u16 allowed)
 {
-    fprintf(out, ", %s=", term);
+    printf(", %s=", term);
     for (unsigned value = 0; allowed >> value; value++) {
         unsigned last = value;
 
@@ -91,31 +92,30 @@ static void add_values(FILE *out, const char *term, u16 allowed)
             continue;
         while (allowed & BIT(last + 1))
             last++;
-        fprintf(out, last > value ? "%u-%u" : "%u", value, last);
+        printf("%u", value);
+        if (last > value)
+            printf("-%u", last);
         if (allowed >> (last + 1))
-            putc('|', out);
+            putchar('|');
         value = last;
     }
 }
 
-char *pt_describe_processor(const struct cpuid_table *cpuid)
+void pt_print_offer(const struct cpuid_table *cpuid)
 {
     struct pt_caps caps = pt_caps_of(cpuid);
-    char *text = NULL;
-    size_t size;
-    FILE *out = caps.topa ? open_memstream(&text, &size) : NULL;
 
-    if (!out)
-        return NULL;
-    fprintf(out, "%s ToPA, %u address ranges; terms: user, kernel, %stsc, noretcomp%s",
-            caps.topa_multi_entry ? "multi-entry" : "single-entry", caps.range_count,
-            caps.bdm106 ? "" : "branch, ", caps.cr3_filter ? ", cr3" : "");
-    if (caps.mtc)
-        add_values(out, "mtc, mtc_period", caps.mtc_periods);
-    if (caps.cyc_and_psb) {
-        add_values(out, "cyc, cyc_thresh", caps.cyc_thresholds);
-        add_values(out, "psb_period", caps.psb_periods);
+    if (!caps.topa) {
+        puts("none");
+        return;
     }
-    fclose(out);
-    return text;
+    printf("%s ToPA, %u address ranges%s", caps.topa_multi_entry ? "multi-entry" : "single-entry",
+           caps.range_count, caps.cr3_filter ? ", cr3" : "");
+    if (caps.mtc)
+        print_values("mtc_period", caps.mtc_periods);
+    if (caps.cyc_and_psb) {
+        print_values("cyc_thresh", caps.cyc_thresholds);
+        print_values("psb_period", caps.psb_periods);
+    }
+    putchar('\n');
 }

@@ -8,5 +8,5 @@ extern const struct info_part pt_info_part;
 /* Nothing for a trace without PT. */
 void pt_print_summary(struct trace *trace);
 
-/* What this processor's PT offers; NULL if it has none. The caller frees it. */
-char *pt_describe_processor(const struct cpuid_table *cpuid);
+/* What this processor's PT offers, as the rest of a line on stdout. */
+void pt_print_offer(const struct cpuid_table *cpuid);
