@@ -53,7 +53,7 @@ bool cfi_begin_function(struct cfi_builder *builder, u64 address, u64 size)
 
             builder->address_to_offset = start - address;
             *array_push(&builder->functions) =
-                (struct cfi_function){start, start + size, builder->rows.count, 0};
+                (struct cfi_extent){start, start + size, builder->rows.count, 0};
             return true;
         }
     }
@@ -62,7 +62,7 @@ bool cfi_begin_function(struct cfi_builder *builder, u64 address, u64 size)
 
 bool cfi_add_row(struct cfi_builder *builder, u64 address, const struct unwind_rule *rule)
 {
-    struct cfi_function *function = &builder->functions.items[builder->functions.count - 1];
+    struct cfi_extent *function = &builder->functions.items[builder->functions.count - 1];
     u64 offset = address + builder->address_to_offset;
 
     /* Only a forged file has more rows than bytes. */
@@ -76,7 +76,7 @@ bool cfi_add_row(struct cfi_builder *builder, u64 address, const struct unwind_r
 
 static int compare_functions(const void *left, const void *right)
 {
-    const struct cfi_function *a = left, *b = right;
+    const struct cfi_extent *a = left, *b = right;
 
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
@@ -100,10 +100,10 @@ static row_list rows_in_order(struct cfi_builder *builder)
     u64 covered = 0;
 
     if (builder->functions.count)
-        qsort(builder->functions.items, builder->functions.count, sizeof(struct cfi_function),
+        qsort(builder->functions.items, builder->functions.count, sizeof(struct cfi_extent),
               compare_functions);
     for (size_t i = 0; i < builder->functions.count; i++) {
-        const struct cfi_function *function = &builder->functions.items[i];
+        const struct cfi_extent *function = &builder->functions.items[i];
 
         if (function->start < covered || !function->row_count)
             continue;

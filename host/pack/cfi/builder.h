@@ -11,7 +11,7 @@ struct cfi_row {
     u32 rule;
 };
 
-struct cfi_function {
+struct cfi_extent {
     u64 start, end; /* in the file */
     size_t first_row, row_count;
 };
@@ -21,7 +21,7 @@ struct cfi_builder {
     size_t file_size;
     ARRAY(Elf64_Phdr) segments; /* executable, and wholly in the file */
 
-    ARRAY(struct cfi_function) functions;
+    ARRAY(struct cfi_extent) functions;
     ARRAY(struct cfi_row) rows;
     u64 address_to_offset; /* of the current function */
 
