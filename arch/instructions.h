@@ -87,7 +87,12 @@ static inline void invalidate_page(u64 address)
     __asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");
 }
 
-/* The one place where the kernel takes interrupts. STI holds them off until HLT has begun. */
+/* The kernel takes interrupts only in the next two. STI holds them off for one instruction. */
+static inline void take_pending_interrupts(void)
+{
+    __asm__ volatile("sti; nop; cli" : : : "memory");
+}
+
 static inline void halt_until_interrupt(void)
 {
     __asm__ volatile("sti; hlt; cli" : : : "memory");

@@ -40,7 +40,6 @@ static void assign(struct cpu *cpu)
     cpu->index = (u16)program_cpu_count;
     cpu->interrupts = 0;
     cpu->page_faults = 0;
-    cpu->unclaimed_nmis = 0;
     program_cpus[program_cpu_count++] = cpu;
 }
 

@@ -126,13 +126,14 @@ static bool program_is_running(void)
     return false;
 }
 
+/* NMIs that came between two runs are counted in the second. */
 static void report_disturbances(void)
 {
     u64 interrupts = 0, unclaimed_nmis = 0;
 
     for_each_program_cpu(cpu) {
         interrupts += cpu->interrupts;
-        unclaimed_nmis += cpu->unclaimed_nmis;
+        unclaimed_nmis += __atomic_exchange_n(&cpu->unclaimed_nmis, 0, __ATOMIC_RELAXED);
     }
     run_report_statistic("interrupts", interrupts);
     run_report_statistic("nmis_unclaimed", unclaimed_nmis);

@@ -52,6 +52,7 @@ static void first_thread(void)
     cpus_call_in_turn(label_cpu);
     if (set_up_files() && exec_load((const char *)job.program.data)) {
         thread_announce(this_thread(), THREAD_STARTED);
+        take_pending_interrupts(); /* the one that woke this CPU would strike the program */
         capture_program_begins();
     }
     traps_enter_program();

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from bare_guest import bare  # noqa: F401 (pytest finds the fixture here)
-from harness import BUILD
+from harness import BUILD, printed_violations, violations_under
 
 # Saved machine states and other caches stay out of the user's home.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
@@ -13,3 +13,12 @@ os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 def own_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_violations(request, tmp_path):
+    """No test may have the kernel do what silicon would fault on or ignore."""
+    yield
+    found = printed_violations + violations_under(tmp_path)
+    printed_violations.clear()
+    assert not found or request.node.get_closest_marker("violates"), found

@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -18,6 +19,10 @@ WORKLOADS = ROOT / "tests" / "workloads"
 SHARED_DATA = ROOT.parent / "shared" / "data"
 TIME_LIMIT = 600
 FRAME_POINTERS = ("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer")
+VIOLATION = rb"violation cpu=\d[ -~]*"
+LARGEST_SEARCHED = 64 << 20
+
+printed_violations = []
 
 
 def run(*command, status=0, **options):
@@ -26,9 +31,19 @@ def run(*command, status=0, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     options.setdefault("timeout", TIME_LIMIT)
     result = subprocess.run([str(word) for word in command], capture_output=True, **options)
+    printed_violations.extend(re.findall(VIOLATION, result.stderr))
     result.stderr = result.stderr.decode(errors="replace")
     assert status is None or result.returncode == status, result.stderr
     return result
+
+
+def violations_under(folder):
+    """What the virtual PMU has objected to, in any trace or report file there."""
+    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    return [found for file in files
+            if not file.is_symlink() and file.is_file() and os.access(file, os.R_OK)
+            and file.stat().st_size < LARGEST_SEARCHED
+            for found in re.findall(VIOLATION, file.read_bytes())]
 
 
 def baretrace(*arguments, **options):

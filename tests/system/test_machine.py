@@ -94,6 +94,7 @@ def test_auto_says_what_it_chose():
     assert info()["complete"]
 
 
+@pytest.mark.violates
 def test_violations_are_printed_and_kept_in_the_trace():
     environment = qemu_wrapper("""report=$(echo "$*" | sed -n 's/.*,report=\\([^, ]*\\).*/\\1/p')
         [ -z "$report" ] || printf 'violation cpu=0: %s\\n' first second >$report""")

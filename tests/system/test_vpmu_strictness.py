@@ -9,6 +9,8 @@ from bare_guest import lines
 from harness import run
 from qemu_machine import qemu_command
 
+pytestmark = pytest.mark.violates
+
 TRACING = "mov qword [DATA], DATA + 0x1000 | mov qword [DATA + 8], DATA + 1" \
           " | write_msr 0x560, DATA | write_msr 0x570, 0x2101 | "
 
