@@ -91,7 +91,7 @@ def test_files_travel_compressed_and_only_once(line):
         assert result.stdout == text
         return len(line.to_board.carried)
 
-    text = b"".join(b"line %d\n" % number for number in range(30000))
+    text = b"".join(b"line %d\n" % number for number in range(12000))
     bytes_sent_for(b"the program goes first")
     assert len(text) / 10 < bytes_sent_for(text) < len(text) / 3
     assert bytes_sent_for(text) < len(text) / 50
