@@ -1,7 +1,7 @@
 # `make install` and `make deb`. The command finds its parts in ../lib/baretrace from wherever it is.
 
 PREFIX ?= /usr/local
-INSTALLED_PARTS := $(addprefix $(BUILD)/,baretrace.efi kernel.elf vdso.so stub.efi vpmu.so)
+INSTALLED_PARTS := $(addprefix $(BUILD)/,baretrace.efi kernel.elf vdso.so stub.efi vpmu.so self-test.elf)
 MANUAL_PATH     := share/man/man1/baretrace.1
 COMPLETION_PATH := share/bash-completion/completions/baretrace
 

@@ -124,24 +124,24 @@ static void print_machine(const struct trace *trace)
     printf(ROW "%s\n\n", "Service CPU", trace->run.has_service_cpu ? "yes" : "no: only one CPU");
 }
 
-/* False if the facility is there and does not deliver. */
+/* False if the machine took the job and did not deliver. */
 static bool print_verdict(const struct check *check, const struct attempt *result)
 {
     struct trace *trace = result->trace;
     bool ran = trace && trace->has_exit && trace->has_end;
-    bool is_absent = ran ? trace->exit.cause == CAUSE_REFUSED : !trace || !trace->has_run;
+    bool was_refused = ran ? trace->exit.cause == CAUSE_REFUSED : !trace || !trace->has_run;
     char *found = NULL;
-    bool passed = ran && !is_absent && check->passes(check, trace, &found);
+    bool passed = ran && !was_refused && check->passes(check, trace, &found);
 
-    if (ran && is_absent)
+    if (ran && was_refused)
         found = text_made_safe(trace->exit.reason);
-    printf(ROW "%-6s  %s\n", check->name,
-           passed      ? "works"
-           : is_absent ? "absent"
-                       : "FAILS",
+    printf(ROW "%-7s  %s\n", check->name,
+           passed        ? "works"
+           : was_refused ? "refused"
+                         : "FAILS",
            found ? found : result->last_message);
     free(found);
-    return passed || is_absent;
+    return passed || was_refused;
 }
 
 static int run_self_test(char **operands)
@@ -177,7 +177,7 @@ const struct command self_test_command = {
     .description =
         "Runs a tiny program under each timer, the counters, Intel PT and AMD IBS, and checks what "
         "comes back. Paste the output into a bug report. The exit status is 1 if a facility is "
-        "there and fails.",
+        "accepted and then fails.",
     .example = "baretrace self-test --target /dev/ttyUSB0\n"
                "baretrace self-test --machine amd",
     .groups = {&machine_options, &target_options},

@@ -5,26 +5,24 @@
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
+#include "lib/pmu/caps.h"
 #include "lib/string.h"
 
 #define METER_PERIOD (500 * NS_PER_MS)
 
-#define LEAF_INTEL_PMU    0xa
-#define LEAF_AMD_FEATURES 0x80000001
-#define AMD_HAS_COUNTERS  BIT(23)
-#define LEAF_HYPERVISOR   0x40000000
-#define TCG_SIGNATURE     0x54474354 /* "TCGT" */
+#define LEAF_IBS        0x8000001b
+#define LEAF_HYPERVISOR 0x40000000
+#define TCG_SIGNATURE   0x54474354 /* "TCGT" */
 
-/* Under QEMU's emulation, any PMU is a model. */
+/* Under QEMU's emulation, any PMU is a model. Hypervisors seldom have AMD's unannounced counters.
+ */
 static enum pmu_kind pmu_of(const struct cpuid_table *cpuid)
 {
-    struct cpu_identity cpu = cpuid_identity(cpuid);
-    bool has_pmu =
-        cpu.vendor == VENDOR_AMD
-            ? !cpu.in_hypervisor || cpuid_get(cpuid, LEAF_AMD_FEATURES, 0).ecx & AMD_HAS_COUNTERS
-            : (u8)cpuid_get(cpuid, LEAF_INTEL_PMU, 0).eax != 0;
+    struct pmu_caps caps = pmu_caps_of(cpuid);
+    bool is_doubtful = caps.design == DESIGN_AMD_LEGACY && caps.cpu.in_hypervisor &&
+                       !cpuid_get(cpuid, LEAF_IBS, 0).eax;
 
-    if (!has_pmu)
+    if (caps.design == DESIGN_NONE || is_doubtful)
         return PMU_NONE;
     return cpuid_get(cpuid, LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE ? PMU_EMULATED : PMU_HARDWARE;
 }

@@ -1,5 +1,5 @@
 /*
- * The files that come with the command: kernel.elf, vdso.so, baretrace.efi, stub.efi, vpmu.so.
+ * The files that come with the command, such as baretrace.efi, kernel.elf and vpmu.so.
  * They lie beside it in a build, and in ../lib/baretrace/ once installed.
  */
 #pragma once

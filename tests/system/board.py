@@ -162,3 +162,12 @@ class Relay(contextlib.AbstractContextManager):
         self.socket.close()
         os.close(self.master)
         os.close(self.slave)
+
+
+@contextlib.contextmanager
+def waiting_board(*words):
+    """The relay to a board that has booted an image with no program."""
+    baretrace("image", "-o", "lab.efi")
+    with board(*SOCKET, "-kernel", "lab.efi", *words), Relay() as relay:
+        relay.wait_for_kernel()
+        yield relay

@@ -1,7 +1,6 @@
 """Flash once: jobs go down the line to a board that waits for them."""
 
 import contextlib
-import re
 import signal
 import socket
 import subprocess
@@ -10,21 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from board import (BYTES_A_SECOND, SOCKET, Relay, assert_sampled_three_paths, binary_frames, board,
-                   installed, numbers, small_program, started, wait_until)
-from harness import BARETRACE, TIME_LIMIT, baretrace, info, record, require, run
+from board import (BYTES_A_SECOND, assert_sampled_three_paths, binary_frames, installed, numbers,
+                   small_program, started, wait_until, waiting_board)
+from harness import BARETRACE, TIME_LIMIT, info, record, require, run
 
 MSG_RUN, MSG_LINK_STATUS = 1, 48
 FATES = {"0": 0, "fault": 139, "7": 7, "abort": 134, "overflow": 139, "write": 0, "spin": 124,
          "hoard": None}
-
-
-@contextlib.contextmanager
-def waiting_board(*words):
-    baretrace("image", "-o", "lab.efi")
-    with board(*SOCKET, "-kernel", "lab.efi", *words), Relay() as relay:
-        relay.wait_for_kernel()
-        yield relay
 
 
 @pytest.fixture(scope="module")
@@ -109,14 +100,6 @@ def test_dynamic_program_runs_twice_and_its_libraries_travel_once(line):
     assert len(line.to_board.carried) < 1.05 * first
 
 
-def test_self_test_tells_what_works_and_what_is_absent():
-    with waiting_board("-M", "hpet=off") as relay:
-        text = baretrace("self-test", "--target", relay.tty).stdout.decode()
-    verdicts = dict(re.findall(r"^(.*?) +(works|absent|FAILS) ", text, re.MULTILINE))
-    assert "QEMU TCG CPU" in text
-    assert (verdicts["HPET NMI"], verdicts["PIT NMI"]) == ("absent", "works")
-
-
 def test_seven_bit_console_that_eats_flow_control_carries_a_job(line):
     def console(data):
         plain = bytes(byte & 0x7f for byte in data if byte not in b"\x11\x13")
@@ -160,10 +143,11 @@ def test_next_job_runs_after_its_host_died_while_sending(line):
 
 
 def test_board_with_one_cpu_takes_jobs():
-    with waiting_board("-smp", "1") as relay:
+    with waiting_board("-smp", "1", "-trace", "apic_deliver_irq", "-D", "apic.log") as relay:
         on(relay.tty, small_program("fates.c"), "spin", flags=("--timeout", 0.3), status=124)
         on(relay.tty, small_program("three_paths.c"), 20000)
     assert_sampled_three_paths()
+    assert "delivery_mode 0 vector 224" in Path("apic.log").read_text(), "the UART interrupts"
 
 
 @contextlib.contextmanager
