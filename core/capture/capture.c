@@ -3,6 +3,7 @@
 #include "core/capture/counters/counters.h"
 #include "core/capture/disturbance.h"
 #include "core/capture/facility.h"
+#include "core/capture/ibs.h"
 #include "core/capture/mappings.h"
 #include "core/capture/probes.h"
 #include "core/capture/pt/pt.h"
@@ -19,7 +20,8 @@
 
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
-    &disturbance_facility, &probe_facility, &pt_facility, &counters_facility, &ticker_facility,
+    &disturbance_facility, &probe_facility,    &pt_facility,
+    &ibs_facility,         &counters_facility, &ticker_facility,
 };
 
 static struct {

@@ -4,6 +4,7 @@
 #include "core/capture/capture.h"
 #include "core/capture/probe_sites.h"
 #include "core/clock.h"
+#include "core/job.h"
 #include "core/memory/heap.h"
 #include "core/memory/user_copy.h"
 #include "core/outcome.h"
@@ -157,6 +158,14 @@ bool probes_take_trap(struct trap_frame *frame)
     return true;
 }
 
+void probes_note_mapping(u64 start, u64 size)
+{
+    const u64 values[PROBE_VALUE_RESULT] = {PROBE_MMAP, start, size};
+
+    if (job.data_mappings)
+        record(this_cpu(), thread_frame(this_thread()), values, ARRAY_SIZE(values));
+}
+
 static bool configure(const struct frame *frame)
 {
     struct probe_message probe;
@@ -171,7 +180,7 @@ static bool configure(const struct frame *frame)
 
 static bool prepare(void)
 {
-    if (!probes.wanted)
+    if (!probes.wanted && !job.data_mappings)
         return false;
     probes.event = capture_add_event(&(struct event_message){
         .kind = EVENT_PROBE,

@@ -22,6 +22,9 @@ typedef void probe_listener(struct cpu *cpu, const struct trap_frame *frame);
 /* From a facility's prepare(). One listener a role, until the job ends. */
 void probes_listen(enum probe_role role, probe_listener *listener);
 
+/* Where the job wants data mappings, records the stack of the thread that has just mapped this. */
+void probes_note_mapping(u64 start, u64 size);
+
 /* For #DB and #BP from the program. False if the trap is the program's own. */
 bool probes_take_trap(struct trap_frame *frame);
 

@@ -150,3 +150,47 @@ SYSCALL(get_mempolicy, u64 mode_out, u64 mask_out, u64 max_node, u64 address, u3
         return -EFAULT;
     return 0;
 }
+
+/* The page's node afterwards, or minus an errno. A negative `node` only asks. */
+static int move_page(u64 address, int node)
+{
+    u64 page = align_down(address, PAGE_SIZE);
+    const struct area *area = address < USER_END ? area_at(address) : NULL;
+
+    if (!area)
+        return -EFAULT;
+    if (!paging_user_page(page))
+        return -ENOENT;
+    if (node >= 0) {
+        struct area one = *area;
+
+        one.start = page;
+        one.end = page + PAGE_SIZE;
+        one.policy = (struct memory_policy){.nodes = BIT(node), .mode = MPOL_BIND};
+        if (!user_pages_cut(one.start, one.end))
+            return -ENOMEM;
+        user_pages_apply_policy(&one);
+    }
+    return (int)page_node(physical_address(paging_user_page(page)));
+}
+
+SYSCALL(move_pages, int process_id, u64 count, u64 addresses, u64 nodes, u64 statuses)
+{
+    if (process_id && !thread_by_id((u64)process_id))
+        return -ESRCH;
+    for (u64 i = 0; i < count; i++) {
+        u64 address;
+        int node = -1;
+
+        if (!get_user(&address, addresses + i * sizeof(address)) ||
+            (nodes && !get_user(&node, nodes + i * sizeof(node))))
+            return -EFAULT;
+        if (nodes && (size_t)node >= acpi_machine.node_count)
+            return -ENODEV;
+
+        int status = move_page(address, node);
+        if (!put_user(statuses + i * sizeof(status), &status))
+            return -EFAULT;
+    }
+    return 0;
+}

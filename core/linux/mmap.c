@@ -2,6 +2,7 @@
 
 #include <linux/mman.h>
 
+#include "core/capture/probes.h"
 #include "core/job.h"
 #include "core/linux/fs/file.h"
 #include "core/linux/fs/special.h"
@@ -112,6 +113,7 @@ SYSCALL(mmap, u64 address, u64 length, u32 protection, u32 flags, int descriptor
     area.end = area.start + align_up(length, PAGE_SIZE);
     if (!mmap_place(area))
         return -ENOMEM;
+    probes_note_mapping(area.start, area.end - area.start);
     if (flags & (MAP_POPULATE | MAP_LOCKED))
         user_pages_populate(area.start, area.end);
     return result;
@@ -187,7 +189,10 @@ static s64 remap_to(u64 from, u64 old_size, u64 to, u64 size)
     if (!space_unmap(to, to + size) ||
         (size < old_size && !space_unmap(from + size, from + old_size)))
         return -ENOMEM;
-    return space_move(from, MIN(old_size, size), to, size) ? (s64)to : -ENOMEM;
+    if (!space_move(from, MIN(old_size, size), to, size))
+        return -ENOMEM;
+    probes_note_mapping(to, size);
+    return (s64)to;
 }
 
 SYSCALL(mremap, u64 from, u64 old_size, u64 size, u32 flags, u64 to)
@@ -207,8 +212,10 @@ SYSCALL(mremap, u64 from, u64 old_size, u64 size, u32 flags, u64 to)
         return remap_to(from, old_size, to, size);
     if (size <= old_size)
         return size == old_size || space_unmap(from + size, from + old_size) ? (s64)from : -ENOMEM;
-    if (grow_in_place(from + old_size, from + size))
+    if (grow_in_place(from + old_size, from + size)) {
+        probes_note_mapping(from, size);
         return (s64)from;
+    }
     to = flags & MREMAP_MAYMOVE ? find_place(0, size, MAPPINGS_END) : 0;
     return to ? remap_to(from, old_size, to, size) : -ENOMEM;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/cli/counter_options.h"
+#include "host/cli/ibs_options.h"
 #include "host/cli/pt_options.h"
 #include "host/util/quantity.h"
 #include "lib/wire/sample.h"
@@ -13,6 +14,7 @@
 static const struct facility *const facilities[] = {
     &counters_facility,
     &pt_facility,
+    &ibs_facility,
     NULL,
 };
 /* clang-format on */

@@ -22,13 +22,15 @@ struct facility {
 extern const struct option_group sampling_options, gate_options;
 extern const struct option_group counter_options;
 extern const struct option_group pt_options;
+extern const struct option_group ibs_options;
 
 /* clang-format off */
 #define CAPTURE_GROUPS \
     &sampling_options, \
     &gate_options, \
     &counter_options, \
-    &pt_options
+    &pt_options, \
+    &ibs_options
 /* clang-format on */
 
 unsigned capture_needs(void);

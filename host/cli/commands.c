@@ -13,6 +13,7 @@
     X(info) \
     X(report) \
     X(script) \
+    X(mem) \
     X(diff) \
     X(export) \
     X(help)

@@ -1,5 +1,6 @@
 /* A trace as perf.data. */
 #include "host/export/export.h"
+#include "host/export/perf_ibs.h"
 #include "host/export/perf_process.h"
 #include "host/export/pt.h"
 #include "host/report/script.h"
@@ -40,9 +41,11 @@ static void add_events(struct conversion *conversion)
     for (size_t i = 0; i < MAX_EVENTS; i++) {
         struct perf_event_attr attr = attr_of(trace, &trace->events[i]);
 
-        if (chosen & BIT(i))
-            conversion->event_ids[i] =
-                perf_add_event(&conversion->writer, &attr, event_word(trace, &trace->events[i]));
+        if (!(chosen & BIT(i)))
+            continue;
+        perf_ibs_describe(&conversion->writer, &trace->events[i], &attr);
+        conversion->event_ids[i] =
+            perf_add_event(&conversion->writer, &attr, event_word(trace, &trace->events[i]));
     }
     perf_write_pt(conversion->export, &conversion->writer);
     /* perf reads no file that has no event. */
@@ -81,10 +84,12 @@ static void write_sample(struct conversion *conversion, const struct trace_sampl
     perf_put_u32(record, PROCESS_ID);
     perf_put_u32(record, sample->thread);
     perf_put_u64(record, perf_time(writer->trace, sample->time));
+    perf_ibs_put_address(writer, sample);
     perf_put_u64(record, sample->cpu);
     perf_put_u64(record, MAX(sample->period, 1));
     if (writer->events.items[id - 1].attr.sample_type & PERF_SAMPLE_CALLCHAIN)
         put_call_chain(record, stack);
+    perf_ibs_put_rest(writer, sample);
     perf_end_record(writer);
 }
 

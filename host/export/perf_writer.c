@@ -20,6 +20,8 @@ enum feature {
     FEATURE_MEMORY = 10,
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
+    FEATURE_PMU_NAMES = 16,
+    FEATURE_PMU_CAPABILITIES = 31,
     FEATURE_END,
 };
 
@@ -198,6 +200,32 @@ static void put_event_names(const struct perf_writer *writer, struct buffer *out
     }
 }
 
+static void put_pmu_names(const struct perf_writer *writer, struct buffer *out)
+{
+    perf_put_u32(out, (u32)writer->pmus.count);
+    for (size_t i = 0; i < writer->pmus.count; i++) {
+        perf_put_u32(out, writer->pmus.items[i].type);
+        put_sized_text(out, writer->pmus.items[i].name);
+    }
+}
+
+static void put_pmu_capabilities(const struct perf_writer *writer, struct buffer *out)
+{
+    u32 count = 0;
+
+    for (size_t i = 0; i < writer->pmus.count; i++)
+        count += writer->pmus.items[i].capability != NULL;
+    perf_put_u32(out, count);
+    for (size_t i = 0; i < writer->pmus.count; i++) {
+        if (!writer->pmus.items[i].capability)
+            continue;
+        perf_put_u32(out, 1);
+        put_sized_text(out, writer->pmus.items[i].capability);
+        put_sized_text(out, "1");
+        put_sized_text(out, writer->pmus.items[i].name);
+    }
+}
+
 static void (*const feature_writers[FEATURE_END])(const struct perf_writer *, struct buffer *) = {
     [FEATURE_BUILD_IDS] = put_build_ids,
     [FEATURE_HOST_NAME] = put_host_name,
@@ -208,6 +236,8 @@ static void (*const feature_writers[FEATURE_END])(const struct perf_writer *, st
     [FEATURE_MEMORY] = put_memory,
     [FEATURE_COMMAND] = put_command,
     [FEATURE_EVENT_NAMES] = put_event_names,
+    [FEATURE_PMU_NAMES] = put_pmu_names,
+    [FEATURE_PMU_CAPABILITIES] = put_pmu_capabilities,
 };
 
 /* A table of sections, then their content. `tail` will lie at `base` in the file. */
@@ -266,5 +296,6 @@ void perf_writer_close(struct perf_writer *writer)
     free(tail.data);
     free(writer->events.items);
     free(writer->files.items);
+    free(writer->pmus.items);
     free(writer->record.data);
 }

@@ -26,11 +26,19 @@ struct perf_file {
     struct bytes build_id;
 };
 
+/* A PMU that perf must know by name to decode its samples. */
+struct perf_pmu {
+    u32 type;
+    const char *name;
+    const char *capability; /* or NULL */
+};
+
 struct perf_writer {
     FILE *out; /* it must be able to seek */
     struct trace *trace;
     ARRAY(struct perf_event) events; /* an event's id is its index plus one */
     ARRAY(struct perf_file) files;
+    ARRAY(struct perf_pmu) pmus;
     struct buffer record;
 };
 

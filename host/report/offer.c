@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/events/vendor.h"
+#include "host/report/ibs_offer.h"
 #include "host/report/pt/info.h"
 #include "host/trace/accounts.h"
 #include "host/util/text.h"
@@ -19,6 +20,7 @@ static const struct {
     void (*print)(const struct cpuid_table *cpuid);
 } other_facilities[] = {
     {"Intel PT", pt_print_offer},
+    {"AMD IBS", ibs_print_offer},
     {0},
 };
 /* clang-format on */

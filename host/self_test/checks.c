@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "host/trace/accounts.h"
+#include "host/trace/ibs.h"
 #include "host/trace/pt/replay.h"
 #include "host/trace/samples.h"
 #include "host/util/text.h"
@@ -72,6 +73,32 @@ static bool traces_every_instruction(const struct check *check, struct trace *tr
     return decoded == expected;
 }
 
+struct ibs_tally {
+    struct trace *trace;
+    u64 in_program;
+};
+
+static void count_ibs_sample(void *context, const struct trace_sample *sample)
+{
+    struct ibs_tally *tally = context;
+    u64 address = ibs_sampled_address(tally->trace, sample);
+
+    tally->in_program +=
+        address < KERNEL_HALF_START && trace_place(tally->trace, address, sample->time);
+}
+
+/* The registers themselves must name the program's code, whatever the NMI interrupted. */
+static bool names_the_program(const struct check *check, struct trace *trace, char **found)
+{
+    struct ibs_tally tally = {trace, 0};
+
+    (void)check;
+    trace_each_sample(trace, count_ibs_sample, &tally);
+    *found = xprintf("%s sample%s with an address in the program", grouped(tally.in_program).text,
+                     plural(tally.in_program));
+    return tally.in_program > 1;
+}
+
 const struct check checks[] = {
     {"A program", {"-F", "0"}, 1, exits_cleanly},
     {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
@@ -80,5 +107,7 @@ const struct check checks[] = {
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
     {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
     {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},
+    {"IBS op", {"--ibs=op,period=65536"}, 10000000, names_the_program},
+    {"IBS fetch", {"--ibs=fetch,period=65536"}, 10000000, names_the_program},
     {0},
 };

@@ -58,6 +58,7 @@ static bool take_cpu(struct trace *trace, const struct frame *frame)
     cpu->apic_id = message.apic_id;
     cpu->node = message.node;
     cpuid_from_bytes(&cpu->cpuid, message.cpuid);
+    cpu->ibs = ibs_caps_of(&cpu->cpuid);
     return true;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "host/trace/ibs.h"
+
 typedef void raw_visitor(void *context, const struct sample *sample);
 
 struct decoding {
@@ -40,6 +42,7 @@ void trace_visit_sample(struct trace *trace, const struct sample *sample, sample
         .stack = trace_stack(trace, sample, &storage),
     };
 
+    ibs_correct_stack(trace, &named, &storage);
     visit(context, &named);
 }
 

@@ -8,7 +8,7 @@
 #include "host/trace/mappings.h"
 #include "host/trace/sequence.h"
 #include "host/trace/stack.h"
-#include "lib/cpuid.h"
+#include "lib/ibs/caps.h"
 #include "lib/wire/annotation.h"
 #include "lib/wire/pt.h"
 #include "lib/wire/trace.h"
@@ -18,6 +18,7 @@
 struct trace_cpu {
     u64 apic_id, node;
     struct cpuid_table cpuid;
+    struct ibs_caps ibs;
 };
 
 struct trace_event {

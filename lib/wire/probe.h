@@ -12,13 +12,14 @@ enum probe_role {
     PROBE_REALLOC,        /* (block, size) */
     PROBE_MEMALIGN,       /* (alignment, size) */
     PROBE_POSIX_MEMALIGN, /* (&block, alignment, size); the result is the block, or 0 */
+    PROBE_MMAP,           /* (start, size): no probe, but the kernel's note of a new mapping */
     PROBE_ROLE_COUNT,
 };
 
 /* These are recorded as they return, with the caller's stack; the others on entry. */
 static inline bool probe_awaits_return(enum probe_role role)
 {
-    return role >= PROBE_MALLOC;
+    return role >= PROBE_MALLOC && role <= PROBE_POSIX_MEMALIGN;
 }
 
 /*
