@@ -1,22 +1,16 @@
 #include "host/vpmu/cpu.h"
 
-#include <stdlib.h>
-
 #include "host/vpmu/options.h"
-#include "host/vpmu/report.h"
 
 #define LEAF_ADDRESS_WIDTHS 0x80000008
 #define PHYSICAL_WIDTH      BITS(7, 0)
 
-struct cpu *cpus;
+struct cpu cpus[CPU_LIMIT];
 unsigned cpu_count;
-const struct block no_block;
+const struct block no_block = {.weight = TALLY_OVERWEIGHT};
 
 void cpus_create(unsigned count)
 {
-    cpus = aligned_alloc(_Alignof(struct cpu), count * sizeof(struct cpu));
-    if (!cpus)
-        give_up("out of memory");
     cpu_count = count;
     for (unsigned i = 0; i < count; i++) {
         struct qemu_cpu *qemu_cpu = qemu.get_cpu((int)i);

@@ -12,11 +12,12 @@ struct cpu {
     const struct block *block; /* entered and not yet retired, else &no_block */
     u64 start;                 /* its address */
     struct guest_state *guest;
-    u64 due;               /* the cycle at which something needs attention */
-    bool is_watched;       /* by PT or the model, so that no block takes the short way */
-    bool is_modelled;      /* caches, TLBs and the branch predictor run */
-    bool in_user_mode;     /* the ring that events are being charged to */
-    u64 events[EVENT_END]; /* totals that only ever grow; the cycles are this CPU's clock */
+    u64 tally, tally_limit; /* of retired blocks that are not yet in `events` */
+    u64 due;                /* the cycle at which something needs attention */
+    bool is_watched;        /* by PT or the model, which must see each block */
+    bool is_modelled;       /* caches, TLBs and the branch predictor run */
+    bool in_user_mode;      /* the ring that events are being charged to */
+    u64 events[EVENT_END];  /* totals that only ever grow; the cycles are this CPU's clock */
 
     struct run abandoned; /* the instruction at which a block was cut short, if any */
     struct qemu_cpu *qemu_cpu;
@@ -28,9 +29,12 @@ struct cpu {
     struct apic apic;
     struct pt pt;
     struct ibs ibs;
-} __attribute__((aligned(128)));
+} __attribute__((aligned(2048))); /* so that finding one takes only a shift */
 
-extern struct cpu *cpus;
+/* Our interrupts are addressed with eight bits, and all ones is everybody. */
+enum { CPU_LIMIT = 255 };
+
+extern struct cpu cpus[CPU_LIMIT];
 extern unsigned cpu_count;
 extern const struct block no_block;
 

@@ -11,6 +11,22 @@ static void count(struct cpu *cpu, unsigned instructions, unsigned branches)
     cpu->events[EVENT_BRANCHES] += branches;
 }
 
+/* Nothing may look at the events, or change what is due, while a tally is open. */
+static void close_tally(struct cpu *cpu)
+{
+    count(cpu, (unsigned)field_of(cpu->tally, TALLY_INSTRUCTIONS),
+          (unsigned)field_of(cpu->tally, TALLY_BRANCHES));
+    cpu->tally = cpu->tally_limit = 0;
+}
+
+static void open_tally(struct cpu *cpu)
+{
+    u64 most = field_of(TALLY_INSTRUCTIONS, TALLY_INSTRUCTIONS);
+
+    if (!cpu->is_watched && cpu->due > cpu_now(cpu))
+        cpu->tally_limit = as_field(lesser(cpu->due - cpu_now(cpu), most), TALLY_INSTRUCTIONS);
+}
+
 OUT_OF_LINE static void follow_ring(struct cpu *cpu)
 {
     if (cpu->in_user_mode == guest_in_user_mode(cpu->guest))
@@ -51,6 +67,7 @@ static struct run take_whole_block(struct cpu *cpu, u64 next)
 /* The CPU is between instructions, at `next`. */
 static void arrive(struct cpu *cpu, u64 next)
 {
+    close_tally(cpu);
     if (cpu->block != &no_block) {
         struct run run = take_whole_block(cpu, next);
 
@@ -76,6 +93,7 @@ static bool cut_block(struct cpu *cpu)
 {
     u64 rip = cpu->guest->rip;
 
+    close_tally(cpu);
     for (unsigned i = 0; i < cpu->block->count; i++) {
         if (cpu->start + cpu->block->instructions[i].offset == rip) {
             struct run run = take_whole_block(cpu, rip);
@@ -138,6 +156,7 @@ OUT_OF_LINE static void follow_any_block(struct cpu *cpu, const struct block *bl
     if (cpu->abandoned.block)
         drop_abandoned(cpu);
     enter_if_nothing_is_due(cpu, block);
+    open_tally(cpu);
 }
 
 OUT_OF_LINE ALL_INLINE static void follow_block_closely(struct cpu *cpu, const struct block *block)
@@ -157,16 +176,17 @@ OUT_OF_LINE ALL_INLINE static void follow_traced_block(struct cpu *cpu, const st
     enter_if_nothing_is_due(cpu, block);
 }
 
-/* This runs every five instructions or so, and is nearly all that counting and tracing cost. */
+/* This runs every four instructions or so, and is nearly all that counting costs. */
 ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
 {
     struct cpu *cpu = &cpus[cpu_index];
     const struct block *done = cpu->block;
+    u64 tally = cpu->tally + done->weight;
 
-    if (usually(done->is_plain && !cpu->is_watched)) {
-        count(cpu, done->count, done->branches);
-        enter_if_nothing_is_due(cpu, block);
-    } else if (!done->is_plain) {
+    if (usually(tally < cpu->tally_limit)) {
+        cpu->tally = tally;
+        enter(cpu, block);
+    } else if (!done->is_plain || !cpu->is_watched) {
         if (cpu->is_modelled || !is_another_round(cpu, block))
             follow_any_block(cpu, block);
     } else if (cpu->is_modelled || cpu->pt.control & CTL_RANGES) {

@@ -40,9 +40,15 @@ struct instruction {
     bool is_locked; /* an atomic read and write */
 };
 
+/* A tally holds both counts of many plain blocks in one word. Any other block overweighs it. */
+#define TALLY_BRANCHES     BITS(30, 0)
+#define TALLY_INSTRUCTIONS BITS(61, 31)
+#define TALLY_OVERWEIGHT   BIT(62)
+
 /* One of QEMU's translation blocks. It has no address: QEMU reuses it wherever its page is mapped.
  */
 struct block {
+    u64 weight; /* what it adds to a tally */
     u32 count;
     u32 branches; /* 0 or 1: a branch ends its block */
     u16 size;     /* in bytes */

@@ -33,6 +33,8 @@ int qemu_plugin_install(u64 id, const struct qemu_info *info, int argc, char **a
         give_up("this plugin is for qemu-system-x86_64 only");
     if (info->cpu_count != info->cpu_limit)
         give_up("CPUs cannot be plugged in later; leave maxcpus out of -smp");
+    if (info->cpu_count > CPU_LIMIT)
+        give_up("%d CPUs are too many; the most is %d", info->cpu_count, CPU_LIMIT);
     cpus_to_come = (unsigned)info->cpu_count;
     options_parse(argc, argv, cpus_to_come);
     qemu_find_symbols(info->version);

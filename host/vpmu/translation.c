@@ -86,6 +86,8 @@ static void translate(u64 plugin_id, struct qemu_plugin_tb *tb)
     block->branches = last->flow != FLOW_NEXT;
     block->may_stop_short = may_stop_short(block, start);
     block->is_plain = last->flow < FLOW_FAR && last->role == ROLE_NONE && !block->may_stop_short;
+    block->weight =
+        block->is_plain ? as_field(count, TALLY_INSTRUCTIONS) | block->branches : TALLY_OVERWEIGHT;
     qemu_plugin_register_vcpu_tb_exec_cb(tb, execution_on_block, QEMU_NO_REGISTERS, block);
 
     pthread_mutex_lock(&lock);
