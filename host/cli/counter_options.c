@@ -51,8 +51,7 @@ static void check_events(void)
 
     if (!chosen.events.count && (period || whole_cpus))
         events_parse(&chosen, generic_names[GENERIC_CYCLES].name);
-    for_each_event(event, &chosen)
-    {
+    for_each_event(event, &chosen) {
         bool has_own_rate = event->request.period || event->request.frequency;
 
         if (!event_needs_counter(event) && event->column != TALLY_TIME)
@@ -139,8 +138,7 @@ static unsigned needs(void)
 
 static void add_to_job(struct job *job, const struct machine *machine)
 {
-    for_each_event(event, &chosen)
-    {
+    for_each_event(event, &chosen) {
         if (event_needs_counter(event))
             set_rate(event, capture_frequency());
     }

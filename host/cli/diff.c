@@ -69,7 +69,7 @@ static int run(char **operands)
 
 const struct command diff_command = {
     .name = "diff",
-    .summary = "compare two traces, as a table or a red and blue flame graph",
+    .summary = "Compare two traces, as a table or a red and blue flame graph",
     .usage = "[OPTIONS] [OLD [NEW]]",
     .description = "OLD is " DEFAULT_TRACE_PATH ".old and NEW is " DEFAULT_TRACE_PATH
                    " unless given. Functions are matched by name.",

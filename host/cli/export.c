@@ -113,7 +113,7 @@ static int run(char **operands)
 
 const struct command export_command = {
     .name = "export",
-    .summary = "write a flame graph, an HTML report, or a file for perf, pprof or Perfetto",
+    .summary = "Write a flame graph, a web page, or a file for another viewer",
     .usage = "[-i FILE] --format FORMAT -o OUT [OPTIONS]",
     .example = "baretrace export --format html -o report.html\n"
                "baretrace export --format svg --sort thread,function -o flame.svg\n"

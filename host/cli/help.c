@@ -94,7 +94,7 @@ void print_overview(FILE *out)
           "the processor's tracing facilities.\n\nSubcommands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-8s %s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
     fputs("\nExample:\n"
           "  baretrace record -- gzip -9 -k big.txt && baretrace report\n\n"
           "See baretrace SUBCOMMAND --help for options, and baretrace --version.\n",

@@ -133,7 +133,8 @@ const struct command image_command = {
         "variables that --env names. The same input gives the same bytes.",
     .example = "baretrace image -o lab.img\n"
                "baretrace image -o gzip.efi --after poweroff -- gzip -9 -k big.txt",
-    .groups = {&image_options, &line_options, &cpu_model_options, CAPTURE_GROUPS, &program_options},
+    .groups = {&image_options, &line_options, &cpu_model_options, CAPTURE_GROUPS, &run_options,
+               &program_options},
     .takes_program = true,
     .run = run_image,
 };

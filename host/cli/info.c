@@ -30,7 +30,7 @@ static int run(char **operands)
 
 const struct command info_command = {
     .name = "info",
-    .summary = "describe a trace: the run, the machine, and what was lost",
+    .summary = "Describe a trace: the run, the machine, and what was lost",
     .usage = "[-i FILE] [--json]",
     .example = "baretrace info\n"
                "baretrace info -i board.data --json | jq .samples_lost",

@@ -34,7 +34,7 @@ const struct command list_command = {
         "events that have it in their names.",
     .example = "baretrace list --machine amd:zen4\n"
                "baretrace list --target /dev/ttyUSB0 tlb",
-    .groups = {MACHINE_GROUPS},
+    .groups = {&run_options, &machine_options, &target_options},
     .max_operands = 1,
     .run = run_list,
 };

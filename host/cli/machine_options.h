@@ -7,7 +7,7 @@
 
 extern const struct option_group machine_options;
 
-#define MACHINE_GROUPS &program_options, &machine_options, &target_options
+#define MACHINE_GROUPS &run_options, &program_options, &machine_options, &target_options
 
 /* Chosen for a job that needs these FACILITY_* bits. */
 const struct machine *machine_from_options(unsigned needs);

@@ -61,16 +61,22 @@ static void take_cpus(const struct option_use *use)
         take_number(use);
 }
 
-static const struct option_spec program_specs[] = {
+static const struct option_spec run_specs[] = {
     {"cpus", 0, "N", "the program's CPUs: a count (default 1), or a list such as 0,2,4-7 or 3,",
      take_cpus, .target = &settings.cpu_count, .min = 1, .max = MAX_CPUS},
+    {"timeout", 0, "SECONDS", "show where the program is after this long, and stop it",
+     take_seconds, .target = &settings.timeout, .max = LONGEST_TIMEOUT_NS},
+    {0},
+};
+
+const struct option_group run_options = {"Run", run_specs, NULL};
+
+static const struct option_spec program_specs[] = {
     {"file", 0, "PATH", "give the program this file or folder too; can be repeated", take_word,
      .target = &files},
     {"env", 0, "NAME[=VALUE]",
      "set a variable for the program alone; an image holds only those named; can be repeated",
      take_word, .target = &variables},
-    {"timeout", 0, "SECONDS", "show where the program is after this long, and stop it",
-     take_seconds, .target = &settings.timeout, .max = LONGEST_TIMEOUT_NS},
     {"seed", 0, "N", "the seed of the random bytes that the program gets (default 0)", take_number,
      .target = &settings.seed},
     {"huge-pages", 0, NULL, "back anonymous memory with 2 MiB pages", take_flag,
@@ -110,10 +116,8 @@ struct job *job_from_options(char **command, bool has_host)
     struct job *job = job_new(has_host, settings);
 
     if (!command[0]) {
-        for (const struct option_spec *spec = program_specs; spec->name; spec++) {
-            if (spec->take != take_cpus && spec->take != take_seconds)
-                option_reject(spec->name, "without a program");
-        }
+        for (const struct option_spec *spec = program_specs; spec->name; spec++)
+            option_reject(spec->name, "without a program");
         return job;
     }
     for (size_t i = 0; i < variables.words.count; i++)

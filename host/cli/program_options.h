@@ -4,7 +4,8 @@
 #include "host/cli/options.h"
 #include "host/pack/job.h"
 
-extern const struct option_group program_options;
+/* The first also apply to a job with no program. */
+extern const struct option_group run_options, program_options;
 
 /* --timeout in ns, or 0. */
 u64 timeout_from_options(void);

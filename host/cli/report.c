@@ -103,7 +103,7 @@ static int run(char **operands)
 
 const struct command report_command = {
     .name = "report",
-    .summary = "show where the samples fell: a table, call trees or source lines",
+    .summary = "Show where the samples fell: a table, call trees or source lines",
     .usage = "[-i FILE] [OPTIONS]",
     .description =
         "Self is the share of samples in a function itself, and total adds those in what it "

@@ -103,7 +103,7 @@ static int run(char **operands)
 
 const struct command script_command = {
     .name = "script",
-    .summary = "print every sample in the layout of perf script, or decode Intel PT",
+    .summary = "Print every sample as perf script does, or decode Intel PT",
     .usage = "[-i FILE] [--itrace=i|b|c|p] [-F FIELDS] [OPTIONS]",
     .example = "baretrace script | stackcollapse-perf.pl\n"
                "baretrace script --itrace=c --follow\n"

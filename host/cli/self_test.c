@@ -172,7 +172,7 @@ static int run_self_test(char **operands)
 
 const struct command self_test_command = {
     .name = "self-test",
-    .summary = "Show what a machine offers, and whether each facility really delivers",
+    .summary = "Check that each of a machine's facilities really delivers",
     .usage = "[MACHINE]",
     .description =
         "Runs a tiny program under each timer, the counters, Intel PT and AMD IBS, and checks what "

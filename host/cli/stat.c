@@ -35,8 +35,7 @@ static void check_options(void)
         option_reject("per-thread", "with --per-cpu; choose one");
     if (separator && !strcmp(separator, "\\t"))
         separator = "\t";
-    for_each_event(event, &chosen)
-    {
+    for_each_event(event, &chosen) {
         if (event->request.period || event->request.frequency)
             fail("-e %s: stat takes no samples; leave out period and freq", event->name);
     }

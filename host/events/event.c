@@ -310,8 +310,7 @@ void events_parse(struct event_list *list, const char *text)
 
 void events_free(struct event_list *list)
 {
-    for_each_event(event, list)
-    {
+    for_each_event(event, list) {
         free(event->name);
         free(event->vendor_name);
     }

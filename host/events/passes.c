@@ -47,8 +47,7 @@ static void put_setup(struct passes *passes)
 void passes_begin(struct passes *passes, struct event_list *list, const struct machine *machine,
                   const struct pmu_model *model)
 {
-    for_each_event(event, list)
-    {
+    for_each_event(event, list) {
         if (event->vendor_name) {
             model = model ? model : ask_for_model(machine, passes->job, event);
             vendor_resolve(event, model);

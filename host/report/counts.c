@@ -99,8 +99,7 @@ static void describe(struct counts *counts, struct trace *trace)
     counts->command = xstrdup(trace_command(trace));
     counts->machine = xstrdup(trace->machine);
     counts->is_emulated = trace->pmu == PMU_EMULATED;
-    for_each_event(event, counts->list)
-    {
+    for_each_event(event, counts->list) {
         u64 generic = event->request.generic;
 
         if (event_needs_counter(event) &&

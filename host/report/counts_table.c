@@ -53,8 +53,7 @@ static const struct event *find_partner(const struct counts *counts, const struc
 {
     const struct counter_request_message *own = &line->event->request;
 
-    for_each_event(other, counts->list)
-    {
+    for_each_event(other, counts->list) {
         if (other->request.generic == generic && other->request.rings == own->rings &&
             other->request.cores == own->cores && line->row->columns[other->column].mean > 0)
             return other;
@@ -195,8 +194,7 @@ static void print_columns(FILE *out, const struct counts *counts, const struct l
 
 static void print_lines(FILE *out, const struct counts *counts, const char *separator)
 {
-    for_each_event(event, counts->list)
-    {
+    for_each_event(event, counts->list) {
         for (size_t i = 0; i < counts->rows.count; i++) {
             const struct count_row *row = &counts->rows.items[i];
             struct line line = {.row = row, .event = event, .series = &row->columns[event->column]};

@@ -54,7 +54,6 @@ int memory_file(const char *name, struct bytes content, u64 size)
     int file = memfd_create(name, MFD_CLOEXEC);
 
     if (file < 0 || !write_all(file, content) || ftruncate(file, (off_t)size))
-        fail("cannot hold the %s in memory: %m%s", name,
-             errno == EFBIG ? "; raise ulimit -f" : "");
+        fail("cannot hold the %s in memory: %m%s", name, errno == EFBIG ? "; raise ulimit -f" : "");
     return file;
 }

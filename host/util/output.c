@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,6 +15,9 @@ void fail_to_write(const char *path)
 {
     bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
 
+    /* The reader has seen enough, as `head` has. A command that runs a machine ignores SIGPIPE. */
+    if (errno == EPIPE && signal(SIGPIPE, SIG_DFL) != SIG_ERR)
+        (void)raise(SIGPIPE);
     fail("cannot write %s: %m%s", strcmp(path, "-") ? path : "to standard output",
          is_full ? "; make room, or write elsewhere" : "");
 }

@@ -32,7 +32,9 @@ struct cpu {
 } __attribute__((aligned(2048))); /* so that finding one takes only a shift */
 
 /* Our interrupts are addressed with eight bits, and all ones is everybody. */
-enum { CPU_LIMIT = 255 };
+enum {
+    CPU_LIMIT = 255
+};
 
 extern struct cpu cpus[CPU_LIMIT];
 extern unsigned cpu_count;

@@ -54,8 +54,8 @@ def test_self_test_of_a_bare_board_tells_what_is_absent():
 
 
 def test_image_with_vendor_events_runs_only_on_the_cpu_that_it_names():
-    command = ("image", "-o", "lab.efi", "--after", "poweroff", "-e", "br_inst_retired.all_branches",
-               "-c", 10007)
+    command = ("image", "-o", "lab.efi", "--after", "poweroff",
+               "-e", "br_inst_retired.all_branches", "-c", 10007)
     program = ("--", BUILD / "self-test.elf", 1000000)
     assert "--cpu" in baretrace(*command, *program, status=125).stderr
     baretrace(*command, "--cpu", "skylake", *program)

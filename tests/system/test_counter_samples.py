@@ -76,7 +76,8 @@ def test_events_that_outnumber_the_counters_go_into_further_traces():
                                                      ("instructions:k", ("-U",), False),
                                                      ("instructions:u", (), False)])
 def test_rings_and_user_stacks_decide_what_a_sample_shows(event, flags, in_kernel):
-    record(*counted("syscalls", 50_000), flags=("--machine", "amd", "-e", event, "-c", 1009, *flags))
+    record(*counted("syscalls", 50_000),
+           flags=("--machine", "amd", "-e", event, "-c", 1009, *flags))
     stacks = folded()
     assert {stack[-1].endswith("_[k]") for stack in stacks} == {in_kernel}
     assert sum(n for stack, n in stacks.items() if "call_kernel" in stack) > 0.9 * stacks.total()
@@ -90,8 +91,9 @@ def test_only_what_lies_behind_the_gate_is_sampled():
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_lossless_holds_cost_no_sample(vendor):
     turns = 2_000_000
-    record(*counted("gate", turns), flags=("--machine", vendor, "--start-disabled", "--lossless",
-                                           "--buffer", "4K", "--transport", "serial", *EVERY_PERIOD))
+    record(*counted("gate", turns),
+           flags=("--machine", vendor, "--start-disabled", "--lossless", "--buffer", "4K",
+                  "--transport", "serial", *EVERY_PERIOD))
     assert (info()["samples"], info()["samples_lost"]) == (4 * turns // PERIOD, 0)
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from counting import known_loop, stat
-from harness import baretrace
+from harness import BARETRACE, baretrace, run
 
 
 def refusal(*words):
@@ -57,9 +57,9 @@ def test_event_that_the_machine_lacks_is_refused_by_name(words, complaint):
 
 
 @pytest.mark.parametrize("machine, lines", [
-    ("intel:alderlake", ["Model +alderlake", "P-cores: Intel version 5, 8 general .* 4 fixed",
-                         "E-cores: Intel version 5, 6 general .* 3 fixed",
-                         r"L1-dcache-load-misses +P-cores only \(modelled\)", r"\n  instructions\n"]),
+    ("intel:alderlake", ["Model +alderlake", "P-cores: Intel version 5, 6 general .* 3 fixed",
+                         "E-cores: Intel version 5, 6 general .* 3 fixed", r"\n  instructions\n",
+                         r"L1-dcache-load-misses +P-cores only \(modelled\)"]),
     ("amd:zen4", ["AMD PerfMonV2, 6 general of 48 bits; overflows interrupt",
                   "retired_instructions"]),
     ("tcg", ["Counters +none", "task-clock"]),
@@ -86,3 +86,7 @@ def test_list_takes_a_word():
     names = re.findall(rb"^  (\S+)", baretrace("list", "--machine", "intel", "TLB").stdout, re.M)
     assert {b"dTLB-load-misses", b"itlb_misses.walk_completed"} <= set(names)
     assert all(b"tlb" in name.lower() for name in names)
+
+
+def test_list_ends_quietly_when_its_reader_has_seen_enough():
+    assert run("sh", "-c", '"$0" list --machine intel | true', BARETRACE).stderr == ""

@@ -33,6 +33,10 @@ def test_each_subcommand_has_help_with_an_example():
     assert re.fullmatch(rb"baretrace \d+\.\d+\.\d+\n", baretrace("--version").stdout)
 
 
+def test_overview_fits_80_columns():
+    assert max(map(len, baretrace("--help").stdout.splitlines())) <= 80
+
+
 def test_manual_formats_cleanly_and_holds_every_option():
     page = run(require("man"), "--warnings", "-l", BUILD / "baretrace.1",
                env=os.environ | {"MANWIDTH": "200", "LC_ALL": "C"})

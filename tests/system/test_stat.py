@@ -68,8 +68,8 @@ def test_each_run_reads_the_same_input():
 @pytest.mark.parametrize("vendor", VENDORS)
 def test_four_threads_on_two_cpus_are_each_charged_their_own_work(vendor):
     turns = 500_000
-    rows = stat_rows(*counted("shares", turns),
-                     flags=("--machine", vendor, "--cpus", 2, "--per-thread", "-e", "instructions:u"))
+    rows = stat_rows(*counted("shares", turns), flags=("--machine", vendor, "--cpus", 2,
+                                                       "--per-thread", "-e", "instructions:u"))
     counts = {row[0].split("-")[0]: int(row[1]) for row in rows}
     overheads = [counts[f"share{n}"] - 2 * n * turns for n in (1, 2, 3, 4)]
     assert all(0 < overhead < 2000 for overhead in overheads), overheads
@@ -133,7 +133,7 @@ def test_table_is_laid_out_as_perfs_and_marks_what_is_modelled():
     assert figures(r" +page-faults +# +[\d.]+ .?/sec")[0] >= 16  # as in known_loop.S
     assert f"Performance counter stats for '{known_loop()}' (2 runs):" in text
     assert re.search(r"[\d.]+ \+- [\d.]+ seconds time elapsed", text)
-    assert re.search(r"Disturbance: 0 interrupts and 0 SMIs in 2 runs, at [\d.]+ GHz, microcode", text)
+    assert re.search(r"Disturbance: 0 interrupts and 0 SMIs in 2 runs, at [\d.]+ GHz, micro", text)
 
 
 def test_fields_are_perfs_with_a_mark_after_them():

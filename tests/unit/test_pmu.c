@@ -46,7 +46,8 @@ static void test_ten_real_processors_are_decoded(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
         struct pmu_caps caps = caps_of(parts[i].dump, parts[i].cpu);
 
-        assert_string_equal(caps.model ? caps.model->name : "", parts[i].model ? parts[i].model : "");
+        assert_string_equal(caps.model ? caps.model->name : "",
+                            parts[i].model ? parts[i].model : "");
         assert_int_equal(caps.design, parts[i].design);
         assert_int_equal(caps.version, parts[i].version);
         assert_int_equal(caps.general, BIT(parts[i].general) - 1);
@@ -58,7 +59,8 @@ static void test_ten_real_processors_are_decoded(void **state)
         assert_int_equal(caps.has_capability_msr, caps.design == DESIGN_INTEL);
         assert_int_equal(pmu_generic_code(&caps, GENERIC_INSTRUCTIONS), 0xc0);
         assert_int_equal(pmu_generic_code(&caps, GENERIC_CYCLES), caps.version ? 0x3c : 0x76);
-        assert_int_equal(!!(caps.code_bits & CODE_ANY_THREAD), caps.version == 3 || caps.version == 4);
+        assert_int_equal(!!(caps.code_bits & CODE_ANY_THREAD),
+                         caps.version == 3 || caps.version == 4);
         assert_int_equal(!!(caps.code_bits & CODE_UNIT_MASK_2), caps.version == 6);
     }
 }

@@ -23,7 +23,7 @@ static unsigned rdpmc_index;
     {                                                                                              \
         prctl(PR_SET_NAME, "share" #n);                                                            \
         for (int stage = 0; stage < STAGES; stage++) {                                             \
-            long left = (n) * turns / STAGES;                                                      \
+            long left = (n)*turns / STAGES;                                                        \
                                                                                                    \
             __asm__ volatile(LOOP("%0") : "+r"(left));                                             \
             sched_yield();                                                                         \
@@ -42,7 +42,7 @@ static void *read_own_counter(void *unused)
     unsigned before, after;
 
     __asm__ volatile("mov %3, %%ecx; rdpmc; mov %%eax, %1;" LOOP("%2") "mov %4, %%eax; syscall;"
-                     "mov %3, %%ecx; nop; rdpmc"
+                                                                       "mov %3, %%ecx; nop; rdpmc"
                      : "=&a"(after), "=&r"(before), "+r"(left)
                      : "m"(rdpmc_index), "i"(SYS_sched_yield)
                      : "rcx", "rdx", "r11");
@@ -66,7 +66,7 @@ static __attribute__((noinline)) void behind_gate(void)
     long left = turns;
 
     __asm__ volatile("mov %1, %%eax; mov %2, %%edi; syscall;" LOOP("%0") "mov %1, %%eax;"
-                     "mov %3, %%edi; syscall"
+                                                                         "mov %3, %%edi; syscall"
                      : "+r"(left)
                      : "i"(SYS_prctl), "i"(PR_TASK_PERF_EVENTS_ENABLE),
                        "i"(PR_TASK_PERF_EVENTS_DISABLE)
