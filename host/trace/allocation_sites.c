@@ -7,13 +7,17 @@
 
 /* Functions that only pass a request on. A user wants to hear of their caller. */
 static const char *const go_betweens[] = {
-    "operator new*", "std::*",    "__gnu_cxx::*", "alloc::*",      "<alloc::*",
-    "<std::*",       "__rust_*",  "__rdl_*",      "__libc_*alloc", "__libc_*memalign",
-    "malloc",        "[cv]alloc", "realloc",      "reallocarray",  "x[mcz]alloc",
-    "xrealloc",      "g_*alloc",  "g_malloc0",    "*strdup",       "*strndup",
-    "mmap",          "mmap64",    "__*mmap",      "__*mmap64",     "mremap",
-    "__mremap",      "syscall",   "numa_alloc*",  "aligned_alloc", "posix_memalign",
-};
+    /* C */
+    "malloc", "[cv]alloc", "realloc", "reallocarray", "aligned_alloc", "posix_memalign", "*strdup",
+    "*strndup", "x[mcz]alloc", "xrealloc", "g_*alloc", "g_malloc0", "numa_alloc*",
+    /* The way from glibc's malloc to a mapping for one large block */
+    "*__libc_*alloc", "*__libc_*memalign", "_int_*alloc", "_int_memalign", "_mid_memalign",
+    "sysmalloc*", "mremap_chunk",
+    /* Mappings */
+    "mmap", "mmap64", "__*mmap", "__*mmap64", "mremap", "__mremap", "syscall",
+    /* C++, Rust and Go */
+    "operator new*", "std::*", "__gnu_cxx::*", "alloc::*", "<alloc::*", "<std::*", "__rust_*",
+    "__rdl_*", "runtime.*[Mm]map*", "runtime.sysMap*", "runtime.sysAlloc*", "runtime.sysReserve*"};
 
 static const char *const library_sources[] = {"/usr/include/*", "/rustc/*"};
 
@@ -42,6 +46,7 @@ static struct allocation_site *site_at(struct allocation_sites *sites, const str
     if (!slot->pointer) {
         struct allocation_site *site = pool_alloc(&sites->trace->pool, sizeof(*site));
 
+        site->place = place;
         site->frame = frame;
         slot->pointer = site;
     }

@@ -5,8 +5,9 @@
 
 /* The line of the program that called the allocator, or a container or wrapper that did. */
 struct allocation_site {
-    const struct source_frame *frame;
-    u64 allocations, bytes; /* whether or not a sample fell in them */
+    const struct place *place;
+    const struct source_frame *frame; /* one of the place's */
+    u64 allocations, bytes;           /* whether or not a sample fell in them */
 };
 
 struct allocation_stack {

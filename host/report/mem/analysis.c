@@ -1,5 +1,7 @@
 #include "host/report/mem/analysis.h"
 
+#include <inttypes.h>
+
 #include "host/util/log.h"
 #include "host/util/path.h"
 #include "host/util/quantity.h"
@@ -58,6 +60,12 @@ static void take_fetch(struct collection *collection, const struct trace_sample 
                        const struct ibs_fetch *fetch)
 {
     struct mem_analysis *analysis = collection->analysis;
+
+    if (fetch->linear >= KERNEL_HALF_START) {
+        analysis->fetches_in_kernel++;
+        return;
+    }
+
     const struct function *function =
         place_function(place_at(analysis->trace, fetch->linear, sample->time));
     union map_value *index = map_slot(&collection->fetch_indexes, function->id, 0);
@@ -101,18 +109,11 @@ static int compare_fetches(const void *first, const void *second)
                ?: order_of(one->function->id, other->function->id);
 }
 
-static struct mem_object *object_of(const struct mem_analysis *analysis,
-                                    const struct access *access)
+struct mem_object *mem_object_of(const struct mem_analysis *analysis, const struct access *access)
 {
     u64 rank = map_get(&analysis->object_indexes, (uintptr_t)access->object, 0).number;
 
     return rank ? &analysis->objects.items[rank - 1] : NULL;
-}
-
-const struct mem_object *mem_object_of(const struct mem_analysis *analysis,
-                                       const struct access *access)
-{
-    return object_of(analysis, access);
 }
 
 static void rank_objects(struct mem_analysis *analysis)
@@ -123,24 +124,9 @@ static void rank_objects(struct mem_analysis *analysis)
         const struct group *group = &groups.items[i];
         const struct data_object *data = group_first(group)->object;
 
-        *array_push(&analysis->objects) =
-            (struct mem_object){i + 1, data, *group, verdict_on_placement(&analysis->pool, group)};
+        *array_push(&analysis->objects) = (struct mem_object){
+            i + 1, data, *group, verdict_on(&analysis->pool, group, &analysis->lines)};
         map_slot(&analysis->object_indexes, (uintptr_t)data, 0)->number = i + 1;
-    }
-}
-
-/* Padding comes before placement: no node suits a line that two of them fight over. */
-static void judge_lines(struct mem_analysis *analysis)
-{
-    for (size_t i = analysis->lines.count; i--;) {
-        const struct shared_line *line = &analysis->lines.items[i];
-
-        for (size_t j = 0; j < line->uses.count && line->sharing == SHARING_FALSE; j++) {
-            struct mem_object *object = object_of(analysis, group_first(&line->uses.items[j]));
-
-            if (!object->verdict.key || 2 * line->group.tally.samples > object->group.tally.samples)
-                object->verdict = verdict_on_line(&analysis->pool, line, object->data);
-        }
     }
 }
 
@@ -204,7 +190,6 @@ struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filte
     analysis->lines = shared_lines_of(&analysis->pool, &analysis->all);
     array_sort(&analysis->fetches, compare_fetches);
     rank_objects(analysis);
-    judge_lines(analysis);
     list_cautions(analysis, filter);
     return analysis;
 }
@@ -249,31 +234,22 @@ const struct mem_object *mem_object_named(const struct mem_analysis *analysis, c
         name);
 }
 
-struct timeline timeline_of(const struct group *thread, const struct group *whole)
-{
-    u64 start = group_first(whole)->time;
-    u64 slot_length = (group_last(whole)->time - start) / TIMELINE_SLOTS + 1;
-    struct timeline timeline = {0};
-
-    for_each_access(access, thread) {
-        size_t slot = MIN((access->time - start) / slot_length, TIMELINE_SLOTS - 1);
-
-        timeline.loads[slot] += access->load;
-        timeline.stores[slot] += access->store;
-        timeline.remote[slot] += access->remote;
-    }
-    return timeline;
-}
-
 const char *mem_where(struct pool *pool, const struct source_frame *frame)
 {
     return frame->file ? pool_printf(pool, "%s:%u", path_last_part(frame->file), frame->line)
                        : frame->function->object->name;
 }
 
+const char *mem_site_where(struct pool *pool, const struct allocation_site *site)
+{
+    if (site->frame->file)
+        return mem_where(pool, site->frame);
+    return pool_printf(pool, "%s+%#" PRIx64, site->place->object->name, site->place->address);
+}
+
 const char *mem_object_where(struct pool *pool, const struct data_object *object)
 {
     if (object->file)
         return object->file;
-    return object->stack ? mem_where(pool, object->stack->site->frame) : "";
+    return object->stack ? mem_site_where(pool, object->stack->site) : "";
 }

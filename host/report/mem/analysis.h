@@ -5,8 +5,6 @@
 #include "host/report/mem/verdict.h"
 #include "host/report/phrases.h"
 
-#define TIMELINE_SLOTS 64
-
 struct mem_object {
     size_t rank; /* from 1 */
     const struct data_object *data;
@@ -33,6 +31,7 @@ struct mem_analysis {
     ARRAY(struct mem_object) objects; /* hottest first */
     shared_line_list lines;
     ARRAY(struct fetch_row) fetches; /* most sampled first */
+    u64 fetches_in_kernel;           /* left out of those */
     bool knows_fetch_cache_misses;
     sentences cautions; /* what limits the report's worth */
 
@@ -52,21 +51,17 @@ void mem_require_ibs(const struct trace *trace);
 /* Ranked as the user asked. */
 group_list mem_split(struct mem_analysis *analysis, const struct group *whole, group_by *by);
 
-const struct mem_object *mem_object_of(const struct mem_analysis *analysis,
-                                       const struct access *access);
+/* NULL if the access fell in no object. */
+struct mem_object *mem_object_of(const struct mem_analysis *analysis, const struct access *access);
 
 /* By rank, name or address. Fails with a suggestion if there is none. */
 const struct mem_object *mem_object_named(const struct mem_analysis *analysis, const char *name);
 
-/* One thread's samples in each of equal stretches of the time in which `whole` was sampled. */
-struct timeline {
-    u32 loads[TIMELINE_SLOTS], stores[TIMELINE_SLOTS], remote[TIMELINE_SLOTS];
-};
-
-struct timeline timeline_of(const struct group *thread, const struct group *whole);
-
 /* "table.c:12", or else the name of the program or library. The pool owns it. */
 const char *mem_where(struct pool *pool, const struct source_frame *frame);
+
+/* Without lines, the address of the call tells one function's sites apart. */
+const char *mem_site_where(struct pool *pool, const struct allocation_site *site);
 
 /* That of its allocation site, or else its file; "" if it has neither. */
 const char *mem_object_where(struct pool *pool, const struct data_object *object);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "host/report/info.h"
+#include "host/report/mem/timeline.h"
 #include "host/report/mem/views.h"
 
 /* So that the size follows from the options, and not from the length of the run. */
@@ -64,7 +65,8 @@ static void describe_site(const struct writing *out, const struct group *group)
 {
     const struct allocation_site *site = group_first(group)->object->stack->site;
 
-    put_frame(out, site->frame);
+    json_text(out->json, "name", site->frame->function->name);
+    json_text(out->json, "where", mem_site_where(out->pool, site));
     json_number(out->json, "allocations", site->allocations);
     json_number(out->json, "bytes", site->bytes);
 }
@@ -285,6 +287,7 @@ static void put_run(const struct writing *out)
     account_to_json(json, &account);
     json_number(json, "ops_in_kernel", analysis->ops_in_kernel);
     json_number(json, "ops_without_access", analysis->ops_without_access);
+    json_number(json, "fetches_in_kernel", analysis->fetches_in_kernel);
     json_number(json, "heap_blocks", analysis->heap_blocks);
     json_number(json, "object_count", analysis->objects.count);
     json_begin_object(json, "accesses");

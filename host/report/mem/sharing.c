@@ -9,7 +9,7 @@
 /* One thread in one object. An address that is used again is another object's, at another time. */
 struct user {
     u32 thread;
-    u64 first, last;
+    u64 first, last, stores;
     u64 used, written; /* a bit for each byte of the line */
 };
 
@@ -46,8 +46,10 @@ static bool describe_user(const struct group *group, struct user *user)
 
     *user = (struct user){.thread = group_first(group)->thread,
                           .first = group_first(group)->time,
-                          .last = group_last(group)->time};
-    for_each_access(access, group) {
+                          .last = group_last(group)->time,
+                          .stores = group->tally.stores};
+    for_each_access(access, group)
+    {
         offsets |= BIT(access->address % CACHE_LINE_SIZE);
         user->used |= bytes_of_line(access);
         user->written |= access->store ? bytes_of_line(access) : 0;
@@ -63,6 +65,16 @@ static enum sharing sharing_between(const struct user *one, const struct user *o
     return one->written || other->written ? SHARING_FALSE : SHARING_READ_ONLY;
 }
 
+static bool can_compare(const struct user *one, const struct user *other)
+{
+    u64 stores = one->stores + other->stores;
+
+    /* Of a store that is so rare, the other thread's may just not have been sampled. */
+    if (stores && stores < LEAST_SAMPLES)
+        return false;
+    return one->thread != other->thread && one->last >= other->first && other->last >= one->first;
+}
+
 static bool find_sharing(struct pool *pool, const struct group *line, enum sharing *worst)
 {
     group_list groups = group_split(pool, line, by_user, RANK_BY_SAMPLES);
@@ -75,8 +87,7 @@ static bool find_sharing(struct pool *pool, const struct group *line, enum shari
         count += describe_user(&groups.items[i], &users[count]);
     for (const struct user *one = users; one < users + count; one++) {
         for (const struct user *other = users; other < one; other++) {
-            if (one->thread == other->thread || one->last < other->first ||
-                other->last < one->first)
+            if (!can_compare(one, other))
                 continue;
             is_shared = true;
             *worst = MAX(*worst, sharing_between(one, other));
@@ -89,7 +100,7 @@ static int compare_lines(const void *first, const void *second)
 {
     const struct shared_line *one = first, *other = second;
 
-    return order_of(one->sharing == SHARING_READ_ONLY, other->sharing == SHARING_READ_ONLY)
+    return order_of(other->sharing, one->sharing)
                ?: order_of(other->group.tally.samples, one->group.tally.samples)
                       ?: order_of(one->address, other->address);
 }

@@ -19,7 +19,7 @@ struct shared_line {
 
 typedef ARRAY(struct shared_line) shared_line_list;
 
-/* Those that somebody writes come first, the most sampled first. free(list.items) releases it. */
+/* The worst kind first, and of those the most sampled. free(list.items) releases it. */
 shared_line_list shared_lines_of(struct pool *pool, const struct group *all);
 
 /* "false", "true" or "read-only" */

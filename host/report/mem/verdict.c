@@ -11,6 +11,8 @@
 #define LEAST_CROSS_SHARE 20
 #define NEARLY_ALL        90
 #define MOST              75
+#define HALF              50
+#define LEAST_FALSE_SHARE 10
 #define READ_ONLY_STORES  1
 #define MOST_PARTS        64
 #define SAMPLES_PER_PART  8
@@ -32,7 +34,8 @@ static bool crosses_nodes_often(const struct group *use)
 {
     u64 far = 0, crossings = 0;
 
-    for_each_access(access, use) {
+    for_each_access(access, use)
+    {
         bool is_far = access->remote || access_reaches_memory(access);
 
         far += is_far;
@@ -55,7 +58,8 @@ static bool is_partitioned(const struct group *use, const group_list *nodes)
     for (size_t i = 0; i < nodes->count; i++) {
         u64 counts[MOST_PARTS] = {0};
 
-        for_each_access(access, &nodes->items[i]) {
+        for_each_access(access, &nodes->items[i])
+        {
             u64 part = MIN((access->address - object->start) / (object->size / parts), parts - 1);
 
             counts[part]++;
@@ -81,7 +85,7 @@ static bool first_has(const group_list *parts, const struct group *whole, double
     return percent(parts->items[0].tally.samples, whole->tally.samples) >= share;
 }
 
-struct verdict verdict_on_placement(struct pool *pool, const struct group *object)
+static struct verdict verdict_on_placement(struct pool *pool, const struct group *object)
 {
     struct group use = after_set_up(object);
 
@@ -121,15 +125,40 @@ struct verdict verdict_on_placement(struct pool *pool, const struct group *objec
     return (struct verdict){0};
 }
 
-struct verdict verdict_on_line(struct pool *pool, const struct shared_line *line,
-                               const struct data_object *object)
+/* The share of the object's samples or latency that is in falsely shared lines, and the hottest. */
+static double false_share(const struct group *object, const shared_line_list *lines,
+                          const struct shared_line **hottest)
 {
-    if (line->sharing != SHARING_FALSE)
-        return (struct verdict){0};
+    u64 samples = 0, latency = 0;
+
+    for (size_t i = 0; i < lines->count && lines->items[i].sharing == SHARING_FALSE; i++) {
+        const group_list *uses = &lines->items[i].uses;
+
+        for (const struct group *use = uses->items; use < uses->items + uses->count; use++) {
+            if (group_first(use)->object != group_first(object)->object)
+                continue;
+            *hottest = *hottest ?: &lines->items[i];
+            samples += use->tally.samples;
+            latency += use->tally.latency;
+        }
+    }
+    return MAX(percent(samples, object->tally.samples), percent(latency, object->tally.latency));
+}
+
+struct verdict verdict_on(struct pool *pool, const struct group *object,
+                          const shared_line_list *lines)
+{
+    const struct shared_line *line = NULL;
+    struct verdict placement = verdict_on_placement(pool, object);
+    double share = false_share(object, lines, &line);
+    u64 start = group_first(object)->object->start;
+
+    /* No node suits lines that two of them fight over. */
+    if (!line || share < (placement.key ? HALF : LEAST_FALSE_SHARE))
+        return placement;
     return (struct verdict){
-        "pad",
-        pool_printf(pool,
-                    "false sharing: %" PRIu64 " threads use different bytes of the cache "
-                    "line at offset %" PRIu64 "; give each thread's data a line of its own",
-                    line->group.tally.threads, MAX(line->address, object->start) - object->start)};
+        "pad", pool_printf(pool,
+                           "false sharing: %" PRIu64 " threads use different bytes of the cache "
+                           "line at offset %" PRIu64 "; give each thread's data a line of its own",
+                           line->group.tally.threads, MAX(line->address, start) - start)};
 }

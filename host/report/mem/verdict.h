@@ -9,6 +9,5 @@ struct verdict {
 };
 
 /* `object` is a group by object. The pool owns the text. */
-struct verdict verdict_on_placement(struct pool *pool, const struct group *object);
-struct verdict verdict_on_line(struct pool *pool, const struct shared_line *line,
-                               const struct data_object *object);
+struct verdict verdict_on(struct pool *pool, const struct group *object,
+                          const shared_line_list *lines);
