@@ -18,7 +18,7 @@ function scaled(value, step, units) {
   let index = 0;
   for (; value >= step && index + 1 < units.length; index++)
     value /= step;
-  return `${Number(value.toPrecision(4))} ${units[index]}`;
+  return `${Number(value.toPrecision(value < 1000 ? 3 : 4))} ${units[index]}`;
 }
 const size = bytes => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 const time = ns => scaled(ns, 1000, ["ns", "us", "ms", "s"]);
@@ -205,5 +205,5 @@ drawNodes();
 drawLines();
 drawRankings();
 byId("ranking").hidden = !data.objects.length;
-choose(1);
+choose(data.objects.find(object => object.verdict && object.users)?.rank ?? 1);
 addEventListener("resize", () => chosen && drawTimeline(chosen));
