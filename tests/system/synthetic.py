@@ -57,16 +57,21 @@ def frame(kind, sequence, payload, from_host=False, version=1, run_id=7):
 def code_samples(samples):
     """One self-contained payload. Each sample spells out all its fields and its whole stack."""
     payload, lanes, literal = bytearray([0x80]), {}, 0
-    for time, stack, thread, cpu, event, period, end, kernel_depth in samples:
-        last_time, interval, last_period, depth = lanes.get(cpu % 16, (0, 0, 0, 0))
+    for time, stack, thread, cpu, event, period, end, kernel_depth, values in samples:
+        last_time, interval, last_period, depth, before = lanes.get(cpu % 16, (0, 0, 0, 0, ()))
         time >>= 6
-        payload += b"\x3f" + number(cpu) + difference(time - last_time - interval) + number(thread)
+        payload += b"\x7f" if values else b"\x3f"
+        payload += number(cpu) + difference(time - last_time - interval) + number(thread)
         payload += bytes([event]) + difference(period - last_period)
         payload += number(kernel_depth << 3 | end) + b"\xff" + number(depth) + number(len(stack))
         for address in stack:
             payload += b"\0" + difference(address - literal)
             literal = address
-        lanes[cpu % 16] = (time, time - last_time if last_time else 0, period, len(stack))
+        if values:
+            payload += bytes([len(values)])
+        for value, last in zip(values, [*before, *[0] * len(values)]):
+            payload += difference(value - last)
+        lanes[cpu % 16] = (time, time - last_time if last_time else 0, period, len(stack), values)
     return bytes(payload)
 
 
@@ -98,10 +103,10 @@ class Mapped:
 class Synthetic:
     """A run, built up by calls. Times are ns from its start, and stacks go from root to leaf."""
 
-    def __init__(self, command=b"prog\0", name="prog", kernel_build_id=b""):
+    def __init__(self, command=b"prog\0", name="prog", kernel_build_id=b"", nodes=1):
         self.messages, self.pending, self.sent, self.now = [], [], {}, MS
-        self.add(RUN, 10**9, START, 1_700_000_000 * 10**9, 4, 1, 1, 1 << 30, 1 << 29, 0, 0, 0, 0, 0,
-                 kernel_build_id, command, "/work")
+        self.add(RUN, 10**9, START, 1_700_000_000 * 10**9, 4, 1, nodes, 1 << 30, 1 << 29,
+                 0, 0, 0, 0, 0, kernel_build_id, command, "/work")
         self.event(0, TIMER, "cpu-clock")
         self.thread(FIRST_THREAD, name)
 
@@ -124,12 +129,12 @@ class Synthetic:
         return file
 
     def sample(self, stack, count=1, thread=FIRST_THREAD, cpu=0, event=0, period=MS, end=WHOLE,
-               time=None):
+               time=None, values=()):
         """Unless given a time, each sample comes a millisecond after the last."""
         kernel_depth = sum(address >> 63 for address in stack)
         for _ in range(count):
             self.pending.append((START + (self.now if time is None else time), stack, thread, cpu,
-                                 event, period, end, kernel_depth))
+                                 event, period, end, kernel_depth, values))
             self.now += MS
             self.sent[event] += 1
             if len(self.pending) == SAMPLES_A_FRAME:
