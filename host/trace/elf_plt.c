@@ -9,16 +9,24 @@
 
 static const u8 jump_through_slot[] = {0xff, 0x25}; /* jmp *disp32(%rip) */
 
-static const char *target_name(struct elf_file *file, const GElf_Shdr *relocations,
-                               const GElf_Rela *relocation)
+static const char *indirect_name(struct elf_file *file, const symbol_table *indirect, u64 resolver)
+{
+    const struct symbol *symbol = symbol_find(indirect, resolver);
+
+    /* The second is what binutils and perf call it. */
+    return symbol ? symbol->name : pool_printf(&file->pool, "*ABS*+0x%" PRIx64, resolver);
+}
+
+static const char *target_name(struct elf_file *file, const symbol_table *indirect,
+                               const GElf_Shdr *relocations, const GElf_Rela *relocation)
 {
     Elf_Scn *symbols = elf_getscn(file->elf, relocations->sh_link);
     GElf_Shdr header;
     GElf_Sym symbol;
 
     switch (GELF_R_TYPE(relocation->r_info)) {
-    case R_X86_64_IRELATIVE: /* as binutils and perf name it */
-        return pool_printf(&file->pool, "*ABS*+0x%" PRIx64, (u64)relocation->r_addend);
+    case R_X86_64_IRELATIVE:
+        return indirect_name(file, indirect, (u64)relocation->r_addend);
     case R_X86_64_JUMP_SLOT:
     case R_X86_64_GLOB_DAT:
         if (gelf_getshdr(symbols, &header) &&
@@ -30,14 +38,15 @@ static const char *target_name(struct elf_file *file, const GElf_Shdr *relocatio
     }
 }
 
-static void name_slots(struct elf_file *file, const char *section, struct map *slots)
+static void name_slots(struct elf_file *file, const char *section, const symbol_table *indirect,
+                       struct map *slots)
 {
     GElf_Shdr header;
     Elf_Data *data = elf_getdata(elf_file_section(file, section, &header), NULL);
     GElf_Rela relocation;
 
     for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
-        const char *name = target_name(file, &header, &relocation);
+        const char *name = target_name(file, indirect, &header, &relocation);
 
         if (name)
             map_slot(slots, relocation.r_offset, 0)->pointer = (void *)name;
@@ -78,12 +87,12 @@ static void read_entries(struct elf_file *file, const char *section, const struc
     }
 }
 
-void elf_read_plt(struct elf_file *file, symbol_table *entries)
+void elf_read_plt(struct elf_file *file, const symbol_table *indirect, symbol_table *entries)
 {
     struct map slots = {0};
 
-    name_slots(file, ".rela.plt", &slots);
-    name_slots(file, ".rela.dyn", &slots);
+    name_slots(file, ".rela.plt", indirect, &slots);
+    name_slots(file, ".rela.dyn", indirect, &slots);
     read_entries(file, ".plt", &slots, entries);
     read_entries(file, ".plt.sec", &slots, entries);
     read_entries(file, ".plt.got", &slots, entries);

@@ -16,7 +16,7 @@ struct candidate {
     struct symbol symbol;
     u64 limit; /* how far it may reach if it has no size */
     enum rank rank;
-    bool weak;
+    bool weak, is_indirect;
 };
 
 typedef ARRAY(struct candidate) candidates;
@@ -44,6 +44,7 @@ static void add_named(struct elf_file *file, candidates *list, const GElf_Sym *s
         .limit = section->sh_addr + section->sh_size,
         .rank = GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? RANK_LOCAL : RANK_EXPORTED,
         .weak = GELF_ST_BIND(symbol->st_info) == STB_WEAK,
+        .is_indirect = GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC,
     };
 
     if (version && version != name) {
@@ -101,13 +102,13 @@ static void read_unwind_entries(struct elf_file *file, symbol_table *ranges)
             true, add_unnamed, ranges);
 }
 
-static void add_unlisted(struct elf_file *file, candidates *functions)
+static void add_unlisted(struct elf_file *file, const symbol_table *indirect, candidates *functions)
 {
     symbol_table found = {0};
     GElf_Ehdr header;
     u64 entry_point = gelf_getehdr(file->elf, &header) ? header.e_entry : 0;
 
-    elf_read_plt(file, &found);
+    elf_read_plt(file, indirect, &found);
     read_unwind_entries(file, &found);
     for (size_t i = 0; i < found.count; i++) {
         struct candidate candidate = {.symbol = found.items[i]};
@@ -174,6 +175,19 @@ static void settle(candidates *list, symbol_table *table)
     free(list->items);
 }
 
+static symbol_table indirect_among(const candidates *functions)
+{
+    candidates chosen = {0};
+    symbol_table indirect = {0};
+
+    for (size_t i = 0; i < functions->count; i++) {
+        if (functions->items[i].is_indirect)
+            *array_push(&chosen) = functions->items[i];
+    }
+    settle(&chosen, &indirect);
+    return indirect;
+}
+
 void elf_read_symbols(struct elf_file *file, struct object_tables *tables)
 {
     candidates functions = {0}, variables = {0};
@@ -184,7 +198,10 @@ void elf_read_symbols(struct elf_file *file, struct object_tables *tables)
         read_table(debug, ".symtab", &functions, &variables);
     if (!functions.count)
         read_table(file, ".dynsym", &functions, &variables);
-    add_unlisted(file, &functions);
+
+    symbol_table indirect = indirect_among(&functions);
+    add_unlisted(file, &indirect, &functions);
+    free(indirect.items);
     settle(&functions, &tables->functions);
     settle(&variables, &tables->variables);
 }

@@ -6,5 +6,5 @@
 /* Fills `functions` and `variables`. */
 void elf_read_symbols(struct elf_file *file, struct object_tables *tables);
 
-/* Appends entries named like "puts@plt", in no order. */
-void elf_read_plt(struct elf_file *file, symbol_table *entries);
+/* Appends entries named like "puts@plt", in no order. `indirect` has the IFUNC symbols, sorted. */
+void elf_read_plt(struct elf_file *file, const symbol_table *indirect, symbol_table *entries);
