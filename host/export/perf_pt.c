@@ -1,5 +1,4 @@
-/* PT in perf.data, as `perf record --per-thread` writes it: one queue of packets for each thread.
- */
+/* PT in perf.data, as `perf record --per-thread` writes it: a queue of packets for each thread. */
 #include "host/export/pt.h"
 #include "host/report/pt/filter.h"
 #include "host/report/pt/profile.h"
@@ -148,6 +147,7 @@ void perf_write_pt(const struct export *export, struct perf_writer *writer)
                        .exclude_hv = true,
                    },
                    PT_EVENT_NAME "//");
+    writer->has_auxtrace = true;
     write_description(writer);
     pt_each_chunk(export->trace,
                   &(struct chunk_visitor){.visit = write_chunk, .context = &conversion});

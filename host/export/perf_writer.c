@@ -21,6 +21,7 @@ enum feature {
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_PMU_NAMES = 16,
+    FEATURE_AUXTRACE = 18,
     FEATURE_PMU_CAPABILITIES = 31,
     FEATURE_END,
 };
@@ -209,6 +210,13 @@ static void put_pmu_names(const struct perf_writer *writer, struct buffer *out)
     }
 }
 
+/* An empty index. Without the section, perf script refuses fields such as a branch's target. */
+static void put_auxtrace_index(const struct perf_writer *writer, struct buffer *out)
+{
+    (void)writer;
+    perf_put_u64(out, 0);
+}
+
 static void put_pmu_capabilities(const struct perf_writer *writer, struct buffer *out)
 {
     u32 count = 0;
@@ -237,15 +245,21 @@ static void (*const feature_writers[FEATURE_END])(const struct perf_writer *, st
     [FEATURE_COMMAND] = put_command,
     [FEATURE_EVENT_NAMES] = put_event_names,
     [FEATURE_PMU_NAMES] = put_pmu_names,
+    [FEATURE_AUXTRACE] = put_auxtrace_index,
     [FEATURE_PMU_CAPABILITIES] = put_pmu_capabilities,
 };
+
+static bool has_feature(const struct perf_writer *writer, size_t feature)
+{
+    return feature_writers[feature] && (feature != FEATURE_AUXTRACE || writer->has_auxtrace);
+}
 
 /* A table of sections, then their content. `tail` will lie at `base` in the file. */
 static void put_features(const struct perf_writer *writer, struct file_header *header,
                          struct buffer *tail, u64 base)
 {
     for (size_t feature = 0; feature < FEATURE_END; feature++) {
-        if (feature_writers[feature]) {
+        if (has_feature(writer, feature)) {
             header->features[0] |= BIT(feature);
             buffer_extend(tail, sizeof(struct section));
         }
@@ -253,7 +267,7 @@ static void put_features(const struct perf_writer *writer, struct file_header *h
     for (size_t feature = 0, index = 0; feature < FEATURE_END; feature++) {
         struct section section = {.offset = base + tail->size};
 
-        if (!feature_writers[feature])
+        if (!has_feature(writer, feature))
             continue;
         feature_writers[feature](writer, tail);
         section.size = base + tail->size - section.offset;

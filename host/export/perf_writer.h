@@ -40,6 +40,7 @@ struct perf_writer {
     ARRAY(struct perf_file) files;
     ARRAY(struct perf_pmu) pmus;
     struct buffer record;
+    bool has_auxtrace;
 };
 
 /* Who a record is about, and when, in perf's time. */
