@@ -197,14 +197,19 @@ void pt_retire(struct cpu *cpu, const struct run *run)
         pt_near_branch(cpu, last->flow, run_fall_through(run), run->next);
 }
 
+static void report_source(struct cpu *cpu, u64 ip)
+{
+    pt_timing_tick(cpu);
+    packet_ip(cpu, PACKET_SOURCE, ip);
+    cpu->pt.packets.awaits_target = true;
+}
+
 void pt_interrupt(struct cpu *cpu, u64 from)
 {
     u64 handler = cpu->guest->rip;
 
-    if (cpu->pt.is_enabled) {
-        pt_timing_tick(cpu);
-        packet_ip(cpu, PACKET_SOURCE, from);
-    }
+    if (cpu->pt.is_enabled)
+        report_source(cpu, from);
     cpu->pt.in_context = is_in_context(cpu);
     if (cross_to(cpu, handler, true))
         report_ip(cpu, PACKET_TARGET, handler);
@@ -293,8 +298,7 @@ void pt_stop(struct cpu *cpu)
     struct pt *pt = &cpu->pt;
 
     if (pt->is_enabled) {
-        pt_timing_tick(cpu);
-        packet_ip(cpu, PACKET_SOURCE, cpu->guest->rip);
+        report_source(cpu, cpu->guest->rip);
         packet_disable_without_ip(cpu);
     }
     finish(cpu);

@@ -141,7 +141,8 @@ static size_t write_to_region(struct cpu *cpu, u8 *bytes, size_t size)
         room <= (has_many_regions() ? 0 : EARLY_INTERRUPT_BYTES)) {
         output->has_interrupted = true;
         counters_catch_up(cpu);
-        counters_raise_pmi(cpu, STATUS_TOPA_PMI);
+        if (options.counters_interrupt)
+            counters_raise_pmi(cpu, STATUS_TOPA_PMI);
     }
     if (room == 0)
         close_region(cpu);

@@ -115,6 +115,7 @@ void packet_ip(struct cpu *cpu, enum ip_packet kind, u64 ip)
         stamp(cpu);
     put(cpu, kind | as_field(compression, IP_COMPRESSION), 1);
     put(cpu, ip, compression == IP_WHOLE ? sizeof(ip) : 2 * compression);
+    packets->awaits_target = false;
     packets->last_ip = ip;
     packets->knows_last_ip = true;
 }
@@ -124,6 +125,7 @@ void packet_disable_without_ip(struct cpu *cpu)
     send_outcomes(cpu);
     stamp(cpu);
     put(cpu, PACKET_DISABLE, 1);
+    cpu->pt.packets.awaits_target = false;
 }
 
 void packet_mode(struct cpu *cpu, enum execution_mode mode)

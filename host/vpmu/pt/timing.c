@@ -55,7 +55,9 @@ static void tick_at(struct cpu *cpu, u64 tsc)
     if (!(pt->control & CTL_MTC) || period == pt->timing.mtc_period)
         return;
     if (period - pt->timing.mtc_period > LONGEST_MTC_GAP && pt->control & CTL_TSC) {
-        synchronise_at(cpu, tsc);
+        /* No sleep divides a FUP from its TIP, and perf takes a TSC there for an error. */
+        if (!pt->packets.awaits_target)
+            synchronise_at(cpu, tsc);
         return;
     }
     count_cycles_until(cpu, start_of_period(pt, period));
