@@ -5,6 +5,7 @@
 #include "host/export/destination.h"
 #include "host/export/export.h"
 #include "host/report/summary.h"
+#include "host/trace/pt/chunks.h"
 #include "host/util/log.h"
 #include "lib/string.h"
 
@@ -52,6 +53,9 @@ static const struct option_spec options[] = {
      .target = &export.from_leaves},
     {"period", 0, NULL, "for folded: count events or nanoseconds, not samples", take_flag,
      .target = &export.by_weight},
+    {"longer-than", 0, "TIME",
+     "for perfetto: only those of Intel PT's calls that are this long, such as 50us", take_seconds,
+     .target = &export.shortest_call_ns},
     {0},
 };
 
@@ -87,6 +91,7 @@ static void check_options(void)
     reject_unless(format->traits & TAKES_TITLE, "title");
     reject_unless(format->write == export_svg, "inverted");
     reject_unless(format->write == export_folded, "period");
+    reject_unless(format->write == export_perfetto, "longer-than");
     if (format->traits & IS_BINARY && !strcmp(export.path, "-") && isatty(STDOUT_FILENO))
         fail("%s is a binary format, and stdout is a terminal; name a file with -o OUT",
              format_names[format_index]);
@@ -98,6 +103,8 @@ static int run(char **operands)
     struct trace *trace = export.trace = trace_open(input_path);
 
     (void)operands;
+    if (option_given("longer-than"))
+        pt_require(trace);
     refuse_to_overwrite(export.path, trace);
     export.title =
         export.title ? pool_text(&trace->pool, bytes_of_text(export.title)) : trace_command(trace);

@@ -56,6 +56,8 @@ static const struct option_spec options[] = {
      take_itrace, .choices = itrace_letters},
     {"follow", 0, NULL, "decode Intel PT while the trace grows, until the run ends", take_flag,
      .target = &follows},
+    {"longer-than", 0, "TIME", "in Intel PT's call trace, only calls this long, such as 50us",
+     take_seconds, .target = &script.shortest_call_ns},
     {"hide-call-graph", 'G', NULL, "one line a sample, with its leaf", take_flag,
      .target = &script.without_stacks},
     {"no-inline", 0, NULL, "leave inlined functions out", take_no_inline,
@@ -64,6 +66,14 @@ static const struct option_spec options[] = {
     {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
     {0},
 };
+
+static void check_options(void)
+{
+    if (option_given("longer-than") && !print_pt)
+        print_pt = itrace_print_calls;
+    if (print_pt != itrace_print_calls)
+        option_reject("longer-than", "unless --itrace is c");
+}
 
 static void follow_trace(void)
 {
@@ -108,6 +118,7 @@ const struct command script_command = {
     .example = "baretrace script | stackcollapse-perf.pl\n"
                "baretrace script --itrace=c --follow\n"
                "baretrace script -G -F tid,time,ip,sym,srcline --time 1,1.1",
-    .groups = {&input_group, &(const struct option_group){"Output", options, NULL}, &filter_group},
+    .groups = {&input_group, &(const struct option_group){"Output", options, check_options},
+               &filter_group},
     .run = run,
 };

@@ -11,9 +11,10 @@ struct export
     const char *path; /* where it will lie, or "-" */
     struct trace *trace;
     const struct profile_options *options;
-    const char *title; /* safe text */
-    bool by_weight;    /* folded lines count events or ns, not samples */
-    bool from_leaves;  /* the flame graph is merged from the leaves */
+    const char *title;    /* safe text */
+    bool by_weight;       /* folded lines count events or ns, not samples */
+    bool from_leaves;     /* the flame graph is merged from the leaves */
+    u64 shortest_call_ns; /* in PT's timeline */
 };
 
 void export_folded(const struct export *export);

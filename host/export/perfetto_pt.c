@@ -69,13 +69,17 @@ static void mark_gap(struct replay *replay, const char *why)
 
 void perfetto_write_pt(const struct export *export, struct perfetto *perfetto)
 {
-    static const struct replay_visitor visitor = {.enter = enter, .leave = leave, .gap = mark_gap};
+    const struct replay_visitor visitor = {.enter = enter,
+                                           .leave = leave,
+                                           .gap = mark_gap,
+                                           .shortest_call_ns = export->shortest_call_ns};
     struct timeline timeline = {.export = export, .perfetto = perfetto};
 
     if (!pt_is_chosen(export->trace, &export->options->filter) || !pt_has_branches(export->trace))
         return;
     pt_replay(export->trace, &visitor, &timeline);
     if (timeline.slice_count > MOST_SLICES_TO_LOAD)
-        log_warning("%s calls may be more than Perfetto can load; choose a part with --time",
-                    grouped(timeline.slice_count).text);
+        log_warning(
+            "%s calls may be more than Perfetto can load; choose some with --time or --longer-than",
+            grouped(timeline.slice_count).text);
 }

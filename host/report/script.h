@@ -33,6 +33,7 @@ struct script {
     u64 fields;                            /* a bit for each enum script_field */
     bool without_stacks;
     bool in_ns;
+    u64 shortest_call_ns; /* in PT's call trace */
 };
 
 /* The fields from the thread's name to the event's, each with a space after it. */

@@ -1,6 +1,7 @@
 """Intel PT's modes, buffers, rings and filters, on the virtual PMU."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -8,8 +9,8 @@ import pytest
 
 from harness import BARETRACE, TIME_LIMIT, baretrace, folded, info, record, require, run, workload
 from programs import words
-from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, scenes, script,
-                    stepped_path, symbol, winding_path)
+from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows, scenes,
+                    script, stepped_path, symbol, winding_path)
 
 WHOLE_TRACES = {
     "stream": ("intel", "size=8K", ()),
@@ -17,6 +18,7 @@ WHOLE_TRACES = {
     "stop": ("intel", "mode=stop,noretcomp,tsc=0,cr3,size=1M,regions=256", ()),
     "single entry": ("intel:broadwell", "size=16K", ()),
     "with counters": ("intel", "size=8K", ("-e", "instructions:u", "-c", 10007)),
+    "in a wide filter": ("intel", "size=8K", ("--filter", "0x1000-0x1000000")),
     "hybrid, over serial": ("intel:alderlake", "size=8K", ("--cpus", 2, "--transport", "serial")),
 }
 
@@ -35,9 +37,9 @@ def test_decoded_addresses_equal_single_stepping_on_linux(way):
 
 
 def test_gzip_streams_100_times_its_buffer_and_agrees_with_stat():
-    gzip = require("gzip"), "-9", "-c", words(100_000)
+    gzip = require("gzip"), "-9", "-c", words(150_000)
     assert record_pt(*gzip, terms="size=8K").stdout == run(*gzip).stdout
-    decoded = sum(row["self"] for row in functions().values())
+    decoded = sum(row["self"] for row in report_rows())
     baretrace("stat", "--machine", "intel", "-e", "instructions:u", "-x", ",", "-o", "counts",
               "--", *gzip)
     counted = next(line for line in open("counts") if "instructions" in line).split(",")[0]
@@ -47,20 +49,19 @@ def test_gzip_streams_100_times_its_buffer_and_agrees_with_stat():
     assert decoded == int(counted)
 
 
-@pytest.mark.parametrize("terms", ["per=cpu,size=16K", "per=thread,size=16K",
+@pytest.mark.parametrize("terms", ["per=cpu,size=16K", "per=thread,size=16K,mtc_period=0,cyc",
                                    "per=thread,mode=circular"])
 def test_threads_that_change_cpus_decode_separately(terms):
     record_pt(scenes(), "threads", terms=terms, flags=("--cpus", 2))
     by_perf = perf_script("--itrace=ce", "-F", "tid,addr,sym,ip")
 
-    assert info()["pt_gaps"] == 0 and "error" not in by_perf
+    assert info()["pt_gaps"] == 0 and "trace error" not in by_perf
     for thread, own, other in (1001, "left", "right"), (1002, "right", "left"):
         assert calls("--tid", thread)[own] == ROUNDS and other not in calls("--tid", thread)
         assert [calls("--cpu", cpu)[own] for cpu in (0, 1)] == [ROUNDS // 2] * 2
         assert {stack[-4:] for stack in folded() if stack[-1] == own} \
             == {("start_thread", "worker", "repeat", own)}
-        assert sum(line.split()[0] == str(thread) and own in line.split()
-                   for line in by_perf.splitlines()) == ROUNDS
+        assert len(re.findall(rf"(?m)^ *{thread} .* repeat => .* {own}$", by_perf)) == ROUNDS
 
 
 @pytest.mark.parametrize("machine", ["intel", "intel:broadwell"])

@@ -13,7 +13,6 @@ from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt,
                     stepped_path, symbol, winding_path)
 
 
-
 def packet_counts(lines):
     return Counter(line.split()[1] for line in lines if not line.startswith("#"))
 
@@ -42,7 +41,8 @@ def test_longjmp_exceptions_signals_and_tail_calls_do_not_make_the_stack_drift(l
 
     assert callers("after_longjmp") == {("main", "jumper")}
     assert callers("after_catch") == {("main", "catcher")}
-    assert callers("in_cleanup") == {("main", "catcher", *["thrower"] * n) for n in (1, 2, 3)}
+    assert {tuple(name.removesuffix(".cold") for name in stack) for stack in callers("in_cleanup")} \
+        == {("main", "catcher", *["thrower"] * n) for n in (1, 2, 3)}
     assert callers("after_signal") == callers("after_siglongjmp") == {("main", "signaller")}
     assert ("main", "signaller", "faulter", "handler") in callers("in_handler")
     assert len(callers("in_handler")) == 2
@@ -64,6 +64,30 @@ def test_call_trace_is_indented_and_its_durations_add_up():
     begun, (ended, microseconds) = lines[first].split(":")[0], lines[last].split()[:2]
     assert float(microseconds) > 0
     assert float(microseconds) == pytest.approx((float(ended[:-1]) - float(begun)) * 1e6, abs=0.01)
+
+
+def test_longer_than_keeps_exactly_the_long_calls_in_the_call_trace_and_the_timeline():
+    def timed_calls(*flags):
+        return [(round(float(line[0]) * 1000), line[-1].removesuffix("();"))
+                for line in map(str.split, script("c", "-F", "sym", *flags)) if "us" in line]
+
+    record_pt(scenes(), "phases", terms="cyc")
+    everything = timed_calls()
+    limit = sorted(everything)[-100][0]
+    flag = f"--longer-than={limit}ns"
+    timeline = PerfettoTrace(baretrace("export", flag, "--format", "perfetto", "-o", "-").stdout)
+    begun = [line for line in script("c", flag) if line.endswith(("{", ";"))]
+
+    assert timed_calls(flag) == [call for call in everything if call[0] >= limit]
+    assert script("c", flag)[0] == script("c")[0]
+    assert len(timeline.slices) == len(begun) < len(everything) / 2
+    assert "--itrace" in baretrace("script", "--itrace=i", flag, status=125).stderr
+
+
+def test_calls_through_an_ifunc_are_named_after_it():
+    record_pt(workload("pt_detours.cpp", "-O2", "-static", compiler="g++"))
+
+    assert "strlen@plt" in calls() and not [name for name in calls() if "*ABS*" in name]
 
 
 def test_branches_equal_those_that_perf_finds():

@@ -44,11 +44,14 @@ def perf_script(*flags):
     return run(require("perf"), "script", "-i", "perf.data", *flags).stdout.decode()
 
 
-def functions(*flags):
-    """The rows of `report`, by name."""
+def report_rows(*flags):
     result = baretrace("report", "--json", "--event", "intel_pt", *flags)
     assert "error" not in result.stderr
-    return {row["name"]: row for row in json.loads(result.stdout)["events"][0]["rows"]}
+    return json.loads(result.stdout)["events"][0]["rows"]
+
+
+def functions(*flags):
+    return {row["name"]: row for row in report_rows(*flags)}
 
 
 def calls(*flags):

@@ -24,7 +24,7 @@ struct call_trace {
 static void begin_line(struct lines *lines, struct moment moment, const u64 *ticks, size_t depth)
 {
     lines_begin(lines, moment, NULL);
-    if (ticks && lines->script->trace->pt_setup.control & RTIT_CTL_TSC_EN) {
+    if (ticks && pt_has_times(lines->script->trace)) {
         lines_put_decimal(lines, *ticks ? trace_ticks_to_ns(lines->script->trace, *ticks) : 0, 3,
                           DURATION_WIDTH);
         lines_put(lines, UNIT);
@@ -136,11 +136,12 @@ static void flush(struct replay *replay)
 
 void itrace_print_calls(const struct script *script)
 {
-    static const struct replay_visitor visitor = {.enter = enter,
-                                                  .leave = leave,
-                                                  .gap = print_gap,
-                                                  .crash = print_crash,
-                                                  .before_waiting = flush};
+    const struct replay_visitor visitor = {.enter = enter,
+                                           .leave = leave,
+                                           .gap = print_gap,
+                                           .crash = print_crash,
+                                           .before_waiting = flush,
+                                           .shortest_call_ns = script->shortest_call_ns};
     struct call_trace calls = {.lines.script = script};
 
     pt_replay(script->trace, &visitor, &calls);

@@ -10,12 +10,44 @@ static bool is_kernel(u64 address)
     return address >= KERNEL_HALF_START;
 }
 
+/* The thread is put back as it was at each entry. */
+void call_stack_announce(struct replay *replay)
+{
+    struct replayed_thread *thread = replay->thread;
+    size_t depth = thread->stack.count;
+    u64 now = thread->time;
+    u16 cpu = thread->cpu;
+
+    while (thread->announced < depth) {
+        thread->stack.count = ++thread->announced;
+        thread->time = thread_top(thread)->since;
+        thread->cpu = thread_top(thread)->cpu;
+        if (replay->visitor->enter)
+            replay->visitor->enter(replay);
+    }
+    thread->time = now;
+    thread->cpu = cpu;
+}
+
+static bool top_is_long(const struct replay *replay)
+{
+    u64 ticks = replay->thread->time - thread_top(replay->thread)->since;
+
+    return trace_ticks_to_ns(replay->sites->trace, ticks) >= replay->visitor->shortest_call_ns;
+}
+
 static void pop_to(struct replay *replay, size_t depth, bool is_seen)
 {
     for (struct replayed_thread *thread = replay->thread; thread->stack.count > depth;
          thread->stack.count--) {
+        if (thread->announced < thread->stack.count) {
+            if (!top_is_long(replay))
+                continue;
+            call_stack_announce(replay);
+        }
         if (replay->visitor->leave)
             replay->visitor->leave(replay, is_seen);
+        thread->announced--;
     }
 }
 
@@ -45,9 +77,10 @@ static struct activation *push(struct replay *replay, const struct site *site, b
     *top = (struct activation){.function = site->function,
                                .entered_at = site->address,
                                .since = thread->time,
-                               .is_call = is_call};
-    if (replay->visitor->enter)
-        replay->visitor->enter(replay);
+                               .is_call = is_call,
+                               .cpu = thread->cpu};
+    if (!replay->visitor->shortest_call_ns)
+        call_stack_announce(replay);
     return top;
 }
 

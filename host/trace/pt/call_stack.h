@@ -12,5 +12,8 @@ void call_stack_arrive(struct replay *replay, u64 address);
 /* It led to code that is not traced. */
 void call_stack_depart(struct replay *replay);
 
+/* Has the visitor enter every activation that it has not seen yet. */
+void call_stack_announce(struct replay *replay);
+
 /* Nothing is known of it any more. */
 void call_stack_forget(struct replay *replay);

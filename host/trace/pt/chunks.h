@@ -41,10 +41,15 @@ static inline bool trace_has_pt(const struct trace *trace)
 /* Fails with a message if it has none. */
 void pt_require(const struct trace *trace);
 
-/* False with branch=0. If the setup was lost on the link, it is worth a try. */
+/* False with branch=0, and with tsc=0. If the setup was lost on the link, it is worth a try. */
 static inline bool pt_has_branches(const struct trace *trace)
 {
     return !trace->pt_setup.control || trace->pt_setup.control & RTIT_CTL_BRANCH_EN;
+}
+
+static inline bool pt_has_times(const struct trace *trace)
+{
+    return !trace->pt_setup.control || trace->pt_setup.control & RTIT_CTL_TSC_EN;
 }
 
 /*

@@ -161,6 +161,9 @@ static void take_chunk(void *context, const struct flow_request *request, const 
     const struct pt_chunk *chunk = &request->chunk;
     struct replayed_thread *thread = replay->thread = thread_of(replay, chunk);
 
+    if (replay->visitor->shortest_call_ns && !pt_has_times(replay->sites->trace))
+        fail("%s was recorded with tsc=0, so its calls have no durations; leave out --longer-than",
+             replay->sites->trace->path);
     replay->sites->image = request->image;
     thread->cpu = chunk->cpu;
     if (chunk->gap_before)
@@ -196,8 +199,10 @@ static void report_crash(struct replay *replay, const struct exit_message *exit)
 {
     replay->thread = map_get(&replay->thread_by_owner, exit->thread, 0).pointer;
     if (replay->visitor->crash && is_fault(exit) && replay->thread &&
-        replay->thread->interrupted_at != NOWHERE)
+        replay->thread->interrupted_at != NOWHERE) {
+        call_stack_announce(replay);
         replay->visitor->crash(replay, replay->thread->interrupted_at);
+    }
 }
 
 static void end_threads(struct replay *replay)

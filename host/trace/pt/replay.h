@@ -15,6 +15,7 @@ struct activation {
     /* call_stack.c's own. */
     const struct function *other_part; /* the one that jumped here, or its own cold part */
     u64 resumes_at, setjmp_at;
+    u16 cpu; /* on which it began */
     bool is_interrupt, is_ending_signal, is_unwound;
 };
 
@@ -25,6 +26,7 @@ struct replayed_thread {
     ARRAY(struct activation) stack; /* from the root; never empty while instructions run */
     bool is_whole;                  /* traced from its start, with no gap */
     u64 tag;                        /* the visitor's */
+    size_t announced;               /* how much of the stack the visitor has seen entered */
 
     /* How the last step ended. */
     u64 last;
@@ -56,6 +58,9 @@ struct replay_visitor {
 
     /* Without it, `run` and `branch` see nothing of the path within a function. */
     bool wants_every_branch;
+
+    /* Shorter calls are neither entered nor left; so the others are entered late, in order. */
+    u64 shortest_call_ns;
 };
 
 struct replay {
