@@ -20,11 +20,12 @@
 struct ibs_cpu {
     struct ibs_caps caps;
     bool routed, running;
-    u64 periods[IBS_SAMPLER_COUNT]; /* as last armed */
+    u64 periods[IBS_SAMPLER_COUNT]; /* what the next samples stand for */
     u64 random;
-    u64 last_rip, last_rsp; /* what the last NMI interrupted */
-    unsigned back_off;      /* periods are doubled this many times */
-    u64 stopped_in_flight, late_nmis;
+    u64 last_rip, last_rsp;              /* what the last NMI interrupted */
+    unsigned back_off;                   /* periods are doubled this many times */
+    bool may_be_late[IBS_SAMPLER_COUNT]; /* its NMI may come with nothing to read */
+    u64 late_nmis;
 };
 
 static struct {
@@ -63,6 +64,15 @@ static u64 next_period(struct ibs_cpu *own, enum ibs_sampler sampler)
     return mean + (next_random(own) % (2 * steps + 1) - steps) * IBS_PERIOD_STEP;
 }
 
+/* A whole period each time the gate opens would miss every region that is shorter than one. */
+static u64 first_period(struct ibs_cpu *own, enum ibs_sampler sampler)
+{
+    u64 period = period_asked(sampler);
+    u64 part = align_down(next_random(own) % period, IBS_PERIOD_STEP);
+
+    return ibs.asked.fixed_period ? period : MAX(part, IBS_MIN_PERIOD);
+}
+
 static void arm(struct ibs_cpu *own, enum ibs_sampler sampler, u64 period, u64 last_control)
 {
     struct ibs_arming arming = {
@@ -72,7 +82,6 @@ static void arm(struct ibs_cpu *own, enum ibs_sampler sampler, u64 period, u64 l
         .randomise = !ibs.asked.fixed_period,
     };
 
-    own->periods[sampler] = period;
     ibs_arm(&own->caps, sampler, arming, last_control);
 }
 
@@ -111,10 +120,15 @@ static void adjust_back_off(struct ibs_cpu *own, const struct trap_frame *frame,
 
 static bool claim_late_nmi(struct ibs_cpu *own)
 {
-    if (own->late_nmis == own->stopped_in_flight)
-        return false;
-    own->late_nmis++;
-    return true;
+    for_each_sampler(sampler)
+    {
+        if (own->may_be_late[sampler]) {
+            own->may_be_late[sampler] = false;
+            own->late_nmis++;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Both samplers are armed last, whatever became of their samples. */
@@ -124,7 +138,8 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
     u64 controls[IBS_SAMPLER_COUNT] = {0}, values[IBS_MAX_VALUES];
     bool in_kernel = false;
 
-    for_each_sampler(sampler) {
+    for_each_sampler(sampler)
+    {
         size_t count = observe(own->running) ? ibs_read(&own->caps, sampler, values) : 0;
 
         if (!count)
@@ -141,23 +156,27 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
         return claim_late_nmi(own);
 
     adjust_back_off(own, frame, in_kernel);
-    for_each_sampler(sampler) {
-        if (controls[sampler])
-            arm(own, sampler, next_period(own, sampler), controls[sampler]);
+    for_each_sampler(sampler)
+    {
+        if (controls[sampler]) {
+            own->periods[sampler] = next_period(own, sampler);
+            arm(own, sampler, own->periods[sampler], controls[sampler]);
+        }
     }
     return true;
 }
 
 static void stop(struct cpu *cpu, struct ibs_cpu *own)
 {
+    /* Even a sampler that looks idle can fire between the look and the stop. */
+    for_each_sampler(sampler) own->may_be_late[sampler] = true;
     /* From here the handler leaves the registers and the tallies to us. */
     publish(own->running, false);
     compiler_barrier();
-    for_each_sampler(sampler) {
-        if (ibs_stop(&own->caps, sampler)) {
+    for_each_sampler(sampler)
+    {
+        if (ibs_stop(&own->caps, sampler))
             recorder_filter(cpu->capture->in_nmi, ibs.events[sampler]);
-            own->stopped_in_flight++;
-        }
     }
 }
 
@@ -171,7 +190,10 @@ static void gate(struct cpu *cpu, bool open)
     }
     publish(own->running, true);
     for_each_sampler(sampler)
-        arm(own, sampler, period_asked(sampler), 0);
+    {
+        own->periods[sampler] = period_asked(sampler);
+        arm(own, sampler, first_period(own, sampler), 0);
+    }
 }
 
 static bool configure(const struct frame *frame)
@@ -201,7 +223,8 @@ static bool check_cpu(const struct cpu *cpu, const struct ibs_caps *caps)
         return run_refuse("--ibs=count=ops: this processor counts only cycles; leave it out");
     if (ibs.asked.l3_misses_only && !caps->zen4)
         return run_refuse("--ibs=l3miss needs Zen 4 or later; filter with src=remote+dram instead");
-    for_each_sampler(sampler) {
+    for_each_sampler(sampler)
+    {
         if (!check_sampler(caps, sampler))
             return false;
     }
@@ -258,8 +281,7 @@ static bool prepare(void)
         if (!equip(cpu))
             return false;
     }
-    for_each_sampler(sampler)
-        add_event(sampler);
+    for_each_sampler(sampler) add_event(sampler);
     outbox_describe(&ibs_layout, &ibs.asked);
     describe_nodes();
     return true;
