@@ -71,6 +71,8 @@ static int run(char **operands)
     struct trace *trace = trace_open(input_path);
 
     (void)operands;
+    if (!trace_has_ibs(trace))
+        fail("%s has no IBS samples; record with `baretrace record --ibs`", trace->path);
     if (as_dump) {
         summary_warn_of_gaps(trace);
         mem_dump(stdout, trace, &profile_options.filter);

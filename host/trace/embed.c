@@ -6,7 +6,7 @@
 
 #include "host/trace/dwarf_lines.h"
 #include "host/trace/embedded.h"
-#include "host/trace/samples.h"
+#include "host/trace/ibs.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "lib/string.h"
@@ -186,15 +186,6 @@ static bool has_frames_between(const struct trace *trace, size_t first_type, siz
     return false;
 }
 
-static bool has_raw_addresses(const struct trace *trace)
-{
-    for (size_t i = 0; i < MAX_EVENTS; i++) {
-        if (trace->events[i].kind == EVENT_IBS_OP || trace->events[i].kind == EVENT_IBS_FETCH)
-            return true;
-    }
-    return false;
-}
-
 bool trace_embed(struct trace *trace, const struct file_source *source)
 {
     struct embedding embedding = {
@@ -202,7 +193,7 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
         .all_code = has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS),
     };
 
-    embedding.all_symbols = embedding.all_code || has_raw_addresses(trace);
+    embedding.all_symbols = embedding.all_code || trace_has_ibs(trace);
     trace->objects->source = source;
     name_every_stack(trace);
     if (embedding.all_symbols)

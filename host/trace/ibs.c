@@ -31,6 +31,15 @@ const struct ibs_name ibs_tlb_names[IBS_TLB_COUNT] = {
     [IBS_TLB_MISS] = {"miss", "page walk"},
 };
 
+bool trace_has_ibs(const struct trace *trace)
+{
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        if (trace->events[i].kind == EVENT_IBS_OP || trace->events[i].kind == EVENT_IBS_FETCH)
+            return true;
+    }
+    return false;
+}
+
 struct ibs_caps trace_ibs_caps(const struct trace *trace, u16 cpu)
 {
     const struct trace_cpu *known = cpu < MAX_CPUS ? trace->cpus[cpu] : NULL;

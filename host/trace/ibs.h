@@ -7,6 +7,8 @@
 
 #define NODE_UNKNOWN UINT16_MAX
 
+bool trace_has_ibs(const struct trace *trace);
+
 /* Those of another CPU if this one's description is missing. */
 struct ibs_caps trace_ibs_caps(const struct trace *trace, u16 cpu);
 

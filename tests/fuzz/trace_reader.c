@@ -5,6 +5,7 @@
 
 #include "host/export/export.h"
 #include "host/export/flame_graph.h"
+#include "host/export/mem_html.h"
 #include "host/report/info.h"
 #include "host/report/report.h"
 #include "host/report/script.h"
@@ -82,6 +83,22 @@ static void make_reports(FILE *out, struct trace *trace, const struct profile_op
     script_print_samples(&(struct script){out, trace, options, BIT(FIELD_COUNT) - 1, false, false});
 }
 
+static void make_memory_reports(FILE *out, struct trace *trace, const struct filter *filter)
+{
+    struct screen screen = {out, 40, true};
+    struct mem_analysis *analysis = mem_analyse(trace, filter, RANK_BY_LATENCY);
+    struct mem_view view = {analysis, NULL, 10};
+
+    mem_print(&screen, &view);
+    mem_write_html(out, &view);
+    for (size_t i = 0; i < MIN(analysis->objects.count, view.most_rows); i++) {
+        view.object = &analysis->objects.items[i];
+        mem_print(&screen, &view);
+    }
+    mem_dump(out, trace, filter);
+    mem_analysis_free(analysis);
+}
+
 static void make_exports(FILE *out, struct trace *trace, const struct profile_options *options)
 {
     static void (*const formats[])(const struct export *) = {
@@ -104,6 +121,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     };
 
     make_reports(out, trace, &options);
+    if (trace_has_ibs(trace))
+        make_memory_reports(out, trace, &options.filter);
     make_exports(out, trace, &options);
     fclose(out);
     trace_close(trace);

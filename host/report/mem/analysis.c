@@ -160,20 +160,9 @@ static void list_cautions(struct mem_analysis *analysis, const struct filter *fi
         *array_push(cautions) = "there are few samples; record again with a shorter --ibs=period=N";
 }
 
-void mem_require_ibs(const struct trace *trace)
-{
-    for (size_t i = 0; i < MAX_EVENTS; i++) {
-        if (trace->events[i].kind == EVENT_IBS_OP || trace->events[i].kind == EVENT_IBS_FETCH)
-            return;
-    }
-    fail("%s has no IBS samples; record with `baretrace record --ibs`", trace->path);
-}
-
 struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filter,
                                  enum ranking ranking)
 {
-    mem_require_ibs(trace);
-
     struct mem_analysis *analysis = xcalloc(1, sizeof(*analysis));
     struct collection collection = {analysis, filter, lifetimes_new(trace), {0}};
 

@@ -40,13 +40,9 @@ struct mem_analysis {
     struct map object_indexes;
 };
 
-/* Fails, saying how to record them, if the trace has no IBS samples. */
 NEVER_NULL struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filter,
                                             enum ranking ranking);
 void mem_analysis_free(struct mem_analysis *analysis);
-
-/* Fails in the same way. */
-void mem_require_ibs(const struct trace *trace);
 
 /* Ranked as the user asked. */
 group_list mem_split(struct mem_analysis *analysis, const struct group *whole, group_by *by);

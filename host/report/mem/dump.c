@@ -93,6 +93,5 @@ static void dump_sample(void *context, const struct trace_sample *sample)
 
 void mem_dump(FILE *out, struct trace *trace, const struct filter *filter)
 {
-    mem_require_ibs(trace);
     trace_each_sample_by_time(trace, dump_sample, &(struct dumping){out, trace, filter});
 }

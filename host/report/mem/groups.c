@@ -87,8 +87,7 @@ static struct group tallied(const struct access **accesses, size_t count)
     struct tally *tally = &group.tally;
     struct map other_threads = {0};
 
-    for_each_access(access, &group)
-    {
+    for_each_access(access, &group) {
         tally->loads += access->load;
         tally->stores += access->store;
         tally->dram += is_from_dram(access);
@@ -145,8 +144,7 @@ static void count_members(const struct group *whole, group_by *by, struct map *s
 {
     struct group_key key;
 
-    for_each_access(access, whole)
-    {
+    for_each_access(access, whole) {
         if (by(access, &key))
             map_slot(sizes, key.first, key.second)->number++;
     }
@@ -161,8 +159,7 @@ group_list group_split(struct pool *pool, const struct group *whole, group_by *b
     count_members(whole, by, &sizes);
 
     group_list list = {.items = pool_alloc(pool, MAX(sizes.count, 1) * sizeof(struct group))};
-    for_each_access(access, whole)
-    {
+    for_each_access(access, whole) {
         if (!by(access, &key))
             continue;
 

@@ -48,8 +48,7 @@ static bool describe_user(const struct group *group, struct user *user)
                           .first = group_first(group)->time,
                           .last = group_last(group)->time,
                           .stores = group->tally.stores};
-    for_each_access(access, group)
-    {
+    for_each_access(access, group) {
         offsets |= BIT(access->address % CACHE_LINE_SIZE);
         user->used |= bytes_of_line(access);
         user->written |= access->store ? bytes_of_line(access) : 0;

@@ -6,8 +6,7 @@ struct timeline timeline_of(const struct group *thread, const struct group *whol
     u64 slot_length = (group_last(whole)->time - start) / TIMELINE_SLOTS + 1;
     struct timeline timeline = {0};
 
-    for_each_access(access, thread)
-    {
+    for_each_access(access, thread) {
         size_t slot = MIN((access->time - start) / slot_length, TIMELINE_SLOTS - 1);
 
         timeline.loads[slot] += access->load;

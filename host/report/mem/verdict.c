@@ -34,8 +34,7 @@ static bool crosses_nodes_often(const struct group *use)
 {
     u64 far = 0, crossings = 0;
 
-    for_each_access(access, use)
-    {
+    for_each_access(access, use) {
         bool is_far = access->remote || access_reaches_memory(access);
 
         far += is_far;
@@ -58,8 +57,7 @@ static bool is_partitioned(const struct group *use, const group_list *nodes)
     for (size_t i = 0; i < nodes->count; i++) {
         u64 counts[MOST_PARTS] = {0};
 
-        for_each_access(access, &nodes->items[i])
-        {
+        for_each_access(access, &nodes->items[i]) {
             u64 part = MIN((access->address - object->start) / (object->size / parts), parts - 1);
 
             counts[part]++;
