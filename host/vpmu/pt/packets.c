@@ -150,8 +150,8 @@ void packet_psb(struct cpu *cpu)
     packets->since_psb = 0;
     put_in_order(cpu, HALF_A_PSB, 8);
     put(cpu, HALF_A_PSB, 8);
-    packets->last_ip = 0;
-    packets->knows_last_ip = true;
+    /* The manual allows compression against 0 here, but perf would expand against the old IP. */
+    packets->knows_last_ip = false;
 }
 
 void packet_psb_end(struct cpu *cpu)
