@@ -12,6 +12,7 @@
 #define CODE_ADDRESS  0x1000
 #define CODE_SIZE     ((size_t)64)
 #define FUNCTION_SIZE 12
+#define SKYLAKE       0x506e3 /* its family, model and stepping */
 
 /* PSB, MODE.Exec, a FUP to the code, and PSBEND. */
 static const char header[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
@@ -72,6 +73,16 @@ static void give_code(struct object *object, const u8 *code)
             (struct symbol){i * FUNCTION_SIZE, FUNCTION_SIZE, names[i]};
 }
 
+/* That takes another of libipt's decoders. */
+static void filter_on_skylake(struct trace *trace)
+{
+    trace->cpus[0] = pool_alloc(&trace->pool, sizeof(*trace->cpus[0]));
+    trace->cpus[0]->cpuid = (struct cpuid_table){1, {{.leaf = 1, .eax = SKYLAKE}}};
+    trace->pt_setup.control = rtit_with(RTIT_CTL_BRANCH_EN | RTIT_CTL_TSC_EN | RTIT_CTL_USER,
+                                        RTIT_CTL_ADDR_CFG(0), PT_RANGE_STOP);
+}
+
+/* The input's size chooses what is done with it. */
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
     static void (*const views[])(const struct script *) = {
@@ -86,9 +97,14 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
     memcpy(code, data, code_size);
     give_code(trace->mappings.all.items[0]->object, code);
+    if (size % 3 == 0)
+        filter_on_skylake(trace);
     pt_totals_of(trace);
-    views[size / 2 % ARRAY_SIZE(views)](
-        &(struct script){.out = out, .trace = trace, .options = &options, .fields = USUAL_FIELDS});
+    views[size / 2 % ARRAY_SIZE(views)](&(struct script){.out = out,
+                                                         .trace = trace,
+                                                         .options = &options,
+                                                         .fields = USUAL_FIELDS,
+                                                         .shortest_call_ns = size % 5});
     formats[size / 8 % ARRAY_SIZE(formats)](
         &(struct export){.out = out, .path = "-", .trace = trace, .options = &options});
     fclose(out);
