@@ -1,6 +1,6 @@
 /*
  * Routes web requests by wildcard patterns. One request in 20,000 takes far longer than the rest:
- * docs/examples.md finds it with Intel PT. The argument "fixed" matches without backtracking.
+ * docs/intel-pt.md finds it with Intel PT. The argument "fixed" matches without backtracking.
  */
 #include <stdbool.h>
 #include <stdio.h>

@@ -99,6 +99,13 @@ def test_branches_equal_those_that_perf_finds():
     assert [line[1:] for line in ours] == perfs
 
 
+def test_python_with_both_rings_decodes_without_errors_here_and_in_perf():
+    record_pt(require("/usr/bin/python3"), "-S", "-c", "pass", terms="user,kernel")
+
+    assert calls()["Py_BytesMain"] == 1
+    assert perf_script("--itrace=e") == ""
+
+
 def pieces_between_gaps(lines):
     text = "\n".join("|" if "gap" in line else line.split()[0] for line in lines)
     return [piece.strip() for piece in text.split("|")]
@@ -192,10 +199,18 @@ def test_perfetto_timeline_has_a_slice_for_each_call():
         "phases repeat late": ROUNDS}
 
 
-def test_example_has_one_request_with_a_thousand_times_the_usual_calls():
-    record_pt(BUILD / "examples" / "router", flags=("--filter", "serve", "--filter", "match"))
-    text = baretrace("script", "-F", "sym").stdout
-    counts = sorted(request.count(b"match()") for request in text.split(b"serve()")[1:])
+def matches_by_request(*arguments):
+    """In rising order."""
+    function = "match_in_one_pass" if arguments else "match"
+    record_pt(BUILD / "examples" / "router", *arguments,
+              flags=("--filter", "serve", "--filter", function))
+    requests = "\n".join(script("c", "-F", "sym")).split("serve()")[1:]
+    return sorted(request.count(f"{function}()") for request in requests)
 
-    assert len(counts) == 20000
-    assert counts[-1] > 1000 * counts[-2] > 0
+
+def test_example_has_one_request_with_a_thousand_times_the_usual_calls_until_it_is_fixed():
+    slow, fixed = matches_by_request(), matches_by_request("fixed")
+
+    assert len(slow) == len(fixed) == 20000
+    assert slow[-1] > 1000 * slow[-2] > 0
+    assert (fixed[0], fixed[-1]) == (1, 4)

@@ -159,7 +159,7 @@ void pt_list_sources(struct trace *trace, source_list *sources)
 {
     if (trace_has_pt(trace) && pt_has_branches(trace))
         *array_push(sources) = (struct source){.name = PT_EVENT_NAME,
-                                               .title = "every instruction, from Intel PT",
+                                               .title = "the executed path, from Intel PT",
                                                .unit = "instructions",
                                                .feed = feed};
 }
