@@ -85,15 +85,16 @@ static int run_top(char **command)
         fail("top shows samples, and these options take none; give -F a rate");
 
     struct screen screen = {.recorder = recorder_open(output)};
+    struct trace *trace = recorder_trace(screen.recorder);
 
-    screen.view = live_view_new(recorder_trace(screen.recorder));
+    screen.view = live_view_new(trace);
     int status = machine_run(machine, &(struct session_plan){.job = job,
                                                              .recorder = screen.recorder,
                                                              .on_tick = on_tick,
                                                              .context = &screen});
 
     streams_end_line(recorder_streams(screen.recorder));
-    if (recorder_trace(screen.recorder)->has_run)
+    if (trace->has_run && !trace_was_refused(trace))
         live_view_print_whole(screen.view, stderr, layout_of_terminal());
     live_view_free(screen.view);
     free(screen.text);

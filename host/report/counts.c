@@ -124,7 +124,7 @@ bool counts_end_run(struct counts *counts, struct trace *trace)
 {
     u64 interrupts = 0;
 
-    if (!trace->has_end || !trace->has_exit || trace->exit.cause >= CAUSE_REFUSED)
+    if (!trace->has_end || !trace->has_exit || trace_was_refused(trace))
         return false;
     if (!counts->command)
         describe(counts, trace);

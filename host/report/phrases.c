@@ -166,8 +166,9 @@ static void list_syscalls(struct trace *trace, sentences *problems)
                                        grouped(note->value).text, plural(note->value)));
     }
     if (count)
-        *array_push(problems) = pool_printf(&trace->pool, "unsupported syscalls got ENOSYS: %s",
-                                            and_more(trace, names, count));
+        *array_push(problems) =
+            pool_printf(&trace->pool, "these syscalls failed as unsupported: %s",
+                        and_more(trace, names, count));
     if (wants_process)
         *array_push(problems) =
             "baretrace runs one process, so the program cannot fork or exec; put the program that "

@@ -12,11 +12,6 @@
 #define STATUS_MASK 0xff
 #define SIGNAL_MASK 0x7f
 
-static bool program_ran(const struct trace *trace)
-{
-    return !trace->has_exit || trace->exit.cause < CAUSE_REFUSED;
-}
-
 static void print_event(struct trace *trace, const struct trace_event *event)
 {
     struct account account = event_account(event);
@@ -61,7 +56,7 @@ static void warn_of_each(sentences *problems)
 
 static void print_end(struct trace *trace)
 {
-    if (!program_ran(trace)) {
+    if (trace_was_refused(trace)) {
         log_note("%s", pool_text(&trace->pool, trace->exit.reason));
     } else if (trace->has_exit && trace->exit.cause != CAUSE_EXITED) {
         log_note("the program %s", phrase_for_exit(trace));
@@ -95,7 +90,7 @@ void summary_warn_of_gaps(struct trace *trace)
 
 void summary_print(struct trace *trace)
 {
-    if (program_ran(trace)) {
+    if (!trace_was_refused(trace)) {
         print_samples(trace);
         pt_print_summary(trace);
         print_file(trace);

@@ -75,6 +75,11 @@ void trace_close(struct trace *trace)
     free(trace);
 }
 
+bool trace_was_refused(const struct trace *trace)
+{
+    return trace->has_exit && trace->exit.cause >= CAUSE_REFUSED;
+}
+
 bool trace_is_complete(const struct trace *trace)
 {
     return trace->has_end && trace->sealed && !trace->sequence.missing && !trace->frames_malformed;

@@ -122,6 +122,9 @@ void trace_each_frame(struct trace *trace, frame_visitor *visit, void *context);
 /* The end of the run arrived, and no frame is missing from the run or from the file. */
 bool trace_is_complete(const struct trace *trace);
 
+/* The kernel refused the job or could not load its program, so nothing ran. */
+bool trace_was_refused(const struct trace *trace);
+
 /* A TSC value as ns since the run started; and a span of TSC ticks as ns. */
 u64 trace_ns(const struct trace *trace, u64 time);
 u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);

@@ -12,7 +12,7 @@ from harness import BUILD, require, run
 from qemu_machine import built_once, qemu_command, violations
 
 KERNEL_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off nmi_watchdog=0 nokaslr " \
-                 "cryptomgr.notests tsc=reliable no_timer_check"
+                 "cryptomgr.notests tsc=reliable no_timer_check numa_balancing=disable"
 
 # Results leave through the second serial port, so that kernel messages cannot mix with them.
 INIT = """#!/bin/busybox sh

@@ -60,8 +60,9 @@ def test_call_graph_none_keeps_the_leaf_alone():
 
 
 def record_deep_stacks(*flags):
-    """A few of these fill the smallest ring."""
-    play("work_deep_down", "-F", "20000", "--buffer", "4K", *flags)
+    """One fills the smallest ring. A counter's samples do not wait for the service CPU."""
+    play("work_deep_down", "--machine", "intel", "-e", "instructions:u", "-c", 5000,
+         "--buffer", "4K", *flags)
     figures = info()
     assert figures["complete"] and figures["samples"] == folded().total() > 0
     assert figures["samples_taken"] == figures["samples"] + figures["samples_lost"]

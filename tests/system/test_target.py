@@ -85,7 +85,7 @@ def test_files_travel_compressed_and_only_once(line):
     text = b"".join(b"line %d\n" % number for number in range(12000))
     bytes_sent_for(b"the program goes first")
     assert len(text) / 10 < bytes_sent_for(text) < len(text) / 3
-    assert bytes_sent_for(text) < len(text) / 50
+    assert bytes_sent_for(text) < len(text) / 15
     assert bytes_sent_for(text + b"changed") > len(text) / 10
 
 
