@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define NOINLINE __attribute__((noipa)) /* keeps the example's call trace easy to read */
+#define NOINLINE __attribute__((noinline)) /* keeps the example's call trace easy to read */
 #define REQUESTS 20000
 #define ROUTES   (sizeof(routes) / sizeof(*routes))
 

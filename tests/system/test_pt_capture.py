@@ -9,8 +9,8 @@ import pytest
 
 from harness import BARETRACE, TIME_LIMIT, baretrace, folded, info, record, require, run, workload
 from programs import words
-from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows, scenes,
-                    script, stepped_path, symbol, winding_path)
+from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows,
+                    scenes, script, stepped_path, symbol, winding_path)
 
 WHOLE_TRACES = {
     "stream": ("intel", "size=8K", ()),

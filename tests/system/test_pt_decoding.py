@@ -41,7 +41,7 @@ def test_longjmp_exceptions_signals_and_tail_calls_do_not_make_the_stack_drift(l
 
     assert callers("after_longjmp") == {("main", "jumper")}
     assert callers("after_catch") == {("main", "catcher")}
-    assert {tuple(name.removesuffix(".cold") for name in stack) for stack in callers("in_cleanup")} \
+    assert {tuple(name.removesuffix(".cold") for name in path) for path in callers("in_cleanup")} \
         == {("main", "catcher", *["thrower"] * n) for n in (1, 2, 3)}
     assert callers("after_signal") == callers("after_siglongjmp") == {("main", "signaller")}
     assert ("main", "signaller", "faulter", "handler") in callers("in_handler")

@@ -1,4 +1,5 @@
-/* PT's capabilities and terms on real processors. The expected values are Intel's, for each part. */
+/* PT's capabilities and terms on real processors. The expected values are Intel's, for each part.
+ */
 #include <string.h>
 
 #include "lib/pt.h"
@@ -32,9 +33,9 @@ static void assert_refused(const char *name, u64 field, u64 value, const char *w
 
 static void test_processors_without_pt_are_refused(void **state)
 {
-    static const char *const names[] = {"haswell-i7-4770", "k10-phenom-ii-940",
-                                        "piledriver-fx-8350", "zen1-1700x", "zen3-5600x3d",
-                                        "zen4-7600x"};
+    static const char *const names[] = {"haswell-i7-4770",    "k10-phenom-ii-940",
+                                        "piledriver-fx-8350", "zen1-1700x",
+                                        "zen3-5600x3d",       "zen4-7600x"};
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)

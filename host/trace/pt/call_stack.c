@@ -226,12 +226,10 @@ static void come_back(struct replay *replay, const struct site *site)
             thread_top(thread)->resumes_at != site->address)
             pop(replay);
     }
-
-    const struct activation *top = thread->stack.count ? thread_top(thread) : NULL;
-
-    if (top && top->resumes_at == site->address)
+    if (thread->stack.count && thread_top(thread)->resumes_at == site->address)
         return;
-    if (!top || site_is_entry(site) || is_kernel(site->address) != is_kernel(top->entered_at))
+    if (!thread->stack.count || site_is_entry(site) ||
+        is_kernel(site->address) != is_kernel(thread_top(thread)->entered_at))
         push(replay, site, site_is_entry(site));
     else
         land(replay, site);

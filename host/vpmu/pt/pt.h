@@ -55,7 +55,7 @@ struct pt_packets {
     unsigned outcomes, outcome_count; /* of branches, for the next TNT packet */
     u64 last_ip;
     bool knows_last_ip;
-    bool awaits_target; /* a FUP is out, and the packet that it belongs with is not */
+    bool awaits_target;            /* a FUP is out, and the packet that it belongs with is not */
     u64 since_psb, since_overflow; /* bytes */
     bool is_overflowing;
     u64 overflow_ends_at;
