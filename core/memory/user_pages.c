@@ -143,6 +143,16 @@ static enum touch_result give_own_page(const struct area *area, u64 *entry, u64 
     return TOUCH_OK;
 }
 
+/*
+ * Replacing the zero page at a later write would interrupt every busy CPU. While memory is
+ * plentiful, that costs more than a page that may never be written.
+ */
+static bool expects_write(const struct area *area)
+{
+    return !area->content && area->access & MAPPING_WRITE && thread_count > 1 &&
+           program_cpu_count > 1 && pages_free_bytes() > pages_total_bytes() / 4 * 3;
+}
+
 static bool allows(const struct area *area, unsigned access)
 {
     /* The processor cannot forbid reading a page that it may write or execute. */
@@ -176,7 +186,7 @@ enum touch_result user_pages_touch(u64 address, unsigned access)
         return TOUCH_OK;
     if (!(entry = paging_make(address, LEVEL_4K, new_table)))
         return TOUCH_NO_MEMORY;
-    if (writing && !(area->content && area->shared))
+    if (writing ? !(area->content && area->shared) : expects_write(area))
         return give_own_page(area, entry, address, LEVEL_4K);
     return share_page(area, entry, address);
 }

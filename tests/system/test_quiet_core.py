@@ -3,7 +3,7 @@
 import pytest
 
 from counter import record_counted
-from harness import workload
+from harness import info, record, workload
 from qemu_machine import qemu_10_environment
 
 TURNS = 20_000_000
@@ -23,6 +23,12 @@ def test_no_ring0_instruction_runs_in_a_loop_without_sampling(flags):
 
 def test_counter_sees_the_sampler():
     assert count("-F", "5000")["ring0"] > 0
+
+
+def test_thread_that_fills_fresh_pages_does_not_interrupt_its_neighbour():
+    record(workload("scenes.c", "-pthread"), "fill_beside_a_thread",
+           flags=("-F", 0, "--cpus", 2, "--memory", "160M"))
+    assert info()["interrupts"] < 2048 / 4
 
 
 @pytest.mark.full

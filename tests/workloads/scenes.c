@@ -181,6 +181,27 @@ static SCENE four_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *keep_busy(void *unused)
+{
+    for (;;)
+        sink++;
+    return unused;
+}
+
+/* Counts up in 2,048 fresh pages, as in a hash table; then only reads 160 MiB more. */
+static SCENE fill_beside_a_thread(void)
+{
+    volatile char *block = calloc(168, 1 << 20);
+    pthread_t neighbour;
+
+    pthread_create(&neighbour, NULL, keep_busy, NULL);
+    for (int i = 0; i < 168 << 20; i += 4096) {
+        if (!block[i] && i < 8 << 20)
+            block[i] = 1;
+    }
+    free((void *)block);
+}
+
 static SCENE print_random(void)
 {
     unsigned long word = 0;
@@ -211,10 +232,23 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        NAMED(write_to_null), NAMED(overflow_stack), NAMED(exhaust_memory), NAMED(call_abort),
-        NAMED(call_fork),     NAMED(compute),        NAMED(switch_capture), NAMED(start_late),
-        NAMED(read_zeros),    NAMED(spin_forever),   NAMED(four_threads),   NAMED(print_random),
-        NAMED(read_clock),    NAMED(touch_memory),   NAMED(work_deep_down), NAMED(stay_in_kernel),
+        NAMED(write_to_null),
+        NAMED(overflow_stack),
+        NAMED(exhaust_memory),
+        NAMED(call_abort),
+        NAMED(call_fork),
+        NAMED(compute),
+        NAMED(switch_capture),
+        NAMED(start_late),
+        NAMED(read_zeros),
+        NAMED(spin_forever),
+        NAMED(four_threads),
+        NAMED(print_random),
+        NAMED(read_clock),
+        NAMED(touch_memory),
+        NAMED(work_deep_down),
+        NAMED(stay_in_kernel),
+        NAMED(fill_beside_a_thread),
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
