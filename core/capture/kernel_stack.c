@@ -46,7 +46,8 @@ static size_t walk(const struct trap_frame *frame, struct bounds stack, u64 *fra
     if (!holds(stack, frame->rsp, sizeof(u64)))
         return depth; /* rsp and rbp are still, or already, the program's */
     stack.low = frame->rsp;
-    if (depth < capacity && holds(stack, slot, sizeof(u64)) && is_kernel_code(*(const u64 *)slot))
+    if (slot && depth < capacity && holds(stack, slot, sizeof(u64)) &&
+        is_kernel_code(*(const u64 *)slot))
         frames[depth++] = *(const u64 *)slot;
 
     for (u64 link = frame->rbp; depth < capacity && holds(stack, link, 2 * sizeof(u64));) {

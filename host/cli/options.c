@@ -30,7 +30,8 @@ void option_reject(const char *name, const char *when)
     const struct option_use *use = find_given(name);
 
     if (use)
-        fail("%s has no effect %s; leave it out", use->spelling, when);
+        fail("%s has no effect %s%s", use->spelling, when,
+             strchr(when, ';') ? "" : "; leave it out");
 }
 
 bool option_value_is_optional(const struct option_spec *spec)

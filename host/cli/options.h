@@ -56,7 +56,10 @@ PRINTF_LIKE(2, 3) _Noreturn void option_fail(const struct option_use *use, const
 /* By long name. False for an option that this subcommand does not have. */
 bool option_given(const char *name);
 
-/* No option is ignored: if it was given, fails with "--NAME has no effect " and `when`. */
+/*
+ * No option is ignored: if it was given, fails with "--NAME has no effect " and `when`, which may
+ * go on to give advice after a semicolon.
+ */
 void option_reject(const char *name, const char *when);
 
 bool option_value_is_optional(const struct option_spec *spec);
