@@ -13,7 +13,8 @@ enum identity {
 
 struct lifetimes {
     struct trace *trace;
-    struct allocation_sites sites;
+    /* Apart, since a large malloc also maps memory, and is still one allocation. */
+    struct allocation_sites block_sites, region_sites;
     struct heap_blocks blocks;
     struct globals globals;
     struct mappings regions; /* what mmap returned; each one's id is its place in the next */
@@ -34,8 +35,9 @@ static struct data_object *keep_once(struct lifetimes *lifetimes, enum identity 
 static struct data_object allocated(struct lifetimes *lifetimes, const struct trace_sample *sample,
                                     enum data_kind kind, u64 start, u64 size)
 {
-    const struct allocation_stack *stack =
-        allocation_sites_add(&lifetimes->sites, &sample->stack, size);
+    struct allocation_sites *sites =
+        kind == DATA_HEAP ? &lifetimes->block_sites : &lifetimes->region_sites;
+    const struct allocation_stack *stack = allocation_sites_add(sites, &sample->stack, size);
 
     return (struct data_object){
         .kind = kind,
@@ -210,7 +212,8 @@ struct lifetimes *lifetimes_new(struct trace *trace)
 {
     struct lifetimes *lifetimes = xcalloc(1, sizeof(*lifetimes));
 
-    lifetimes->trace = lifetimes->sites.trace = lifetimes->blocks.trace = trace;
+    lifetimes->trace = lifetimes->blocks.trace = trace;
+    lifetimes->block_sites.trace = lifetimes->region_sites.trace = trace;
     lifetimes->globals = globals_of(trace);
     return lifetimes;
 }
@@ -218,7 +221,8 @@ struct lifetimes *lifetimes_new(struct trace *trace)
 void lifetimes_free(struct lifetimes *lifetimes)
 {
     heap_blocks_release(&lifetimes->blocks);
-    allocation_sites_release(&lifetimes->sites);
+    allocation_sites_release(&lifetimes->block_sites);
+    allocation_sites_release(&lifetimes->region_sites);
     mappings_release(&lifetimes->regions);
     free(lifetimes->region_objects.items);
     globals_release(&lifetimes->globals);
