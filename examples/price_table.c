@@ -1,7 +1,7 @@
 /*
  * Looks up made-up orders in a table of prices, on the last of its CPUs. On a machine with two
- * nodes it waits for memory longer than it must: docs/examples.md finds out why. With the argument
- * "fixed" it takes the cure.
+ * nodes it waits for memory longer than it must: docs/memory-profiling.md finds out why. With the
+ * argument "fixed" it takes the cure.
  */
 #include <pthread.h>
 #include <sched.h>
