@@ -14,7 +14,7 @@
 #define BYTES (16 << 20) /* more than the caches hold */
 
 #define MAKER(name)                                                                                \
-    __attribute__((noipa)) static char *name(void)                                                 \
+    static __attribute__((noinline)) char *name(void)                                              \
     {                                                                                              \
         char *volatile array = aligned_alloc(PAGE, BYTES);                                         \
         return array;                                                                              \
@@ -27,13 +27,13 @@ MAKER(make_halves)
 
 static char *far, *constant, *scratch, *halves;
 
-__attribute__((noipa)) static void touch(volatile char *array, long size)
+__attribute__((noinline)) static void touch(volatile char *array, long size)
 {
     for (long at = 0; at < size; at += PAGE)
         array[at] = 1;
 }
 
-__attribute__((noipa)) static void read_lines(volatile char *array, long size, int rounds)
+__attribute__((noinline)) static void read_lines(volatile char *array, long size, int rounds)
 {
     while (rounds--) {
         for (long at = 0; at < size; at += LINE)
@@ -41,7 +41,7 @@ __attribute__((noipa)) static void read_lines(volatile char *array, long size, i
     }
 }
 
-__attribute__((noipa)) static void change_lines(volatile char *array)
+__attribute__((noinline)) static void change_lines(volatile char *array)
 {
     for (long at = 0; at < BYTES; at += LINE)
         array[at]++;

@@ -10,7 +10,7 @@
 #define TURNS 100000
 
 #define MAKER(name, call)                                                                          \
-    __attribute__((noipa)) static void *name(void *old)                                            \
+    static __attribute__((noinline)) void *name(void *old)                                         \
     {                                                                                              \
         void *volatile block = (call);                                                             \
         (void)old;                                                                                 \
@@ -30,14 +30,14 @@ MAKER(second_map, ANONYMOUS(8192))
 
 long in_data[100] = {1}, in_bss[50000];
 
-__attribute__((noipa)) static void *load(volatile void *object)
+__attribute__((noinline)) static void *load(volatile void *object)
 {
     for (int turn = 0; turn < TURNS; turn++)
         (void)((volatile long *)object)[turn % 64];
     return (void *)object;
 }
 
-__attribute__((noipa)) static void *store(volatile void *object)
+__attribute__((noinline)) static void *store(volatile void *object)
 {
     for (int turn = 0; turn < TURNS; turn++)
         ((volatile long *)object)[turn % 64] = turn;
