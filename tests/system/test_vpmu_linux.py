@@ -75,7 +75,7 @@ def script_for(profile):
         script += [f"{RECORD} -o ibs.data -a -d --phys-data -R -c 30000"
                    f" -e ibs_op/cnt_ctl=1/ -e ibs_fetch/rand_en=1/ {remote_sweep()}"]
     elif profile != "intel:yonah":
-        script += [f"{RECORD} -o user.data -e intel_pt//u {winding_path()}",
+        script += [f"taskset 1 {RECORD} -o user.data -e intel_pt//u {winding_path()}",
                    f"{RECORD} -o /tmp/kernel --kcore -e intel_pt//k --per-thread {known_loop()}",
                    "perf script -i /tmp/kernel --itrace=ce -F ip,sym | sort -u >kernel_calls"]
     script += [f"taskset 1 perf stat -o counts -x, -e {events} {known_loop()}"]
@@ -145,8 +145,9 @@ def test_perf_record_takes_a_sample_each_period(linux):
 
 @with_pt
 def test_ring_3_trace_equals_single_stepping(linux):
+    """Z ignores times: without MTC, a switch during exec dates the start before its mapping."""
     stepped = run(workload("../vpmu/single_step.c"), winding_path()).stdout.decode().split()
-    decoded = perf(linux, "script", "user.data", "--itrace=i1ie", "-F", "ip").split()
+    decoded = perf(linux, "script", "user.data", "--itrace=Zi1ie", "-F", "ip").split()
 
     assert len(stepped) > 100000
     assert [pair for pair in zip(stepped, decoded) if pair[0] != pair[1]][:1] == []
