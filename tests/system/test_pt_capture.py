@@ -7,8 +7,10 @@ import subprocess
 
 import pytest
 
+from board import LOG, boot_until_off
 from harness import BARETRACE, TIME_LIMIT, baretrace, folded, info, record, require, run, workload
 from programs import words
+from test_board_pmu import with_pmu
 from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows,
                     scenes, script, stepped_path, symbol, winding_path)
 
@@ -34,6 +36,15 @@ def test_decoded_addresses_equal_single_stepping_on_linux(way):
     assert perf_script("--itrace=i1ie", "-F", "ip").split() == stepped_path()
     if way == "with counters":
         assert abs(info()["samples"] - len(stepped_path()) / 10007) < 2
+
+
+def test_image_on_a_board_with_one_cpu_streams_down_a_one_way_line():
+    baretrace("image", "-o", "lab.efi", "--pt=size=8K", "--after", "poweroff", "--", winding_path())
+    boot_until_off(*LOG, "-kernel", "lab.efi", "-smp", "1", *with_pmu("intel:skylake"))
+    baretrace("pull", "--image", "lab.efi", "console.log")
+
+    assert info()["pt_gaps"] == 0
+    assert addresses() == stepped_path()
 
 
 def test_gzip_streams_100_times_its_buffer_and_agrees_with_stat():
@@ -73,6 +84,7 @@ def test_crash_in_circular_mode_ends_at_the_faulting_instruction(machine):
     assert addresses()[-2:] == [f"{store - 1:x}", f"{store:x}"]
     assert (info()["pt_bytes"], info()["pt_gaps"]) == (16384, 1)
     assert "fault at" in script("c")[-1]
+    assert script("c", "--longer-than", "1h")[-2].endswith("() {"), "the open calls are kept"
 
 
 @pytest.mark.parametrize("machine", ["intel", "intel:broadwell"])
@@ -198,7 +210,7 @@ def test_machine_whose_interrupt_never_comes_records_gaps():
     ("intel", ["--pt=noretcmp"], "did you mean `noretcomp`"),
     ("intel", ["--pt=psb_period=16"], "`psb_period`"),
     ("intel", ["--pt=size=100K"], "`size`"),
-    ("intel", ["--pt=size=16G,regions=256"], "no memory"),
+    ("intel", ["--pt=size=1G", "--memory", "256M"], "no memory"),
     ("intel", ["--pt", "--filter", "no_such_function"], "no_such_function"),
     ("intel", ["--filter", "collatz"], "--pt"),
     ("intel", ["--pt=mode=stop", "--snapshot-at", "collatz"], "circular"),

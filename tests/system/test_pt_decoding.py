@@ -84,6 +84,13 @@ def test_longer_than_keeps_exactly_the_long_calls_in_the_call_trace_and_the_time
     assert "--itrace" in baretrace("script", "--itrace=i", flag, status=125).stderr
 
 
+def test_trace_without_times_has_no_durations():
+    record_pt(winding_path(), terms="tsc=0")
+
+    assert not [line for line in script("c") if " us " in line]
+    assert "tsc=0" in baretrace("script", "--longer-than", "1us", status=125).stderr
+
+
 def test_calls_through_an_ifunc_are_named_after_it():
     record_pt(workload("pt_detours.cpp", "-O2", "-static", compiler="g++"))
 
