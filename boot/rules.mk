@@ -8,10 +8,11 @@ efi_file = $(firstword $(wildcard $(addsuffix /$(1),$(EFI_FOLDERS))) $(1))
 LOADER_OBJECTS := $(patsubst %,$(BUILD)/obj/efi/%.o, \
                     $(basename $(wildcard boot/*.c boot/*.asm) arch/string.c))
 
-# $(call link_efi,OBJECTS) makes the application $@.
+# $(call link_efi,OBJECTS) makes the application $@. Since gnu-efi 3.0.18 the start-up code calls
+# _entry, which would bring in a library that we do not use, with a memcpy of its own.
 link_efi = $(LD) -shared -Bsymbolic -nostdlib -z nocombreloc -z noexecstack --no-undefined \
                -T $(call efi_file,elf_x86_64_efi.lds) $(call efi_file,crt0-efi-x86_64.o) $(1) \
-               $(call efi_file,libgnuefi.a) $(call efi_file,libefi.a) -o $@.so && \
+               $(call efi_file,libgnuefi.a) --defsym=_entry=efi_main -o $@.so && \
            objcopy -j .text -j .rodata -j .data -j .dynamic -j .rela -j .reloc \
                --strip-all --output-target efi-app-x86_64 $@.so $@ && rm $@.so
 
