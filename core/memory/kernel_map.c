@@ -24,7 +24,8 @@ static enum page_level largest_page(u64 address, u64 physical, u64 size, enum pa
 {
     enum page_level level = MIN(limit, cpu_features.gigabyte_pages ? LEVEL_1G : LEVEL_2M);
 
-    while (level_span(level) > size || (address | physical) % level_span(level))
+    while (level != LEVEL_4K &&
+           (level_span(level) > size || (address | physical) % level_span(level)))
         level--;
     return level;
 }

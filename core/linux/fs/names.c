@@ -67,9 +67,14 @@ SYSCALL(readlink, u64 path, u64 buffer, int size)
 /* The entry of a node that exists. A wait on the host may have let another thread remove it. */
 static s64 existing_entry(const struct place *place, struct entry **entry)
 {
-    s64 error = place->node ? place_entry(place, entry) : place->absence;
+    if (!place->node)
+        return place->absence ?: -ENOENT;
 
-    return error ? error : (*entry)->node == place->node ? 0 : -ENOENT;
+    s64 error = place_entry(place, entry);
+
+    if (error)
+        return error;
+    return (*entry)->node == place->node ? 0 : -ENOENT;
 }
 
 /* Once it has lost its name, the host could no longer be asked for it. */
