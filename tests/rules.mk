@@ -34,3 +34,4 @@ test:
 test-full: test
 	@scripts/install-packages test-full
 	$(PYTEST) -m full
+	$(PYTHON) -B tests/system/qemu_machine.py $(PYTEST) -m 'not full'

@@ -1,10 +1,9 @@
 """How long the user waits: for a start, for the virtual PMU, for a report and for PT decoding."""
 
-import os
-
 import jobs
 from harness import BARETRACE, BUILD, baretrace, info, require, run
 from measure import Line, best_costs
+from qemu_machine import chosen_firmware, chosen_qemu
 
 # Each gives about 100 million instructions.
 PYTHON_ROUNDS = jobs.python_rounds(100)
@@ -18,10 +17,9 @@ def faster(factor, measure, peer, ours):
 
 
 def start():
-    empty = (require("qemu-system-x86_64"), "-accel", "tcg", "-M", "q35", "-cpu", "max",
+    empty = (chosen_qemu(), "-accel", "tcg", "-M", "q35", "-cpu", "max",
              "-m", "256M", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-             "-bios", os.environ.get("BARETRACE_FIRMWARE", "/usr/share/ovmf/OVMF.fd"),
-             "-kernel", BUILD / "bench" / "empty.efi")
+             "-bios", chosen_firmware(), "-kernel", BUILD / "bench" / "empty.efi")
     true = jobs.recording(["/bin/true"], "--machine", "tcg")
     run(*true)
     yield faster(4, "`record -- /bin/true`, beside an empty UEFI application",

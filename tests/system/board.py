@@ -15,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, require, workload
+from harness import FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, workload
+from qemu_machine import chosen_firmware, chosen_qemu
 
 BYTES_A_SECOND = 115200 // 10
 SOCKET = ("-serial", "unix:line,server=on,wait=off")
@@ -63,9 +64,9 @@ def started(*command, **options):
 
 def board(*words, firmware=None, **options):
     """A later -M, -cpu, -m or -smp overrides these."""
-    return started(require("qemu-system-x86_64"), "-accel", "tcg", "-nic", "none", "-display",
-                   "none", "-nodefaults", "-no-reboot", "-M", "q35", "-cpu", "max", "-m", "256M",
-                   "-smp", "2", *(firmware or ("-bios", installed("/usr/share/ovmf/OVMF.fd"))),
+    return started(chosen_qemu(), "-accel", "tcg", "-nic", "none", "-display", "none",
+                   "-nodefaults", "-no-reboot", "-M", "q35", "-cpu", "max", "-m", "256M",
+                   "-smp", "2", *(firmware or ("-bios", installed(chosen_firmware()))),
                    *words, **options)
 
 

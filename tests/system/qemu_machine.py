@@ -1,9 +1,13 @@
-"""Starts QEMU with the virtual PMU by hand, and supplies QEMU 10.0 from a Debian 13 root."""
+"""Starts QEMU with the virtual PMU by hand, and supplies QEMU 10.0 from a Debian 13 root.
+
+`python3 qemu_machine.py COMMAND...` runs a command with that QEMU.
+"""
 
 import fcntl
 import os
 import shlex
 import shutil
+import sys
 
 import pytest
 
@@ -48,12 +52,20 @@ def qemu_10_environment():
             "BARETRACE_FIRMWARE": str(folder / "root/usr/share/ovmf/OVMF.fd")}
 
 
+def chosen_qemu():
+    return os.environ.get("BARETRACE_QEMU") or require("qemu-system-x86_64")
+
+
+def chosen_firmware():
+    return os.environ.get("BARETRACE_FIRMWARE", "/usr/share/ovmf/OVMF.fd")
+
+
 def qemu_command(folder, profile, *arguments, options="", qemu=None):
     """`options` are more of the plugin's. With no profile there is no virtual PMU."""
     vendor = VENDOR_NAMES[(profile or "intel").split(":")[0]]
     plugin = f"{BUILD}/vpmu.so,profile={profile},report={folder}/violations,{options}"
-    return [qemu or os.environ.get("BARETRACE_QEMU") or require("qemu-system-x86_64"),
-            "-accel", "tcg", "-M", "q35", "-cpu", f"max,vendor={vendor},la57=off", "-nodefaults",
+    return [qemu or chosen_qemu(), "-accel", "tcg", "-M", "q35",
+            "-cpu", f"max,vendor={vendor},la57=off", "-nodefaults",
             "-nic", "none", "-display", "none", "-no-reboot",
             *(["-plugin", plugin.rstrip(",")] if profile else []), *arguments]
 
@@ -63,5 +75,7 @@ def violations(folder):
 
 
 if __name__ == "__main__":
-    for variable, value in qemu_10_environment().items():
-        print(f"{variable}={value}")
+    try:
+        os.execvpe("env", ["env", *sys.argv[1:]], os.environ | qemu_10_environment())
+    except pytest.skip.Exception as reason:
+        print(f"QEMU 10 is skipped: {reason}")

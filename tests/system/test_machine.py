@@ -5,13 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import folded, info, record, require, workload
+from harness import folded, info, record, workload
 from live import finish, spinning, started
+from qemu_machine import chosen_qemu
 
 
 def qemu_wrapper(prelude=""):
     """An environment in which each QEMU command line is logged to qemu.log."""
-    qemu = os.environ.get("BARETRACE_QEMU") or require("qemu-system-x86_64")
+    qemu = chosen_qemu()
     Path("qemu").write_text(f'#!/bin/sh\necho "$*" >> qemu.log\n{prelude}\nexec {qemu} "$@"\n')
     os.chmod("qemu", 0o755)
     return os.environ | {"BARETRACE_QEMU": "./qemu", "XDG_CACHE_HOME": os.path.abspath("cache")}
