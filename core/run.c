@@ -178,9 +178,11 @@ static void leave_as_asked(enum after_job after)
                         : NULL);
     if (after == AFTER_POWER_OFF)
         power_off();
+    if (after == AFTER_WAIT)
+        return;
 
     /* Halted, it still answers a host that asks for the trace again. */
-    for (struct frame ignored; after != AFTER_WAIT;)
+    for (struct frame ignored;;)
         service_await_frame(&ignored);
 }
 

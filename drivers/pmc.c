@@ -9,7 +9,8 @@
 static struct pmc locate(const struct pmc_bank *bank, unsigned number)
 {
     u8 width = number < FIRST_FIXED_COUNTER ? bank->caps.general_width : bank->caps.fixed_width;
-    struct pmc counter = {.rdpmc_index = number, .sign = BIT(width - 1), .global_bit = BIT(number)};
+    struct pmc counter = {
+        .rdpmc_index = number, .sign = BIT(MAX(width, 1) - 1), .global_bit = BIT(number)};
 
     bank->vendor->locate(bank, number, &counter);
     return counter;

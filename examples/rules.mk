@@ -11,7 +11,7 @@ DEMO_FOLDER ?= $(BUILD)
 
 .PHONY: demo
 demo:
-	@scripts/install-packages build run
+	@scripts/install-packages build run demo
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(BUILD)/baretrace record -F 4999 -o $(DEMO_FOLDER)/demo.data -- $(BUILD)/examples/word_count
 	$(BUILD)/baretrace report -i $(DEMO_FOLDER)/demo.data --stdio --top 8
