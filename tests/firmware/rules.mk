@@ -2,6 +2,6 @@
 
 $(BUILD)/awkward.efi: $(BUILD)/obj/efi/tests/firmware/awkward.o \
                       $(BUILD)/obj/efi/tests/firmware/paging.o
-	$(call step,EFI) $(call link_efi,$^)
+	$(call step,EFI) $(call link_efi,$^ $(call efi_file,libefi.a))
 
 test-system: $(BUILD)/awkward.efi
