@@ -5,6 +5,7 @@
 
 #define MSR_TSC_ADJUST     0x3b
 #define MSR_SYSENTER_CS    0x174
+#define MSR_MISC_ENABLE    0x1a0
 #define MSR_PAT            0x277
 #define MSR_EFER           0xc0000080
 #define MSR_STAR           0xc0000081

@@ -11,6 +11,8 @@
 #define SEGMENT_TASK     ((u64)0x89 << 40)
 #define GATE_INTERRUPT   0x8e
 #define GATE_FROM_RING_3 0x60
+#define MISC_LIMIT_CPUID BIT(22)
+#define LIMITED_LEAF     3
 #define SYSRET_BASE      (SELECTOR_USER_DATA - 8)
 
 /* The state after reset, but for entry 1, which is write-combining. */
@@ -48,6 +50,17 @@ static struct cpuid_leaf ask_this_cpu(void *context, u32 leaf, u32 subleaf)
 {
     (void)context;
     return read_cpuid(leaf, subleaf);
+}
+
+/* Intel's firmware can hide all but the first leaves, and with them XSAVE, the counters and PT. */
+static void collect_all_of_cpuid(struct cpuid_table *cpuid)
+{
+    cpuid_collect(cpuid, ask_this_cpu, NULL);
+    if (cpuid_identity(cpuid).vendor == VENDOR_INTEL &&
+        cpuid_get(cpuid, 0, 0).eax <= LIMITED_LEAF) {
+        msr_clear_bits(MSR_MISC_ENABLE, MISC_LIMIT_CPUID);
+        cpuid_collect(cpuid, ask_this_cpu, NULL);
+    }
 }
 
 static void build_gates(void)
@@ -138,7 +151,7 @@ void processor_init(struct processor *processor, struct cpuid_table *cpuid)
 {
     bool is_first = gates[0].type == 0;
 
-    cpuid_collect(cpuid, ask_this_cpu, NULL);
+    collect_all_of_cpuid(cpuid);
     if (is_first) {
         cpu_features = cpuid_features(cpuid);
         build_gates();

@@ -155,7 +155,7 @@ struct cpu_features cpuid_features(const struct cpuid_table *table)
         .umip = more.ecx & BIT(2),
         .fsgsbase = more.ebx & BIT(0),
         .gigabyte_pages = extended.edx & BIT(26),
-        .xsave = basic.ecx & BIT(26),
+        .xsave = basic.ecx & BIT(26) && xsave.eax,
         .rdtscp = extended.edx & BIT(27),
         .tsc_adjust = more.ebx & BIT(1),
         .machine_check = basic.edx & BIT(7),

@@ -37,6 +37,7 @@ MACHINES = {
     "128 MiB": (*LOG, "-m", "128M"),
     "8 GiB": (*LOG, "-m", "8G"),
     "unknown CPU": (*LOG, "-cpu", "qemu64,vendor=NobodyKnows!,family=42,model=99"),
+    "CPUID cut short": (*LOG, "-cpu", "max,vendor=GenuineIntel,level=2"),
     "i440FX with a display": (*LOG, "-M", "pc", "-device", "VGA"),
 }
 
