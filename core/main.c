@@ -35,7 +35,8 @@ static void init_interrupt_controllers(void)
         if (registers)
             ioapic_add(registers, ioapic->first_gsi);
     }
-    lapic_choose_mode(kernel_map_physical(lapic_address(), PAGE_SIZE, CACHE_NONE));
+    lapic_choose_mode(kernel_map_physical(lapic_address(), PAGE_SIZE, CACHE_NONE),
+                      cpu_features.x2apic && !acpi_machine.shuns_x2apic);
     lapic_init();
 }
 

@@ -19,7 +19,8 @@ enum {
 enum {
     MADT_ENTRIES = 44,
     SRAT_ENTRIES = 48,
-    HPET_ADDRESS = 40
+    HPET_ADDRESS = 40,
+    DMAR_FLAGS = 37
 };
 enum {
     MADT_LAPIC = 0,
@@ -50,6 +51,8 @@ enum {
 
 #define ENTRY_ENABLED  BIT(0)
 #define FADT_HAS_RESET BIT(10)
+#define DMAR_NO_X2APIC BIT(1)
+#define EVERY_CPU      UINT32_MAX /* as an APIC id: a placeholder, never to be sent an INIT */
 #define OVERRIDE_LOW   3
 #define OVERRIDE_LEVEL 3
 
@@ -145,7 +148,8 @@ static struct acpi_cpu *find_cpu(u64 apic_id)
 
 static void add_cpu(u64 apic_id, u64 flags)
 {
-    if (flags & ENTRY_ENABLED && !find_cpu(apic_id) && acpi_machine.cpu_count < MAX_CPUS)
+    if (flags & ENTRY_ENABLED && apic_id != EVERY_CPU && !find_cpu(apic_id) &&
+        acpi_machine.cpu_count < MAX_CPUS)
         acpi_machine.cpus[acpi_machine.cpu_count++].apic_id = (u32)apic_id;
 }
 
@@ -277,6 +281,7 @@ void acpi_init(u64 rsdp, acpi_mapper *map)
     read_madt(acpi_table("APIC"));
     read_srat(acpi_table("SRAT"));
     read_fadt(acpi_table("FACP"));
+    acpi_machine.shuns_x2apic = acpi_field(acpi_table("DMAR"), DMAR_FLAGS, 1) & DMAR_NO_X2APIC;
 
     struct acpi_address hpet = acpi_address_at(acpi_table("HPET"), HPET_ADDRESS);
     acpi_machine.hpet = hpet.space == ACPI_SPACE_MEMORY ? hpet.address : 0;

@@ -43,7 +43,7 @@ struct acpi_memory {
     u8 node;
 };
 
-/* What the MADT, SRAT, FADT and HPET tables say. Nodes are numbered from 0, without gaps. */
+/* What the tables say. Nodes are numbered from 0, without gaps. */
 struct acpi_machine {
     size_t cpu_count, ioapic_count, memory_count, node_count;
     struct acpi_cpu cpus[MAX_CPUS];
@@ -51,6 +51,7 @@ struct acpi_machine {
     struct acpi_memory memory[ACPI_MAX_RANGES];
     struct acpi_irq isa_irqs[ACPI_ISA_IRQS];
     u64 hpet;
+    bool shuns_x2apic; /* the firmware asks for xAPIC mode, which its SMI handler may rely on */
     u16 pm_timer_port;
     struct acpi_address reset;
     u8 reset_value;

@@ -53,10 +53,10 @@ u64 lapic_address(void)
     return msr_read(MSR_APIC_BASE) & PTE_ADDRESS;
 }
 
-void lapic_choose_mode(volatile void *registers)
+void lapic_choose_mode(volatile void *registers, bool enter_x2apic)
 {
     /* Firmware may have entered x2APIC mode and locked it. */
-    bool x2apic = cpu_features.x2apic || msr_read(MSR_APIC_BASE) & BASE_X2APIC;
+    bool x2apic = enter_x2apic || msr_read(MSR_APIC_BASE) & BASE_X2APIC;
 
     page = x2apic ? NULL : registers;
 }
@@ -122,6 +122,12 @@ void lapic_end_interrupt(void)
     lapic_write(REG_END_OF_INTERRUPT, 0);
 }
 
+static void wait_until_sent(void)
+{
+    for (int i = 0; i < BUSY_POLL_LIMIT && lapic_read(REG_COMMAND) & COMMAND_BUSY; i++)
+        spin_hint();
+}
+
 static void send(u32 apic_id, u32 command)
 {
     if (lapic_is_x2apic()) {
@@ -130,13 +136,13 @@ static void send(u32 apic_id, u32 command)
         return;
     }
 
-    /* An NMI handler may have come between another sender's two writes: put its half back. */
+    /* An NMI handler may have interrupted another sender: let its command go, and keep its half. */
+    wait_until_sent();
     u32 interrupted = lapic_read(REG_COMMAND_HIGH);
 
     lapic_write(REG_COMMAND_HIGH, apic_id << XAPIC_ID_SHIFT);
     lapic_write(REG_COMMAND, command);
-    for (int i = 0; i < BUSY_POLL_LIMIT && lapic_read(REG_COMMAND) & COMMAND_BUSY; i++)
-        spin_hint();
+    wait_until_sent();
     lapic_write(REG_COMMAND_HIGH, interrupted);
 }
 

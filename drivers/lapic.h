@@ -13,8 +13,8 @@
 /* Where the registers are in xAPIC mode. */
 u64 lapic_address(void);
 
-/* Once. Chooses x2APIC mode if the CPU has it; `registers` maps lapic_address(). */
-void lapic_choose_mode(volatile void *registers);
+/* Once. Never leaves x2APIC mode; `registers` maps lapic_address(). */
+void lapic_choose_mode(volatile void *registers, bool enter_x2apic);
 bool lapic_is_x2apic(void);
 
 /* On each CPU. Leaves every source masked but the NMI pin and the stopped timer. */

@@ -9,6 +9,7 @@ static const u8 madt[] = {
     0, 8, 1, 2, 2, 0, 0, 0,                          /* CPU 2, only hot-pluggable */
     9, 16, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, /* CPU 0 again, as x2APIC */
     9, 16, 0, 0, 4, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, /* CPU 260 */
+    9, 16, 0, 0, 255, 255, 255, 255, 1, 0, 0, 0, 0, 0, 0, 0, /* the broadcast id */
     2, 10, 0, 4, 20, 0, 0, 0, 15, 0,                 /* IRQ 4 is GSI 20, level, low */
     1, 0,                                            /* a length of 0 ends the table */
     0, 8, 0, 7, 1, 0, 0, 0,
@@ -88,6 +89,15 @@ static void test_a_short_fadt_gives_its_timer_and_the_way_to_power_off(void **st
     assert_int_equal(acpi_machine.reset.address, 0);
 }
 
+static void test_dmar_can_ask_for_xapic_mode(void **state)
+{
+    (void)state;
+    parse_with_madt("DMAR", (u8[12]){38, 1}, 12);
+    assert_false(acpi_machine.shuns_x2apic);
+    parse_with_madt("DMAR", (u8[12]){38, 3}, 12);
+    assert_true(acpi_machine.shuns_x2apic);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +105,7 @@ int main(void)
         cmocka_unit_test(test_a_table_with_a_wrong_checksum_is_not_used),
         cmocka_unit_test(test_sparse_domains_become_consecutive_nodes),
         cmocka_unit_test(test_a_short_fadt_gives_its_timer_and_the_way_to_power_off),
+        cmocka_unit_test(test_dmar_can_ask_for_xapic_mode),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
