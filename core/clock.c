@@ -12,7 +12,11 @@
 #define MEASURE_MS      5
 #define MEASUREMENTS    3
 #define READS_PER_POINT 8
-#define APIC_MEASURE_NS (200 * NS_PER_US)
+
+/* The APIC timer may count at only 1.5 MHz, and one count in this many is every sleep's error. */
+#define APIC_COUNTS_WANTED 10000
+#define APIC_STEP_NS       (200 * NS_PER_US)
+#define APIC_STEP_LIMIT    50
 
 typedef unsigned __int128 u128;
 
@@ -101,10 +105,11 @@ static void find_apic_timer_rate(void)
 {
     lapic_timer_start(UINT32_MAX);
 
-    struct reading first = read_against_tsc(lapic_timer_remaining);
-    clock_spin(APIC_MEASURE_NS);
-    struct reading last = read_against_tsc(lapic_timer_remaining);
-
+    struct reading first = read_against_tsc(lapic_timer_remaining), last = first;
+    for (int i = 0; i < APIC_STEP_LIMIT && first.count - last.count < APIC_COUNTS_WANTED; i++) {
+        clock_spin(APIC_STEP_NS);
+        last = read_against_tsc(lapic_timer_remaining);
+    }
     lapic_timer_start(0);
     apic_timer_hz = (u64)(first.count - last.count) * tsc_hz / (last.time - first.time);
 }
