@@ -15,6 +15,8 @@
 #define XAPIC_ID_LIMIT    0xff
 
 static void (*next_step)(void);
+static u64 online_at; /* by the clock of the CPU that started last */
+static u64 clock_skew;
 
 static void enter_from_trampoline(void *argument)
 {
@@ -23,6 +25,7 @@ static void enter_from_trampoline(void *argument)
     processor_init(&cpu->processor, &cpu->cpuid);
     kernel_map_load();
     lapic_init();
+    online_at = clock_now();
     publish(cpu->online, true);
 
     while (!observe(next_step))
@@ -35,6 +38,23 @@ static bool comes_online(const struct cpu *cpu, u64 patience)
     for (u64 give_up = clock_after(patience); clock_now() < give_up && !observe(cpu->online);)
         spin_hint();
     return observe(cpu->online);
+}
+
+/* A CPU whose clock agrees with ours came online after it was called, and before we saw it. */
+static void compare_clocks(u64 called_at)
+{
+    full_fence();
+
+    u64 seen_at = clock_now();
+    if (online_at < called_at)
+        clock_skew = MAX(clock_skew, called_at - online_at);
+    else if (online_at > seen_at)
+        clock_skew = MAX(clock_skew, online_at - seen_at);
+}
+
+u64 cpus_clock_skew(void)
+{
+    return clock_skew;
 }
 
 static struct cpu *start_cpu(const struct boot_info *boot, const struct acpi_cpu *listed)
@@ -56,11 +76,14 @@ static struct cpu *start_cpu(const struct boot_info *boot, const struct acpi_cpu
         .argument = cpu,
     };
 
+    u64 called_at = clock_now();
     lapic_send_startup(listed->apic_id, boot->trampoline);
     if (!comes_online(cpu, AFTER_STARTUP_NS))
         lapic_send_startup(listed->apic_id, boot->trampoline);
-    if (comes_online(cpu, START_PATIENCE_NS))
+    if (comes_online(cpu, START_PATIENCE_NS)) {
+        compare_clocks(called_at);
         return cpu;
+    }
     lapic_send_init(listed->apic_id); /* or it might wake later, on the next CPU's stack */
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "core/capture/disturbance.h"
 
 #include "core/clock.h"
+#include "core/cpu_start.h"
 #include "core/memory/pages.h"
 #include "core/outcome.h"
 #include "drivers/cpu_health.h"
@@ -16,6 +17,10 @@ static struct {
 
 static bool prepare(void)
 {
+    if (cpus_clock_skew())
+        run_warn("the CPUs' time stamp counters differ by %lu ns or more, so times from different "
+                 "CPUs do not compare; try a cold start, or newer firmware",
+                 clock_to_ns(cpus_clock_skew()));
     return true;
 }
 
