@@ -82,6 +82,11 @@ static inline void full_fence(void)
     __asm__ volatile("mfence; lfence" : : : "memory");
 }
 
+static inline void write_back_caches(void)
+{
+    __asm__ volatile("wbinvd" : : : "memory");
+}
+
 static inline void invalidate_page(u64 address)
 {
     __asm__ volatile("invlpg (%0)" : : "r"(address) : "memory");

@@ -1,5 +1,6 @@
 #include "core/link/reserved_window.h"
 
+#include "arch/instructions.h"
 #include "lib/string.h"
 
 static bool overlaps(const struct boot_range *range, u64 start, u64 end)
@@ -33,5 +34,7 @@ bool reserve_range(struct boot_info *boot, u64 start, u64 end)
         if (overlaps(&boot->ranges[i], start, end))
             boot->ranges[i].kind = BOOT_MEMORY_RESERVED;
     }
+    /* What the firmware wrote there may still be cached, and would land on top of the trace. */
+    write_back_caches();
     return true;
 }
