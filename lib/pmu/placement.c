@@ -1,8 +1,10 @@
 #include "lib/pmu/placement.h"
 
 #include "lib/pmu/events.h"
+#include "lib/string.h"
 
 #define ANY_COUNTER      UINT32_MAX
+#define FIRST_TWO        0x3
 #define FIRST_THREE      0x7
 #define FIRST_FOUR       0xf
 #define EVEN_COUNTERS    0x55555555
@@ -16,6 +18,19 @@ struct rule {
     u32 counters;
 };
 
+/* And Westmere. */
+static const struct rule nehalem_rules[] = {
+    {0x40, 0x43, 0, FIRST_TWO}, /* references to the L1 data cache */
+    {0x48, 0x48, 0, FIRST_TWO}, /* L1D_PEND_MISS */
+    {0x4e, 0x4e, 0, FIRST_TWO}, /* L1D_PREFETCH */
+    {0x51, 0x51, 0, FIRST_TWO}, /* L1D */
+    {0x60, 0x60, 0, BIT(0)},    /* OFFCORE_REQUESTS_OUTSTANDING */
+    {0x63, 0x63, 0, FIRST_TWO}, /* CACHE_LOCK_CYCLES */
+    {0xb3, 0xb3, 0, BIT(0)},    /* SNOOPQ_REQUESTS_OUTSTANDING */
+    {0x00, 0xff, 0, ANY_COUNTER},
+};
+
+/* From Sandy Bridge to Broadwell. */
 static const struct rule haswell_rules[] = {
     {0x48, 0x48, 0x01, BIT(2)}, /* L1D_PEND_MISS.PENDING */
     {0xa3, 0xa3, 0, BIT(2)},    /* CYCLE_ACTIVITY */
@@ -28,6 +43,7 @@ static const struct rule later_intel_rules[] = {
     {0xc0, 0xc0, 0x01, BIT(1)},   /* INST_RETIRED.PREC_DIST */
     {0xa4, 0xa4, 0x04, BIT(0)},   /* TOPDOWN.BAD_SPEC_SLOTS */
     {0xa4, 0xa4, 0x08, BIT(0)},   /* TOPDOWN.BR_MISPREDICT_SLOTS */
+    {0xce, 0xce, 0, BIT(0)},      /* AMX_OPS_RETIRED */
     {0x2e, 0x2e, 0, ANY_COUNTER}, /* the architectural events */
     {0x3c, 0x3c, 0, ANY_COUNTER}, {0xc0, 0xc5, 0, ANY_COUNTER}, {0x00, 0xff, 0, FIRST_FOUR},
 };
@@ -46,8 +62,19 @@ static const struct rule zen_rules[] = {
 
 static const struct rule no_rules[] = {{0x00, 0xff, 0, ANY_COUNTER}};
 
+/* By the start of its name, which leaves out "-ep". */
+static bool is_model(const struct pmu_caps *caps, const char *name)
+{
+    return caps->model && strlen(caps->model->name) >= strlen(name) &&
+           memcmp(caps->model->name, name, strlen(name)) == 0;
+}
+
 static const struct rule *rules_of(const struct pmu_caps *caps)
 {
+    if (is_model(caps, "nehalem") || is_model(caps, "westmere"))
+        return nehalem_rules;
+    if (is_model(caps, "sandybridge") || is_model(caps, "ivybridge"))
+        return haswell_rules;
     switch (caps->events) {
     case EVENTS_HASWELL:
         return haswell_rules;

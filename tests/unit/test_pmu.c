@@ -130,6 +130,27 @@ static void test_event_with_one_counter_gets_it_though_named_last(void **state)
                   (u8[]){4, 5, 0, 1, 2, 3}, 6);
 }
 
+/* The masks are those of Linux's tables of constraints. */
+static void test_parts_before_haswell_tie_events_to_counters_too(void **state)
+{
+    static const struct {
+        u32 model;
+        u64 code, counters;
+    } cases[] = {
+        {0x1a, 0x0151, 0x3}, {0x2c, 0x0160, 0x1}, {0x2a, 0x0148, 0x4},
+        {0x2d, 0x02a3, 0x4}, {0x3a, 0x0ca3, 0x4}, {0x3e, 0x01d1, 0xf},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        struct pmu_caps caps = intel_with_leaf(0x07300403, 0, 0x603, false);
+
+        caps.model = pmu_model_of(
+            &(struct cpu_identity){.vendor = VENDOR_INTEL, .family = 6, .model = cases[i].model});
+        assert_int_equal(pmu_counters_for(&caps, cases[i].code), cases[i].counters);
+    }
+}
+
 static void test_family_15h_counts_cycles_on_its_first_three(void **state)
 {
     (void)state;
@@ -230,6 +251,7 @@ int main(void)
         cmocka_unit_test(test_nonsense_in_the_leaf_means_no_counters),
         cmocka_unit_test(test_fixed_counters_are_used_first),
         cmocka_unit_test(test_event_with_one_counter_gets_it_though_named_last),
+        cmocka_unit_test(test_parts_before_haswell_tie_events_to_counters_too),
         cmocka_unit_test(test_family_15h_counts_cycles_on_its_first_three),
         cmocka_unit_test(test_zen_counts_flops_on_an_even_and_odd_pair),
         cmocka_unit_test(test_generic_codes_agree_with_libpfm),
