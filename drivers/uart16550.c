@@ -97,7 +97,7 @@ void uart_start(struct uart *uart, u16 divisor)
     set(uart, REGISTER_DIVISOR_LOW, (u8)divisor);
     set(uart, REGISTER_DIVISOR_HIGH, (u8)(divisor >> 8));
     set(uart, REGISTER_LINE_CONTROL, LINE_8N1);
-    set(uart, REGISTER_INTERRUPTS, 0);
+    uart_disarm_interrupt(uart);
     set(uart, REGISTER_FIFO, FIFO_ENABLE | FIFO_CLEAR | FIFO_TRIGGER_AT_8);
     set(uart, REGISTER_MODEM_CONTROL, MODEM_DTR | MODEM_RTS | MODEM_INTERRUPT_GATE);
     uart->fifo_size = (get(uart, REGISTER_FIFO) & FIFO_WORKS) == FIFO_WORKS ? FIFO_SIZE : 1;
@@ -131,4 +131,10 @@ void uart_arm_interrupt(struct uart *uart, bool for_room)
         return;
     uart->interrupts = INTERRUPT_ON_INPUT | (for_room ? INTERRUPT_ON_ROOM : 0);
     set(uart, REGISTER_INTERRUPTS, uart->interrupts);
+}
+
+void uart_disarm_interrupt(struct uart *uart)
+{
+    uart->interrupts = 0;
+    set(uart, REGISTER_INTERRUPTS, 0);
 }

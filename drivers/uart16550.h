@@ -33,3 +33,4 @@ bool uart_is_drained(const struct uart *uart);
 
 /* Asks for an edge when input arrives and, with `for_room`, when the FIFO has emptied. */
 void uart_arm_interrupt(struct uart *uart, bool for_room);
+void uart_disarm_interrupt(struct uart *uart);

@@ -1,5 +1,6 @@
 #include "core/link/line.h"
 
+#include "core/clock.h"
 #include "core/cpu.h"
 #include "core/link/uart_search.h"
 #include "core/screen.h"
@@ -9,9 +10,10 @@
 /* Up to this rate, a poll each millisecond keeps a FIFO of 16 bytes from running over or dry. */
 #define MAX_POLLED_BAUD 115200
 
+#define TRIAL_LIMIT_NS (5 * NS_PER_MS)
+
 static struct found_uart found;
 static u64 baud; /* 0 where the firmware's setting stands and nothing says what it is */
-static const struct cpu *interrupted_cpu;
 static bool interrupts_work;
 
 static size_t serial_read(u8 *out, size_t capacity)
@@ -25,22 +27,40 @@ static size_t serial_write(struct bytes bytes, bool alone)
     return uart_write(&found.uart, bytes);
 }
 
-/* The handler of VECTOR_WAKE quiets no device, so a level-triggered line would never stop. */
-static void route_interrupt(const struct cpu *cpu)
+/* The FIFO is empty, so asking to hear of room must interrupt at once. */
+static bool interrupt_arrives(void)
+{
+    take_pending_interrupts();
+
+    u64 before = service_cpu->interrupts;
+    bool in_time = true;
+
+    uart_arm_interrupt(&found.uart, true);
+    for (u64 give_up = clock_after(TRIAL_LIMIT_NS); in_time && service_cpu->interrupts == before;) {
+        in_time = clock_now() < give_up;
+        take_pending_interrupts();
+    }
+    uart_disarm_interrupt(&found.uart);
+    return service_cpu->interrupts != before;
+}
+
+/* A port's usual IRQ is only a guess, and an IOMMU that the firmware left on may block it. */
+static bool try_interrupt(void)
 {
     struct acpi_irq irq = acpi_machine.isa_irqs[found.description.isa_irq];
 
-    interrupted_cpu = cpu;
-    interrupts_work = found.description.isa_irq && !irq.level_triggered &&
-                      ioapic_route(irq, IOAPIC_WAKE, cpu->apic_id);
+    /* The handler of VECTOR_WAKE quiets no device, so a level-triggered line would never stop. */
+    if (!found.description.isa_irq || irq.level_triggered ||
+        !ioapic_route(irq, IOAPIC_WAKE, service_cpu->apic_id))
+        return false;
+    if (interrupt_arrives())
+        return true;
+    ioapic_route(irq, IOAPIC_MASKED, 0);
+    return false;
 }
 
 static bool serial_rest(bool has_output)
 {
-    if (!service_cpu)
-        return false;
-    if (service_cpu != interrupted_cpu)
-        route_interrupt(service_cpu);
     if (interrupts_work) {
         uart_arm_interrupt(&found.uart, has_output);
         return false;
@@ -94,10 +114,11 @@ const struct line *serial_line_open(const struct link_setup_message *setup)
         return NULL;
     }
     uart_start(&found.uart, divisor);
+    interrupts_work = try_interrupt();
     if (baud)
         format_text(rate, sizeof(rate), "%lu baud", baud);
-    format_text(line.name, sizeof(line.name), "UART at %s 0x%lx (from %s), %s",
+    format_text(line.name, sizeof(line.name), "UART at %s 0x%lx (from %s), %s%s",
                 found.description.in_memory ? "address" : "port", found.description.address,
-                found.source, rate);
+                found.source, rate, interrupts_work ? "" : ", polled");
     return &line;
 }

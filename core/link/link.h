@@ -10,7 +10,7 @@
 /* Reads the image's first frame. Before pages_init(), since a window may take RAM from `boot`. */
 void link_read_setup(struct bytes baked, struct boot_info *boot);
 
-/* Finds the line as the image asks, or by default. Needs memory, ACPI and a clock. */
+/* Finds the line as the image asks, or by default. On the service CPU, after start-up. */
 void link_open(void);
 
 /* Moves bytes in both directions, and never waits. True if it should be called again at once. */

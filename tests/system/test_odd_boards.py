@@ -61,6 +61,15 @@ def test_named_uart_gets_the_divisor_for_its_clock():
     assert re.findall(r"baudrate=(\d+)", Path("uart.log").read_text())[-1] == "38400"
 
 
+@pytest.mark.parametrize("irq, is_used", [(4, True), (5, False)])
+def test_uart_is_polled_unless_its_interrupt_arrives(irq, is_used):
+    """COM1 belongs on IRQ 4. Its register 1 says which interrupts are wanted."""
+    boots_and_samples(*CONSOLE, "-device", f"isa-serial,index=0,irq={irq},chardev=console",
+                      "-trace", "serial_write", "-D", "uart.log")
+    wanted = re.findall(r"addr 0x01 val 0x(\w+)", Path("uart.log").read_text())
+    assert bool(int(wanted[-1], 16)) == is_used
+
+
 def test_screen_tells_of_a_missing_uart():
     def shows_alarm():
         machine.stdin.write(b"screendump screen.ppm\n")
