@@ -1,8 +1,8 @@
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
-#include "host/export/destination.h"
 #include "host/export/flame_graph.h"
 #include "host/report/summary.h"
+#include "host/util/destination.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 
@@ -34,9 +34,6 @@ static void check_options(void)
 static void show(const struct diff *diff)
 {
     if (svg_path) {
-        refuse_to_overwrite(svg_path, diff->old.trace);
-        refuse_to_overwrite(svg_path, diff->new.trace);
-
         struct destination destination = destination_open(svg_path, false);
         flame_graph_write_diff(destination.file, diff);
         destination_close(&destination);

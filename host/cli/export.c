@@ -1,11 +1,12 @@
+#include <strings.h>
 #include <unistd.h>
 
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
-#include "host/export/destination.h"
 #include "host/export/export.h"
 #include "host/report/summary.h"
 #include "host/trace/pt/chunks.h"
+#include "host/util/destination.h"
 #include "host/util/log.h"
 #include "lib/string.h"
 
@@ -64,10 +65,11 @@ static unsigned format_of_suffix(const char *path)
     const char *suffix = strrchr(path, '.');
 
     for (unsigned i = 0; suffix && i < ARRAY_SIZE(formats); i++) {
-        if (!strcmp(suffix, formats[i].suffix))
+        if (!strcasecmp(suffix, formats[i].suffix))
             return i;
     }
-    fail("export needs --format to write %s; --help lists the formats", path);
+    fail("export needs --format to write %s; --help lists the formats",
+         strcmp(path, "-") ? path : "to standard output");
 }
 
 static void reject_unless(bool is_used, const char *option)
@@ -105,7 +107,6 @@ static int run(char **operands)
     (void)operands;
     if (option_given("longer-than"))
         pt_require(trace);
-    refuse_to_overwrite(export.path, trace);
     export.title =
         export.title ? pool_text(&trace->pool, bytes_of_text(export.title)) : trace_command(trace);
 

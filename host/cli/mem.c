@@ -2,6 +2,7 @@
 #include "host/cli/reader_options.h"
 #include "host/export/mem_html.h"
 #include "host/report/summary.h"
+#include "host/util/destination.h"
 #include "host/util/log.h"
 
 #define ROWS_IN_TEXT 10
@@ -53,10 +54,10 @@ static void show(struct mem_analysis *analysis)
                             most_rows};
 
     if (html_path) {
-        FILE *out = output_open(html_path);
+        struct destination page = destination_open(html_path, false);
 
-        mem_write_html(out, &view);
-        output_close(out, html_path);
+        mem_write_html(page.file, &view);
+        destination_close(&page);
     } else if (as_json) {
         mem_print_json(&(struct json){.out = stdout}, &view);
     } else {

@@ -31,6 +31,8 @@ static void add_optional_events(const char *names)
 
 static void check_options(void)
 {
+    if (output)
+        refuse_to_replace_trace(output);
     if (per_cpu)
         option_reject("per-thread", "with --per-cpu; choose one");
     if (separator && !strcmp(separator, "\\t"))

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "host/pack/job.h"
-#include "host/trace/embed.h"
 #include "lib/link/messages.h"
 
 /* build/baretrace.efi with these frames. */
@@ -16,6 +15,3 @@ void image_check_path(const char *path);
 
 /* Replaces the file in one step, so that a failure leaves the old one. */
 void image_write(const char *path, struct bytes content);
-
-/* The files that are baked into an .efi or disk image, signed or not. Fails if there are none. */
-struct file_source image_files(const char *path);

@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 #include "host/util/log.h"
+#include "host/util/mapped_file.h"
 #include "host/util/path.h"
+#include "lib/wire/frame.h"
 
 void fail_to_write(const char *path)
 {
@@ -36,6 +38,26 @@ void output_close(FILE *file, const char *path)
     /* After an earlier failure there may be nothing left to flush, and errno is all we have. */
     if (fflush(file) || ferror(file) || (file != stdout && fclose(file)))
         fail_to_write(path);
+}
+
+bool output_is_plain_file(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") != 0 && (lstat(path, &status) || S_ISREG(status.st_mode));
+}
+
+void refuse_to_replace_trace(const char *path)
+{
+    struct stat status;
+    struct bytes content;
+
+    if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+        !map_file(path, &content))
+        return;
+    if (content.size >= TRACE_MAGIC_SIZE && !memcmp(content.data, TRACE_MAGIC, TRACE_MAGIC_SIZE))
+        fail("%s is a trace, which this would destroy; write to another file", path);
+    unmap_file(content);
 }
 
 void keep_as_old(const char *path)

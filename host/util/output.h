@@ -13,6 +13,12 @@ FILE *output_open(const char *path);
 /* Fails if any write to `file` did. Stdout is flushed and stays open. */
 void output_close(FILE *file, const char *path);
 
+/* A regular file, or nothing yet: not "-", a link, a pipe or a device. */
+bool output_is_plain_file(const char *path);
+
+/* For output that is no trace. Fails if `path` holds one. */
+void refuse_to_replace_trace(const char *path);
+
 /* Renames a regular file that holds anything to PATH.old. */
 void keep_as_old(const char *path);
 

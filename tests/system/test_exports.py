@@ -1,16 +1,20 @@
 """The exports, as the tools that they are for read them."""
 
+import fcntl
 import json
 import os
 import re
 import shutil
+import signal
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 
 from harness import BARETRACE, BUILD, baretrace, folded, record, require, run, workload
+from live import started, wait_until
 from synthetic import COUNTER, MS, Mapped, Synthetic
+from synthetic_ibs import known_accesses
 from test_report import known_run
 
 EVERY_OUTPUT = [["report"], ["report", "--lines"], ["report", "--callers"], ["script"],
@@ -209,3 +213,38 @@ def test_stdout_gets_the_same_bytes_as_a_file(name):
     baretrace("export", "--format", name, "-o", "out")
     result = baretrace("export", "--format", name, "-o", "-")
     assert (result.stdout, result.stderr) == (Path("out").read_bytes(), "")
+
+
+@pytest.mark.parametrize("words", [
+    "export -o other.data", "export --format svg -o baretrace.data", "export --format svg -o link",
+    "diff --svg other.data baretrace.data", "mem --html baretrace.data", "stat -o other.data true"])
+def test_no_result_replaces_a_trace(words):
+    trace = Path(known_accesses().finish().write()).read_bytes()
+    Path("other.data").write_bytes(trace)
+    os.symlink("other.data", "link")
+
+    assert "is a trace" in baretrace(*words.split(), status=125).stderr
+    assert Path("baretrace.data").read_bytes() == Path("other.data").read_bytes() == trace
+
+
+def test_an_export_keeps_the_mode_of_the_file_that_it_replaces():
+    known_run()
+    Path("OUT.SVG").touch(0o600)
+    baretrace("export", "-o", "OUT.SVG")
+    assert Path("OUT.SVG").stat().st_mode & 0o777 == 0o600 and "<svg" in Path("OUT.SVG").read_text()
+
+
+def test_an_interrupted_export_leaves_only_the_earlier_file():
+    known_accesses().finish().write()
+    Path("out").write_text("earlier")
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+
+    # Its note that the event is modelled waits for room in the pipe.
+    with started("export", "--format", "folded", "-o", "out", stderr=writer) as export:
+        wait_until(lambda: list(Path().glob("out.*.part")))
+        export.terminate()
+        assert export.wait() == -signal.SIGTERM
+    os.close(reader)
+    os.close(writer)
+    assert [path.read_text() for path in Path().glob("out*")] == ["earlier"]

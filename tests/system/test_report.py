@@ -145,7 +145,7 @@ def test_filters_choose_the_same_samples_everywhere(flags, expected):
     (["script", "-F", "syn"], "did you mean sym?"),
     (["export", "--format", "svg"], "-o OUT"),
     (["export", "-o", "out.txt"], "needs --format"),
-    (["export", "--format", "perf", "-o", "baretrace.data"], "is the trace that is being read"),
+    (["export", "--format", "perf", "-o", "baretrace.data"], "is a trace"),
     (["export", "--format", "svg", "-o", "/dev/full"], "make room"),
     (["info", "-i", "absent"], "No such file"),
     (["info", "-i", __file__], "not a baretrace trace"),

@@ -1,9 +1,9 @@
-/* Where an export goes. An earlier file of that name stays until the new one is whole. */
+/* Where a result goes. An earlier file of that name stays until the new one is whole. */
 #pragma once
 
 #include <stdio.h>
 
-#include "host/trace/trace.h"
+#include "lib/types.h"
 
 struct destination {
     FILE *file;
@@ -12,9 +12,9 @@ struct destination {
     bool is_spooled;  /* `file` is temporary, and is copied to `path` at the end */
 };
 
-/* "-" is stdout. With `seekable`, the file can seek even if that is a pipe. One at a time. */
+/*
+ * "-" is stdout. With `seekable`, the file can seek even if that is a pipe. One at a time. It fails
+ * if `path` is a trace.
+ */
 struct destination destination_open(const char *path, bool seekable);
 void destination_close(struct destination *destination);
-
-/* Fails if `path` is the trace's own file. */
-void refuse_to_overwrite(const char *path, const struct trace *trace);

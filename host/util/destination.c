@@ -1,12 +1,14 @@
-#include "host/export/destination.h"
+#include "host/util/destination.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/path.h"
 
 static const char *unfinished_draft;
 
@@ -16,23 +18,53 @@ static void remove_unfinished_draft(void)
         unlink(unfinished_draft);
 }
 
-/* A link, a pipe or a device must be written through, not replaced. */
+static void die_without_draft(int number)
+{
+    remove_unfinished_draft();
+    (void)signal(number, SIG_DFL);
+    (void)raise(number);
+}
+
+static void guard_draft(const char *path)
+{
+    static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+
+    unfinished_draft = path;
+    atexit(remove_unfinished_draft);
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+        if (signal(endings[i], die_without_draft) == SIG_IGN)
+            (void)signal(endings[i], SIG_IGN);
+    }
+}
+
+/* All else is written through: a link, a pipe, a device, a file in a folder that is read-only. */
 static bool can_be_replaced(const char *path)
 {
-    struct stat status;
+    char *folder = path_folder(path);
+    bool may_write = !access(folder, W_OK) && (!access(path, W_OK) || errno == ENOENT);
 
-    return strcmp(path, "-") != 0 && (lstat(path, &status) || S_ISREG(status.st_mode));
+    free(folder);
+    return may_write && output_is_plain_file(path);
+}
+
+static void open_draft(struct destination *destination)
+{
+    struct stat earlier;
+
+    destination->draft_path = xprintf("%s.%d.part", destination->path, getpid());
+    guard_draft(destination->draft_path);
+    destination->file = fopen(destination->draft_path, "w+xe");
+    if (destination->file && !stat(destination->path, &earlier))
+        fchmod(fileno(destination->file), earlier.st_mode & ACCESSPERMS);
 }
 
 struct destination destination_open(const char *path, bool seekable)
 {
     struct destination destination = {.path = path};
 
+    refuse_to_replace_trace(path);
     if (can_be_replaced(path)) {
-        destination.draft_path = xprintf("%s.%d.part", path, getpid());
-        destination.file = fopen(destination.draft_path, "w+xe");
-        unfinished_draft = destination.file ? destination.draft_path : NULL;
-        atexit(remove_unfinished_draft);
+        open_draft(&destination);
     } else {
         destination.is_spooled = seekable;
         destination.file = seekable ? tmpfile() : output_open(path);
@@ -63,13 +95,4 @@ void destination_close(struct destination *destination)
         fail_to_write(destination->path);
     unfinished_draft = NULL;
     free(destination->draft_path);
-}
-
-void refuse_to_overwrite(const char *path, const struct trace *trace)
-{
-    struct stat output, input;
-
-    if (!stat(path, &output) && !fstat(trace->descriptor, &input) &&
-        output.st_dev == input.st_dev && output.st_ino == input.st_ino)
-        fail("%s is the trace that is being read; write to another file", path);
 }

@@ -1,0 +1,54 @@
+#include "host/pack/image_files.h"
+
+#include "host/util/log.h"
+#include "host/util/mapped_file.h"
+#include "lib/wire/files.h"
+
+/* A fresh FAT keeps the .efi file in one piece, so the frames are found as on any other line. */
+static struct {
+    struct bytes image;
+    struct map places; /* by content hash: how much of the image is left after its MSG_FILE */
+    struct map sizes;
+    struct buffer content;
+} opened;
+
+static struct bytes hash_bytes(const struct content_hash *hash)
+{
+    return (struct bytes){hash->bytes, sizeof(hash->bytes)};
+}
+
+static struct bytes find_in_image(void *context, const struct content_hash *hash)
+{
+    size_t left = map_get_of_bytes(&opened.places, hash_bytes(hash)).number;
+    size_t size = map_get_of_bytes(&opened.sizes, hash_bytes(hash)).number;
+    struct bytes rest = {opened.image.data + opened.image.size - left, left};
+    struct file_data_message piece;
+    struct frame frame;
+
+    (void)context;
+    opened.content.size = 0;
+    while (opened.content.size < size && frame_find(&rest, true, &frame) == FRAME_FOUND &&
+           message_decode(&file_data_layout, &frame, &piece))
+        buffer_append(&opened.content, piece.data.data, piece.data.size);
+    return bytes_of_buffer(&opened.content);
+}
+
+struct file_source image_files(const char *path)
+{
+    struct file_message file;
+    struct frame frame;
+
+    if (!map_file(path, &opened.image))
+        fail("--image %s: %m", path);
+    for (struct bytes rest = opened.image; frame_find(&rest, true, &frame) == FRAME_FOUND;) {
+        if (message_decode(&file_layout, &frame, &file) && file.content == CONTENT_FOLLOWS &&
+            file.size && rest.size) {
+            map_slot_of_bytes(&opened.places, file.hash)->number = rest.size;
+            map_slot_of_bytes(&opened.sizes, file.hash)->number = file.size;
+        }
+    }
+    if (!opened.places.count)
+        fail("--image %s holds no program; name the file that `baretrace image -- PROG` wrote",
+             path);
+    return (struct file_source){find_in_image, NULL};
+}

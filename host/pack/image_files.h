@@ -1,0 +1,7 @@
+/* A boot image, read back for its symbols. */
+#pragma once
+
+#include "host/trace/embed.h"
+
+/* The files that are baked into an .efi or disk image, signed or not. Fails if there are none. */
+struct file_source image_files(const char *path);
