@@ -2,9 +2,14 @@
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
 #include "host/report/pt/itrace.h"
+#include "host/report/pt/profile.h"
 #include "host/report/screen.h"
 #include "host/report/summary.h"
+#include "host/trace/file.h"
+#include "host/trace/follow.h"
 #include "host/trace/pt/chunks.h"
+#include "host/util/log.h"
+#include "host/util/mapped_file.h"
 #include "lib/string.h"
 
 static struct script script = {.options = &profile_options, .fields = USUAL_FIELDS};
@@ -73,41 +78,83 @@ static void check_options(void)
         print_pt = itrace_print_calls;
     if (print_pt != itrace_print_calls)
         option_reject("longer-than", "unless --itrace is c");
+    if (follows)
+        option_reject("event", "with --follow, which decodes Intel PT");
 }
 
-static void follow_trace(void)
+static void reject_unused_options(void)
 {
-    script.trace = trace_follow(input_path);
-    (print_pt ? print_pt : itrace_print_calls)(&script);
-    pt_require(script.trace);
+    if (print_pt) {
+        option_reject("hide-call-graph", "on Intel PT");
+        option_reject("no-inline", "on Intel PT");
+    }
+    if (print_pt == itrace_print_packets)
+        option_reject("fields", "on packets");
 }
 
-static void print_trace(void)
+/* Without --itrace, PT is shown where no samples were chosen. */
+static void choose_view(struct trace *trace)
 {
-    struct trace *trace = script.trace = trace_open(input_path);
+    const struct filter *filter = &profile_options.filter;
+    u64 events = chosen_events(trace, filter), sample_count = 0;
 
-    if (!print_pt && trace_has_pt(trace) && !trace_account(trace).delivered)
-        print_pt = pt_has_branches(trace) ? itrace_print_calls : itrace_print_packets;
-    script.without_stacks |= trace->run.call_graph == CALL_GRAPH_NONE;
-    if (print_pt)
+    for (size_t i = 0; i < MAX_EVENTS; i++)
+        sample_count += events & BIT(i) ? trace->events[i].delivered : 0;
+    if (print_pt) {
         pt_require(trace);
+        if (!pt_is_chosen(trace, filter))
+            option_reject("event", "with --itrace, which decodes Intel PT");
+    } else if (!sample_count && pt_is_chosen(trace, filter)) {
+        print_pt = pt_has_branches(trace) ? itrace_print_calls : itrace_print_packets;
+    } else if (pt_is_chosen(trace, filter)) {
+        log_note("these are the samples; --itrace decodes the Intel PT in %s", trace->path);
+    } else if (!sample_count) {
+        log_note("%s holds no samples%s", trace->path, filter->events.count ? " of that" : "");
+    }
+}
+
+static void print_trace(struct trace *trace)
+{
+    script.trace = trace;
+    if (!trace_is_unread(trace))
+        choose_view(trace);
+    reject_unused_options();
+    script.without_stacks |= trace->run.call_graph == CALL_GRAPH_NONE;
+    script.out = screen_open(!without_pager && !follows).out;
     (print_pt ? print_pt : script_print_samples)(&script);
     fflush(script.out);
+    if (follows)
+        pt_require(trace);
     summary_warn_of_gaps(trace);
+    trace_close(trace);
+}
+
+static void print_foreign(struct bytes file)
+{
+    for (const struct option_spec *spec = filter_group.options; spec->name; spec++)
+        option_reject(spec->name, "on a file that is no baretrace trace");
+    reject_unused_options();
+    itrace_print_foreign_packets(screen_open(!without_pager).out, input_path, file);
 }
 
 static int run(char **operands)
 {
     (void)operands;
-    script.out = screen_open(!without_pager && !follows).out;
-    if (print_pt == itrace_print_packets && !follows &&
-        itrace_print_foreign_packets(script.out, input_path))
+    if (follows) {
+        print_pt = print_pt ? print_pt : itrace_print_calls;
+        print_trace(trace_follow(input_path));
         return 0;
-    if (follows)
-        follow_trace();
+    }
+
+    int descriptor = trace_file_descriptor(input_path);
+    struct bytes file = {0};
+
+    if (print_pt == itrace_print_packets && map_descriptor(descriptor, &file) &&
+        is_foreign_pt_file(file))
+        print_foreign(file);
     else
-        print_trace();
-    trace_close(script.trace);
+        print_trace(trace_read(input_path, descriptor));
+    unmap_file(file);
     return 0;
 }
 

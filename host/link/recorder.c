@@ -1,10 +1,12 @@
 #include "host/link/recorder.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "host/link/returned_files.h"
 #include "host/report/summary.h"
+#include "host/trace/file.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
@@ -25,10 +27,25 @@ struct recorder {
     char file_buffer[FILE_BUFFER_SIZE];
 };
 
+/* Symbols are added by path, so each of two runs would finish the other's file. */
+static void refuse_if_in_use(const char *path)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (file < 0)
+        return;
+    if (trace_file_is_growing(file))
+        fail("another baretrace is writing %s; wait for it, or name another file with -o", path);
+    close(file);
+}
+
 static void create_file(struct recorder *recorder)
 {
+    if (recorder->can_be_read_back)
+        refuse_if_in_use(recorder->path);
     keep_as_old(recorder->path);
     recorder->file = output_open(recorder->path);
+    trace_file_mark_as_growing(fileno(recorder->file));
     setvbuf(recorder->file, recorder->file_buffer, _IOFBF, sizeof(recorder->file_buffer));
     fputs(TRACE_MAGIC, recorder->file);
     recorder_flush(recorder);
@@ -76,7 +93,9 @@ struct recorder *recorder_open(const char *path)
     if (path) {
         check_path(path);
         recorder->can_be_read_back = stat(path, &status) || S_ISREG(status.st_mode);
-        if (!recorder->can_be_read_back)
+        if (recorder->can_be_read_back)
+            refuse_if_in_use(path);
+        else
             create_file(recorder);
     }
     recorder->trace = trace_new();
@@ -185,14 +204,15 @@ bool recorder_finish(struct recorder *recorder, const struct file_source *source
     bool stored = true;
 
     streams_end_line(&recorder->streams);
-    if (recorder->file)
-        output_close(recorder->file, recorder->path);
+    recorder_flush(recorder);
     if (recorder->file && recorder->can_be_read_back)
         returned_files_set_aside(&recorder->returned);
     if (recorder->can_be_read_back && recorder->trace->has_run)
         stored = embed_and_summarise(recorder->path, source, summary);
     else if (recorder->trace->has_run || recorder->trace->has_exit || recorder->trace->has_panic)
         summary_print_problems(recorder->trace);
+    if (recorder->file)
+        output_close(recorder->file, recorder->path);
     stored &= returned_files_finish(&recorder->returned);
     trace_close(recorder->trace);
     free(recorder);

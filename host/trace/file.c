@@ -30,7 +30,7 @@ static int copy_to_temporary_file(const char *path, int input)
     return descriptor;
 }
 
-static void check_magic(const char *path, int descriptor)
+void trace_file_check(const char *path, int descriptor)
 {
     char start[TRACE_MAGIC_SIZE];
     ssize_t size = pread(descriptor, start, sizeof(start), 0);
@@ -60,8 +60,22 @@ int trace_file_descriptor(const char *path)
         fail("cannot open %s: %m; make a trace with `baretrace record`, or name another", path);
     if (lseek(descriptor, 0, SEEK_CUR) < 0)
         descriptor = copy_to_temporary_file(path, descriptor);
-    check_magic(path, descriptor);
     return descriptor;
+}
+
+/* On a byte that no file reaches, since on some file systems a lock keeps readers out. */
+static const struct flock writers_mark = {.l_type = F_WRLCK, .l_start = INT64_MAX - 1, .l_len = 1};
+
+void trace_file_mark_as_growing(int descriptor)
+{
+    fcntl(descriptor, F_OFD_SETLK, &writers_mark);
+}
+
+bool trace_file_is_growing(int descriptor)
+{
+    struct flock found = writers_mark;
+
+    return !fcntl(descriptor, F_OFD_GETLK, &found) && found.l_type != F_UNLCK;
 }
 
 struct trace_file *trace_file_begin(const char *path, int descriptor)

@@ -14,11 +14,15 @@ struct trace_file {
     u8 window[16 * FRAME_MAX_SIZE];
 };
 
-/*
- * A descriptor that can be read at any offset: "-" and pipes are first copied to a temporary file.
- * Fails with a message if the file is no trace.
- */
+/* It can be read at any offset: "-" and pipes are first copied to a temporary file. */
 int trace_file_descriptor(const char *path);
+
+/* Fails with a message if the file is no trace. */
+void trace_file_check(const char *path, int descriptor);
+
+/* The mark is a lock, so it lasts until the writer closes the file or dies. */
+void trace_file_mark_as_growing(int descriptor);
+bool trace_file_is_growing(int descriptor);
 
 /* Starts at the first frame. The caller frees it and closes the descriptor. */
 NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor);

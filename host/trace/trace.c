@@ -20,20 +20,32 @@ struct trace *trace_new(void)
     return trace;
 }
 
-struct trace *trace_open(const char *path)
+struct trace *trace_unread(const char *path, int descriptor)
 {
-    int descriptor = trace_file_descriptor(path);
     struct trace *trace = trace_new();
+
+    trace_file_check(path, descriptor);
+    trace->path = pool_string(&trace->pool, bytes_of_text(path));
+    trace->descriptor = descriptor;
+    return trace;
+}
+
+struct trace *trace_read(const char *path, int descriptor)
+{
+    struct trace *trace = trace_unread(path, descriptor);
     struct trace_file *file = trace_file_begin(path, descriptor);
     struct frame frame;
 
-    trace->path = pool_string(&trace->pool, bytes_of_text(path));
-    trace->descriptor = descriptor;
     while (trace_file_next(file, &frame))
         trace_feed(trace, &frame);
     trace->file_size = file->offset;
     free(file);
     return trace;
+}
+
+struct trace *trace_open(const char *path)
+{
+    return trace_read(path, trace_file_descriptor(path));
 }
 
 void trace_each_frame(struct trace *trace, frame_visitor *visit, void *context)

@@ -108,6 +108,10 @@ struct trace {
 /* Reads a file, or stdin for "-". Fails with a message if it is no trace. */
 NEVER_NULL struct trace *trace_open(const char *path);
 
+/* The same over a descriptor from file.h, which it takes over. The second is for follow.h. */
+NEVER_NULL struct trace *trace_read(const char *path, int descriptor);
+NEVER_NULL struct trace *trace_unread(const char *path, int descriptor);
+
 /* An empty trace, for trace_feed(). */
 NEVER_NULL struct trace *trace_new(void);
 

@@ -11,6 +11,7 @@ from board import LOG, boot_until_off
 from harness import BARETRACE, TIME_LIMIT, baretrace, folded, info, record, require, run, workload
 from programs import words
 from test_board_pmu import with_pmu
+from live import finish, started
 from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows,
                     scenes, script, stepped_path, symbol, winding_path)
 
@@ -125,6 +126,42 @@ def test_sigusr1_dumps_a_circular_buffer_which_follow_decodes_during_the_run():
     assert (recorder.returncode, follower.returncode) == (0, 0)
     assert 0 < calls()["early"] < ROUNDS and 0 < calls()["late"] < ROUNDS
     assert info()["pt_gaps"] == 2
+
+
+def test_follow_ends_when_the_recorder_is_killed():
+    with started("record", "--machine", "intel", "--pt=mode=circular,size=16K", "--", scenes(),
+                 "wait", stdin=subprocess.PIPE) as recorder, \
+            started("script", "--follow") as follower:
+        assert recorder.stdout.readline() == b"waiting\n"
+        recorder.send_signal(signal.SIGUSR1)
+        assert any(b"early" in line for line in follower.stdout)
+        recorder.kill()
+        status, errors = finish(follower)
+
+    assert status == 0 and "the end of the run is missing" in errors
+    assert script("c", "--follow") == script("c")
+
+
+def test_script_chooses_between_pt_and_samples_by_event():
+    record_pt(winding_path(), flags=("-e", "instructions:u", "-c", 1000))
+    by_default = baretrace("script")
+
+    assert b"instructions:u" in by_default.stdout and "--itrace" in by_default.stderr
+    assert baretrace("script", "--event", "intel_pt").stdout.decode().splitlines() == script("c")
+    for flags in ("--event", "instructions"), ("-G",), ("--no-inline",):
+        assert "no effect" in baretrace("script", "--itrace=b", *flags, status=125).stderr
+
+
+def test_packets_can_come_through_a_pipe():
+    record_pt(winding_path())
+    baretrace("export", "-o", "raw.pt")
+
+    for name in "raw.pt", "baretrace.data":
+        with open(name, "rb") as file:
+            piped = baretrace("script", "--itrace=p", "-i", "-", input=file.read())
+        assert piped.stdout.decode().splitlines() == script("p", "-i", name) != []
+    assert "no effect" in baretrace("script", "--itrace=p", "-i", "raw.pt", "--cpu", 1,
+                                    status=125).stderr
 
 
 def test_filter_yields_only_that_function():

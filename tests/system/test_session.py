@@ -32,6 +32,14 @@ def test_interrupt_keeps_the_trace_and_leaves_nothing(number, transport, tmp_pat
     assert os.listdir() == ["baretrace.data"]
 
 
+def test_a_trace_that_is_being_written_is_left_to_its_run():
+    with spinning() as first:
+        assert "another baretrace is writing" in record("true", status=125).stderr
+        first.send_signal(signal.SIGINT)
+        finish(first)
+    assert info()["complete"] and not Path("baretrace.data.old").exists()
+
+
 def test_interrupt_while_the_firmware_boots_leaves_nothing():
     with started("record", "--machine", "tcg", "--cold-boot", "true") as process:
         (qemu,) = wait_until(lambda: children(process.pid))

@@ -6,7 +6,6 @@
 #include "host/report/pt/itrace.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/log.h"
-#include "host/util/mapped_file.h"
 
 #define PERF_MAGIC           "PERFILE2"
 #define PERF_DATA_SECTION    40 /* where the header has the data's offset and size */
@@ -219,22 +218,19 @@ static bool starts_with(struct bytes file, const char *magic)
     return file.size >= strlen(magic) && !memcmp(file.data, magic, strlen(magic));
 }
 
-bool itrace_print_foreign_packets(FILE *out, const char *path)
+bool is_foreign_pt_file(struct bytes file)
+{
+    return file.size >= TRACE_MAGIC_SIZE && !starts_with(file, TRACE_MAGIC);
+}
+
+void itrace_print_foreign_packets(FILE *out, const char *path, struct bytes file)
 {
     struct listing listing = {.out = out};
-    struct bytes file;
-
-    if (!map_file(path, &file))
-        return false;
-
-    bool is_foreign = file.size && !starts_with(file, TRACE_MAGIC);
 
     if (starts_with(file, PERF_MAGIC))
         print_perf_data(&listing, file);
-    else if (is_foreign && pt_find_psb(file, 0) < file.size)
+    else if (pt_find_psb(file, 0) < file.size)
         print_bytes(&listing, file, pt_find_psb(file, 0));
-    if (is_foreign && !listing.offset)
+    if (!listing.offset)
         fail("%s is no baretrace trace, and holds no Intel PT; name another with -i FILE", path);
-    unmap_file(file);
-    return is_foreign;
 }

@@ -1,14 +1,10 @@
 #include "host/trace/pt/chunks.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "host/trace/file.h"
+#include "host/trace/follow.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/log.h"
 
-#define FOLLOW_POLL_US 50000
-#define MOST_UNCUT     (128 * MIB) /* twice the longest period between PSBs */
+#define MOST_UNCUT (128 * MIB) /* twice the longest period between PSBs */
 
 /* What the last chunk of a thread leads us to expect. */
 struct continuity {
@@ -145,48 +141,22 @@ void pt_require(const struct trace *trace)
         fail("%s holds no Intel PT; record it with --pt", trace->path);
 }
 
-struct trace *trace_follow(const char *path)
+static void catch_up(void *context)
 {
-    struct trace *trace = trace_new();
+    const struct chunk_visitor *visitor = ((const struct chunker *)context)->visitor;
 
-    for (struct stat status; strcmp(path, "-") != 0; usleep(FOLLOW_POLL_US)) {
-        if (!stat(path, &status) &&
-            (!S_ISREG(status.st_mode) || status.st_size >= TRACE_MAGIC_SIZE))
-            break;
-    }
-    trace->path = pool_string(&trace->pool, bytes_of_text(path));
-    trace->descriptor = trace_file_descriptor(path);
-    return trace;
-}
-
-static void follow_frames(struct trace *trace, struct chunker *chunker)
-{
-    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor);
-    struct frame frame;
-
-    file->growing = true;
-    for (;; usleep(FOLLOW_POLL_US)) {
-        while (trace_file_next(file, &frame)) {
-            if (trace_feed(trace, &frame))
-                take_frame(chunker, &frame);
-        }
-        if (trace->has_end || trace->has_panic || trace->sealed)
-            break;
-        if (chunker->visitor->before_waiting)
-            chunker->visitor->before_waiting(chunker->visitor->context);
-    }
-    trace->file_size = file->offset;
-    free(file);
+    if (visitor->before_waiting)
+        visitor->before_waiting(visitor->context);
 }
 
 void pt_each_chunk(struct trace *trace, const struct chunk_visitor *visitor)
 {
     struct chunker chunker = {.visitor = visitor};
 
-    if (trace->file_size)
-        trace_each_frame(trace, take_frame, &chunker);
+    if (trace_is_unread(trace))
+        trace_follow_frames(trace, take_frame, catch_up, &chunker);
     else
-        follow_frames(trace, &chunker);
+        trace_each_frame(trace, take_frame, &chunker);
     end_slice(&chunker, true);
     free(chunker.bytes.data);
     free(chunker.owners.entries);

@@ -52,10 +52,5 @@ static inline bool pt_has_times(const struct trace *trace)
     return !trace->pt_setup.control || trace->pt_setup.control & RTIT_CTL_TSC_EN;
 }
 
-/*
- * An empty trace on a file that may still grow, or not be there yet. pt_each_chunk() then reads
- * it, and returns when the run has ended.
- */
-NEVER_NULL struct trace *trace_follow(const char *path);
-
+/* A trace that is still unread is followed to its end (follow.h). */
 void pt_each_chunk(struct trace *trace, const struct chunk_visitor *visitor);
