@@ -16,7 +16,6 @@ struct cell {
 struct page_data {
     struct json *json;
     struct profile *profile;
-    u64 duration_ns;
     ARRAY(struct cell) cells;
     struct map cell_indexes;
     u32 *places_in_order; /* for each node, its place in a walk of the tree */
@@ -27,8 +26,7 @@ static void add_to_cell(void *context, const struct trace_sample *sample, u32 no
                         struct cost cost)
 {
     struct page_data *data = context;
-    u64 ns = MIN(trace_ns(data->profile->trace, sample->time), data->duration_ns - 1);
-    u32 slot = (u32)((unsigned __int128)ns * TIME_SLOTS / data->duration_ns);
+    u32 slot = profile_time_slot(data->profile, sample->time);
     union map_value *index = map_slot(&data->cell_indexes, node, (u64)sample->thread << 32 | slot);
 
     if (!index->number) {
@@ -93,11 +91,11 @@ static void put_source(struct json *json, const struct export *export, const str
     struct page_data data = {
         .json = json,
         .profile = profile_new(export->trace, export->options),
-        .duration_ns = MAX(run_duration_ns(export->trace), 1),
     };
 
     data.profile->on_add = add_to_cell;
     data.profile->on_add_context = &data;
+    data.profile->time_slots = TIME_SLOTS;
     source->feed(source, data.profile);
     profile_settle(data.profile);
     data.places_in_order = xcalloc(data.profile->tree.nodes.count, sizeof(u32));

@@ -50,10 +50,11 @@ static void add_events(struct conversion *conversion)
     perf_write_pt(conversion->export, &conversion->writer);
     /* perf reads no file that has no event. */
     if (!conversion->writer.events.count)
-        perf_add_event(
-            &conversion->writer,
-            &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
-            "dummy");
+        perf_add_event(&conversion->writer,
+                       &(struct perf_event_attr){.type = PERF_TYPE_SOFTWARE,
+                                                 .config = PERF_COUNT_SW_DUMMY,
+                                                 .exclude_kernel = true},
+                       "dummy");
 }
 
 /* perf looks a return address up as it is, so it gets the byte before: that is in the call. */
@@ -93,6 +94,12 @@ static void write_sample(struct conversion *conversion, const struct trace_sampl
     perf_end_record(writer);
 }
 
+static void end_round(struct perf_writer *writer)
+{
+    perf_begin_record(writer, RECORD_FINISHED_ROUND, 0);
+    perf_end_record(writer);
+}
+
 static void convert_sample(void *context, const struct trace_sample *sample)
 {
     struct conversion *conversion = context;
@@ -103,10 +110,8 @@ static void convert_sample(void *context, const struct trace_sample *sample)
         return;
     perf_process_advance(&conversion->process, sample->time);
     write_sample(conversion, sample, id);
-    if (++conversion->sample_count % SAMPLES_PER_ROUND == 0) {
-        perf_begin_record(&conversion->writer, RECORD_FINISHED_ROUND, 0);
-        perf_end_record(&conversion->writer);
-    }
+    if (++conversion->sample_count % SAMPLES_PER_ROUND == 0)
+        end_round(&conversion->writer);
 }
 
 static void write_losses(struct conversion *conversion)
@@ -136,5 +141,6 @@ void export_perf(const struct export *export)
     trace_each_sample_by_time(export->trace, convert_sample, &conversion);
     perf_process_close(&conversion.process);
     write_losses(&conversion);
+    end_round(&conversion.writer); /* perf takes a file with no record for a broken one */
     perf_writer_close(&conversion.writer);
 }

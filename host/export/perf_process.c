@@ -3,8 +3,10 @@
 #include <limits.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/export/stand_in.h"
+#include "host/trace/globals.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/text.h"
@@ -27,17 +29,27 @@ struct process_change {
     const struct mapping *mapping;
 };
 
+/* The name is the trace's word, and need not be one that a file can have. */
+static const char *stand_in_name(const struct object *object)
+{
+    const char *name = object->name;
+
+    if (object->kind != OBJECT_FILE)
+        return object->kind == OBJECT_KERNEL ? "kernel.elf" : "vdso.so";
+    return name[strspn(name, ".")] && strlen(name) <= NAME_MAX ? name : "unnamed";
+}
+
 static const char *write_stand_in(struct perf_process *process, struct object *object)
 {
     struct pool *pool = &process->writer->trace->pool;
     const char *folder = pool_printf(pool, "%s/%u", process->stand_in_folder, object->id);
-    const char *path = pool_printf(pool, "%s/%s", folder,
-                                   object->kind == OBJECT_FILE     ? object->name
-                                   : object->kind == OBJECT_KERNEL ? "kernel.elf"
-                                                                   : "vdso.so");
+    const char *path = pool_printf(pool, "%s/%s", folder, stand_in_name(object));
 
+    /* A run of the same name may have returned links to this folder, and they lead anywhere. */
     mkdir(process->stand_in_folder, ACCESSPERMS);
+    unlink(folder);
     mkdir(folder, ACCESSPERMS);
+    unlink(path);
 
     FILE *file = output_open(path);
     stand_in_write(file, object);
@@ -186,7 +198,32 @@ static void add_change(struct perf_process *process, struct process_change chang
     *array_push(&process->changes) = change;
 }
 
-static void list_changes(struct perf_process *process, const struct trace *trace)
+static void add_mapping(struct perf_process *process, const struct mapping *mapping)
+{
+    add_change(process, (struct process_change){.time = mapping->time,
+                                                .kind = CHANGE_MAPPING,
+                                                .thread = PROCESS_ID,
+                                                .mapping = mapping});
+}
+
+/* perf names data only in a file's mapping, so one is laid over each .bss. */
+static void list_mappings(struct perf_process *process, struct trace *trace)
+{
+    struct globals globals = globals_of(trace);
+    struct mapping bss;
+
+    for (size_t i = 0; i < trace->mappings.all.count; i++) {
+        const struct mapping *mapping = trace->mappings.all.items[i];
+
+        if (mapping->kind != MAPPING_NONE)
+            add_mapping(process, mapping);
+        if (globals_bss_in(&globals, mapping, &bss))
+            add_mapping(process, memcpy(pool_alloc(&trace->pool, sizeof(bss)), &bss, sizeof(bss)));
+    }
+    globals_release(&globals);
+}
+
+static void list_threads(struct perf_process *process, const struct trace *trace)
 {
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct trace_thread *thread = &trace->threads.items[i];
@@ -203,15 +240,6 @@ static void list_changes(struct perf_process *process, const struct trace *trace
                                     .thread = thread->id,
                                     .name = thread->names.items[j].text});
     }
-    for (size_t i = 0; i < trace->mappings.all.count; i++) {
-        const struct mapping *mapping = trace->mappings.all.items[i];
-
-        if (mapping->kind != MAPPING_NONE)
-            add_change(process, (struct process_change){.time = mapping->time,
-                                                        .kind = CHANGE_MAPPING,
-                                                        .thread = PROCESS_ID,
-                                                        .mapping = mapping});
-    }
 }
 
 static int compare_changes(const void *first, const void *second)
@@ -225,9 +253,10 @@ struct perf_process perf_process_open(struct perf_writer *writer, const char *ou
 {
     struct perf_process process = {.writer = writer};
 
-    if (strcmp(output_path, "-") != 0)
+    if (output_is_plain_file(output_path))
         process.stand_in_folder = pool_printf(&writer->trace->pool, "%s.files", output_path);
-    list_changes(&process, writer->trace);
+    list_threads(&process, writer->trace);
+    list_mappings(&process, writer->trace);
     array_sort(&process.changes, compare_changes);
     write_kernel(&process);
     return process;

@@ -11,7 +11,7 @@ struct perf_process {
     struct map paths; /* what perf is to open for each object */
 };
 
-/* Files that are gone or have changed get stand-ins in OUTPUT_PATH.files/, unless that is "-". */
+/* Files that are gone or have changed get stand-ins in OUTPUT_PATH.files/, beside a plain file. */
 struct perf_process perf_process_open(struct perf_writer *writer, const char *output_path);
 
 /* Writes what happened up to `time`, a TSC value, and was not written yet. */

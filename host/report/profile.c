@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/report/phrases.h"
+
 /* Most of a stack is the same as the one before it, and most of its places were seen before. */
 struct profile_memo {
     struct map labels, groups;
@@ -200,6 +202,17 @@ void profile_add(struct profile *profile, const struct trace_sample *sample, u64
     cost_add(&profile->tree.nodes.items[node].self, cost);
     if (profile->on_add)
         profile->on_add(profile->on_add_context, sample, node, cost);
+}
+
+u32 profile_time_slot(const struct profile *profile, u64 time)
+{
+    if (!profile->time_slots)
+        return 0;
+
+    u64 duration = MAX(run_duration_ns(profile->trace), 1);
+    u64 ns = MIN(trace_ns(profile->trace, time), duration - 1);
+
+    return (u32)((unsigned __int128)ns * profile->time_slots / duration);
 }
 
 void profile_add_calls(struct profile *profile, const struct trace_sample *sample, u64 count)

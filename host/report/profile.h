@@ -55,6 +55,7 @@ struct profile {
     /* Optional: sees where each accepted sample went. */
     void (*on_add)(void *context, const struct trace_sample *sample, u32 node, struct cost cost);
     void *on_add_context;
+    u32 time_slots; /* it tells so many equal parts of the run apart: merge only within one */
 
     struct profile_memo *memo;
 };
@@ -65,6 +66,9 @@ void profile_free(struct profile *profile);
 
 /* Adds `count` samples like this one, each weighing its period. The addresses are not read. */
 void profile_add(struct profile *profile, const struct trace_sample *sample, u64 count);
+
+/* Which of `time_slots` a TSC value lies in. */
+u32 profile_time_slot(const struct profile *profile, u64 time);
 
 /* For a source that sees every call: the leaf's function was entered `count` times. */
 void profile_add_calls(struct profile *profile, const struct trace_sample *sample, u64 count);

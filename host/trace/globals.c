@@ -67,11 +67,12 @@ static const struct data_object *global_in(struct globals *globals,
     return slot->pointer;
 }
 
-/* .bss is anonymous memory, so the way to a variable leads through its file's code. */
-const struct data_object *globals_find(struct globals *globals, u64 address, u64 time)
+/* .bss is anonymous memory, so the way to a segment leads through its file's code. */
+static const struct segment *segment_at(const struct globals *globals, u64 address, u64 time,
+                                        const struct loaded_file **owner)
 {
     for (size_t i = 0; i < globals->files.count; i++) {
-        const struct loaded_file *loaded = &globals->files.items[i];
+        const struct loaded_file *loaded = *owner = &globals->files.items[i];
         const struct segment *segment =
             segment_find(object_tables(loaded->code->object), address - loaded->bias);
         const struct mapping *now =
@@ -79,9 +80,38 @@ const struct data_object *globals_find(struct globals *globals, u64 address, u64
                     : NULL;
 
         if (now && now->object == loaded->code->object && now->start == loaded->code->start)
-            return global_in(globals, loaded, segment, address);
+            return segment;
     }
     return NULL;
+}
+
+const struct data_object *globals_find(struct globals *globals, u64 address, u64 time)
+{
+    const struct loaded_file *loaded;
+    const struct segment *segment = segment_at(globals, address, time, &loaded);
+
+    return segment ? global_in(globals, loaded, segment, address) : NULL;
+}
+
+bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
+                    struct mapping *bss)
+{
+    const struct loaded_file *loaded;
+    const struct segment *segment =
+        memory->kind == MAPPING_ANONYMOUS && !(memory->access & MAPPING_EXECUTE)
+            ? segment_at(globals, memory->start, memory->time, &loaded)
+            : NULL;
+
+    if (!segment)
+        return false;
+
+    u64 skipped = memory->start - loaded->bias - segment->address;
+    *bss = *memory;
+    bss->kind = MAPPING_FILE;
+    bss->object = loaded->code->object;
+    bss->offset = segment->offset + skipped;
+    bss->size = MIN(memory->size, segment->memory_size - skipped);
+    return true;
 }
 
 void globals_release(struct globals *globals)

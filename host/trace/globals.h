@@ -20,4 +20,8 @@ struct globals globals_of(struct trace *trace);
 /* Where no symbol covers the address, the whole segment stands in. NULL outside every segment. */
 const struct data_object *globals_find(struct globals *globals, u64 address, u64 time);
 
+/* If `memory` starts in a file's .bss, gives that part as if the file went on so far. */
+bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
+                    struct mapping *bss);
+
 void globals_release(struct globals *globals);

@@ -13,7 +13,7 @@ import pytest
 
 from harness import BARETRACE, BUILD, baretrace, folded, record, require, run, workload
 from live import started, wait_until
-from synthetic import COUNTER, MS, Mapped, Synthetic
+from synthetic import COUNTER, MAGIC, MS, Mapped, Synthetic
 from synthetic_ibs import known_accesses
 from test_report import known_run
 
@@ -106,6 +106,27 @@ def test_perf_names_a_program_and_a_kernel_that_are_gone():
     os.remove("prog")
     alone = shutil.copy(BARETRACE, Path.cwd())
     assert perf_counts(command=alone) == {"[k] crc32_of": 7, "[.] burn": 5}
+
+
+def test_stand_ins_stay_in_their_folder():
+    kernel_run()
+    os.remove("prog")
+    os.mkdir("elsewhere")
+    os.mkdir("perf.data.files")
+    for number in range(4):
+        os.symlink("../elsewhere", f"perf.data.files/{number}")
+    os.symlink("out", "link")
+
+    assert perf_counts()["[.] burn"] == 5 and not os.listdir("elsewhere")
+    assert "lack symbols" in baretrace("export", "--format", "perf", "-o", "link").stderr
+    assert not Path("link.files").exists()
+
+
+def test_perf_reads_the_export_of_a_trace_with_nothing_in_it():
+    Path("baretrace.data").write_bytes(MAGIC)
+    baretrace("export", "-o", "perf.data")
+    result = run(require("perf"), "script")
+    assert (result.stdout, result.stderr) == (b"", "")
 
 
 def test_perf_sees_threads_cpus_build_ids_losses_and_instructions():

@@ -1,6 +1,9 @@
 """The HTML report and the SVG flame graph, in a browser."""
 
 import itertools
+import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +11,7 @@ from browser import Page
 from harness import baretrace, require, workload
 from synthetic import Synthetic
 from test_report import known_run
+from traced import record_pt, report_rows, scenes
 
 ROW_HEIGHT = 19
 
@@ -95,3 +99,17 @@ def test_page_holds_100000_distinct_stacks():
         page.click("#invert")
         assert click_frame(page, 0.155, 2).endswith(": 1,000 samples, 1.00%")
         assert page.errors == []
+
+
+def test_timeline_of_pt_has_each_instruction_at_its_time():
+    record_pt(scenes(), "phases")
+    baretrace("export", "-o", "page.html")
+    data = json.loads(re.search(r'application/json">(.*?)</script>', Path("page.html").read_text(),
+                                re.S)[1])
+    cells = data["sources"][0]["cells"]
+
+    for percent in range(10, 100, 10):
+        early = sum(count for slot, count in zip(cells[2::5], cells[3::5])
+                    if slot < data["slots"] * percent // 100)
+        assert early == pytest.approx(
+            sum(row["self"] for row in report_rows("--time", f",{percent}%")), rel=0.001)

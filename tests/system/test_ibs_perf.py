@@ -2,11 +2,12 @@
 
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from harness import baretrace, require, run, workload
-from memory import PROFILES, TWO_NODES, dumped, record_ibs
+from memory import PROFILES, TWO_NODES, by_name, dumped, mem, record_ibs
 from synthetic_ibs import (FETCHES, HEAP, LOCAL_LATENCY, MIB, OPS, REMOTE_LATENCY, SyntheticIbs,
                            known_accesses)
 from test_vpmu_linux import linux, with_ibs  # noqa: F401 (pytest finds the fixture here)
@@ -125,3 +126,18 @@ def test_perf_mem_report_gives_the_levels_weights_and_addresses():
 
     for row, (samples, level, function, weight, data) in zip(rows, expected, strict=True):
         assert re.search(rf"% +{samples} .*{level}.* {function} +{weight} .*{data:x} +L1 hit", row)
+
+
+def test_perf_mem_report_names_variables_beyond_the_file():
+    """Also once the program is gone."""
+    Path("app.c").write_text("""volatile long in_bss[50000];
+        int main(void) { for (int i = 0; i < 300000; i++) in_bss[40000]++; }""")
+    run(require("gcc"), "-O1", "app.c", "-o", "app")
+    record_ibs("./app", terms="mem,user,period=4096")
+    ours = by_name(mem()["objects"])["in_bss"]["samples"]
+
+    for _ in range(2):
+        baretrace("export", "--format", "perf", "-o", "perf.data")
+        assert re.search(rf"% +{ours} +\[.\] in_bss\+{8 * 40000:#x} +app",
+                         "\n".join(mem_report("symbol_daddr,dso_daddr")))
+        Path("app").unlink(missing_ok=True)
