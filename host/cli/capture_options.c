@@ -5,6 +5,7 @@
 #include "host/cli/counter_options.h"
 #include "host/cli/ibs_options.h"
 #include "host/cli/pt_options.h"
+#include "host/report/phrases.h"
 #include "host/util/quantity.h"
 #include "lib/wire/sample.h"
 
@@ -25,8 +26,7 @@ static struct {
     bool wants_stacks, user_stacks_only, lossless, start_disabled;
 } chosen = {.frequency = DEFAULT_FREQUENCY};
 
-/* In the order of enum call_graph and enum timer_source. */
-static const char *const call_graphs[] = {"auto", "fp", "cfi", "none", NULL};
+/* In the order of enum timer_source. */
 static const char *const timer_sources[] = {"auto", "hpet", "pit", "ipi", "maskable", NULL};
 
 static void take_frequency(const struct option_use *use)
@@ -41,6 +41,8 @@ static void take_call_graph(const struct option_use *use)
 {
     if (!strcmp(use->value, "dwarf")) /* perf's name for it */
         chosen.call_graph = CALL_GRAPH_CFI;
+    else if (strchr(use->value, ','))
+        option_fail(use, "no stack is copied, so it takes no size; --max-stack sets the depth");
     else
         take_choice(use);
 }
@@ -96,7 +98,7 @@ static const struct option_spec sampling_specs[] = {
     {"call-graph", 0, "MODE",
      "how stacks are walked: auto (unwind tables, else frame pointers; the default), fp, cfi or "
      "none",
-     take_call_graph, .target = &chosen.call_graph, .choices = call_graphs},
+     take_call_graph, .target = &chosen.call_graph, .choices = call_graph_names},
     {"stacks", 'g', NULL, "record stacks, as is the default", take_flag,
      .target = &chosen.wants_stacks},
     {"max-stack", 0, "N", "cut stacks after N frames (default 512)", take_number,

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "host/cli/reader_options.h"
 #include "host/pack/functions.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"

@@ -13,6 +13,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/quantity.h"
+#include "host/util/text.h"
 
 static const char *output;
 static struct word_list earlier_traces;
@@ -93,14 +94,17 @@ static void reject_job_options(void)
 
 static void say_what_comes_next(u64 size, bool has_job, bool is_disk)
 {
+    char *word = text_quoted(output);
+
     log_note("wrote %s (%s), which %s", output, format_size(size).text,
              has_job ? "runs its job at boot" : "waits for jobs");
     if (is_disk)
-        log_note("copy it to a stick with: dd if=%s of=/dev/STICK bs=1M conv=fsync", output);
+        log_note("copy it to a stick with: dd if=%s of=/dev/STICK bs=1M conv=fsync", word);
     if (has_job)
-        log_note("get the trace with: baretrace pull --image %s CONSOLE", output);
+        log_note("get the trace with: baretrace pull --image %s CONSOLE", word);
     else
         log_note("run a job with: baretrace record --target CONSOLE -- PROG ARGS");
+    free(word);
 }
 
 static int run_image(char **command)

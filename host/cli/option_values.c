@@ -103,3 +103,17 @@ void take_choice(const struct option_use *use)
         option_fail(use, "no such choice; did you mean '%s'?", nearest.best);
     option_fail(use, "choose one of %.*s", (int)all.size, all.data);
 }
+
+size_t index_of_word(const struct option_use *use, const char *word, const char *const *names)
+{
+    struct suggestion suggestion = {.typed = word};
+
+    for (size_t i = 0; names[i]; i++) {
+        if (!strcmp(word, names[i]))
+            return i;
+        suggestion_offer(&suggestion, names[i]);
+    }
+    if (suggestion.best)
+        option_fail(use, "\"%s\" is unknown; did you mean %s?", word, suggestion.best);
+    option_fail(use, "\"%s\" is unknown; --help lists the choices", word);
+}

@@ -8,6 +8,7 @@
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/suggest.h"
+#include "host/util/which.h"
 
 static ARRAY(struct option_use) given;
 
@@ -134,9 +135,41 @@ static void check_operands(const struct command *command, char **operands, size_
         fail("%s: %s; usage: baretrace %s %s", command->name,
              command->takes_program ? "no program to run" : "an argument is missing", command->name,
              command->usage);
+    if (count > command->max_operands && find_by_name(command, "input") && !option_given("input"))
+        fail("%s takes no operand; to read %s, put -i before it", command->name,
+             operands[command->max_operands]);
     if (count > command->max_operands && !command->takes_program)
         fail("%s: unexpected argument '%s'; usage: baretrace %s %s", command->name,
              operands[command->max_operands], command->name, command->usage);
+}
+
+static bool is_command(const char *word)
+{
+    char *path = which(word);
+    bool is_found = path;
+
+    free(path);
+    return is_found;
+}
+
+static bool has_separator(char **words)
+{
+    while (*words && strcmp(*words, "--") != 0)
+        words++;
+    return *words;
+}
+
+/* In `--pt mode=stop -- PROG` and `--itrace b`, the word can only be meant as the value. */
+static void refuse_detached_value(const struct command *command, char **rest)
+{
+    const struct option_use *last = &given.items[given.count - 1];
+    const char *word = *rest;
+
+    if (last->value || !option_value_is_optional(last->spec) || !word || word[0] == '-')
+        return;
+    if (command->takes_program ? has_separator(rest) && !strchr(word, '/') && !is_command(word)
+                               : !command->max_operands)
+        fail("%s %s: join the two, as in %s=%s", last->spelling, word, last->spelling, word);
 }
 
 char **options_parse(const struct command *command, char **words)
@@ -155,6 +188,7 @@ char **options_parse(const struct command *command, char **words)
             options_ended = true;
         } else if (word[1] == '-') {
             take_long(command, word, &words);
+            refuse_detached_value(command, words);
         } else {
             take_letters(command, word, &words);
         }

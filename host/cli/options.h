@@ -53,6 +53,9 @@ void take_choice(const struct option_use *use);  /* unsigned: the index in `choi
 /* For an option with a `take` of its own. Prints "SPELLING VALUE: " and the rest. */
 PRINTF_LIKE(2, 3) _Noreturn void option_fail(const struct option_use *use, const char *format, ...);
 
+/* Fails with the nearest name unless `word` is one of `names`, which end in NULL. */
+size_t index_of_word(const struct option_use *use, const char *word, const char *const *names);
+
 /* By long name. False for an option that this subcommand does not have. */
 bool option_given(const char *name);
 

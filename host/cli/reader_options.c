@@ -3,7 +3,6 @@
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/quantity.h"
-#include "host/util/suggest.h"
 #include "host/util/text.h"
 
 const char *input_path = DEFAULT_TRACE_PATH;
@@ -108,20 +107,6 @@ static void take_time(const struct option_use *use)
         filter->until.value <= filter->from.value)
         option_fail(use, "the end must be later than the start");
     free(from);
-}
-
-size_t index_of_word(const struct option_use *use, const char *word, const char *const *names)
-{
-    struct suggestion suggestion = {.typed = word};
-
-    for (size_t i = 0; names[i]; i++) {
-        if (!strcmp(word, names[i]))
-            return i;
-        suggestion_offer(&suggestion, names[i]);
-    }
-    if (suggestion.best)
-        option_fail(use, "\"%s\" is unknown; did you mean %s?", word, suggestion.best);
-    option_fail(use, "\"%s\" is unknown; --help lists the choices", word);
 }
 
 /* Ours and perf's names for each. A trace's events always get a section each. */

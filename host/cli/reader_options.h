@@ -16,6 +16,3 @@ void take_no_inline(const struct option_use *use);
 
 /* A double, from 0 to 100, with or without "%". */
 void take_percent(const struct option_use *use);
-
-/* Fails with the nearest name unless `word` is one of `names`, which end in NULL. */
-size_t index_of_word(const struct option_use *use, const char *word, const char *const *names);

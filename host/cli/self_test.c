@@ -7,6 +7,7 @@
 
 #include "host/cli/command.h"
 #include "host/cli/machine_options.h"
+#include "host/report/phrases.h"
 #include "host/self_test/checks.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
@@ -98,7 +99,6 @@ static struct attempt attempt(const struct check *check, const char *machine)
 
 static void print_processor(const struct trace *trace)
 {
-    static const char *const pmus[] = {"none", "emulated", "hardware"};
     const struct cpuid_table *cpuid = &trace->cpus[0]->cpuid;
     struct cpu_identity cpu = cpuid_identity(cpuid);
     struct cpu_features features = cpuid_features(cpuid);
@@ -110,7 +110,7 @@ static void print_processor(const struct trace *trace)
            features.invariant_tsc ? ", invariant TSC" : "", features.xsave ? ", XSAVE" : "",
            features.nx ? ", NX" : "", features.smep ? ", SMEP" : "", features.smap ? ", SMAP" : "");
     printf(ROW "%.3f MHz\n", "TSC", (double)trace->run.tsc_hz / 1e6);
-    printf(ROW "%s\n", "PMU", pmus[trace->pmu]);
+    printf(ROW "%s\n", "PMU", pmu_kind_names[trace->pmu]);
     free(brand);
 }
 

@@ -11,6 +11,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/path.h"
+#include "host/util/text.h"
 #include "host/util/which.h"
 #include "lib/string.h"
 
@@ -43,7 +44,7 @@ static _Noreturn void refuse_script(const char *name, const char *path, struct b
     if (after_env && after_env < strchr(line, '\0'))
         interpreter = after_env + strlen(strncmp(after_env, "/env -S ", 8) ? "/env " : "/env -S ");
     cannot_run("%s is a script, not an ELF program; name its interpreter: -- %s %s", name,
-               interpreter, path);
+               interpreter, text_quoted(path));
 }
 
 static const char *machine_name(u16 machine)
@@ -101,7 +102,7 @@ static void check_program(const char *name, const char *path)
         refuse_script(name, path, content);
     check_format(name, content);
     if (access(path, X_OK))
-        cannot_run("%s is not executable; try chmod +x %s", name, path);
+        cannot_run("%s is not executable; try chmod +x %s", name, text_quoted(path));
     unmap_file(content);
 }
 

@@ -16,8 +16,6 @@ const struct info_part *const info_parts[] = {
     NULL,
 };
 
-const char *const call_graph_names[] = {"auto", "fp", "cfi", "none"};
-
 void overview_add(struct overview *overview, const char *label, const char *format, ...)
 {
     va_list values;

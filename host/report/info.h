@@ -30,8 +30,6 @@ struct info_part {
 /* Ends in NULL. */
 extern const struct info_part *const info_parts[];
 
-extern const char *const call_graph_names[];
-
 void print_fact(const struct screen *screen, const struct fact *fact);
 void info_print(const struct screen *screen, struct trace *trace);
 void info_print_json(FILE *out, struct trace *trace);

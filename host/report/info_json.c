@@ -63,13 +63,12 @@ static void put_run(struct json *json, struct trace *trace)
 
 static void put_machine(struct json *json, struct trace *trace)
 {
-    static const char *const pmus[] = {"none", "emulated", "hardware"};
     const struct run_message *run = &trace->run;
     char *build_id = text_of_hex(run->kernel_build_id);
 
     json_text(json, "machine", trace->machine);
     json_text(json, "transport", trace->transport);
-    json_text(json, "pmu", pmus[trace->pmu]);
+    json_text(json, "pmu", pmu_kind_names[trace->pmu]);
     json_text(json, "processor", phrase_for_processor(trace));
     json_number(json, "cpus", run->cpu_count);
     json_bool(json, "service_cpu", run->has_service_cpu);

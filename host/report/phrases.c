@@ -9,6 +9,9 @@
 
 #define MOST_LISTED 8
 
+const char *const call_graph_names[] = {"auto", "fp", "cfi", "none", NULL};
+const char *const pmu_kind_names[] = {"none", "emulated", "hardware"};
+
 /* Joins with a comma; `list` starts as "". */
 static const char *joined(struct trace *trace, const char *list, const char *item)
 {

@@ -3,6 +3,9 @@
 
 #include "host/trace/accounts.h"
 
+/* By enum call_graph, with NULL after them; and by enum pmu_kind. */
+extern const char *const call_graph_names[], *const pmu_kind_names[];
+
 /* The trace owns each of these. */
 
 /* "cpu-clock at 999 Hz by HPET NMI" */

@@ -145,29 +145,17 @@ struct object *trace_program(const struct trace *trace)
     return earliest ? earliest->object : NULL;
 }
 
-static void append_quoted(struct buffer *line, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-    size_t quotes = !*word || word[strspn(word, plain)];
-
-    buffer_append(line, "'", quotes);
-    for (; *word; word++) {
-        if (*word == '\'')
-            buffer_append(line, "'\\'", strlen("'\\'"));
-        buffer_append(line, word, 1);
-    }
-    buffer_append(line, "'", quotes);
-}
-
 const char *trace_command(struct trace *trace)
 {
     struct bytes words = trace->run.command; /* the pool's copy ends in a NUL of its own */
     struct buffer line = {0};
 
     for (size_t at = 0; at < words.size; at += strlen((const char *)words.data + at) + 1) {
+        char *word = text_quoted((const char *)words.data + at);
+
         buffer_append(&line, " ", at > 0);
-        append_quoted(&line, (const char *)words.data + at);
+        buffer_append(&line, word, strlen(word));
+        free(word);
     }
 
     const char *command = pool_text(&trace->pool, bytes_of_buffer(&line));

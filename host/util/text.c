@@ -166,3 +166,21 @@ struct grouped_number grouped(u64 number)
     }
     return result;
 }
+
+char *text_quoted(const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    size_t quotes = !*word || word[strspn(word, plain)];
+    struct buffer text = {0};
+
+    buffer_append(&text, "'", quotes);
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_append(&text, "'\\'", strlen("'\\'"));
+        buffer_append(&text, word, 1);
+    }
+    buffer_append(&text, "'", quotes);
+    buffer_append(&text, "", 1);
+    return (char *)text.data;
+}

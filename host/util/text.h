@@ -15,6 +15,9 @@ NEVER_NULL char *text_made_safe(struct bytes bytes);
 /* Two digits a byte. The caller frees it. */
 NEVER_NULL char *text_of_hex(struct bytes bytes);
 
+/* As one word for a shell. The caller frees it. */
+NEVER_NULL char *text_quoted(const char *word);
+
 /* The rest take safe text. */
 
 /* How many terminal columns it fills. */

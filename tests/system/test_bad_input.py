@@ -73,6 +73,12 @@ def test_folder_pipe_and_unexecutable_file_cannot_run():
     assert "chmod +x" in refused("record", program(patched(), 0o644), status=126)
 
 
+def test_advice_quotes_a_path_for_the_shell():
+    shutil.copyfile(require("true"), "my app")
+    assert "chmod +x './my app'" in refused("record", "./my app", status=126)
+    assert "--image 'my job.efi' " in baretrace("image", "-o", "my job.efi", "true").stderr
+
+
 def test_missing_library_is_named():
     Path("a.c").write_text("int main(void) { return 0; }")
     run("gcc", "-shared", "a.c", "-o", "libfoo.so.2")
@@ -109,6 +115,12 @@ def test_missing_loader_is_named():
     ("record --machine tcg -o - true", "standard output"),
     ("record --machine tcg -o no/folder true", "cannot write no/folder"),
     ("record", "no program"),
+    ("record --pt mode=stop -- true", "--pt=mode=stop"),
+    ("record --ibs fetch --cpus 2 -- true", "--ibs=fetch"),
+    ("record --call-graph dwarf,8192 true", "takes no size"),
+    ("script --itrace b", "--itrace=b"),
+    ("info other.data", "put -i before it"),
+    ("export -o -", "--format to write to standard output"),
 ])
 def test_bad_command_line_is_explained(words, expected):
     assert expected in refused(*words.split())
