@@ -1,6 +1,7 @@
 #include "host/link/sorter.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Past this, a missing frame is no longer waited for. */
 #define MAX_HELD_SIZE (64 * MIB)
@@ -10,8 +11,10 @@ static size_t cost_of(const struct frame *frame)
     return sizeof(struct held_frame) + frame->payload.size;
 }
 
-static bool precedes(const struct held_frame *a, const struct held_frame *b)
+static bool precedes(const void *earlier, const void *later)
 {
+    const struct held_frame *a = earlier, *b = later;
+
     return a->epoch != b->epoch ? a->epoch < b->epoch : a->frame.sequence < b->frame.sequence;
 }
 
@@ -22,38 +25,22 @@ void sorter_add(struct sorter *sorter, const struct frame *frame, u64 now)
     sorter->newest_run = frame->run;
     sorter->held_size += cost_of(frame);
 
-    struct held_frame held = {sorter->newest_epoch, now, *frame};
-    held.frame.payload.data = (u8 *)text_of_bytes(frame->payload);
-
-    size_t place = sorter->heap.count;
-    (void)array_push(&sorter->heap);
-    for (; place && precedes(&held, &sorter->heap.items[(place - 1) / 2]); place = (place - 1) / 2)
-        sorter->heap.items[place] = sorter->heap.items[(place - 1) / 2];
-    sorter->heap.items[place] = held;
+    struct held_frame *held = xcalloc(1, cost_of(frame));
+    *held = (struct held_frame){sorter->newest_epoch, now, *frame};
+    held->frame.payload.data = memcpy(held->payload, frame->payload.data, frame->payload.size);
+    heap_add(&sorter->heap, held, precedes);
 }
 
 const struct held_frame *sorter_first(const struct sorter *sorter)
 {
-    return sorter->heap.count ? sorter->heap.items : NULL;
+    return sorter->heap.count ? sorter->heap.items[0] : NULL;
 }
 
 static void remove_first(struct sorter *sorter)
 {
-    struct held_frame *heap = sorter->heap.items;
-    struct held_frame last = heap[--sorter->heap.count];
-    size_t place = 0;
-
-    free(sorter->lent); /* NOLINT(clang-analyzer-unix.Malloc): no payload is in the heap twice */
-    sorter->lent = (void *)heap[0].frame.payload.data;
-    sorter->held_size -= cost_of(&heap[0].frame);
-    for (size_t child = 1; child < sorter->heap.count; place = child, child = 2 * place + 1) {
-        if (child + 1 < sorter->heap.count && precedes(&heap[child + 1], &heap[child]))
-            child++;
-        if (!precedes(&heap[child], &last))
-            break;
-        heap[place] = heap[child];
-    }
-    heap[place] = last;
+    free(sorter->lent);
+    sorter->lent = heap_take(&sorter->heap, precedes);
+    sorter->held_size -= cost_of(&sorter->lent->frame);
 }
 
 bool sorter_take(struct sorter *sorter, bool skips_gap, struct frame *frame)
@@ -79,7 +66,7 @@ bool sorter_take(struct sorter *sorter, bool skips_gap, struct frame *frame)
 void sorter_free(struct sorter *sorter)
 {
     for (size_t i = 0; i < sorter->heap.count; i++)
-        free((void *)sorter->heap.items[i].frame.payload.data);
+        free(sorter->heap.items[i]);
     free(sorter->heap.items);
     free(sorter->lent);
 }

@@ -1,23 +1,24 @@
 /* Puts overheard frames in order and drops repeats. A log may hold resent frames and many runs. */
 #pragma once
 
-#include "host/util/memory.h"
+#include "host/util/heap.h"
 #include "lib/wire/frame.h"
 
 struct held_frame {
     u64 epoch; /* counts the changes of run before it */
     u64 arrived_at;
     struct frame frame;
+    u8 payload[];
 };
 
 /* A zeroed one is empty. */
 struct sorter {
-    ARRAY(struct held_frame) heap;
+    pointer_heap heap;
     size_t held_size;
     u64 newest_epoch, epoch;
     u32 newest_run;
     u64 next;
-    void *lent;
+    struct held_frame *lent;
 };
 
 void sorter_add(struct sorter *sorter, const struct frame *frame, u64 now);

@@ -12,10 +12,9 @@
 
 /* A vendor's first profile is its default. */
 static const struct vpmu_profile profiles[] = {
-    {"intel:skylake", INTEL_CPU, .has_pt = true},   {"intel:broadwell", INTEL_CPU, .has_pt = true},
-    {"intel:alderlake", INTEL_CPU, .has_pt = true}, {"intel:yonah", INTEL_CPU, .has_pt = false},
-    {"amd:zen3", AMD_CPU, .has_ibs = true},         {"amd:zen4", AMD_CPU, .has_ibs = true},
-    {"amd:k10", AMD_CPU, .has_ibs = true},
+    {"intel:skylake", INTEL_CPU}, {"intel:broadwell", INTEL_CPU}, {"intel:alderlake", INTEL_CPU},
+    {"intel:yonah", INTEL_CPU},   {"amd:zen3", AMD_CPU},          {"amd:zen4", AMD_CPU},
+    {"amd:k10", AMD_CPU},
 };
 
 const struct vpmu_profile *vpmu_profile_find(const char *name)

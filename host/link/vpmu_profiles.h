@@ -6,8 +6,6 @@
 struct vpmu_profile {
     const char *name;     /* as `--machine` and the plugin spell it: "intel:skylake" */
     const char *qemu_cpu; /* the value for QEMU's -cpu */
-    bool has_pt;
-    bool has_ibs;
 };
 
 /* Also takes a bare "intel" or "amd", for that vendor's default. NULL if there is none. */

@@ -137,7 +137,7 @@ static u32 label_group(struct profile *profile, const struct trace_sample *sampl
     unsigned grouping = profile->options->grouping;
     struct pool *pool = &profile->trace->pool;
     const char *thread = trace_thread_name(profile->trace, sample->thread, UINT64_MAX);
-    struct label label = {.name = "", .detail = "", .is_group = true, .thread = sample->thread};
+    struct label label = {.name = "", .detail = "", .is_group = true};
 
     if (grouping & GROUP_BY_THREAD)
         label.name = pool_printf(pool, "%s/%u", thread, sample->thread);

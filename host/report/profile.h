@@ -40,7 +40,6 @@ struct label {
     const char *detail; /* the object; for a line, its function; else "" */
     bool is_kernel, is_inlined, is_group;
     const struct place *place; /* the first seen under this label, or NULL */
-    u32 thread;                /* of a group by thread */
 };
 
 struct profile {

@@ -46,10 +46,7 @@ void print_rows(const struct screen *screen, const struct profile *profile, cons
 void print_tree(const struct screen *screen, const struct report *report,
                 const struct section *section);
 
-/* Its name, marked where it is inlined, in at most `width` columns. Returns how many. */
-size_t print_label(const struct screen *screen, const struct label *label, size_t width);
-
-/* The same, with a mark on the kernel's code, for where no column names the file. */
+/* Its name in at most `width` columns, marked where it is inlined or the kernel's. */
 void print_marked_label(const struct screen *screen, const struct label *label, size_t width);
 
 /* As a percentage of all that the filter let through. */

@@ -24,7 +24,7 @@ static const struct {
     [KEY_ADDRESS] = {"Address", "Function"},     [KEY_NONE] = {NULL, ""},
 };
 
-size_t print_label(const struct screen *screen, const struct label *label, size_t width)
+static size_t print_label(const struct screen *screen, const struct label *label, size_t width)
 {
     size_t mark = label->is_inlined && width > 2 * strlen(INLINED_MARK) ? strlen(INLINED_MARK) : 0;
     size_t used = text_print_fitted(screen->out, label->name, width - mark);

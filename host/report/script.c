@@ -79,7 +79,7 @@ static void print_frame(const struct script *script, u64 address, const struct p
         fprintf(out, "\n  %s:%u", frame->file ? basename(frame->file) : "??", frame->line);
 }
 
-void script_print_code(const struct script *script, u64 address, const struct place *place)
+static void print_leaf(const struct script *script, u64 address, const struct place *place)
 {
     print_frame(script, address, place, &place->frames[place->depth - 1], false);
 }
@@ -114,9 +114,9 @@ static void print_sample(void *context, const struct trace_sample *sample)
     if (script->fields >= BIT(FIELD_IP) && !script->without_stacks)
         print_call_chain(script, stack);
     else if (stack->depth)
-        script_print_code(script, stack->addresses[0], stack->places[0]);
+        print_leaf(script, stack->addresses[0], stack->places[0]);
     else
-        script_print_code(script, 0, trace_unknown_place(script->trace));
+        print_leaf(script, 0, trace_unknown_place(script->trace));
     putc('\n', script->out);
 }
 

@@ -40,9 +40,6 @@ struct script {
 void script_print_start(const struct script *script, const struct trace_sample *sample,
                         const char *event);
 
-/* The fields from the address to the object, with no newline. */
-void script_print_code(const struct script *script, u64 address, const struct place *place);
-
 /* Every chosen sample, in order of time. */
 void script_print_samples(const struct script *script);
 

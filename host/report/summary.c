@@ -105,7 +105,7 @@ void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff)
     print_sniff(stderr, trace, sniff);
 }
 
-int exit_status_of(const struct exit_message *exit)
+static int exit_status_of(const struct exit_message *exit)
 {
     switch (exit->cause) {
     case CAUSE_EXITED:

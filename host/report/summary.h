@@ -18,8 +18,5 @@ void summary_warn_of_gaps(struct trace *trace);
 /* Where one thread or CPU is. A live trace must have been fed the frames before this one. */
 void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff);
 
-/* The status that the command leaves with for this end of a run. */
-int exit_status_of(const struct exit_message *exit);
-
-/* The same for a whole trace: EXIT_FAILED after a panic, or where no exit arrived. */
+/* The status that the command leaves with: EXIT_FAILED after a panic, or where no exit arrived. */
 int exit_status_of_trace(const struct trace *trace);

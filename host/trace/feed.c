@@ -55,7 +55,6 @@ static bool take_cpu(struct trace *trace, const struct frame *frame)
         return true;
 
     struct trace_cpu *cpu = trace->cpus[message.cpu] = pool_alloc(&trace->pool, sizeof(*cpu));
-    cpu->apic_id = message.apic_id;
     cpu->node = message.node;
     cpuid_from_bytes(&cpu->cpuid, message.cpuid);
     cpu->ibs = ibs_caps_of(&cpu->cpuid);

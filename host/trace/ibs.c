@@ -133,7 +133,7 @@ static void take_setup(void *context, const struct frame *frame)
     struct node_memory_message range;
 
     if (frame->type == ibs_layout.type)
-        setup->is_known = message_decode(&ibs_layout, frame, &setup->asked);
+        message_decode(&ibs_layout, frame, &setup->asked);
     if (!message_decode(&node_memory_layout, frame, &range) || range.node >= MAX_CPUS ||
         setup->memory.count == MAX_NODE_RANGES)
         return;

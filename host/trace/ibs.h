@@ -29,7 +29,6 @@ void ibs_correct_stack(struct trace *trace, struct trace_sample *sample,
 
 /* What the kernel said of the capture. */
 struct ibs_setup {
-    bool is_known;
     struct ibs_message asked;
     ARRAY(struct node_memory_message) memory;
 };

@@ -88,8 +88,5 @@ const struct symbol *object_variable(struct object *object, u64 address);
 /* A symbol's name, demangled and safe to print. */
 const char *object_symbol_name(struct object *object, const struct symbol *symbol);
 
-/* The code from `address` to the end of its segment; empty where there is none to be had. */
-struct bytes object_code(struct object *object, u64 address);
-
 /* Where a file with the object's content lies on this machine, or NULL. */
 const char *object_local_path(struct object *object);

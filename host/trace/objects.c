@@ -96,7 +96,7 @@ static struct elf_file *open_vdso(const struct objects *set)
     return vdso;
 }
 
-struct elf_file *object_file(struct object *object)
+static struct elf_file *object_file(struct object *object)
 {
     if (object->file_tried)
         return object->file;
@@ -141,17 +141,6 @@ u64 object_address_of_offset(struct object *object, u64 offset)
             return offset - segment->offset + segment->address;
     }
     return offset;
-}
-
-struct bytes object_code(struct object *object, u64 address)
-{
-    const struct segment *segment = segment_find(object_tables(object), address);
-
-    if (!segment || address - segment->address >= segment->code.size)
-        return (struct bytes){0};
-
-    u64 skipped = address - segment->address;
-    return (struct bytes){segment->code.data + skipped, segment->code.size - skipped};
 }
 
 const struct symbol *object_variable(struct object *object, u64 address)

@@ -20,9 +20,6 @@ struct objects {
 NEVER_NULL struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
                                       struct bytes hash);
 
-/* The file with the object's content, or NULL. */
-struct elf_file *object_file(struct object *object);
-
 /* Demangled if it came from a file, and safe to print. */
 NEVER_NULL const char *object_display_name(struct object *object, const char *name);
 

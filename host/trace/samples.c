@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "host/trace/ibs.h"
+#include "host/util/heap.h"
 
 typedef void raw_visitor(void *context, const struct sample *sample);
 
@@ -23,7 +24,7 @@ struct pass {
     struct trace *trace;
     sample_visitor *visit;
     void *context;
-    ARRAY(struct held_sample *) heap; /* the earliest first */
+    pointer_heap heap; /* of held samples */
     u64 arrivals, latest;
 };
 
@@ -86,15 +87,17 @@ void trace_each_sample(struct trace *trace, sample_visitor *visit, void *context
     each_raw_sample(&pass, hand_over);
 }
 
-static bool precedes(const struct held_sample *one, const struct held_sample *other)
+static bool precedes(const void *earlier, const void *later)
 {
+    const struct held_sample *one = earlier, *other = later;
+
     return one->sample.time != other->sample.time ? one->sample.time < other->sample.time
                                                   : one->arrival < other->arrival;
 }
 
 static void hold(struct pass *pass, const struct sample *sample)
 {
-    size_t at = pass->heap.count, count = (size_t)sample->depth + sample->value_count;
+    size_t count = (size_t)sample->depth + sample->value_count;
     struct held_sample *held = xcalloc(1, sizeof(*held) + count * sizeof(u64));
 
     held->sample = *sample;
@@ -103,28 +106,20 @@ static void hold(struct pass *pass, const struct sample *sample)
     held->sample.values =
         memcpy(held->numbers + sample->depth, sample->values, sample->value_count * sizeof(u64));
 
-    (void)array_push(&pass->heap);
-    for (; at && precedes(held, pass->heap.items[(at - 1) / 2]); at = (at - 1) / 2)
-        pass->heap.items[at] = pass->heap.items[(at - 1) / 2];
-    pass->heap.items[at] = held;
+    heap_add(&pass->heap, held, precedes);
 }
 
 static void release_earliest(struct pass *pass)
 {
-    struct held_sample **heap = pass->heap.items;
-    size_t count = --pass->heap.count, at = 0;
-    struct held_sample *earliest = heap[0], *last = heap[count];
+    struct held_sample *earliest = heap_take(&pass->heap, precedes);
 
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count && precedes(heap[child + 1], heap[child]))
-            child++;
-        if (!precedes(heap[child], last))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
     hand_over(pass, &earliest->sample);
     free(earliest);
+}
+
+static u64 earliest_time(const struct pass *pass)
+{
+    return ((const struct held_sample *)pass->heap.items[0])->sample.time;
 }
 
 /* The first pass measured how late any sample is, so older ones than that are safe to release. */
@@ -134,8 +129,7 @@ static void reorder(void *context, const struct sample *sample)
 
     hold(pass, sample);
     pass->latest = MAX(pass->latest, sample->time);
-    while (pass->heap.count &&
-           pass->latest - pass->heap.items[0]->sample.time >= pass->trace->sample_disorder)
+    while (pass->heap.count && pass->latest - earliest_time(pass) >= pass->trace->sample_disorder)
         release_earliest(pass);
 }
 

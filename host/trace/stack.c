@@ -15,6 +15,11 @@ struct place_cache {
     } entries[1 << CACHE_BITS];
 };
 
+struct object_address {
+    struct object *object; /* NULL outside executable memory */
+    u64 address;
+};
+
 struct object *trace_kernel(struct trace *trace)
 {
     return objects_get(trace->objects, OBJECT_KERNEL, bytes_of_text("[kernel]"), (struct bytes){0});
@@ -43,13 +48,6 @@ static struct object_address locate(struct trace *trace, u64 address, u64 time,
     return (struct object_address){
         mapping->object,
         object_address_of_offset(mapping->object, address - mapping->start + mapping->offset)};
-}
-
-struct object_address trace_locate_code(struct trace *trace, u64 address, u64 time)
-{
-    struct time_span holds;
-
-    return locate(trace, address, time, &holds);
 }
 
 static struct place_cache *current_cache(struct trace *trace)

@@ -21,14 +21,6 @@ struct stack_storage {
     const struct place *places[SAMPLE_MAX_DEPTH];
 };
 
-struct object_address {
-    struct object *object; /* NULL outside executable memory */
-    u64 address;
-};
-
-/* The object that held the code at `address`, in either ring, and the address within it. */
-struct object_address trace_locate_code(struct trace *trace, u64 address, u64 time);
-
 /* NULL outside executable memory. */
 const struct place *trace_place(struct trace *trace, u64 address, u64 time);
 

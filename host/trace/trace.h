@@ -16,7 +16,7 @@
 #define MESSAGE_TYPE_COUNT 128
 
 struct trace_cpu {
-    u64 apic_id, node;
+    u64 node;
     struct cpuid_table cpuid;
     struct ibs_caps ibs;
 };

@@ -10,7 +10,10 @@ static void look_up(struct object *object, u64 address)
     object_place(object, address);
     object_variable(object, address);
     object_address_of_offset(object, address);
-    content_hash(object_code(object, address));
+
+    const struct segment *segment = segment_find(&object->tables, address);
+    if (segment)
+        content_hash(segment->code);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

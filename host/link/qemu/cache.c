@@ -11,6 +11,7 @@
 #include "host/util/mapped_file.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
+#include "host/util/text.h"
 
 #define MOST_BYTES   GIB
 #define MOST_ENTRIES 64
@@ -53,11 +54,11 @@ bool cache_is_usable(void)
 
 static char *entry_path(const char *kind, struct content_hash key)
 {
-    char digits[2 * HASH_SIZE + 1];
+    char *digits = text_of_hex((struct bytes){key.bytes, HASH_SIZE});
+    char *path = xprintf("%s/%s-%s", cache_folder(), kind, digits);
 
-    for (size_t i = 0; i < HASH_SIZE; i++)
-        snprintf(digits + 2 * i, sizeof(digits) - 2 * i, "%02x", key.bytes[i]);
-    return xprintf("%s/%s-%s", cache_folder(), kind, digits);
+    free(digits);
+    return path;
 }
 
 static bool value_of_entry(struct bytes entry, struct bytes *value)
