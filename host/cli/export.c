@@ -4,6 +4,7 @@
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
 #include "host/export/export.h"
+#include "host/report/pt/profile.h"
 #include "host/report/summary.h"
 #include "host/trace/pt/chunks.h"
 #include "host/util/destination.h"
@@ -105,8 +106,11 @@ static int run(char **operands)
     struct trace *trace = export.trace = trace_open(input_path);
 
     (void)operands;
-    if (option_given("longer-than"))
+    if (option_given("longer-than") || format->write == export_pt) {
         pt_require(trace);
+        if (!pt_is_chosen(trace, &profile_options.filter))
+            fail("--event leaves out the Intel PT that this export is about; add " PT_EVENT_NAME);
+    }
     export.title =
         export.title ? pool_text(&trace->pool, bytes_of_text(export.title)) : trace_command(trace);
 

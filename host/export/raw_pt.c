@@ -12,7 +12,6 @@ static void write_chunk(void *context, const struct pt_chunk *chunk)
 
 void export_pt(const struct export *export)
 {
-    pt_require(export->trace);
     pt_each_chunk(export->trace,
                   &(struct chunk_visitor){.visit = write_chunk, .context = (void *)export});
 }

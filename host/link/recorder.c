@@ -27,6 +27,9 @@ struct recorder {
     char file_buffer[FILE_BUFFER_SIZE];
 };
 
+/* Runs with no trace share a folder, and must not push an earlier command's files out of theirs. */
+static bool has_returned_without_trace;
+
 /* Symbols are added by path, so each of two runs would finish the other's file. */
 static void refuse_if_in_use(const char *path)
 {
@@ -100,6 +103,7 @@ struct recorder *recorder_open(const char *path)
     }
     recorder->trace = trace_new();
     recorder->returned.trace_path = recorder->can_be_read_back ? path : DEFAULT_TRACE_PATH;
+    recorder->returned.is_repeat = !recorder->can_be_read_back && has_returned_without_trace;
     return recorder;
 }
 
@@ -213,6 +217,7 @@ bool recorder_finish(struct recorder *recorder, const struct file_source *source
         summary_print_problems(recorder->trace);
     if (recorder->file)
         output_close(recorder->file, recorder->path);
+    has_returned_without_trace |= !recorder->can_be_read_back && recorder->returned.folder;
     stored &= returned_files_finish(&recorder->returned);
     trace_close(recorder->trace);
     free(recorder);

@@ -28,7 +28,7 @@ void returned_files_set_aside(struct returned_files *files)
     if (files->folder)
         return;
     files->folder = xprintf("%s.files", files->trace_path);
-    if (lstat(files->folder, &status))
+    if (files->is_repeat || lstat(files->folder, &status))
         return;
     char *old = xprintf("%s.old.files", files->trace_path);
 
@@ -170,9 +170,9 @@ void returned_files_interrupt(struct returned_files *files)
 bool returned_files_finish(struct returned_files *files)
 {
     returned_files_interrupt(files);
-    if (files->stored == 1)
+    if (files->stored == 1 && !files->is_repeat)
         log_note("the program wrote %s%s", files->folder, files->first_stored);
-    else if (files->stored)
+    else if (files->stored && !files->is_repeat)
         log_note("the program wrote %s files, which are under %s/", grouped(files->stored).text,
                  files->folder);
     if (files->failed > MOST_WARNINGS)

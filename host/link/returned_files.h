@@ -6,10 +6,11 @@
 
 #include "lib/wire/files.h"
 
-/* Set `trace_path` and zero the rest. The folder is TRACE.files. */
+/* Set the first two and zero the rest. The folder is TRACE.files. */
 struct returned_files {
     const char *trace_path;
-    char *folder; /* once the earlier one is out of the way */
+    bool is_repeat; /* the folder is from an earlier run of this command, and is written over */
+    char *folder;   /* once the earlier one is out of the way */
     u64 stored, failed;
     char *first_stored;
 

@@ -112,7 +112,7 @@ static void add_problems(struct overview *overview)
     const char *incomplete = phrase_for_incomplete(trace);
     sentences problems = {0};
 
-    overview_add(overview, "Trace", "format %u, %s%s", trace->format_version,
+    overview_add(overview, "Trace", "format %u, %s%s", trace->format_version ?: FORMAT_VERSION,
                  incomplete ? "incomplete: " : "complete", incomplete ? incomplete : "");
     list_problems(trace, &problems);
     list_missing_symbols(trace, &problems);

@@ -71,7 +71,7 @@ void keep_as_old(const char *path)
     char *old_path = xprintf("%s.old", path);
 
     if (rename(path, old_path))
-        fail("cannot rename %s to %s: %m", path, old_path);
+        fail("cannot rename %s to %s: %m; name another file with -o", path, old_path);
     free(old_path);
 }
 

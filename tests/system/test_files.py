@@ -179,3 +179,12 @@ def test_odd_characters_in_paths_are_kept(tmp_path, monkeypatch):
     Path("in put").write_text("text")
     record("./c,p", "in put", "out,put", flags=["-o", "t, race"])
     assert returned("out,put", "t, race").read_text() == "text"
+
+
+def test_repeats_with_no_trace_set_earlier_files_aside_once():
+    record("touch", "first")
+    messages = baretrace("stat", "-e", "task-clock", "-r", 3, "--", "touch", "second").stderr
+
+    assert messages.count("the program wrote") == 1
+    assert [path.name for path in Path("baretrace.data.old.files").rglob("first")] == ["first"]
+    assert [path.name for path in Path("baretrace.data.files").rglob("second")] == ["second"]

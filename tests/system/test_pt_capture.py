@@ -150,6 +150,8 @@ def test_script_chooses_between_pt_and_samples_by_event():
     assert baretrace("script", "--event", "intel_pt").stdout.decode().splitlines() == script("c")
     for flags in ("--event", "instructions"), ("-G",), ("--no-inline",):
         assert "no effect" in baretrace("script", "--itrace=b", *flags, status=125).stderr
+    for flags in ("-o", "raw.pt"), ("-o", "calls.pftrace", "--longer-than", "1ms"):
+        assert "leaves out" in baretrace("export", "-e", "instructions", *flags, status=125).stderr
 
 
 def test_packets_can_come_through_a_pipe():

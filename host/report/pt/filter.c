@@ -5,7 +5,8 @@
 bool chunk_passes(const struct filter *filter, struct trace *trace, const struct pt_chunk *chunk)
 {
     if (filter->files.count || filter->functions.count)
-        fail("raw PT cannot be chosen by file or function; record with --filter instead");
+        fail("raw PT cannot be chosen by file or function; record with --filter, or leave it out "
+             "with --event");
     return filter_accepts(
         filter, trace,
         &(struct trace_sample){.time = chunk->time, .thread = chunk->thread, .cpu = chunk->cpu});
