@@ -104,6 +104,7 @@ static void put_source(struct json *json, const struct export *export, const str
     json_text(json, "title", source->title);
     json_text(json, "unit", source->unit);
     json_bool(json, "modelled", source->is_modelled);
+    json_number(json, "gaps", data.profile->gaps);
     put_labels(json, data.profile);
     json_begin_array(json, "nodes");
     tree_walk(&data.profile->tree, &(struct tree_visitor){.enter = put_node}, &data);

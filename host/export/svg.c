@@ -61,8 +61,10 @@ static void plain_describe(const struct flame_graph *graph, u32 node, FILE *out)
             percent(cost.weight, tree_total(graph->tree).weight));
 }
 
-static const char *subtitle_of(struct trace *trace, const struct source *source, struct cost shown)
+static const char *subtitle_of(const struct source *source, const struct profile *profile)
 {
+    struct trace *trace = profile->trace;
+    struct cost shown = tree_total(&profile->tree);
     const char *text = pool_printf(&trace->pool, "%s %s of %s", grouped(shown.count).text,
                                    source->unit, source->title);
 
@@ -71,6 +73,9 @@ static const char *subtitle_of(struct trace *trace, const struct source *source,
 
         text = pool_printf(&trace->pool, "%s; %s", text, phrase_for_account(trace, &account));
     }
+    if (profile->gaps)
+        text = pool_printf(&trace->pool, "%s; %s gap%s", text, grouped(profile->gaps).text,
+                           plural(profile->gaps));
     return trace_is_complete(trace) ? text
                                     : pool_printf(&trace->pool, "Incomplete trace: %s", text);
 }
@@ -82,7 +87,7 @@ void export_svg(const struct export *export)
     struct tree callers = export->from_leaves ? tree_of_callers(profile, NULL) : (struct tree){0};
     struct flame_graph graph = {
         .title = export->title,
-        .subtitle = subtitle_of(export->trace, &source, tree_total(&profile->tree)),
+        .subtitle = subtitle_of(&source, profile),
         .legend = "Orange: the program. Yellow: libraries. Blue: the kernel. Pale: inlined.",
         .tree = export->from_leaves ? &callers : &profile->tree,
         .labels = profile->labels.items,

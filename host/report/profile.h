@@ -49,6 +49,7 @@ struct profile {
     ARRAY(struct label) labels;
     u32 *ranks;                /* each label's place in the alphabet, once settled */
     struct stack_tally stacks; /* before the filter */
+    u64 gaps;                  /* in a path: it has no count of what was lost */
     struct map calls;          /* by group's label (or 0) and label */
 
     /* Optional: sees where each accepted sample went. */

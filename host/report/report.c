@@ -70,6 +70,10 @@ static void print_heading(const struct screen *screen, struct trace *trace,
     }
     if (source->event && profile->stacks.count)
         print_fact(screen, &(struct fact){"Stacks", phrase_for_stacks(trace, &profile->stacks)});
+    if (profile->gaps)
+        print_fact(screen, &(struct fact){"Gaps", pool_printf(&trace->pool,
+                                                              "%s; what ran in them is not counted",
+                                                              grouped(profile->gaps).text)});
     if (filter_is_set(&profile->options->filter))
         print_fact(screen,
                    &(struct fact){"Selected",

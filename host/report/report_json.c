@@ -92,6 +92,8 @@ static void put_section(struct json *json, const struct report *report,
         struct account account = event_account(source->event);
 
         account_to_json(json, &account);
+    } else {
+        json_number(json, "gaps", section->profile->gaps);
     }
     json_number(json, "selected", selected.count);
     json_number(json, "selected_weight", selected.weight);

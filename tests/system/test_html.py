@@ -113,3 +113,13 @@ def test_timeline_of_pt_has_each_instruction_at_its_time():
                     if slot < data["slots"] * percent // 100)
         assert early == pytest.approx(
             sum(row["self"] for row in report_rows("--time", f",{percent}%")), rel=0.001)
+
+
+def test_gaps_in_pt_are_counted_in_every_report():
+    record_pt(scenes(), "phases", terms="mode=circular,size=16K")
+
+    assert re.search(rb"Gaps +1;", baretrace("report").stdout)
+    assert json.loads(baretrace("report", "--json").stdout)["events"][0]["gaps"] == 1
+    assert b"; 1 gap<" in baretrace("export", "--format", "svg", "-o", "-").stdout
+    with opened("page.html") as page:
+        assert "1 gap" in page.text("#badges") and "none lost" not in page.text("#badges")

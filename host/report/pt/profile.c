@@ -144,10 +144,11 @@ static void feed(const struct source *source, struct profile *profile)
 
     (void)source;
     (void)array_push(&counting.places); /* for the root */
-    pt_replay(profile->trace,
-              &(struct replay_visitor){
-                  .enter = enter, .run = run, .wants_every_branch = counting.by_address},
-              &counting);
+    profile->gaps =
+        pt_replay(profile->trace,
+                  &(struct replay_visitor){
+                      .enter = enter, .run = run, .wants_every_branch = counting.by_address},
+                  &counting);
     for (size_t i = 0; i < counting.tallies.count; i++)
         add_tally(&counting, &counting.tallies.items[i]);
     tree_release(&counting.tree);

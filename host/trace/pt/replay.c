@@ -229,7 +229,7 @@ static void warn_of_breaks(const struct replay *replay, const struct trace *trac
                     replay->first_error);
 }
 
-void pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context)
+u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context)
 {
     struct code_library *library = code_library_new(trace);
     struct replay replay = {
@@ -246,4 +246,5 @@ void pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *
     free(replay.first_error);
     free(replay.sites);
     code_library_free(library);
+    return replay.gap_count;
 }

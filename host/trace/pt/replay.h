@@ -75,8 +75,8 @@ struct replay {
     char *first_error;
 };
 
-/* Warns at the end if there were gaps, or packets that could not be followed. */
-void pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context);
+/* Returns how many gaps there were. It warns of them, and of packets that could not be followed. */
+u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context);
 
 /* Calls `visit` for each instruction of a run, for a visitor that wants every branch. */
 void replay_each_instruction(struct replay *replay, u64 first, u64 count,
