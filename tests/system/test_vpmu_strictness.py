@@ -47,7 +47,7 @@ FAULTING_WRITES = {
                  ("write_msr 0xc0011033, 1 << 16", "reserved"),
                  ("write_msr 0xc001103a, 0", "read-only"),
                  ("write_msr 0x186, 0", "no such register")],
-    "amd:zen4": [("write_msr 0xc0000302, 1 << 6", "reserved")],
+    "amd:zen4": [("write_msr 0xc0000301, 1 << 6", "reserved")],
 }
 
 

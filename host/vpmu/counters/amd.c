@@ -94,7 +94,9 @@ static refusal write_global(struct cpu *cpu, u32 index, u64 value)
 {
     if (index == GLOBAL_STATUS)
         return "the register is read-only";
-    if (value & ~(counters_present(cpu) | bits_if(index != GLOBAL_CONTROL, STATUS_LBR_FROZEN)))
+    /* Linux clears the status with all ones, so that register must take any bit. */
+    if (index != GLOBAL_STATUS_CLEAR &&
+        value & ~(counters_present(cpu) | bits_if(index != GLOBAL_CONTROL, STATUS_LBR_FROZEN)))
         return SETS_RESERVED_BITS;
     if (index == GLOBAL_CONTROL)
         cpu->counters.global_control = value;
