@@ -105,8 +105,10 @@ int walker_next_block(struct walker *walker, struct pt_block *block)
 
 bool walker_time(const struct walker *walker, u64 *time)
 {
-    return (walker->by_block ? pt_blk_time(walker->by_block, time, NULL, NULL)
-                             : pt_insn_time(walker->by_instruction, time, NULL, NULL)) >= 0;
+    u32 lost; /* of no interest, but libipt 2.1 refuses NULL */
+
+    return (walker->by_block ? pt_blk_time(walker->by_block, time, &lost, &lost)
+                             : pt_insn_time(walker->by_instruction, time, &lost, &lost)) >= 0;
 }
 
 size_t walker_offset(const struct walker *walker)

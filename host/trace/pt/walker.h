@@ -1,5 +1,4 @@
-/* libipt, set up to walk one chunk's code. Results are libipt's: pts_ flags, or minus a pte_ code.
- */
+/* libipt, set up to walk one chunk's code. Results are its own: pts_ flags, or a negated pte_. */
 #pragma once
 
 #include "host/trace/pt/flow.h"
