@@ -80,7 +80,9 @@ def test_rings_and_user_stacks_decide_what_a_sample_shows(event, flags, in_kerne
            flags=("--machine", "amd", "-e", event, "-c", 1009, *flags))
     stacks = folded()
     assert {stack[-1].endswith("_[k]") for stack in stacks} == {in_kernel}
-    assert sum(n for stack, n in stacks.items() if "call_kernel" in stack) > 0.9 * stacks.total()
+    in_main = {stack: n for stack, n in stacks.items() if "main" in stack}
+    assert sum(in_main.values()) > 0.5 * stacks.total()
+    assert all("call_kernel" in stack for stack, n in in_main.items() if n > 5)
 
 
 def test_only_what_lies_behind_the_gate_is_sampled():

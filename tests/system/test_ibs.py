@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from counting import counted
+from counting import counted, stat
 from harness import baretrace, folded, info, record, workload
 from memory import PROFILES, TWO_NODES, account, by_name, dumped, in_kernel, mem, record_ibs
 from qemu_machine import qemu_10_environment
@@ -39,7 +39,7 @@ def test_three_to_one_is_found_with_a_period_that_beats_with_the_loop(profile):
 
 
 def test_without_jitter_that_period_does_beat():
-    record_ibs(*loop(1_000_000), terms=f"period={128 * OPS_A_TURN},nojitter,user")
+    record_ibs(*loop(4_000_000), terms=f"period={128 * OPS_A_TURN},nojitter,user")
     (_, count), = Counter(op["ip"] for op in dumped()).most_common(1)
     assert count > 0.9 * account()["samples"]
 
@@ -127,7 +127,8 @@ def test_nmis_after_the_stop_are_claimed_and_short_regions_get_their_share(profi
 def test_ibs_shares_the_nmi_with_a_counter():
     record_ibs(*loop(4_000_000), terms="op,fetch,period=4096,user",
                flags=("-e", "instructions:u", "-c", 100_000))
-    assert account("counter")["samples"] == 40
+    total = stat(*loop(4_000_000), flags=("--machine", "amd", "-e", "instructions:u"))
+    assert account("counter")["samples"] == total["instructions:u"] // 100_000
     assert account()["samples"] > 900 and account("ibs_fetch")["samples"] > 100
 
 

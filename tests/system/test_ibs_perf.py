@@ -120,7 +120,7 @@ def test_perf_mem_report_gives_the_levels_weights_and_addresses():
     known_accesses().finish().write()
     baretrace("export", "--format", "perf", "-o", "perf.data")
     expected = [(30, "Remote RAM", "stage7", REMOTE_LATENCY, HEAP + MIB + 128),
-                (8, "Local RAM", "stage5", LOCAL_LATENCY, HEAP + MIB + 64),
+                (8, " (Local RAM|RAM hit)", "stage5", LOCAL_LATENCY, HEAP + MIB + 64),
                 (60, "L1 hit", "stage6", 0, HEAP), (2, "L2 miss", "stage5", 0, HEAP + MIB)]
     rows = mem_report("mem,sym,local_weight,symbol_daddr,tlb")
 

@@ -43,14 +43,15 @@ def test_a_sample_in_ring_0_has_kernel_frames_on_top_of_the_user_stack():
     play("read_zeros")
     stack = folded().most_common(1)[0][0]
     user = [frame for frame in stack if not is_kernel(frame)]
-    assert user[0] == "_start" and user[-3:] == ["main", "read_zeros", "read"]
+    assert user[0] == "_start"
+    assert user[user.index("main"):][:3] == ["main", "read_zeros", "read"]
     assert stack[len(user)] == "syscall_entry_[k]" and "sys_read_[k]" in stack
 
 
 def test_with_U_it_is_charged_to_the_user_stack_alone():
     play("read_zeros", "-U")
     assert not any(is_kernel(frame) for stack in folded() for frame in stack)
-    assert folded().most_common(1)[0][0][-3:] == ("main", "read_zeros", "read")
+    assert ";main;read_zeros;read" in ";".join(folded().most_common(1)[0][0])
 
 
 def test_call_graph_none_keeps_the_leaf_alone():

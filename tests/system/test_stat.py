@@ -81,7 +81,7 @@ def test_cpus_share_the_work(flags):
     rows = stat_rows(*counted("shares", turns),
                      flags=("--machine", "intel", "--cpus", 2, "-A", "-e", "branches:u", *flags))
     assert [row[0] for row in rows] == ["CPU0", "CPU1"]
-    assert 0 < sum(int(row[1]) for row in rows) - 10 * turns < 20_000
+    assert 0 < sum(int(row[1]) for row in rows) - 10 * turns < turns
     assert all(int(row[1]) for row in rows)
 
 

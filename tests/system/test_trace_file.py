@@ -80,7 +80,7 @@ def test_a_trace_can_come_through_a_pipe():
 
 def test_an_address_is_named_by_what_it_held_at_the_time():
     trace = Synthetic()
-    first, second = workload("three_paths.c"), workload("twelve_stages.c")
+    first, second = workload("three_paths.c"), workload("twelve_stages.c", "-g0")
     base = 0x7000_0000
     one, other = synthetic.Mapped(first, base), synthetic.Mapped(second, base)
     # The samples arrive before the mappings that explain them, and those out of order.
