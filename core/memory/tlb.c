@@ -9,6 +9,7 @@ u64 tlb_generation = 1;
 static u64 seen_generation[MAX_CPUS] JOB_STATE;
 static struct {
     u64 start, end;
+    bool frees_table;
     size_t release_count;
     struct {
         u64 page, size;
@@ -29,6 +30,12 @@ void tlb_release_after_flush(u64 page, u64 size)
         tlb_flush();
 }
 
+void tlb_release_table_after_flush(u64 table)
+{
+    batch.frees_table = true;
+    tlb_release_after_flush(table, PAGE_SIZE);
+}
+
 static void flush_here(struct cpu *cpu)
 {
     if (batch.end - batch.start > SINGLE_FLUSH_LIMIT) {
@@ -42,20 +49,21 @@ static void flush_here(struct cpu *cpu)
 
 void tlb_flush(void)
 {
-    struct cpu_set busy = {0};
+    struct cpu_set reached = {0};
 
     if (!batch.end)
         return;
     for_each_program_cpu(cpu) {
-        if (cpu->thread)
-            cpu_set_add(&busy, cpu->index);
+        if (cpu->thread || batch.frees_table)
+            cpu_set_add(&reached, cpu->index);
     }
     publish(tlb_generation, tlb_generation + 1);
-    cpus_call(&busy, flush_here);
+    cpus_call(&reached, flush_here);
 
     for (size_t i = 0; i < batch.release_count; i++)
         pages_release(batch.releases[i].page, batch.releases[i].size);
     batch.release_count = 0;
+    batch.frees_table = false;
     batch.start = batch.end = 0;
 }
 

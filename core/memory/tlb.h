@@ -10,6 +10,9 @@ extern u64 tlb_generation;
 void tlb_note_change(u64 start, u64 size);
 void tlb_release_after_flush(u64 page, u64 size);
 
+/* That flush wakes idle CPUs too, since they may walk a cached table speculatively. */
+void tlb_release_table_after_flush(u64 table);
+
 /*
  * Returns when every CPU that runs a thread has answered an interrupt, and so has left any NMI
  * handler that it was in. Idle CPUs are left asleep, and catch up in tlb_catch_up().

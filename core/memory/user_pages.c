@@ -309,7 +309,7 @@ static void drop_emptied_tables(u64 start, u64 end)
 
             publish(*entry, 0);
             tlb_note_change(at, HUGE_PAGE_SIZE);
-            tlb_release_after_flush(table, PAGE_SIZE);
+            tlb_release_table_after_flush(table);
             level = LEVEL_2M;
         }
         at = align_down(at, level_span(level)) + level_span(level);
