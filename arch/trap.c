@@ -74,5 +74,8 @@ struct user_state trap_user_state(const struct processor *processor, const struc
         return (struct user_state){nmi->registers, nmi->rcx, processor->syscall_rsp};
     if (lies_in(nmi->rip, trap_stubs, trap_saved))
         return (struct user_state){nmi->registers, saved->rip, saved->rsp};
-    return (struct user_state){saved->registers, saved->rip, saved->rsp};
+
+    /* INT3 leaves rip behind itself, which for a probe is inside the instruction that it hides. */
+    return (struct user_state){saved->registers, saved->rip - (saved->vector == VECTOR_BREAKPOINT),
+                               saved->rsp};
 }

@@ -151,6 +151,7 @@ bool probes_take_trap(struct trap_frame *frame)
     if (is_int3 && !roles)
         return false;
     frame->rip -= is_int3;
+    frame->vector = VECTOR_DEBUG; /* it now is as a breakpoint register would have left it */
     check_for_return(cpu, frame);
     for (; roles; roles &= roles - 1)
         enter(cpu, frame, (enum probe_role)__builtin_ctz(roles));
