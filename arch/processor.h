@@ -1,4 +1,5 @@
-/* Puts a CPU into the state that the kernel relies on: modes, descriptor tables and entry points.
+/*
+ * Puts a CPU into the state that the kernel relies on: modes, descriptor tables and entry points.
  */
 #pragma once
 

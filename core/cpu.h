@@ -87,7 +87,8 @@ void cpu_add_nmi_source(struct cpu *cpu, nmi_source *source);
 /* Has this CPU interrupted at about `time`, in place of any earlier request. */
 void cpu_interrupt_at(u64 time);
 
-/* Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot.
+/*
+ * Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot.
  */
 bool cpus_assign(size_t count, struct bytes list);
 void cpus_release(void);

@@ -1,4 +1,5 @@
-/* Intel PT: the layout of RTIT_CTL, what a processor can do, and whether it can do what is asked.
+/*
+ * Intel PT: the layout of RTIT_CTL, what a processor can do, and whether it can do what is asked.
  */
 #pragma once
 

@@ -49,9 +49,9 @@ bool capture_configure(const struct frame *frame)
 
 static bool refuse_for_memory(void)
 {
-    return run_refuse("there is no memory for sample buffers of %lu KiB on %zu CPUs; lower "
+    return run_refuse("there is no memory for a sample buffer of %lu KiB on each CPU; lower "
                       "--buffer or raise --memory",
-                      job.buffer_size / KIB, program_cpu_count);
+                      job.buffer_size / KIB);
 }
 
 static bool equip(struct cpu *cpu)

@@ -1,4 +1,5 @@
-/* Tells the unwinder and the trace what is mapped. All but reading the map needs the kernel lock.
+/*
+ * Tells the unwinder and the trace what is mapped. All but reading the map needs the kernel lock.
  */
 #pragma once
 

@@ -18,7 +18,8 @@ static inline void pmi_mask(void)
     lapic_write(LAPIC_LVT_COUNTERS, LVT_NMI | LVT_MASKED);
 }
 
-/* In the NMI handler, with the status bit already cleared. It may come after tracing has stopped.
+/*
+ * In the NMI handler, with the status bit already cleared. It may come after tracing has stopped.
  */
 typedef void pmi_trace_handler(struct cpu *cpu, const struct trap_frame *frame);
 

@@ -1,4 +1,5 @@
-/* Turns an interrupted frame into a record in a ring. It never faults, locks, allocates or waits.
+/*
+ * Turns an interrupted frame into a record in a ring. It never faults, locks, allocates or waits.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* From the rings to the link: codes samples into frames and keeps the books. For the service CPU.
+/*
+ * From the rings to the link: codes samples into frames and keeps the books. For the service CPU.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* A repeating timer on any of the program's clocks: what itimers, POSIX timers and timerfd share.
+/*
+ * A repeating timer on any of the program's clocks: what itimers, POSIX timers and timerfd share.
  */
 #pragma once
 

@@ -1,4 +1,5 @@
-/* The syscall table. Each call runs under the kernel lock, and returns a value or minus an errno.
+/*
+ * The syscall table. Each call runs under the kernel lock, and returns a value or minus an errno.
  */
 #pragma once
 

@@ -13,6 +13,7 @@ void *heap_grow(void *object, size_t old_size, size_t new_size);
 /* A copy with a NUL after it. */
 char *heap_copy_text(struct bytes text);
 
-/* False once only the kernel's reserve is left. Test it before keeping something for the program.
+/*
+ * False once only the kernel's reserve is left. Test it before keeping something for the program.
  */
 bool heap_has_plenty(void);

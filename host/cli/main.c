@@ -8,7 +8,8 @@
 #include "host/util/log.h"
 #include "host/util/output.h"
 
-/* Otherwise the first file that we open would become stdout, and the program's output land in it.
+/*
+ * Otherwise the first file that we open would become stdout, and the program's output land in it.
  */
 static void open_closed_standard_streams(void)
 {

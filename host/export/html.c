@@ -1,4 +1,5 @@
-/* One page with its script, its style and its data. web/report_model.js says what the data holds.
+/*
+ * One page with its script, its style and its data. web/report_model.js says what the data holds.
  */
 #include "host/export/assets.h"
 #include "host/export/export.h"

@@ -1,4 +1,5 @@
-/* IBS samples as Linux would have given them to perf, for `perf mem report` and `perf report -D`.
+/*
+ * IBS samples as Linux would have given them to perf, for `perf mem report` and `perf report -D`.
  */
 #pragma once
 

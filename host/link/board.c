@@ -14,7 +14,8 @@
 #define LEAF_HYPERVISOR 0x40000000
 #define TCG_SIGNATURE   0x54474354 /* "TCGT" */
 
-/* Under QEMU's emulation, any PMU is a model. Hypervisors seldom have AMD's unannounced counters.
+/*
+ * Under QEMU's emulation, any PMU is a model. Hypervisors seldom have AMD's unannounced counters.
  */
 static enum pmu_kind pmu_of(const struct cpuid_table *cpuid)
 {

@@ -4,7 +4,8 @@
 #include "host/link/console.h"
 #include "host/link/recorder.h"
 
-/* Notes in the trace where the run came from. Call it last: the CPU tells what kind of PMU it had.
+/*
+ * Notes in the trace where the run came from. Call it last: the CPU tells what kind of PMU it had.
  */
 void board_describe(struct recorder *recorder, const char *name, const struct console *console);
 

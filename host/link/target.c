@@ -115,7 +115,8 @@ static void send_job(struct target *target, const struct job *job, const struct 
     log_erase_progress();
 }
 
-/* A board with one CPU and no UART interrupt is silent while its program runs, so this only says.
+/*
+ * A board with one CPU and no UART interrupt is silent while its program runs, so this only says.
  */
 static bool watch_board(void *context)
 {

@@ -1,4 +1,5 @@
-/* Finds the program's functions by name, as places in files, also in files that are fetched later.
+/*
+ * Finds the program's functions by name, as places in files, also in files that are fetched later.
  */
 #pragma once
 

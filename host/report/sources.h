@@ -20,7 +20,8 @@ struct source {
 
 typedef ARRAY(struct source) source_list;
 
-/* Those that the filter names, or all. Fails with a suggestion if it names one that is not there.
+/*
+ * Those that the filter names, or all. Fails with a suggestion if it names one that is not there.
  */
 source_list sources_of(struct trace *trace, const struct filter *filter);
 

@@ -99,7 +99,8 @@ void rows_sort(row_list *rows, const struct profile *profile, bool by_total)
                 &(struct row_order){profile->ranks, by_total});
 }
 
-/* Narrows [*first, *end) to start at the outermost focus, or for callers to end at the innermost.
+/*
+ * Narrows [*first, *end) to start at the outermost focus, or for callers to end at the innermost.
  */
 static void narrow_to_focus(const struct rerooting *rerooting, const u32 *labels, size_t *first,
                             size_t *end)

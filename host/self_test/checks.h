@@ -1,4 +1,5 @@
-/* Whether a facility really delivers: a run of host/self_test/program.asm, and what it must show.
+/*
+ * Whether a facility really delivers: a run of host/self_test/program.asm, and what it must show.
  */
 #pragma once
 

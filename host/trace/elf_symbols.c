@@ -88,7 +88,8 @@ static void add_unnamed(void *context, const struct cfi_function *function)
     *array_push(ranges) = (struct symbol){function->address, function->size, ""};
 }
 
-/* Stripped code keeps an .eh_frame entry for each function, which tells where it begins and ends.
+/*
+ * Stripped code keeps an .eh_frame entry for each function, which tells where it begins and ends.
  */
 static void read_unwind_entries(struct elf_file *file, symbol_table *ranges)
 {

@@ -1,4 +1,5 @@
-/* LEB128 numbers at the end of a growing buffer, as lib/wire/cursor.h and protobuf both write them.
+/*
+ * LEB128 numbers at the end of a growing buffer, as lib/wire/cursor.h and protobuf both write them.
  */
 #pragma once
 

@@ -22,7 +22,8 @@ PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_progress(const char *format, ...);
 void log_erase_progress(void);
 
-/* The same for whole lines, each ended by a newline, which the caller has fitted to the terminal.
+/*
+ * The same for whole lines, each ended by a newline, which the caller has fitted to the terminal.
  */
 void log_progress_lines(const char *text);
 

@@ -45,7 +45,8 @@ struct instruction {
 #define TALLY_INSTRUCTIONS BITS(61, 31)
 #define TALLY_OVERWEIGHT   BIT(62)
 
-/* One of QEMU's translation blocks. It has no address: QEMU reuses it wherever its page is mapped.
+/*
+ * One of QEMU's translation blocks. It has no address: QEMU reuses it wherever its page is mapped.
  */
 struct block {
     u64 weight; /* what it adds to a tally */

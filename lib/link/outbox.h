@@ -41,7 +41,8 @@ bool outbox_has_room(const struct outbox *outbox);
 /* Numbers and queues the frame. If there is no room at all, the oldest frames are given up. */
 void outbox_add(struct outbox *outbox, struct frame frame);
 
-/* Carries on from frame `sequence`, or from the nearest that it has, as if all before had arrived.
+/*
+ * Carries on from frame `sequence`, or from the nearest that it has, as if all before had arrived.
  */
 void outbox_seek(struct outbox *outbox, u64 sequence);
 

@@ -1,4 +1,5 @@
-/* UARTs that QEMU cannot show: in memory, with other strides and clocks. Offsets are Microsoft's.
+/*
+ * UARTs that QEMU cannot show: in memory, with other strides and clocks. Offsets are Microsoft's.
  */
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,5 @@
-/* Files through the host's shrinker and the kernel's cache; and our inflate against zlib's deflate.
+/*
+ * Files through the host's shrinker and the kernel's cache; and our inflate against zlib's deflate.
  */
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,5 @@
-/* PT's capabilities and terms on real processors. The expected values are Intel's, for each part.
+/*
+ * PT's capabilities and terms on real processors. The expected values are Intel's, for each part.
  */
 #include <string.h>
 

@@ -9,7 +9,8 @@ extern const struct file_ops zero_device_ops;
 bool special_files_create(void);
 bool special_files_name_program(const struct node *program);
 
-/* For proc.c and sys.c. A directory's parents are made too, and the host is not asked about them.
+/*
+ * For proc.c and sys.c. A directory's parents are made too, and the host is not asked about them.
  */
 PRINTF_LIKE(2, 3) struct node *special_node(u32 mode, const char *path_format, ...);
 bool special_link(const char *path, const char *target);

@@ -19,7 +19,8 @@ struct qemu_command {
 PRINTF_LIKE(3, 4)
 void qemu_option(struct qemu_command *command, const char *option, const char *format, ...);
 
-/* Hands QEMU a copy of a descriptor, and returns its number there. DESCRIPTOR_PATH opens it anew.
+/*
+ * Hands QEMU a copy of a descriptor, and returns its number there. DESCRIPTOR_PATH opens it anew.
  */
 int qemu_share(struct qemu_command *command, int descriptor);
 #define DESCRIPTOR_PATH "/proc/self/fd/%d"

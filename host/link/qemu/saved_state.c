@@ -18,7 +18,8 @@
 #define READ_SIZE      MIB
 #define STATUS_POLL_US 500
 
-/* Descriptors' numbers differ from run to run, so a word counts only up to the one that it names.
+/*
+ * Descriptors' numbers differ from run to run, so a word counts only up to the one that it names.
  */
 static struct content_hash key_of(const struct qemu_command *command)
 {

@@ -48,7 +48,8 @@ struct counters {
 
 void counters_reset(struct cpu *cpu);
 
-/* Charges the events so far, and raises any overflow. Call it before a setting or the ring changes.
+/*
+ * Charges the events so far, and raises any overflow. Call it before a setting or the ring changes.
  */
 void counters_catch_up(struct cpu *cpu);
 /* Asks to be woken for the next overflow. Call it after. */

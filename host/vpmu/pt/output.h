@@ -3,7 +3,8 @@
 
 #include "host/vpmu/cpu.h"
 
-/* Reads the table. A mistake there sets the Error bit, as silently as on silicon, and is reported.
+/*
+ * Reads the table. A mistake there sets the Error bit, as silently as on silicon, and is reported.
  */
 void pt_output_start(struct cpu *cpu);
 

@@ -1,4 +1,5 @@
-/* The encoding of PT packets. Any packet that tells of control flow first sends pending outcomes.
+/*
+ * The encoding of PT packets. Any packet that tells of control flow first sends pending outcomes.
  */
 #pragma once
 

@@ -28,7 +28,8 @@ static u64 ask(struct qemu_cpu *cpu, enum debugger_register number)
     return value;
 }
 
-/* The state lies in the CPU object at an offset that varies. At reset these four are distinctive.
+/*
+ * The state lies in the CPU object at an offset that varies. At reset these four are distinctive.
  */
 struct guest_state *guest_find_state(struct qemu_cpu *cpu)
 {

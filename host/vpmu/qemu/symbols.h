@@ -1,4 +1,5 @@
-/* QEMU's own functions, which Debian's builds export although they are no part of the plugin API.
+/*
+ * QEMU's own functions, which Debian's builds export although they are no part of the plugin API.
  */
 #pragma once
 
