@@ -169,6 +169,7 @@ function debug_entry
     mov rcx, [rax]
     mov rax, [rax + 8]
     jmp trap_stubs.stub_1
+landmark debug_moved
 .drop:
     iretq
 .end:

@@ -38,7 +38,6 @@ struct table_pointer {
 } PACKED;
 
 /* entry.asm */
-extern const u64 trap_entries[VECTOR_COUNT];
 extern const char syscall_entry[];
 void load_segments(const struct table_pointer *descriptors);
 

@@ -10,7 +10,8 @@ _Static_assert(sizeof(struct trap_frame) == 176, "as in entry.asm, and a multipl
 
 /* Labels in entry.asm. */
 extern const char syscall_entry[], syscall_stack_switched[], syscall_saved[];
-extern const char trap_stubs[], trap_saved[];
+extern const char trap_stubs[], trap_entry[], trap_saved[];
+extern const char debug_entry[], debug_moved[];
 extern const char msr_probes[], msr_probe_faulted[];
 
 /* Called from entry.asm. */
@@ -61,6 +62,15 @@ void dispatch_fatal(const struct trap_frame *frame)
     halt_forever();
 }
 
+/* A stub has not stored its vector yet. */
+static bool came_by_int3(const struct trap_frame *nmi, const struct trap_frame *saved)
+{
+    if (lies_in(nmi->rip, trap_stubs, trap_entry))
+        return nmi->rip >= trap_entries[VECTOR_BREAKPOINT] &&
+               nmi->rip < trap_entries[VECTOR_BREAKPOINT + 1];
+    return saved->vector == VECTOR_BREAKPOINT;
+}
+
 /*
  * An entry changes no register until it has saved them all, and an exit leaves the saved frame
  * intact. So only in an entry's first instructions is `saved` not the answer.
@@ -72,10 +82,15 @@ struct user_state trap_user_state(const struct processor *processor, const struc
         return (struct user_state){nmi->registers, nmi->rcx, nmi->rsp};
     if (lies_in(nmi->rip, syscall_stack_switched, syscall_saved))
         return (struct user_state){nmi->registers, nmi->rcx, processor->syscall_rsp};
-    if (lies_in(nmi->rip, trap_stubs, trap_saved))
+    if (lies_in(nmi->rip, debug_entry, debug_moved)) {
+        saved = (const struct trap_frame *)processor->task.special_stacks[STACK_DEBUG] - 1;
         return (struct user_state){nmi->registers, saved->rip, saved->rsp};
+    }
 
     /* INT3 leaves rip behind itself, which for a probe is inside the instruction that it hides. */
-    return (struct user_state){saved->registers, saved->rip - (saved->vector == VECTOR_BREAKPOINT),
-                               saved->rsp};
+    u64 rip = saved->rip - came_by_int3(nmi, saved);
+
+    if (lies_in(nmi->rip, trap_stubs, trap_saved))
+        return (struct user_state){nmi->registers, rip, saved->rsp};
+    return (struct user_state){saved->registers, rip, saved->rsp};
 }

@@ -62,6 +62,9 @@ struct trap_handlers {
 
 extern struct trap_handlers trap_handlers;
 
+/* entry.asm: where each vector enters the kernel. */
+extern const u64 trap_entries[VECTOR_COUNT];
+
 /*
  * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So that the
  * next one does not land on this frame, it gets another stack, where it only leaves word.

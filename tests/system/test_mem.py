@@ -6,7 +6,7 @@ import pytest
 
 import programs
 from counter import record_counted
-from harness import BUILD, ROOT, baretrace, info, record, workload
+from harness import BUILD, ROOT, baretrace, info, record, require, workload
 from memory import PROFILES, TWO_NODES, account, by_name, mem, mem_text, record_ibs
 
 LINKINGS = pytest.mark.parametrize("linking", ["-pie", "-static"])
@@ -142,6 +142,13 @@ def test_without_tracking_a_large_block_still_has_its_site():
     assert not report["heap_blocks"] and "not tracked" in report["cautions"][0]
     assert objects["by_realloc"]["kind"] == "mmap"
     assert "[heap]" in objects and "first_tenant" not in objects
+
+
+def test_sample_inside_the_trap_of_a_probe_has_a_whole_stack():
+    record_ibs(require("sqlite3"), ":memory:", programs.SQL_SCRIPT.replace("15000", "300"),
+               terms="period=2048")
+    ends = info()["stack_ends"]
+    assert ends["whole"] > 3000 and ends["not_code"] == ends["unreadable"] == 0
 
 
 def test_tracking_costs_what_the_manual_says_and_nothing_when_off():
