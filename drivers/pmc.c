@@ -9,8 +9,7 @@
 static struct pmc locate(const struct pmc_bank *bank, unsigned number)
 {
     u8 width = number < FIRST_FIXED_COUNTER ? bank->caps.general_width : bank->caps.fixed_width;
-    struct pmc counter = {
-        .rdpmc_index = number, .sign = BIT(MAX(width, 1) - 1), .global_bit = BIT(number)};
+    struct pmc counter = {.rdpmc_index = number, .sign = BIT(width - 1), .global_bit = BIT(number)};
 
     bank->vendor->locate(bank, number, &counter);
     return counter;
@@ -77,7 +76,7 @@ static const struct pmc *add_one(struct pmc_bank *bank, unsigned number, u64 con
 const struct pmc *pmc_add(struct pmc_bank *bank, unsigned number, u64 control)
 {
     /* The helper has to be on first. */
-    if (pmu_needs_pair(&bank->caps, control))
+    if (number < FIRST_FIXED_COUNTER && pmu_needs_pair(&bank->caps, control))
         add_one(bank, number + 1, CODE_AMD_MERGE);
     return add_one(bank, number, control);
 }
