@@ -11,7 +11,7 @@
 #define LONGEST_WAIT_NS   (100 * NS_PER_MS)
 #define FRAMES_PER_REPEAT 4
 
-static struct sample_stream {
+struct sample_stream {
     struct sample_encoder encoder;
     u8 payload[FRAME_MAX_PAYLOAD];
     struct writer out; /* zeroed while no frame is open */
@@ -20,7 +20,9 @@ static struct sample_stream {
     u64 in_frame[MAX_EVENTS], sent[MAX_EVENTS];
     size_t next_cpu;
     bool ended;
-} * stream JOB_STATE;
+};
+
+static struct sample_stream *stream JOB_STATE;
 
 bool sample_stream_begin(void)
 {

@@ -4,14 +4,16 @@
 
 #include "host/util/sort.h"
 
+struct label_state {
+    u32 row; /* from 1; good if that row is of the current group */
+    u32 times_on_path;
+};
+
 struct tabulation {
     const struct profile *profile;
     row_list rows;
     u32 group;
-    struct label_state {
-        u32 row; /* from 1; good if that row is of the current group */
-        u32 times_on_path;
-    } * states;
+    struct label_state *states;
 };
 
 struct row_order {

@@ -7,12 +7,14 @@
 #define SIGNATURE_FAMILY          BITS(11, 8)
 #define SIGNATURE_EXTENDED_FAMILY BITS(27, 20)
 
+/* clang-format off */
 #define FULL_PT(thresholds)                                                                        \
     {                                                                                              \
         .controls = PT_HAS_CR3_FILTER | PT_HAS_CYC_AND_PSB | PT_HAS_IP_FILTER | PT_HAS_MTC,        \
         .outputs = PT_HAS_TOPA | PT_HAS_MANY_REGIONS | PT_HAS_SINGLE_RANGE, .range_count = 2,      \
         .mtc_periods = 0x249, .cyc_thresholds = (thresholds), .psb_periods = 0x3f,                 \
     }
+/* clang-format on */
 
 enum {
     AMD_SKID = 16

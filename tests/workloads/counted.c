@@ -23,7 +23,7 @@ static unsigned rdpmc_index;
     {                                                                                              \
         prctl(PR_SET_NAME, "share" #n);                                                            \
         for (int stage = 0; stage < STAGES; stage++) {                                             \
-            long left = (n)*turns / STAGES;                                                        \
+            long left = turns * (n) / STAGES;                                                      \
                                                                                                    \
             __asm__ volatile(LOOP("%0") : "+r"(left));                                             \
             sched_yield();                                                                         \

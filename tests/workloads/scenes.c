@@ -224,31 +224,28 @@ static SCENE read_clock(void)
 
 int main(int argc, char **argv)
 {
-#define NAMED(scene)                                                                               \
-    {                                                                                              \
-#scene, scene                                                                              \
-    }
+#define NAMED(scene) .name = #scene, .play = scene
     static const struct {
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        NAMED(write_to_null),
-        NAMED(overflow_stack),
-        NAMED(exhaust_memory),
-        NAMED(call_abort),
-        NAMED(call_fork),
-        NAMED(compute),
-        NAMED(switch_capture),
-        NAMED(start_late),
-        NAMED(read_zeros),
-        NAMED(spin_forever),
-        NAMED(four_threads),
-        NAMED(print_random),
-        NAMED(read_clock),
-        NAMED(touch_memory),
-        NAMED(work_deep_down),
-        NAMED(stay_in_kernel),
-        NAMED(fill_beside_a_thread),
+        {NAMED(write_to_null)},
+        {NAMED(overflow_stack)},
+        {NAMED(exhaust_memory)},
+        {NAMED(call_abort)},
+        {NAMED(call_fork)},
+        {NAMED(compute)},
+        {NAMED(switch_capture)},
+        {NAMED(start_late)},
+        {NAMED(read_zeros)},
+        {NAMED(spin_forever)},
+        {NAMED(four_threads)},
+        {NAMED(print_random)},
+        {NAMED(read_clock)},
+        {NAMED(touch_memory)},
+        {NAMED(work_deep_down)},
+        {NAMED(stay_in_kernel)},
+        {NAMED(fill_beside_a_thread)},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {

@@ -14,7 +14,7 @@ static inline __attribute__((always_inline)) void spin(long turns)
 #define DEFINE(parts)                                                                              \
     static __attribute__((noinline)) void stage##parts(long unit)                                  \
     {                                                                                              \
-        spin((parts)*unit);                                                                        \
+        spin(unit *(parts));                                                                       \
     }
 #define CALL(parts) stage##parts(unit);
 

@@ -8,7 +8,7 @@
 #include <linux/uio.h>
 
 #define LARGEST_TRANSFER 0x7ffff000
-#define OWN_POSITION     ((s64)-1)
+#define OWN_POSITION     (-1L)
 
 struct transfer {
     bool writing;

@@ -8,7 +8,7 @@
 #include "host/vpmu/options.h"
 #include "host/vpmu/report.h"
 
-#define LINES(kibibytes) ((kibibytes)*1024 >> LINE_SHIFT)
+#define LINES(kibibytes) (1024 * (kibibytes) >> LINE_SHIFT)
 
 /*
  * Coherence without messages: each line has a version, which is part of its tag in every cache.
