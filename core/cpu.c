@@ -43,9 +43,29 @@ static void assign(struct cpu *cpu)
     program_cpus[program_cpu_count++] = cpu;
 }
 
-static bool shares_core_with_service(const struct cpu *cpu)
+static bool share_core(const struct cpu *one, const struct cpu *other)
 {
-    return cpu->apic_id >> cpu_features.smt_shift == service_cpu->apic_id >> cpu_features.smt_shift;
+    return one->apic_id >> cpu_features.smt_shift == other->apic_id >> cpu_features.smt_shift;
+}
+
+static bool has_core_to_itself(const struct cpu *cpu)
+{
+    for_each_program_cpu(other) {
+        if (share_core(cpu, other))
+            return false;
+    }
+    return true;
+}
+
+static void assign_up_to(size_t count, bool take_siblings)
+{
+    for (size_t i = 0; i < all_cpu_count && (!count || program_cpu_count < count); i++) {
+        struct cpu *cpu = all_cpus[i];
+
+        if (!cpu->runs_program && !share_core(cpu, service_cpu) &&
+            (take_siblings || has_core_to_itself(cpu)))
+            assign(cpu);
+    }
 }
 
 static bool assign_listed(u8 place)
@@ -73,10 +93,9 @@ bool cpus_assign(size_t count, struct bytes list)
     if (list.size)
         return true;
 
-    for (size_t i = 0; i < all_cpu_count && (!count || program_cpu_count < count); i++) {
-        if (!shares_core_with_service(all_cpus[i]))
-            assign(all_cpus[i]);
-    }
+    /* SMT siblings slow each other down, so they come last. */
+    assign_up_to(count, false);
+    assign_up_to(count, true);
     if (!program_cpu_count) /* one core: its other thread, or else the service CPU itself */
         assign(all_cpus[0]);
     return program_cpu_count >= count ||

@@ -1,6 +1,7 @@
 """Choosing and starting the machine."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,14 @@ def test_kvm_pins_each_cpu_apart(kvm):
 
 def test_cpu_list_gives_the_program_that_many():
     assert record("nproc", flags=["--cpus", "0,2-3"]).stdout == b"3\n"
+
+
+@pytest.mark.parametrize("count, cores", [(2, [0, 1]), (3, [0, 1, 0])])
+def test_program_gets_whole_cores_before_their_siblings(count, cores):
+    three_cores = ["--qemu-arg=-smp", "--qemu-arg=6,sockets=1,cores=3,threads=2", "--qemu-arg=-cpu",
+                   "--qemu-arg=max,vendor=GenuineIntel"]
+    text = record("cat", "/proc/cpuinfo", flags=["--machine", "tcg", "--cpus", count, *three_cores])
+    assert [int(core) for core in re.findall(rb"core id\s+: (\d+)", text.stdout)] == cores
 
 
 def test_memory_too_small_for_the_job_is_refused():
