@@ -27,7 +27,8 @@ SOURCES = {"DRAM": ("local_dram", "remote_dram"),
            "Data returned from DRAM": ("local_dram", "remote_dram"),
            "Local node cache": ("l3",), "Local L3 or other L1/L2 in CCX": ("l3",),
            "(reserved)": ("l3",), "Remote node cache": ("remote_cache",),
-           "A peer cache in a far CCX": ("remote_cache",)}
+           "A peer cache in a far CCX": ("remote_cache",),
+           "Another CCX cache in a different NUMA node": ("remote_cache",)}
 
 
 def perf(*words):

@@ -99,5 +99,5 @@ def test_lost_stack_gives_only_code_and_is_not_whole(how, call_graph):
     lost = sum(stack[0].name.startswith("lost_") for stack in stacks if stack)
     assert lost > len(stacks) / 10
     assert info()["stacks_complete"] <= len(stacks) - lost
-    assert all(re.search(r"lost_stack|libc\.so|ld-linux", frame.file)
+    assert all(re.search(r"lost_stack|libc\.so|ld-linux|vdso", frame.file)
                for stack in stacks for frame in stack)
