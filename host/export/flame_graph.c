@@ -27,8 +27,10 @@ struct drawing {
 static double pixels_of(const struct drawing *drawing, const struct node *node)
 {
     const struct flame_graph *graph = drawing->graph;
+    double pixels = graph->width(graph, (u32)(node - graph->tree->nodes.items)) * drawing->scale;
 
-    return graph->width(graph, (u32)(node - graph->tree->nodes.items)) * drawing->scale;
+    /* Absurd periods can wrap a sum, and make a frame outweigh the root. */
+    return MIN(pixels, IMAGE_WIDTH);
 }
 
 static bool measure_depth(void *context, const struct tree_step *step)

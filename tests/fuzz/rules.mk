@@ -9,6 +9,9 @@ FUZZ_SECONDS ?= 600
 FUZZ_RUNS    ?= 2000
 FUZZ_FLAGS   := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 
+# A seed is not enough: compared pointers, loop counts and timing would steer the search too.
+REPEATABLE := -seed=1 -use_cmp=0 -use_counters=0 -use_memmem=0 -entropic=0 -reload=0
+
 FUZZ_NAMES := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZERS    := $(FUZZ_NAMES:%=$(BUILD)/fuzz/%)
 
@@ -39,6 +42,6 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: $(BUILD)/fuzz/%
 	$(call fuzz,$<.corpus,-max_total_time=$(FUZZ_SECONDS))
 
 $(FUZZ_NAMES:%=test-fuzz-%): test-fuzz-%: $(BUILD)/fuzz/%
-	@rm -rf $<.short; $(call fuzz,$<.short,-seed=1 -runs=$(FUZZ_RUNS)) 2>$<.log || \
+	@rm -rf $<.short; $(call fuzz,$<.short,$(REPEATABLE) -runs=$(FUZZ_RUNS)) 2>$<.log || \
 	    { cat $<.log; exit 1; }
 	@echo "fuzzed $*: $$(tail -n 1 $<.log)"
