@@ -14,6 +14,9 @@ PATHS = {
     ("main", "thirty", "burn"): 30,
     ("main", "detour", "ten", "burn"): 10,
 }
+# The loader's few hundred samples are in no path. Beside this many, they move a share by half
+# a point, and chance moves it by 0.3 (one standard deviation).
+SAMPLES = 30000
 
 
 @pytest.mark.parametrize("transport, call_graph, compiler_flags", [
@@ -21,7 +24,7 @@ PATHS = {
     ("serial", "fp", FRAME_POINTERS),
 ])
 def test_three_call_paths_get_their_shares(transport, call_graph, compiler_flags):
-    record_at_least(5000, workload("three_paths.c", *compiler_flags), rounds=10000,
+    record_at_least(SAMPLES, workload("three_paths.c", *compiler_flags), rounds=150000,
                     flags=("--transport", transport, "--call-graph", call_graph))
     stacks = folded()
     for path, percent in PATHS.items():
