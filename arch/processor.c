@@ -1,5 +1,6 @@
 #include "arch/processor.h"
 
+#include "arch/errata.h"
 #include "arch/fpu.h"
 #include "arch/instructions.h"
 #include "arch/msr.h"
@@ -160,6 +161,7 @@ void processor_init(struct processor *processor, struct cpuid_table *cpuid)
     set_modes(&cpu_features);
     enable_syscalls();
     fpu_init();
+    errata_mend(cpuid);
 
     /* Firmware sometimes leaves the CPUs' time stamp counters at different offsets. */
     if (cpu_features.tsc_adjust && is_first)
