@@ -64,6 +64,7 @@ bool hpet_start_periodic(u64 period_ns)
     mmio_write32(base + REG_TIMER0_CONFIGURATION,
                  TIMER_INTERRUPTS | TIMER_PERIODIC | TIMER_SET_FIRST | TIMER_32_BIT);
     mmio_write32(base + REG_TIMER0_COMPARATOR, hpet_read_counter() + ticks);
+    hpet_read_counter(); /* a pause: some comparators take a write a few ticks late */
     mmio_write32(base + REG_TIMER0_COMPARATOR, ticks); /* the second write is the period */
     mmio_write32(base + REG_CONFIGURATION, CONFIGURATION_RUN | CONFIGURATION_AS_PIT);
     return true;
