@@ -30,7 +30,7 @@ static bool keeps_a_value(const struct pmc_bank *bank)
 
 bool pmc_open(struct pmc_bank *bank, const struct cpuid_table *cpuid)
 {
-    *bank = (struct pmc_bank){.caps = pmu_caps_of(cpuid)};
+    *bank = (struct pmc_bank){.caps = pmu_caps_of(cpuid), .errata = pmc_errata_of(cpuid)};
     if (bank->caps.design == DESIGN_NONE)
         return false;
     bank->vendor = bank->caps.design == DESIGN_INTEL ? &pmc_intel : &pmc_amd;
@@ -55,6 +55,8 @@ u64 pmc_clear(struct pmc_bank *bank)
     if (bank->caps.fixed)
         were_on |= (u64)bank->vendor->clear_fixed() << FIRST_FIXED_COUNTER;
     pmc_acknowledge(bank, pmu_counters(&bank->caps));
+    if (bank->vendor->release)
+        bank->vendor->release(bank);
     return were_on;
 }
 
@@ -75,6 +77,9 @@ static const struct pmc *add_one(struct pmc_bank *bank, unsigned number, u64 con
 
 const struct pmc *pmc_add(struct pmc_bank *bank, unsigned number, u64 control)
 {
+    if (bank->vendor->claim)
+        bank->vendor->claim(bank, number);
+
     /* The helper has to be on first. */
     if (number < FIRST_FIXED_COUNTER && pmu_needs_pair(&bank->caps, control))
         add_one(bank, number + 1, CODE_AMD_MERGE);

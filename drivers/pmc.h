@@ -5,6 +5,7 @@
 #pragma once
 
 #include "arch/msr.h"
+#include "drivers/pmc_errata.h"
 #include "lib/pmu/caps.h"
 
 #define MAX_BANK_COUNTERS 20
@@ -26,6 +27,7 @@ struct pmc_bank {
     struct pmc counters[MAX_BANK_COUNTERS];
     const struct pmc_vendor *vendor;
     struct pmu_caps caps;
+    struct pmc_errata errata;
 };
 
 /* What pmc.c asks of pmc_intel.c and pmc_amd.c. */
@@ -38,6 +40,10 @@ struct pmc_vendor {
     /* Both NULL where there are no fixed counters. The second returns those that were on. */
     void (*program_fixed)(unsigned index, u64 control);
     u32 (*clear_fixed)(void);
+
+    /* Both NULL where no erratum needs them: before a counter is added, and once all are off. */
+    void (*claim)(const struct pmc_bank *bank, unsigned number);
+    void (*release)(const struct pmc_bank *bank);
 };
 
 /* False if the CPU has no counters, or only registers that forget what is written. */

@@ -1,6 +1,7 @@
 #include "drivers/pmc_intel.h"
 
 #define MSR_FIRST_COUNTER       0xc1 /* a write keeps 32 bits, and extends their sign */
+#define MSR_TSX_FORCE_ABORT     0x10f
 #define MSR_FIRST_CONTROL       0x186
 #define MSR_FIRST_FIXED_COUNTER 0x309
 #define MSR_CAPABILITIES        0x345
@@ -19,6 +20,9 @@
 #define CAPABILITY_WIDE_WRITES BIT(13)
 #define STATUS_TRACE           BIT(55)
 #define RDPMC_FIXED            ((u32)1 << 30)
+
+#define ABORT_TRANSACTIONS BIT(0)
+#define TSX_COUNTER        3
 
 #define FIXED_KERNEL     BIT(0)
 #define FIXED_USER       BIT(1)
@@ -78,7 +82,40 @@ static u32 clear_fixed(void)
     return were_on;
 }
 
-const struct pmc_vendor pmc_intel = {open, locate, program_fixed, clear_fixed};
+/* The cure for AAK100: a moment of these events, one on each counter, resets the counting logic. */
+static void reset_counting_logic(const struct pmc_bank *bank)
+{
+    static const u8 selects[] = {0xb5, 0xd2, 0xb1, 0xb1};
+    const u64 all = BIT(ARRAY_SIZE(selects)) - 1;
+
+    if (!bank->enable_msr || (bank->caps.general & all) != all)
+        return; /* a hypervisor's counters, under this model's name */
+    for (u32 i = 0; i < ARRAY_SIZE(selects); i++) {
+        msr_write(MSR_FIRST_CONTROL + i,
+                  selects[i] | CONTROL_USER | CONTROL_KERNEL | CONTROL_ENABLE);
+        msr_write(MSR_FIRST_COUNTER + i, 0);
+    }
+    msr_write(MSR_GLOBAL_CONTROL, all);
+    msr_write(MSR_GLOBAL_CONTROL, 0);
+    for (u32 i = 0; i < ARRAY_SIZE(selects); i++)
+        msr_write(MSR_FIRST_CONTROL + i, 0);
+}
+
+static void claim(const struct pmc_bank *bank, unsigned number)
+{
+    if (bank->errata.aak100 && !bank->count)
+        reset_counting_logic(bank);
+    if (bank->errata.tsx_takes_counter_3 && number == TSX_COUNTER)
+        msr_write(MSR_TSX_FORCE_ABORT, ABORT_TRANSACTIONS);
+}
+
+static void release(const struct pmc_bank *bank)
+{
+    if (bank->errata.tsx_takes_counter_3)
+        msr_write(MSR_TSX_FORCE_ABORT, 0);
+}
+
+const struct pmc_vendor pmc_intel = {open, locate, program_fixed, clear_fixed, claim, release};
 
 bool pmc_intel_take_trace_interrupt(void)
 {

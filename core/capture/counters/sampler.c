@@ -25,6 +25,18 @@ static bool has_overflowed(const struct pmc *counter, u64 value)
     return !(value & counter->sign);
 }
 
+/* What to load the counter with, `progress` events into its period, or even past its end. */
+static u64 next_load(struct sampler *sampler, u64 progress)
+{
+    struct pmc_load_rule rule = sampler->rule;
+    u64 left = progress < sampler->period ? sampler->period - progress : 0;
+    u64 load = align_up(MAX(left, rule.least), rule.step);
+
+    sampler->excess = progress + load - sampler->period;
+    sampler->plain_skid = sampler->excess || rule.step > 1 ? 0 : sampler->period - rule.least + 1;
+    return -load;
+}
+
 /* Steers towards the frequency. The window grows while the rate holds, so this seldom runs. */
 static void review_period(const struct cpu_counters *own, struct sampler *sampler)
 {
@@ -55,12 +67,20 @@ static void record_at_entry(const struct cpu_counters *own, const struct trap_fr
     recorder_sample(own->recorder, &entry, event, weight);
 }
 
-/* In ring 0, or after more skid than a period. Returns the skid that is left over. */
-static __attribute__((noinline)) u64 record_with_care(const struct cpu_counters *own,
-                                                      const struct sampler *sampler,
-                                                      const struct trap_frame *frame, u64 skid)
+static __attribute__((noinline)) u64 load_after_review(const struct cpu_counters *own,
+                                                       struct sampler *sampler, u64 skid)
 {
-    u64 weight = sampler->period + skid - skid % sampler->period;
+    review_period(own, sampler);
+    return next_load(sampler, MIN(skid, sampler->period - 1));
+}
+
+/* In ring 0, or where the skid cannot just be taken off. Returns what to load the counter with. */
+static __attribute__((noinline)) u64 record_with_care(const struct cpu_counters *own,
+                                                      struct sampler *sampler,
+                                                      const struct trap_frame *frame, u64 value)
+{
+    u64 late = sampler->excess + value, skid = late % sampler->period;
+    u64 weight = sampler->period + late - skid;
 
     if (sampler->rings & (trap_from_user(frame) ? RING_USER : RING_KERNEL))
         recorder_sample(own->recorder, frame, sampler->event, weight);
@@ -68,22 +88,21 @@ static __attribute__((noinline)) u64 record_with_care(const struct cpu_counters 
         record_at_entry(own, frame, sampler->event, weight);
     else
         recorder_filter(own->recorder, sampler->event);
-    return skid % sampler->period;
+    return --sampler->until_review ? next_load(sampler, skid)
+                                   : load_after_review(own, sampler, skid);
 }
 
 /* Returns what to load the counter with. */
 static ALWAYS_INLINE u64 record_overflow(const struct cpu_counters *own, struct sampler *sampler,
                                          const struct trap_frame *frame, u64 skid)
 {
-    if (likely(skid < sampler->period && trap_from_user(frame) && sampler->rings & RING_USER))
-        recorder_sample(own->recorder, frame, sampler->event, sampler->period);
-    else
-        skid = record_with_care(own, sampler, frame, skid);
+    if (unlikely(skid >= sampler->plain_skid || !trap_from_user(frame) ||
+                 !(sampler->rings & RING_USER)))
+        return record_with_care(own, sampler, frame, skid);
 
-    if (unlikely(!--sampler->until_review)) {
-        review_period(own, sampler);
-        skid = MIN(skid, sampler->period - 1);
-    }
+    recorder_sample(own->recorder, frame, sampler->event, sampler->period);
+    if (unlikely(!--sampler->until_review))
+        return load_after_review(own, sampler, skid);
     return skid - sampler->period;
 }
 
@@ -143,19 +162,22 @@ bool sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request
     if (period > pmc_reach(counter))
         return run_refuse("the period of %s is too long: this processor takes at most %lu",
                           (const char *)event->request.name.data, pmc_reach(counter));
-    own->samplers[own->sampler_count++] = (struct sampler){
+
+    struct sampler *sampler = &own->samplers[own->sampler_count++];
+    *sampler = (struct sampler){
         .counter = *counter,
         .period = period,
         .event = event->event,
         .request = request,
         .rings = (u8)event->request.rings,
+        .rule = pmc_load_rule_for(&own->bank.errata, counter->control),
         .interval = frequency ? clock_hz() / frequency : 0,
         .least_period = period,
         .window = 1,
         .until_review = frequency ? 1 : UINT64_MAX,
     };
     own->samples_ring_0 |= event->request.rings & RING_KERNEL;
-    pmc_write(counter, -period);
+    pmc_write(counter, next_load(sampler, 0));
     return true;
 }
 
@@ -196,17 +218,18 @@ void samplers_save(const struct cpu_counters *own, struct thread_counters *threa
 
         if (!sampler->interval)
             thread->since_sample[sampler->request] =
-                (pmc_read(&sampler->counter) + sampler->period) & pmc_mask(&sampler->counter);
+                (pmc_read(&sampler->counter) + sampler->period + sampler->excess) &
+                pmc_mask(&sampler->counter);
     }
 }
 
-void samplers_load(const struct cpu_counters *own, const struct thread_counters *thread)
+void samplers_load(struct cpu_counters *own, const struct thread_counters *thread)
 {
     for (size_t i = 0; i < own->sampler_count; i++) {
-        const struct sampler *sampler = &own->samplers[i];
-        u64 progress = MIN(thread->since_sample[sampler->request], sampler->period - 1);
+        struct sampler *sampler = &own->samplers[i];
 
         if (!sampler->interval)
-            pmc_write(&sampler->counter, progress - sampler->period);
+            pmc_write(&sampler->counter,
+                      next_load(sampler, thread->since_sample[sampler->request]));
     }
 }

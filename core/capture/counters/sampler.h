@@ -14,4 +14,4 @@ void samplers_flush(const struct cpu_counters *own);
 
 /* Carry the progress towards the next sample with a thread. The bank is stopped and flushed. */
 void samplers_save(const struct cpu_counters *own, struct thread_counters *thread);
-void samplers_load(const struct cpu_counters *own, const struct thread_counters *thread);
+void samplers_load(struct cpu_counters *own, const struct thread_counters *thread);

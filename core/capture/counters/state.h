@@ -11,6 +11,11 @@ struct sampler {
     u64 period;
     u8 event, request, rings;
 
+    /* What the part's rule added to the last load. Those events belong to the next period. */
+    struct pmc_load_rule rule;
+    u64 excess;
+    u64 plain_skid; /* any less can just be taken off the period */
+
     /* With a frequency, the period is reviewed after each window of samples. */
     u64 interval; /* the time wanted between two; 0 where the period is fixed */
     u64 least_period, window, until_review, reviewed_at;
