@@ -7,6 +7,7 @@
 #include "core/job.h"
 #include "core/link/link.h"
 #include "core/link/outbox.h"
+#include "core/link/own_symbols.h"
 #include "core/link/service.h"
 #include "core/linux/fs/returned_files.h"
 #include "core/linux/process.h"
@@ -22,13 +23,6 @@
 
 #define COMMAND_LIMIT  256
 #define ONE_WAY_COPIES 3
-
-/* linker.ld: an ELF note, whose name is "GNU". */
-extern const struct {
-    u32 name_size, id_size, type;
-    char name[4];
-    u8 id[];
-} kernel_build_note;
 
 static void forget_job(void)
 {
@@ -74,7 +68,7 @@ static void describe_run(u64 free_memory)
         .user_stacks_only = job.user_stacks_only,
         .lossless = job.lossless,
         .seed = job.seed,
-        .kernel_build_id = {kernel_build_note.id, kernel_build_note.id_size},
+        .kernel_build_id = own_build_id(),
         .command = {(const u8 *)job_arguments.data, MIN(job_arguments.size, COMMAND_LIMIT)},
         .directory = job.directory,
     };

@@ -1,6 +1,7 @@
 #include "core/link/held_files.h"
 
 #include "core/link/link.h"
+#include "core/link/own_symbols.h"
 #include "core/memory/pages.h"
 #include "lib/link/file_cache.h"
 
@@ -33,7 +34,8 @@ static void list_files(void)
         for (size_t i = 0; i < count; i++)
             keys[i] = cache->files[listed + i].key;
 
-        struct held_message held = {{(const u8 *)keys, count * sizeof(keys[0])}};
+        struct held_message held = {{(const u8 *)keys, count * sizeof(keys[0])},
+                                    count ? (struct bytes){0} : own_build_id()};
         size_t size = message_encode(&held_layout, &held, payload, sizeof(payload));
         link_send(MSG_HELD, (struct bytes){payload, size});
     }

@@ -4,6 +4,7 @@
 #include "core/cpu.h"
 #include "core/link/held_files.h"
 #include "core/link/line.h"
+#include "core/link/own_symbols.h"
 #include "core/link/reserved_window.h"
 #include "core/memory/pages.h"
 #include "core/screen.h"
@@ -31,6 +32,7 @@ void link_read_setup(struct bytes baked, struct boot_info *boot)
     if (frame_find(&rest, true, &frame) == FRAME_FOUND &&
         message_decode(&link_setup_layout, &frame, &setup))
         baked = rest;
+    own_symbols_take(&baked);
     has_job = baked.size;
     window_is_taken =
         !reserve_range(boot, setup.window_address, setup.window_address + setup.window_size);
@@ -167,7 +169,7 @@ bool link_receive(struct frame *frame)
     while (!held_files_next(frame)) {
         if (!channel_receive(channel, frame))
             return false;
-        if (held_files_filter(frame))
+        if (!own_symbols_answer(frame) && held_files_filter(frame))
             break;
     }
     return true;

@@ -7,7 +7,7 @@
 #include "lib/boot_info.h"
 #include "lib/wire/message.h"
 
-/* Reads the image's first frame. Before pages_init(), since a window may take RAM from `boot`. */
+/* Reads the image's first frames. Before pages_init(), since a window may take RAM from `boot`. */
 void link_read_setup(struct bytes baked, struct boot_info *boot);
 
 /* Finds the line as the image asks, or by default. On the service CPU, after start-up. */

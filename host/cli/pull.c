@@ -69,7 +69,9 @@ static void begin_run(struct pull *pull, u32 run)
 static void take_frame(struct pull *pull, const struct frame *frame)
 {
     if (!pull->recorder || frame->run != pull->run) {
-        if (frame->type == MSG_HELD || map_get(&pull->runs_seen, frame->run, 0).number)
+        bool is_between_runs = frame->type == MSG_HELD || frame->type == MSG_KERNEL_SYMBOLS;
+
+        if (is_between_runs || map_get(&pull->runs_seen, frame->run, 0).number)
             return;
         begin_run(pull, frame->run);
     }

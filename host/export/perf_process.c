@@ -67,7 +67,7 @@ static const char *choose_path(struct perf_process *process, struct object *obje
         return strcmp(object->name, "[anon]") ? object->name : "//anon";
     if (object_local_path(object))
         return object_local_path(object);
-    if (object->origin != ORIGIN_TRACE)
+    if (object->origin != ORIGIN_TRACE && object->origin != ORIGIN_PACK)
         return object->path;
     if (process->stand_in_folder)
         return write_stand_in(process, object);

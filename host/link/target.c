@@ -6,6 +6,7 @@
 
 #include "host/link/board.h"
 #include "host/link/file_shrinker.h"
+#include "host/trace/kernel_symbols.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -81,7 +82,8 @@ static void stop_abandoned_run(struct target *target)
             continue;
 }
 
-static void learn_held_files(struct target *target)
+/* Returns whether we have the symbols of the kernel that holds them. */
+static bool learn_held_files(struct target *target)
 {
     struct held_message held;
     struct frame frame;
@@ -92,10 +94,32 @@ static void learn_held_files(struct target *target)
             if (!message_decode(&held_layout, &frame, &held))
                 continue;
             if (!held.hashes.size)
-                return;
+                return kernel_is_known(held.kernel_build_id);
             file_shrinker_note_held(&target->shrinker, held.hashes);
         }
     }
+}
+
+static void learn_kernel(struct target *target)
+{
+    struct transfer_meter meter = {0};
+    struct buffer pack = {0};
+    struct frame frame;
+
+    log_note("the board runs another build of baretrace; fetching its kernel's symbols");
+    connection_send(target->console.connection, MSG_KERNEL_SYMBOLS_REQUEST, (struct bytes){0});
+    while (pack.size <= MAX_KERNEL_PACK_SIZE) {
+        if (!connection_receive(target->console.connection, &frame))
+            board_show_transfer(&meter, "fetching", pack.size, attend(target).backlog);
+        else if (frame.type == MSG_KERNEL_SYMBOLS && frame.payload.size)
+            buffer_append(&pack, frame.payload.data, frame.payload.size);
+        else if (frame.type == MSG_KERNEL_SYMBOLS)
+            break;
+    }
+    log_erase_progress();
+    if (!kernel_pack_keep(bytes_of_buffer(&pack)))
+        log_warning("the board's image holds no sound symbols; write it again to name its kernel");
+    free(pack.data);
 }
 
 static void send_job(struct target *target, const struct job *job, const struct frame_sink *sink)
@@ -153,7 +177,8 @@ int target_run(const struct session_plan *plan)
     board.shrinker = (struct file_shrinker){.line = sink_into_connection(connection)};
     struct frame_sink sink = file_shrinker_sink(&board.shrinker);
 
-    learn_held_files(&board);
+    if (!learn_held_files(&board))
+        learn_kernel(&board);
     send_job(&board, plan->job, &sink);
 
     enum session_end end =

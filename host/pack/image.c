@@ -3,10 +3,12 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "host/trace/kernel_symbols.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/resource.h"
+#include "lib/link/channel.h"
 #include "lib/string.h"
 #include "lib/wire/files.h"
 
@@ -40,11 +42,24 @@ static void bake_timeless(void *baked, u8 type, struct bytes payload)
     }
 }
 
+/* The cache gets them too, for a log that is pulled after an upgrade and without --image. */
+static void bake_kernel_symbols(struct baked *baked)
+{
+    struct buffer pack = kernel_pack_make();
+
+    kernel_pack_keep(bytes_of_buffer(&pack));
+    for (size_t at = 0; at < pack.size; at += SERIAL_PAYLOAD_SIZE)
+        bake_frame(baked, MSG_KERNEL_SYMBOLS,
+                   (struct bytes){pack.data + at, MIN(pack.size - at, SERIAL_PAYLOAD_SIZE)});
+    free(pack.data);
+}
+
 struct buffer image_for_board(const struct link_setup_message *line, const struct job *job)
 {
     struct baked baked = {0};
 
     bake_message(&baked, &link_setup_layout, line);
+    bake_kernel_symbols(&baked);
     if (job)
         job_send(job, &(struct frame_sink){bake_timeless, &baked, FRAME_MAX_PAYLOAD});
 

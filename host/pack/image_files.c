@@ -1,7 +1,9 @@
 #include "host/pack/image_files.h"
 
+#include "host/trace/kernel_symbols.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
+#include "lib/link/messages.h"
 #include "lib/wire/files.h"
 
 /* A fresh FAT keeps the .efi file in one piece, so the frames are found as on any other line. */
@@ -35,20 +37,23 @@ static struct bytes find_in_image(void *context, const struct content_hash *hash
 
 struct file_source image_files(const char *path)
 {
+    struct buffer kernel_pack = {0};
     struct file_message file;
     struct frame frame;
 
     if (!map_file(path, &opened.image))
         fail("--image %s: %m", path);
     for (struct bytes rest = opened.image; frame_find(&rest, true, &frame) == FRAME_FOUND;) {
+        if (frame.type == MSG_KERNEL_SYMBOLS)
+            buffer_append(&kernel_pack, frame.payload.data, frame.payload.size);
         if (message_decode(&file_layout, &frame, &file) && file.content == CONTENT_FOLLOWS &&
             file.size && rest.size) {
             map_slot_of_bytes(&opened.places, file.hash)->number = rest.size;
             map_slot_of_bytes(&opened.sizes, file.hash)->number = file.size;
         }
     }
-    if (!opened.places.count)
-        fail("--image %s holds no program; name the file that `baretrace image -- PROG` wrote",
-             path);
+    if (!kernel_pack_keep(bytes_of_buffer(&kernel_pack)) && !opened.places.count)
+        fail("--image %s holds no symbols; name the file that `baretrace image` wrote", path);
+    free(kernel_pack.data);
     return (struct file_source){find_in_image, NULL};
 }

@@ -3,5 +3,8 @@
 
 #include "host/trace/embed.h"
 
-/* The files that are baked into an .efi or disk image, signed or not. Fails if there are none. */
+/*
+ * The files that are baked into an .efi or disk image, signed or not. Also keeps its kernel's
+ * symbols. Fails if it has neither.
+ */
 struct file_source image_files(const char *path);

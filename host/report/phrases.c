@@ -220,17 +220,21 @@ void list_missing_symbols(struct trace *trace, sentences *problems)
 {
     const char *paths = "";
     size_t count = 0;
+    bool lacks_kernel = false;
 
     for (size_t i = 0; i < trace->objects->all.count; i++) {
         const struct object *object = trace->objects->all.items[i];
 
-        if (object->was_named && object->origin == ORIGIN_NONE && object->kind != OBJECT_MEMORY &&
-            count++ < MOST_LISTED)
+        if (!object->was_named || object->origin != ORIGIN_NONE || object->kind == OBJECT_MEMORY)
+            continue;
+        lacks_kernel |= object->kind != OBJECT_FILE;
+        if (count++ < MOST_LISTED)
             paths = joined(trace, paths, object->path);
     }
     if (count)
         *array_push(problems) = pool_printf(
             &trace->pool,
-            "no symbols for %s%s: the trace has none, and the file that ran is not here", paths,
-            count > MOST_LISTED ? " and others" : "");
+            "no symbols for %s%s: the trace has none, and the file that ran is not here%s", paths,
+            count > MOST_LISTED ? " and others" : "",
+            lacks_kernel ? "; `pull --image` takes them from the board's image" : "");
 }

@@ -114,7 +114,7 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
         add_all_symbols(&needed.functions, object, &object->tables.functions);
         add_all_symbols(&needed.variables, object, &object->tables.variables);
     }
-    if (embedding->all_code)
+    if (embedding->all_code && object->file)
         dwarf_read_rows(object->file, &needed.rows);
     return needed;
 }
@@ -170,8 +170,10 @@ static bool append_all(struct embedding *embedding)
     const struct objects *set = embedding->trace->objects;
 
     for (size_t i = 0; i < set->all.count; i++) {
-        if (set->all.items[i]->origin == ORIGIN_FILE &&
-            !append_object(embedding, set->all.items[i]))
+        struct object *object = set->all.items[i];
+        bool is_outside = object->origin == ORIGIN_FILE || object->origin == ORIGIN_PACK;
+
+        if (is_outside && !append_object(embedding, object))
             return false;
     }
     return append_frame(embedding, MSG_SEAL, (struct bytes){0});

@@ -22,6 +22,7 @@ enum object_origin {
     ORIGIN_NONE, /* the trace lacks it, and the file is gone or has changed */
     ORIGIN_TRACE,
     ORIGIN_FILE,
+    ORIGIN_PACK, /* of another build's kernel: host/trace/kernel_symbols.h */
 };
 
 struct object {

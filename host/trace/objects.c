@@ -2,7 +2,7 @@
 
 #include "host/trace/elf_file.h"
 #include "host/trace/embedded.h"
-#include "host/util/resource.h"
+#include "host/trace/kernel_symbols.h"
 #include "host/util/text.h"
 
 static struct content_hash identity_of(enum object_kind kind, struct bytes path, struct bytes hash)
@@ -67,35 +67,6 @@ static struct elf_file *open_mapped_file(const struct object *object)
     return file ? file : if_content_matches(elf_file_open(object->raw_path), &object->key);
 }
 
-static struct elf_file *open_resource(const char *name)
-{
-    char *path = resource_find(name);
-    struct elf_file *file = path ? elf_file_open(path) : NULL;
-
-    free(path);
-    return file;
-}
-
-static struct elf_file *open_kernel(const struct objects *set)
-{
-    struct elf_file *kernel = set->kernel_build_id.size ? open_resource("kernel.elf") : NULL;
-
-    if (kernel && bytes_equal(elf_file_build_id(kernel), set->kernel_build_id))
-        return kernel;
-    elf_file_close(kernel);
-    return NULL;
-}
-
-/* The vDSO is part of the kernel, so the right kernel vouches for the file beside it. */
-static struct elf_file *open_vdso(const struct objects *set)
-{
-    struct elf_file *kernel = open_kernel(set);
-    struct elf_file *vdso = kernel ? open_resource("vdso.so") : NULL;
-
-    elf_file_close(kernel);
-    return vdso;
-}
-
 static struct elf_file *object_file(struct object *object)
 {
     if (object->file_tried)
@@ -103,10 +74,8 @@ static struct elf_file *object_file(struct object *object)
     object->file_tried = true;
     if (object->kind == OBJECT_FILE)
         object->file = open_mapped_file(object);
-    else if (object->kind == OBJECT_KERNEL)
-        object->file = open_kernel(object->set);
-    else if (object->kind == OBJECT_VDSO)
-        object->file = open_vdso(object->set);
+    else if (object->kind != OBJECT_MEMORY)
+        object->file = kernel_file_open(object->kind, object->set->kernel_build_id);
     return object->file;
 }
 
@@ -125,7 +94,7 @@ const struct object_tables *object_tables(struct object *object)
         object->origin = ORIGIN_FILE;
         elf_file_read_tables(object->file, &object->tables);
     } else {
-        object->origin = ORIGIN_NONE;
+        object->origin = kernel_pack_load(object) ? ORIGIN_PACK : ORIGIN_NONE;
     }
     return &object->tables;
 }

@@ -9,6 +9,8 @@ enum link_message_type {
     MSG_LINK_SETUP,   /* baked into an image, as its first frame */
     MSG_HELD_REQUEST, /* from the host, between jobs, with no payload */
     MSG_HELD,
+    MSG_KERNEL_SYMBOLS_REQUEST, /* like MSG_HELD_REQUEST */
+    MSG_KERNEL_SYMBOLS,         /* the payload is the next piece of the pack, or empty at its end */
 };
 
 enum link_transport {
@@ -70,8 +72,9 @@ MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnn");
 #define STATUS_BUSY       4 /* a run has begun and has not ended */
 #define STATUS_TAKES_JOBS 8 /* the image has no job of its own */
 
-/* The files that a waiting kernel holds, for CONTENT_HELD. An empty message ends the list. */
+/* The files that a waiting kernel holds, for CONTENT_HELD. A message with none ends the list. */
 struct held_message {
     struct bytes hashes;
+    struct bytes kernel_build_id; /* in that last one */
 };
-MESSAGE(held, MSG_HELD, "b");
+MESSAGE(held, MSG_HELD, "bb");

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, workload
+from harness import BUILD, FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, workload
 from qemu_machine import chosen_firmware, chosen_qemu
 
 BYTES_A_SECOND = 115200 // 10
@@ -68,6 +68,12 @@ def board(*words, firmware=None, **options):
                    "-nodefaults", "-no-reboot", "-M", "q35", "-cpu", "max", "-m", "256M",
                    "-smp", "2", *(firmware or ("-bios", installed(chosen_firmware()))),
                    *words, **options)
+
+
+def with_pmu(profile, *options):
+    vendor = "GenuineIntel" if profile.startswith("intel") else "AuthenticAMD"
+    plugin = (f"file={BUILD}/vpmu.so", f"profile={profile}", "report=violations", *options)
+    return "-cpu", f"max,vendor={vendor},la57=off", "-plugin", ",".join(plugin)
 
 
 def boot_until_off(*words, **options):
@@ -166,9 +172,10 @@ class Relay(contextlib.AbstractContextManager):
 
 
 @contextlib.contextmanager
-def waiting_board(*words):
+def waiting_board(*words, image=None):
     """The relay to a board that has booted an image with no program."""
-    baretrace("image", "-o", "lab.efi")
-    with board(*SOCKET, "-kernel", "lab.efi", *words), Relay() as relay:
+    if not image:
+        baretrace("image", "-o", image := "lab.efi")
+    with board(*SOCKET, "-kernel", image, *words), Relay() as relay:
         relay.wait_for_kernel()
         yield relay

@@ -5,16 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from board import LOG, boot_until_off, small_program, waiting_board
+from board import LOG, boot_until_off, small_program, waiting_board, with_pmu
 from harness import BUILD, baretrace, info, record
 
 LACKING = {"intel:skylake": "IBS", "amd:zen3": "PT"}
-
-
-def with_pmu(profile, *options):
-    vendor = "GenuineIntel" if profile.startswith("intel") else "AuthenticAMD"
-    plugin = (f"file={BUILD}/vpmu.so", f"profile={profile}", "report=violations", *options)
-    return "-cpu", f"max,vendor={vendor},la57=off", "-plugin", ",".join(plugin)
 
 
 def verdicts(console, **options):

@@ -7,10 +7,9 @@ import subprocess
 
 import pytest
 
-from board import LOG, boot_until_off
+from board import LOG, boot_until_off, with_pmu
 from harness import BARETRACE, TIME_LIMIT, baretrace, folded, info, record, require, run, workload
 from programs import words
-from test_board_pmu import with_pmu
 from live import finish, started
 from traced import (ROUNDS, addresses, calls, functions, perf_script, record_pt, report_rows,
                     scenes, script, stepped_path, symbol, winding_path)

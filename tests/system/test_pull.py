@@ -122,7 +122,7 @@ def test_console_log_of_version_1_stays_readable():
     (["--baud", "9600", "notes"], "not a tty"),
     (["tcp:127.0.0.1"], "tcp:HOST:PORT"),
     (["exec:true"], "no run came"),
-    (["--image", "notes", "notes"], "holds no program"),
+    (["--image", "notes", "notes"], "holds no symbols"),
 ])
 def test_bad_console_gets_one_line_and_spoils_no_trace(words, complaint):
     Path("notes").write_text("login:\n")

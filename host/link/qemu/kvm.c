@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "host/link/machine.h"
-#include "host/link/qemu/cache.h"
 #include "host/link/qemu/hardware.h"
 #include "host/link/qemu/installation.h"
 #include "host/link/qemu/qmp.h"
+#include "host/util/cache.h"
 #include "host/util/log.h"
 #include "lib/string.h"
 

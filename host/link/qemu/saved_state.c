@@ -6,9 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "host/link/qemu/cache.h"
 #include "host/link/qemu/installation.h"
 #include "host/link/qemu/qmp.h"
+#include "host/util/cache.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "lib/string.h"

@@ -1,4 +1,4 @@
-#include "host/link/qemu/cache.h"
+#include "host/util/cache.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -42,14 +42,15 @@ static const char *cache_folder(void)
         folder = path_join(base, "baretrace");
     else if (home && home[0] == '/')
         folder = path_join(home, ".cache/baretrace");
-    if (folder)
-        make_folders(folder);
     return folder;
 }
 
 bool cache_is_usable(void)
 {
-    return cache_folder() && !access(cache_folder(), R_OK | W_OK | X_OK);
+    if (!cache_folder())
+        return false;
+    make_folders(cache_folder());
+    return !access(cache_folder(), R_OK | W_OK | X_OK);
 }
 
 static char *entry_path(const char *kind, struct content_hash key)
@@ -71,7 +72,7 @@ static bool value_of_entry(struct bytes entry, struct bytes *value)
 
 bool cache_read(const char *kind, struct content_hash key, struct bytes *value)
 {
-    if (!cache_is_usable())
+    if (!cache_folder())
         return false;
     char *path = entry_path(kind, key);
     struct bytes entry = {0};
