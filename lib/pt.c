@@ -178,10 +178,10 @@ bool pt_accepts(const struct pt_caps *caps, u64 control, struct pt_refusal *refu
 
 bool pt_accepts_buffer(u64 size, u64 regions, struct pt_refusal *refusal)
 {
-    if (regions < PT_MIN_REGIONS || regions > PT_MAX_REGIONS || regions & (regions - 1))
+    if (regions < PT_MIN_REGIONS || regions > PT_MAX_REGIONS || !is_power_of_two(regions))
         return refuse(refusal, "`regions` must be a power of two from %d to %d", PT_MIN_REGIONS,
                       PT_MAX_REGIONS);
-    if (size & (size - 1) || size / regions < PT_MIN_REGION_SIZE ||
+    if (!is_power_of_two(size) || size / regions < PT_MIN_REGION_SIZE ||
         size / regions > PT_MAX_REGION_SIZE)
         return refuse(refusal,
                       "`size` must be a power of two that gives each of the %lu regions "

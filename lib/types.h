@@ -47,6 +47,11 @@ static inline u64 align_down(u64 value, u64 alignment)
     return value & ~(alignment - 1);
 }
 
+static inline bool is_power_of_two(u64 value)
+{
+    return value && !(value & (value - 1));
+}
+
 static inline u64 align_up(u64 value, u64 alignment)
 {
     return align_down(value + alignment - 1, alignment);

@@ -152,6 +152,14 @@ def test_generated_code_is_reported_and_decoding_goes_on():
     assert result.stdout.count(b"late();") > ROUNDS / 2
 
 
+def test_patched_code_that_reads_as_an_endless_loop_is_given_up_at_once():
+    record_pt(scenes(), "patched")
+    result = baretrace("script", "--itrace=i", "-F", "ip,sym")
+
+    assert "1 decoder error" in result.stderr
+    assert result.stdout.count(b"endless") < 200 and result.stdout.count(b"late") > ROUNDS
+
+
 def test_trace_decodes_the_same_without_its_program_and_on_one_core():
     shutil.copy(winding_path(), "program")
     record_pt("./program")

@@ -103,6 +103,25 @@ static void generated_code(void)
     repeat(late, ROUNDS);
 }
 
+/* Its loop has no branch that leaves a packet. */
+static NOINLINE void endless(void)
+{
+    for (;;)
+        sink++;
+}
+
+static void patched_code(void)
+{
+    unsigned char *code = (unsigned char *)endless;
+    void (*volatile function)(void) = endless;
+
+    mprotect(code - (size_t)code % getpagesize(), getpagesize(),
+             PROT_READ | PROT_WRITE | PROT_EXEC);
+    *code = 0xc3;
+    function();
+    repeat(late, ROUNDS);
+}
+
 /* Arguments are pairs of a library and a function in it. Each goes before the next is loaded. */
 static void libraries(char **arguments)
 {
@@ -120,9 +139,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"threads", threads},     {"phases", phases},
-                  {"crash", crash},         {"wait", wait_for_input},
-                  {"pause", pause_capture}, {"generated", generated_code}};
+    } scenes[] = {{"threads", threads},     {"phases", phases},       {"crash", crash},
+                  {"wait", wait_for_input}, {"pause", pause_capture}, {"generated", generated_code},
+                  {"patched", patched_code}};
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
         if (!strcmp(argv[1], scenes[i].name))

@@ -4,8 +4,8 @@
 
 #define TSC_PACKET_BITS 56
 
-/* So many blocks that use no packet can only be a loop in code that is not what ran. */
-#define PATIENCE_BLOCKS 65536
+/* Shorter runs of blocks without a branch's outcome are not worth searching for a loop. */
+#define FIRST_LANDMARK 16
 
 #define EXTENT_CACHE_SIZE 512
 
@@ -14,13 +14,19 @@ struct extent {
     u64 start, size;
 };
 
+/* A block that the flow has passed, and how far the packets had been read then. */
+struct landmark {
+    u64 address, offset;
+};
+
 struct flow {
     const struct flow_request *request;
     struct walker walker;
     step_list *steps;
     struct extent function; /* around the last step, if that can be merged with */
     u64 address;            /* the last that libipt told */
-    u64 blocks, last_offset;
+    u64 blind_blocks;       /* since the last branch outcome or event */
+    struct landmark landmark;
     struct extent known[EXTENT_CACHE_SIZE];
 };
 
@@ -117,6 +123,7 @@ static int take_event(struct flow *flow)
     struct pt_event event;
     int status = walker_next_event(&flow->walker, &event);
 
+    flow->blind_blocks = 0;
     if (status < 0 || event.status_update)
         return status;
 
@@ -136,14 +143,25 @@ static int take_event(struct flow *flow)
     return status;
 }
 
-static bool is_stuck(struct flow *flow)
+/*
+ * A flow that comes back to a block without using a packet would go round for ever, so this code
+ * is not what ran. The landmark moves on at each power of two, which finds a loop of any length.
+ */
+static bool is_stuck(struct flow *flow, const struct pt_block *block)
 {
-    u64 before = flow->last_offset;
+    bool may_use_outcome = block->iclass == ptic_cond_jump || block->iclass == ptic_return;
 
-    if (++flow->blocks % PATIENCE_BLOCKS)
+    flow->blind_blocks = may_use_outcome ? 0 : flow->blind_blocks + 1;
+    if (flow->blind_blocks < FIRST_LANDMARK)
         return false;
-    flow->last_offset = walker_offset(&flow->walker);
-    return flow->last_offset == before;
+
+    struct landmark here = {block->ip, walker_offset(&flow->walker)};
+    if (flow->blind_blocks > FIRST_LANDMARK && here.address == flow->landmark.address &&
+        here.offset == flow->landmark.offset)
+        return true;
+    if (is_power_of_two(flow->blind_blocks))
+        flow->landmark = here;
+    return false;
 }
 
 static int take_block(struct flow *flow)
@@ -154,7 +172,7 @@ static int take_block(struct flow *flow)
     flow->address = block.ip;
     if (block.ninsn && status != -pte_bad_query)
         add_block(flow, &block);
-    return is_stuck(flow) ? -pte_bad_query : status;
+    return is_stuck(flow, &block) ? -pte_bad_query : status;
 }
 
 /*
