@@ -1,10 +1,12 @@
 """Stacks are whole and right without frame pointers, and garbage is never taken for a stack."""
 
+import os
 import re
 
 import pytest
 
-from harness import FRAME_POINTERS, folded, info, run, workload
+import programs
+from harness import FRAME_POINTERS, folded, info, record, run, workload
 from stacks import record_at_least, user_stacks, whole_share
 
 KNOWN_STACKS = 5
@@ -56,7 +58,8 @@ def test_code_without_eh_frame_is_whole(flags, call_graph):
 
 
 def test_stack_beyond_512_frames_is_cut_and_not_whole():
-    record_at_least(200, workload("recurse.c"), 600, rounds=20)
+    record(workload("recurse.c", "-static"), 600, 5,
+           flags=("--machine", "intel", "-e", "instructions:u", "-c", 50000))
     depths = [len(stack) for stack in user_stacks()]
     cut = depths.count(512)
     assert max(depths) == 512 and cut > len(depths) / 2
@@ -85,6 +88,23 @@ def test_exceptions_cause_no_drift():
     for stack in stacks:
         assert re.fullmatch(r"(main ?)?(catch_all( descend){0,4})?", own_frames(stack))
     assert whole_share() >= 0.99
+
+
+def record_go_until_it_fails(**environment):
+    """With no argument it soon does. Ring 0's samples catch each fault and system call."""
+    record(programs.go()[0], flags=("--machine", "amd", "-e", "instructions:k", "-c", 1009, "-U"),
+           status=2, env=os.environ | environment)
+
+
+def test_go_is_whole_from_its_first_instruction():
+    record_go_until_it_fails(GOMEMLIMIT="bad")  # before any thread makes the run vary
+    assert folded()[("_rt0_amd64_linux",)] and whole_share() == 1
+
+
+def test_gos_clone_has_its_caller_in_the_parent_and_none_in_the_child():
+    record_go_until_it_fails()
+    assert {stack[-2] for stack in folded() if len(stack) > 1 and "runtime.clone" in stack[-1]} \
+        == {"runtime.newosproc"}
 
 
 @pytest.mark.parametrize("how, call_graph", [

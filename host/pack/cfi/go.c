@@ -59,6 +59,12 @@ static enum unwind_rule_kind kind_of(const struct go_table *table, u64 function)
         return UNWIND_RULE_NONE;
     if (is_named(table, function, "runtime.sigtramp"))
         return UNWIND_RULE_CALL;
+    /* Both threads return into it, and only the stack pointer tells which has no caller. */
+    if (is_named(table, function, "runtime.clone"))
+        return UNWIND_RULE_NONE;
+    /* Go does not mark the two jumps that lead from the ELF entry to rt0_go. */
+    if (is_named(table, function, "_rt0_amd64_linux") || is_named(table, function, "_rt0_amd64"))
+        return UNWIND_RULE_THREAD_ENTRY;
     /* These two leave their goroutine for good: it may move, or run on another thread. */
     if (flags & FLAG_TOP_FRAME || is_named(table, function, "runtime.mcall") ||
         is_named(table, function, "runtime.morestack"))
