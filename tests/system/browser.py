@@ -9,9 +9,11 @@ import tempfile
 from pathlib import Path
 
 PATIENCE = 180
-FLAGS = ("--headless", "--no-sandbox", "--disable-gpu", "--no-first-run", "--hide-scrollbars",
+FLAGS = ("--headless", "--disable-gpu", "--no-first-run", "--hide-scrollbars",
          "--disable-background-networking", "--disable-component-update", "--disable-breakpad",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe")
+if os.geteuid() == 0:
+    FLAGS += ("--no-sandbox",)  # Chromium refuses root otherwise
 
 
 class Page:
@@ -24,7 +26,7 @@ class Page:
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh", chromium, *FLAGS,
              f"--user-data-dir={self.profile.name}", "about:blank"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0,
-            start_new_session=True)
+            start_new_session=True, env=os.environ | {"TMPDIR": self.profile.name})
         self.url, self.size = Path(path).resolve().as_uri(), {"width": width, "height": height}
         self.unread, self.last_id, self.session = b"", 0, {}
         self.errors, self.requests, self.is_loaded = [], [], False

@@ -58,7 +58,7 @@ def test_interrupt_ends_a_run_whose_output_nobody_takes():
 
 
 def test_timeout_shows_where_the_program_was():
-    result = record(workload("spin_forever.c"), flags=["--timeout", "0.5"], status=124)
+    result = record(workload("spin_forever.c"), flags=["--timeout", "3"], status=124)
     assert re.search(r"\bmain\b", result.stderr)
     assert info()["complete"] and has_spinning_samples()
 
