@@ -13,6 +13,7 @@ extern u8 __start_job_state[], __stop_job_state[];
 #include "core/job.c"
 #include "core/linux/fs/host_files.c"
 #include "core/linux/fs/node.c"
+#include "core/memory/heap_copy.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include "lib/link/file_cache.h"
@@ -43,24 +44,6 @@ void heap_free(void *object)
         if (machine.blocks[i] == object)
             machine.blocks[i] = NULL;
     __builtin_free(object);
-}
-
-void *heap_grow(void *object, size_t old_size, size_t new_size)
-{
-    void *larger = heap_alloc(new_size);
-
-    if (larger && object) {
-        memcpy(larger, object, old_size);
-        heap_free(object);
-    }
-    return larger;
-}
-
-char *heap_copy_text(struct bytes text)
-{
-    char *copy = heap_alloc(text.size + 1);
-
-    return copy && text.size ? memcpy(copy, text.data, text.size) : copy;
 }
 
 bool heap_has_plenty(void)
