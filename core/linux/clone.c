@@ -41,6 +41,9 @@ static void inherit(struct task *child, const struct clone_args *how)
 
 static s64 start_thread(const struct clone_args *how)
 {
+    /* libc's fork() comes this way, and the summary should use the name that people know. */
+    if (!(how->flags & CLONE_THREAD))
+        thread_frame(this_thread())->error = __NR_fork;
     if ((how->flags & ~(u64)OPTIONAL_FLAGS) != THREAD_FLAGS)
         return syscall_unsupported(ENOSYS); /* it asks for another process */
     if (how->flags & CLONE_SETTLS && how->tls >= USER_END)
@@ -61,9 +64,6 @@ static s64 start_thread(const struct clone_args *how)
 
 SYSCALL(clone, u64 flags, u64 stack, u64 parent_id, u64 child_id, u64 tls)
 {
-    /* libc's fork() comes this way, and the summary should use the name that people know. */
-    if (!(flags & CLONE_THREAD))
-        thread_frame(this_thread())->error = __NR_fork;
     return start_thread(&(struct clone_args){
         .flags = flags & ~(u64)CSIGNAL,
         .stack = stack,
@@ -81,8 +81,6 @@ SYSCALL(clone3, u64 arguments, size_t size)
         return -EINVAL;
     if (!copy_from_user(&how, arguments, MIN(size, sizeof(how))))
         return -EFAULT;
-    if (!(how.flags & CLONE_THREAD))
-        thread_frame(this_thread())->error = __NR_fork;
     return start_thread(&how);
 }
 

@@ -14,6 +14,7 @@
 #define MAX_QUEUED      4096
 #define SYSCALL_SIZE    2
 #define UNBLOCKABLE     (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
+#define ABOUT_CPU_TIME  (signal_bit(SIGPROF) | signal_bit(SIGVTALRM))
 #define HARMLESS_BY_DEFAULT                                                                        \
     (signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH))
 #define STOPPING_BY_DEFAULT                                                                        \
@@ -55,40 +56,68 @@ static bool would_take(const struct task *task, u64 set)
     return set & (~task->blocked | task->awaited);
 }
 
-/* The running thread, if it can: that needs no interrupt, and SIGPROF is about it. */
-static struct task *find_taker(u64 set)
+/* Each CPU has its turn, so that a program's own profiler sees all of its busy threads. */
+static struct task *find_running_taker(u64 bit)
 {
-    if (this_thread() && would_take(this_task(), set))
-        return this_task();
-    list_for_each(struct task, task, &all_threads, thread.in_all_threads) {
-        if (would_take(task, set))
+    static size_t turn JOB_STATE;
+
+    for (size_t i = 0; i < program_cpu_count; i++) {
+        struct task *task = task_of(program_cpus[turn++ % program_cpu_count]->thread);
+
+        if (task && would_take(task, bit))
             return task;
     }
     return NULL;
 }
 
-static bool is_queued_by_timer(const struct pending_signals *pending, const siginfo_t *info)
+/* The first thread if it can, as on Linux: programs count on a signal to end its waits. */
+static struct task *find_taker(u64 bit)
 {
-    list_for_each(struct queued_signal, queued, &pending->queue, link) {
-        if (queued->info.si_code == SI_TIMER && queued->info.si_tid == info->si_tid)
-            return true;
+    struct task *running = bit & ABOUT_CPU_TIME ? find_running_taker(bit) : NULL;
+
+    if (running)
+        return running;
+    list_for_each(struct task, task, &all_threads, thread.in_all_threads) {
+        if (would_take(task, bit))
+            return task;
     }
-    return false;
+    return NULL;
+}
+
+static void offer(struct task *taker, u64 bit)
+{
+    if (!taker)
+        return;
+    taker->offered |= bit;
+    sched_interrupt(&taker->thread);
+}
+
+static struct pending_signals *pending_for(struct task *task)
+{
+    return task ? &task->pending : &for_process;
+}
+
+siginfo_t *signal_queued_by_timer(struct task *task, int timer_id)
+{
+    list_for_each(struct queued_signal, queued, &pending_for(task)->queue, link) {
+        if (queued->info.si_code == SI_TIMER && queued->info.si_tid == timer_id)
+            return &queued->info;
+    }
+    return NULL;
 }
 
 s64 signal_send(struct task *task, const siginfo_t *info)
 {
-    struct pending_signals *pending = task ? &task->pending : &for_process;
+    struct pending_signals *pending = pending_for(task);
     u64 bit = signal_bit(info->si_signo);
     struct task *taker = task ? (would_take(task, bit) ? task : NULL) : find_taker(bit);
-    bool merges = info->si_signo < SIGRTMIN ||
-                  (info->si_code == SI_TIMER && is_queued_by_timer(pending, info));
+    bool merges = info->si_signo < SIGRTMIN && info->si_code != SI_TIMER;
 
     if ((pending->set & bit && merges) ||
         (taker && !(taker->awaited & bit) && is_ignored(info->si_signo)))
         return 0;
 
-    bool has_room = queued_count < MAX_QUEUED || info->si_signo < SIGRTMIN;
+    bool has_room = queued_count < MAX_QUEUED || merges;
     struct queued_signal *queued = has_room ? heap_alloc(sizeof(*queued)) : NULL;
     if (!queued)
         return -EAGAIN;
@@ -96,7 +125,9 @@ s64 signal_send(struct task *task, const siginfo_t *info)
     list_append(&pending->queue, &queued->link);
     pending->set |= bit;
     queued_count++;
-    if (taker)
+    if (!task)
+        offer(taker, bit);
+    else if (taker)
         sched_interrupt(&taker->thread);
     return 0;
 }
@@ -156,23 +187,35 @@ void signal_action_changed(int number)
         drop_all(&task->pending, signal_bit(number));
 }
 
-/* The thread that was chosen for the process's signals may no longer take them. */
-static void pass_on_process_signals(void)
+/* What the calling thread must act on now. Signals that were offered to another are not its own. */
+static u64 signals_due(void)
 {
-    u64 left = for_process.set & this_task()->blocked;
+    const struct task *task = this_task();
 
-    if (!left)
-        return;
-    list_for_each(struct task, task, &all_threads, thread.in_all_threads) {
-        if (would_take(task, left))
-            sched_interrupt(&task->thread);
+    return (task->pending.set | (for_process.set & task->offered)) & ~task->blocked;
+}
+
+/* Finds other takers for what the calling thread was offered and now blocks. */
+static void pass_on_blocked_offers(void)
+{
+    struct task *task = this_task();
+    u64 left = task->offered & task->blocked & for_process.set;
+
+    task->offered &= ~task->blocked & for_process.set;
+    for (; left; left &= left - 1) {
+        u64 bit = BIT(__builtin_ctzll(left));
+
+        offer(find_taker(bit), bit);
     }
 }
 
 void signals_set_blocked(u64 set)
 {
-    this_task()->blocked = set & ~UNBLOCKABLE;
-    pass_on_process_signals();
+    struct task *task = this_task();
+
+    task->offered |= task->blocked & ~set;
+    task->blocked = set & ~UNBLOCKABLE;
+    pass_on_blocked_offers();
 }
 
 s64 signals_block_for_call(u64 from, size_t size)
@@ -194,7 +237,7 @@ s64 signals_block_for_call(u64 from, size_t size)
 
 enum wake_reason signals_wait(struct list *waiters, u64 deadline)
 {
-    if (signals_pending() & ~this_task()->blocked)
+    if (signals_due())
         return WAKE_SIGNAL;
     return sched_wait(waiters, deadline, true);
 }
@@ -281,7 +324,7 @@ void signals_deliver(struct trap_frame *frame)
     siginfo_t info;
 
     for (;;) {
-        while (!run_has_ended() && signal_take(~task->blocked, &info))
+        while (!run_has_ended() && signal_take(signals_due(), &info))
             deliver(frame, &info);
         settle_syscall(frame, NULL);
         if (!task->must_restore_mask)
@@ -289,6 +332,7 @@ void signals_deliver(struct trap_frame *frame)
         task->must_restore_mask = false;
         signals_set_blocked(task->mask_to_restore);
     }
+    pass_on_blocked_offers();
     rseq_resume(frame, false);
 }
 
@@ -296,5 +340,5 @@ void signals_thread_ends(struct task *task)
 {
     drop_all(&task->pending, UINT64_MAX);
     task->blocked = UINT64_MAX;
-    pass_on_process_signals();
+    pass_on_blocked_offers();
 }

@@ -28,6 +28,8 @@ siginfo_t signal_details(int number, int code);
 /* To one thread, or with NULL to any that does not block it. 0 or -EAGAIN. */
 s64 signal_send(struct task *task, const siginfo_t *info);
 
+/* What that POSIX timer sent there and nobody has taken yet, or NULL. */
+siginfo_t *signal_queued_by_timer(struct task *task, int timer_id);
 /* From the process, to the calling thread. */
 void signal_raise(int number);
 

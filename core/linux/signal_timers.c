@@ -13,7 +13,8 @@
 struct posix_timer {
     struct alarm alarm;
     struct sigevent how;
-    int id, overrun;
+    int id;
+    int overrun, earlier_overrun; /* of its latest signal, and of the one before */
 };
 
 static struct alarm itimers[ITIMER_COUNT] JOB_STATE;
@@ -76,16 +77,36 @@ SYSCALL(setitimer, u32 which, u64 from, u64 to)
     return error;
 }
 
+/* NULL for the whole process, and for a thread that has ended. */
+static struct task *target_of(const struct posix_timer *timer)
+{
+    bool for_thread = timer->how.sigev_notify == SIGEV_THREAD_ID;
+
+    return for_thread ? task_of(thread_by_id((u64)timer->how.sigev_notify_thread_id)) : NULL;
+}
+
+static siginfo_t *queued_signal(const struct posix_timer *timer)
+{
+    return signal_queued_by_timer(target_of(timer), timer->id);
+}
+
+/* A timer has one signal under way at most, which counts the expirations that it stands for. */
 static void ring_posix_timer(struct alarm *alarm, u64 expirations)
 {
     struct posix_timer *timer = container_of(alarm, struct posix_timer, alarm);
-    bool for_thread = timer->how.sigev_notify == SIGEV_THREAD_ID;
-    struct task *task =
-        for_thread ? task_of(thread_by_id((u64)timer->how.sigev_notify_thread_id)) : NULL;
+    struct task *task = target_of(timer);
+    siginfo_t *queued = queued_signal(timer);
     siginfo_t info = signal_details(timer->how.sigev_signo, SI_TIMER);
 
-    if (timer->how.sigev_notify == SIGEV_NONE || (for_thread && !task))
+    if (timer->how.sigev_notify == SIGEV_NONE ||
+        (timer->how.sigev_notify == SIGEV_THREAD_ID && !task))
         return;
+    if (queued) {
+        timer->overrun = (int)MIN((u64)timer->overrun + expirations, INT32_MAX);
+        queued->si_overrun = timer->overrun;
+        return;
+    }
+    timer->earlier_overrun = timer->overrun;
     timer->overrun = (int)MIN(expirations - 1, INT32_MAX);
     info.si_tid = timer->id;
     info.si_overrun = timer->overrun;
@@ -141,13 +162,19 @@ SYSCALL(timer_gettime, u32 id, u64 to)
 
 SYSCALL(timer_getoverrun, u32 id)
 {
-    return posix_timer(id) ? posix_timer(id)->overrun : -EINVAL;
+    const struct posix_timer *timer = posix_timer(id);
+
+    return !timer ? -EINVAL : queued_signal(timer) ? timer->earlier_overrun : timer->overrun;
 }
 
 SYSCALL(timer_delete, u32 id)
 {
     if (!posix_timer(id))
         return -EINVAL;
+
+    siginfo_t *queued = queued_signal(posix_timers[id]);
+    if (queued)
+        queued->si_tid = -1; /* or the next timer with this id would take it for its own */
     timer_cancel(&posix_timers[id]->alarm.timer);
     heap_free(posix_timers[id]);
     posix_timers[id] = NULL;

@@ -14,6 +14,7 @@ struct task {
 
     u64 blocked;
     u64 awaited; /* by sigtimedwait */
+    u64 offered; /* the process's signals that this thread was picked to take */
     struct pending_signals pending;
     stack_t signal_stack;
     u64 mask_to_restore; /* after a call that waited under another mask */

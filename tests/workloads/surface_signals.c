@@ -161,6 +161,33 @@ static void posix_timer(void)
     SHOW(timer_delete(timer));
 }
 
+static void timers_that_share_a_blocked_signal(void)
+{
+    struct itimerspec often = {{0, 1000000}, {0, 1000000}};
+    timer_t timers[2];
+    sigset_t set;
+    siginfo_t info;
+    int seen = 0;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR2);
+    for (int i = 0; i < 2; i++) {
+        timer_create(CLOCK_MONOTONIC,
+                     &(struct sigevent){.sigev_signo = SIGUSR2, .sigev_value = {i}}, &timers[i]);
+        timer_settime(timers[i], 0, &often, NULL);
+    }
+    usleep(50000); /* a longer sleep only adds to the overruns */
+    for (int i = 0; i < 2; i++) {
+        SHOW(sigwaitinfo(&set, &info));
+        SHOW(info.si_overrun >= 40);
+        SHOW(timer_getoverrun(timers[info.si_value.sival_int]) == info.si_overrun);
+        seen |= 1 << info.si_value.sival_int;
+    }
+    SHOW(seen);
+    timer_delete(timers[0]);
+    timer_delete(timers[1]);
+}
+
 #define SIGNAL_FROM(instruction)                                                                   \
     ({                                                                                             \
         long result = 0;                                                                           \
@@ -189,6 +216,7 @@ int main(void)
     interruption();
     registers_survive();
     posix_timer();
+    timers_that_share_a_blocked_signal();
     faults();
     return 0;
 }
