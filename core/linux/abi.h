@@ -12,6 +12,7 @@
 #include <linux/stat.h>
 #include <linux/time.h>
 
+#define LARGEST_TRANSFER  0x7ffff000       /* bytes in one read or write */
 #define NS_PER_CLOCK_TICK (10 * NS_PER_MS) /* the unit of times() and /proc */
 
 /* Errors that no program sees: the call runs again, or fails with EINTR after a handler. */

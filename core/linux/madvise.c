@@ -38,6 +38,8 @@ SYSCALL(madvise, u64 start, u64 length, int advice)
     case MADV_POPULATE_READ:
     case MADV_POPULATE_WRITE:
         return user_pages_populate(start, (u64)end) ? 0 : -ENOMEM;
+    case MADV_REMOVE:
+        return syscall_unsupported(EOPNOTSUPP);
     /* These concern read-ahead, swap, core dumps and fork, none of which exists here. */
     case MADV_NORMAL ... MADV_WILLNEED:
     case MADV_DONTFORK ... MADV_UNMERGEABLE:

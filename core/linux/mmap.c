@@ -4,7 +4,7 @@
 
 #include "core/capture/probes.h"
 #include "core/job.h"
-#include "core/linux/fs/file.h"
+#include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/layout.h"
 #include "core/linux/process.h"
@@ -22,7 +22,7 @@ _Static_assert(PROT_READ == MAPPING_READ && PROT_WRITE == MAPPING_WRITE &&
 /* Programs reserve far more than they use, so only what plainly fits is faulted in ahead. */
 static void prefault(u64 start, u64 end)
 {
-    if (end - start <= pages_free_bytes() / 2)
+    if (job.prefault && end - start <= pages_free_bytes() / 2)
         user_pages_populate(start, end);
 }
 
@@ -31,8 +31,7 @@ bool mmap_place(struct area area)
     area.huge = job.huge_pages && area.kind != MAPPING_STACK;
     if (!space_map(&area))
         return false;
-    if (job.prefault)
-        prefault(area.start, area.end);
+    prefault(area.start, area.end);
     return true;
 }
 
@@ -79,7 +78,7 @@ static s64 attach_file(struct area *area, int descriptor, u64 offset)
         return -EBADF;
     if (file->ops == &zero_device_ops)
         return 0;
-    if (!file->node || !S_ISREG(file->node->mode))
+    if (file->ops != &regular_file_ops)
         return -ENODEV;
     if (offset % PAGE_SIZE || offset > INT64_MAX)
         return -EINVAL;
@@ -146,8 +145,7 @@ SYSCALL(mprotect, u64 start, u64 length, u32 protection)
     }
     if (!space_protect(start, end, protection & ALL_ACCESS))
         return -ENOMEM;
-    if (job.prefault)
-        prefault(start, end);
+    prefault(start, end);
     return 0;
 }
 
@@ -191,6 +189,7 @@ static s64 remap_to(u64 from, u64 old_size, u64 to, u64 size)
         return -ENOMEM;
     if (!space_move(from, MIN(old_size, size), to, size))
         return -ENOMEM;
+    prefault(to + MIN(old_size, size), to + size);
     probes_note_mapping(to, size);
     return (s64)to;
 }
@@ -213,6 +212,7 @@ SYSCALL(mremap, u64 from, u64 old_size, u64 size, u32 flags, u64 to)
     if (size <= old_size)
         return size == old_size || space_unmap(from + size, from + old_size) ? (s64)from : -ENOMEM;
     if (grow_in_place(from + old_size, from + size)) {
+        prefault(from + old_size, from + size);
         probes_note_mapping(from, size);
         return (s64)from;
     }

@@ -4,8 +4,6 @@
 #include "core/memory/user_copy.h"
 #include "lib/string.h"
 
-#define LARGEST_READ (32 * MIB)
-
 static u64 state;
 
 void random_seed(u64 seed)
@@ -36,7 +34,6 @@ s64 random_fill_user(u64 to, size_t size)
 {
     u8 block[256];
 
-    size = MIN(size, LARGEST_READ);
     for (size_t done = 0; done < size; done += sizeof(block)) {
         size_t part = MIN(size - done, sizeof(block));
 
@@ -49,5 +46,5 @@ s64 random_fill_user(u64 to, size_t size)
 
 SYSCALL(getrandom, u64 buffer, size_t size)
 {
-    return random_fill_user(buffer, size);
+    return random_fill_user(buffer, MIN(size, LARGEST_TRANSFER));
 }

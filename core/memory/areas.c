@@ -90,11 +90,18 @@ static void remove_between(size_t first, size_t end)
     count -= end - first;
 }
 
+static bool needs_cut_at(u64 address)
+{
+    const struct area *area = area_from(address);
+
+    return area && area->start < address;
+}
+
 static void cut_at(u64 address)
 {
     size_t index = index_from(address);
 
-    if (index == count || areas[index].start >= address)
+    if (!needs_cut_at(address))
         return;
     insert_at(index, areas[index]);
     areas[index].end = areas[index + 1].start = address;
@@ -102,13 +109,18 @@ static void cut_at(u64 address)
         areas[index + 1].offset += address - areas[index].start;
 }
 
+bool areas_are_full(void)
+{
+    return count >= MAX_AREAS;
+}
+
 bool areas_cut(u64 start, u64 end)
 {
+    if (count + needs_cut_at(start) + needs_cut_at(end) > MAX_AREAS)
+        return false;
     if (count + MOST_ADDED_BY_A_CHANGE > capacity) {
         size_t wanted = MIN(MAX(2 * capacity, 64), MAX_AREAS + MOST_ADDED_BY_A_CHANGE);
-        struct area *larger =
-            wanted > capacity ? heap_grow(areas, count * sizeof(*areas), wanted * sizeof(*areas))
-                              : NULL;
+        struct area *larger = heap_grow(areas, count * sizeof(*areas), wanted * sizeof(*areas));
 
         if (!larger)
             return false;

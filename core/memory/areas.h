@@ -32,13 +32,14 @@ struct area *area_at(u64 address);
 
 bool areas_cover(u64 start, u64 end);
 bool areas_leave_free(u64 start, u64 end);
+bool areas_are_full(void);
 
 /* The highest free range that ends at or below `ceiling`; 0 if there is none above `floor`. */
 u64 areas_find_gap(u64 size, u64 alignment, u64 floor, u64 ceiling);
 
 /*
- * Makes areas begin and end at these two addresses, with room for one more. False if there are too
- * many. Every change starts with this, and ends with areas_join() over the same range.
+ * Makes areas begin and end at these two addresses, with room for one more. False if that would
+ * make too many. Every change starts with this, and ends with areas_join() over the same range.
  */
 bool areas_cut(u64 start, u64 end);
 void areas_join(u64 start, u64 end);

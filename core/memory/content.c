@@ -24,6 +24,8 @@ static bool make_room(struct content *content, size_t index)
 {
     size_t capacity = MAX(content->capacity, 2);
 
+    if (!heap_has_plenty())
+        return false;
     while (capacity <= index)
         capacity *= 2;
 
@@ -89,6 +91,24 @@ bool content_read(const struct content *content, u64 offset, void *to, size_t si
         done += piece.size;
     }
     return true;
+}
+
+u64 content_copy(struct content *to, u64 to_offset, const struct content *from, u64 from_offset,
+                 u64 size)
+{
+    u64 done = 0;
+
+    while (done < size) {
+        struct bytes piece = content_piece(from, from_offset + done);
+
+        piece.size = MIN(piece.size, size - done);
+        if (!content_find_page(from, from_offset + done) && to_offset + done >= to->size)
+            to->size = to_offset + done + piece.size; /* a hole stays one */
+        else if (!content_write(to, to_offset + done, piece))
+            break;
+        done += piece.size;
+    }
+    return done;
 }
 
 void content_resize(struct content *content, u64 size)

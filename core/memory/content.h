@@ -31,6 +31,9 @@ struct bytes content_piece(const struct content *content, u64 offset);
 /* False if the content is too short. */
 bool content_read(const struct content *content, u64 offset, void *to, size_t size);
 
+/* `from` must hold the whole range. Returns less than `size` if there is no memory. */
+u64 content_copy(struct content *to, u64 to_offset, const struct content *from, u64 from_offset,
+                 u64 size);
 void content_resize(struct content *content, u64 size);
 
 /* These take NULL. When the last user goes, so do the pages. */

@@ -1,5 +1,6 @@
 #include "core/memory/space.h"
 
+#include "arch/paging.h"
 #include "core/capture/mappings.h"
 #include "core/memory/tlb.h"
 #include "core/memory/user_pages.h"
@@ -31,7 +32,7 @@ bool space_map(const struct area *area)
 {
     struct change change;
 
-    if (!begin(&change, area->start, area->end))
+    if (areas_are_full() || !begin(&change, area->start, area->end))
         return false;
     user_pages_drop(area->start, area->end);
     content_hold(area->content); /* the areas that go may be its last users */
@@ -78,6 +79,17 @@ bool space_discard(u64 start, u64 end)
     }
     tlb_flush();
     return true;
+}
+
+void space_cut_off(const struct content *content, u64 size)
+{
+    u64 kept = align_up(size, PAGE_SIZE);
+
+    for_each_area(area, 0, USER_END) {
+        if (area->content == content && area->offset + (area->end - area->start) > kept)
+            user_pages_drop(area->start + (kept - MIN(kept, area->offset)), area->end);
+    }
+    tlb_flush();
 }
 
 bool space_allow_huge_pages(u64 start, u64 end, bool allow)

@@ -14,6 +14,8 @@ bool space_protect(u64 start, u64 end, unsigned access);
 /* Private pages return to their first content. */
 bool space_discard(u64 start, u64 end);
 
+/* For a file that shrinks: its pages past `size` leave every mapping, private copies too. */
+void space_cut_off(const struct content *content, u64 size);
 bool space_allow_huge_pages(u64 start, u64 end, bool allow);
 bool space_set_policy(u64 start, u64 end, struct memory_policy policy, bool move_pages);
 

@@ -3,6 +3,7 @@
 #include "core/cpu.h"
 #include "core/memory/pages.h"
 #include "core/memory/tlb.h"
+#include "core/outcome.h"
 #include "core/sched/thread.h"
 #include "lib/string.h"
 
@@ -206,6 +207,17 @@ u64 user_pages_fault_count(void)
     return count;
 }
 
+/* The program will say "Bad address", which would send its user the wrong way. */
+static void explain_shortage(void)
+{
+    static bool explained JOB_STATE;
+
+    if (!explained)
+        run_warn("a syscall found no memory for the program's buffer; give the machine more "
+                 "--memory");
+    explained = true;
+}
+
 u8 *user_pages_reach(u64 address, unsigned access)
 {
     u64 needed = PTE_PRESENT | (access == MAPPING_WRITE ? PTE_WRITABLE : 0);
@@ -216,7 +228,11 @@ u8 *user_pages_reach(u64 address, unsigned access)
 
     const u64 *entry = paging_find(address, &level);
     if ((*entry & needed) != needed) {
-        if (user_pages_touch(address, access) != TOUCH_OK)
+        enum touch_result result = user_pages_touch(address, access);
+
+        if (result == TOUCH_NO_MEMORY)
+            explain_shortage();
+        if (result != TOUCH_OK)
             return NULL;
         entry = paging_find(address, &level);
     }

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from harness import info, record, run, workload
 
 
-def same_as_on_linux(source, *flags, compiler="gcc"):
+def same_as_on_linux(source, *flags, compiler="gcc", least_lines=20):
     program = workload(source, "-pthread", compiler=compiler)
     outputs = []
     for launch in (run, lambda *command, **options: record(
@@ -19,7 +20,7 @@ def same_as_on_linux(source, *flags, compiler="gcc"):
         Path("scratch/given").write_text("given text")
         Path("scratch/folder/inner").write_text("inner text")
         outputs.append(launch(program, cwd="scratch").stdout.decode().splitlines())
-    assert len(outputs[0]) > 20
+    assert len(outputs[0]) >= least_lines
     assert outputs[1] == outputs[0]
     assert info()["unsupported_syscalls"] == []
 
@@ -55,6 +56,15 @@ def test_threads_behave_as_on_linux(cpus):
     same_as_on_linux("surface_threads.c", "--cpus", cpus)
 
 
+@pytest.mark.parametrize("cpus", ["1", "3"])
+def test_a_signal_for_the_process_goes_to_the_thread_that_linux_picks(cpus):
+    same_as_on_linux("surface_takers.c", "--cpus", cpus, least_lines=8)
+
+
+def test_proc_behaves_as_on_linux():
+    same_as_on_linux("surface_proc.c")
+
+
 def test_signals_work_on_a_cpu_without_xsave():
     same_as_on_linux("surface_signals.c", "--machine=tcg", "--qemu-arg=-cpu", "--qemu-arg=qemu64")
 
@@ -64,6 +74,29 @@ def test_a_sparse_file_comes_back_sparse():
     returned = Path("baretrace.data.files" + os.path.abspath("sparse"))
     assert returned.stat().st_size == (20 << 30) + 3 and returned.stat().st_blocks < 1000
     assert run("tail", "-c", "5", returned).stdout == b"\0\0end"
+
+
+def test_threads_do_not_tear_each_others_lines():
+    output = record(workload("many_lines.c", "-pthread"), flags=("--cpus", "3")).stdout
+    assert Counter(output.splitlines()) == {bytes([letter]) * 4000: 500 for letter in b"abcd"}
+
+
+def test_a_listing_ends_although_each_file_in_it_is_replaced():
+    """Linux's answer, but for a few releases in which tmpfs and btrfs listed without end."""
+    assert record(workload("rewrite_folder.c")).stdout == b"2000 files, 2000 visits\n"
+
+
+@pytest.mark.parametrize("device", ["zero", "urandom"])
+def test_a_large_read_of_a_device_is_whole(device):
+    result = record("dd", f"if=/dev/{device}", "of=/dev/null", "bs=65M", "count=1",
+                    flags=("--huge-pages", "--env", "LC_ALL=C"))
+    assert f"{65 << 20} bytes" in result.stderr
+
+
+def test_a_read_that_finds_no_memory_for_its_buffer_says_so():
+    result = record("dd", "if=/dev/zero", "of=/dev/null", "bs=1G", "count=1",
+                    flags=("--huge-pages", "--memory", "128M"), status=None)
+    assert result.returncode != 0 and "a syscall found no memory" in result.stderr
 
 
 def test_an_event_loop_runs_and_a_user_is_looked_up_without_warnings():

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -41,6 +42,32 @@ static void show_listing(const char *path)
     }
     if (count >= 0)
         free(names);
+}
+
+static long time_of(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) ? -1 : status.st_mtime;
+}
+
+static void backdate(const char *path)
+{
+    utimensat(AT_FDCWD, path, (struct timespec[]){{1, 0}, {1, 0}}, 0);
+}
+
+/* Comes first, while neither has been read. */
+static void attributes_outlast_reading(void)
+{
+    SHOW(chmod("given", 0744));
+    backdate("given");
+    backdate("folder");
+    show_content("given");
+    show_listing(".");
+    show_listing("folder");
+    SHOW(access("given", X_OK));
+    SHOW(time_of("given"));
+    SHOW(time_of("folder"));
 }
 
 static void reading_and_writing(void)
@@ -123,6 +150,43 @@ static void attributes(void)
     SHOW(status.st_nlink);
 }
 
+static void directory_times(void)
+{
+    mkdir("dated", 0755);
+    backdate("dated");
+    SHOW(link("masked", "dated/name") == 0 && time_of("dated") > 1);
+    backdate("dated");
+    backdate(".");
+    SHOW(rename("dated/name", "name") == 0 && time_of("dated") > 1 && time_of(".") > 1);
+    backdate(".");
+    SHOW(unlink("name") == 0 && time_of(".") > 1);
+}
+
+static void copying(void)
+{
+    int from = open("given", O_RDONLY), to = open("copy", O_RDWR | O_CREAT, 0600);
+    off_t source = 6, target = 1;
+
+    SHOW(sendfile(to, from, NULL, 6));
+    SHOW(sendfile(to, from, &source, 4));
+    SHOW(copy_file_range(from, NULL, to, NULL, 1000, 0));
+    SHOW(copy_file_range(from, NULL, to, NULL, 1000, 0));
+    SHOW(copy_file_range(from, &source, to, &target, 2, 0));
+    SHOW(source * 100 + target);
+    SHOW(lseek(from, 0, SEEK_CUR) * 100 + lseek(to, 0, SEEK_CUR));
+    SHOW(copy_file_range(to, &(off_t){0}, to, &target, 10, 0));
+    SHOW(sendfile(from, to, NULL, 1));
+    show_content("copy");
+
+    SHOW(pwrite(to, "end", 3, 20000));
+    from = to;
+    to = open("long copy", O_RDWR | O_CREAT, 0600);
+    SHOW(pwrite(to, "old", 3, 9000));
+    SHOW(sendfile(to, from, &(off_t){1}, 30000));
+    SHOW(pread(to, text, 1, 9000) == 1 && text[0] == 0);
+    SHOW(pread(to, text, 9, 19999) == 3 && text[0] == 'e');
+}
+
 static void descriptors(void)
 {
     int file = open("doomed", O_RDWR | O_CREAT | O_CLOEXEC, 0600), other = open("doomed", O_RDONLY);
@@ -156,6 +220,12 @@ static void shared_mapping(void)
     private[1] = 'p';
     show_content("mapped");
     SHOW(mmap(NULL, 5, PROT_WRITE, MAP_SHARED, open("mapped", O_RDONLY), 0));
+
+    SHOW(ftruncate(file, 0));
+    SHOW(write(file, "fresh", 5));
+    SHOW(shared[0]);
+    shared[0] = 'F';
+    show_content("mapped");
 }
 
 static void special_files(void)
@@ -173,9 +243,12 @@ static void special_files(void)
 int main(void)
 {
     umask(022);
+    attributes_outlast_reading();
     reading_and_writing();
     names();
     attributes();
+    directory_times();
+    copying();
     descriptors();
     shared_mapping();
     special_files();

@@ -89,6 +89,21 @@ static void files(void)
     SHOW(write_fault(pages + PAGE));
     SHOW(madvise(pages, PAGE, MADV_DONTNEED));
     SHOW(pages[0]);
+    SHOW(ftruncate(file, 0));
+    SHOW(write_fault(pages));
+}
+
+/* Whether it reaches the limit is Linux's setting. Either way, it can go on. */
+static void many_mappings(void)
+{
+    long size = 70000 * PAGE;
+    char *pages = map(NULL, size, PROT_NONE, MAP_NORESERVE);
+
+    for (long at = PAGE; at < size && !mprotect(pages + at, PAGE, PROT_READ);)
+        at += 2 * PAGE;
+    SHOW(munmap(pages + PAGE, PAGE));
+    SHOW(munmap(pages, size));
+    SHOW(write_fault(map(NULL, PAGE, READ_WRITE, 0)));
 }
 
 /* Far more than the machine has, reserved at once and then used and freed piece by piece. */
@@ -144,5 +159,6 @@ int main(void)
     files();
     large_sizes();
     heap_and_stack();
+    many_mappings();
     return 0;
 }

@@ -8,10 +8,12 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -195,6 +197,35 @@ static void pipes(void)
     SHOW(select(ends[0] + 1, &readable, NULL, NULL, &(struct timeval){0, 1000}));
 }
 
+static void small_writes_are_whole(void)
+{
+    static char block[1 << 20];
+    struct iovec pieces[] = {{block, 3}, {block, 3}};
+    int ends[2];
+
+    SHOW(pipe2(ends, O_NONBLOCK));
+    SHOW(write(ends[1], block, (size_t)fcntl(ends[1], F_GETPIPE_SZ) - 5) > 0);
+    SHOW(writev(ends[1], pieces, 2));
+    SHOW(writev(ends[1], pieces, 1));
+}
+
+static void select_above_1024(void)
+{
+    unsigned long set[2048 / 64] = {[1500 / 64] = 3UL << 1500 % 64};
+    struct rlimit limit;
+    int ends[2];
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = 2048;
+    SHOW(setrlimit(RLIMIT_NOFILE, &limit));
+    SHOW(pipe(ends));
+    SHOW(dup2(ends[0], 1500) + dup2(ends[1], 1501));
+    SHOW(select(1502, NULL, (fd_set *)set, NULL, &(struct timeval){0}));
+    SHOW(set[1500 / 64] >> 1500 % 64);
+    close(1501);
+    SHOW(select(1502, NULL, (fd_set *)set, NULL, &(struct timeval){0}));
+}
+
 static void socket_pair(void)
 {
     int ends[2];
@@ -212,7 +243,10 @@ static void socket_pair(void)
     SHOW(item.revents);
     SHOW(recv(ends[1], text, 8, 0));
     SHOW(recv(ends[1], text, 8, 0));
+    while (send(ends[1], text, 8, MSG_DONTWAIT) > 0)
+        continue;
     close(ends[0]);
+    SHOW(poll(&item, 1, 0) && item.revents & POLLOUT);
     SHOW(send(ends[1], "gone", 4, MSG_NOSIGNAL));
     SHOW(shutdown(0, SHUT_WR));
 }
@@ -269,6 +303,8 @@ int main(void)
     remapping_reaches_other_cpus();
     affinity();
     pipes();
+    small_writes_are_whole();
+    select_above_1024();
     socket_pair();
     events();
     clocks();

@@ -173,9 +173,11 @@ SYSCALL(fchmodat, int directory, u64 path, u32 mode)
     struct node *node;
     s64 error = find_own(directory, path, 0, &node);
 
-    if (!error)
-        node->mode = (node->mode & S_IFMT) | (mode & PERMISSION_BITS);
-    return error;
+    if (error)
+        return error;
+    node->mode = (node->mode & S_IFMT) | (mode & PERMISSION_BITS);
+    node->own_access = true;
+    return 0;
 }
 
 SYSCALL(chmod, u64 path, u32 mode)
@@ -199,6 +201,7 @@ SYSCALL(fchownat, int directory, u64 path, u32 user, u32 group, int flags)
         return -EPERM;
     node->user_id = user == UNCHANGED_ID ? node->user_id : user;
     node->group_id = group == UNCHANGED_ID ? node->group_id : group;
+    node->own_access = true;
     return 0;
 }
 
@@ -231,9 +234,11 @@ SYSCALL(utimensat, int directory, u64 path, u64 from, int flags)
 
     s64 time =
         times[1].tv_nsec == UTIME_NOW ? clock_read(CLOCK_REALTIME) : timespec_to_ns(times[1]);
-    if (time >= 0)
-        node->modified = (u64)time;
-    return MIN(time, 0);
+    if (time < 0)
+        return time;
+    node->modified = (u64)time;
+    node->own_time = true;
+    return 0;
 }
 
 SYSCALL(truncate, u64 path, u64 size)

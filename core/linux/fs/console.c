@@ -6,6 +6,7 @@
 #include "core/job.h"
 #include "core/link/outbox.h"
 #include "core/link/service.h"
+#include "core/linux/fs/special.h"
 #include "core/linux/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
@@ -24,6 +25,7 @@ static struct {
 
 static bool output_closed[STREAM_COUNT] JOB_STATE;
 static struct readiness output_readiness JOB_STATE;
+static size_t output_since_wait JOB_STATE;
 
 static u64 stream_of(const struct file *file)
 {
@@ -66,6 +68,15 @@ static s64 read_input(struct file *file, u64 buffer, size_t size, u64 *position)
     return (s64)size;
 }
 
+/* A full outbox still takes one small write. */
+static s64 await_room(struct file *file, size_t size)
+{
+    (void)file, (void)size;
+    outbox_wait_for_room();
+    output_since_wait = 0;
+    return 0;
+}
+
 static s64 write_output(struct file *file, u64 buffer, size_t size, u64 *position)
 {
     static u8 piece[FRAME_MAX_PAYLOAD];
@@ -75,7 +86,9 @@ static s64 write_output(struct file *file, u64 buffer, size_t size, u64 *positio
     while (done < size) {
         size_t part = MIN(size - done, outbox_data_size());
 
-        outbox_wait_for_room();
+        if (output_since_wait + part > ATOMIC_WRITE_SIZE)
+            await_room(file, part);
+        output_since_wait += part;
         if (observe(output_closed[stream_of(file)])) {
             signal_raise(SIGPIPE);
             return done ? (s64)done : -EPIPE;
@@ -100,18 +113,21 @@ static u32 poll_console(struct file *file, u32 wanted)
 static const struct file_ops console_ops = {
     .read = read_input,
     .write = write_output,
+    .await_room = await_room,
     .poll = poll_console,
     .bytes_ready = input_ready,
 };
 
 bool console_open(void)
 {
+    static const char *const names[STREAM_COUNT] = {"/dev/pts/0", "/dev/pts/1", "/dev/pts/2"};
+
     for (u64 stream = 0; stream < STREAM_COUNT; stream++) {
         bool is_terminal = job.terminals & BIT(stream);
         struct node *node = node_create((is_terminal ? S_IFCHR : S_IFIFO) | 0600);
         struct file *file = file_create(&console_ops, node, stream ? O_WRONLY : O_RDONLY);
 
-        if (descriptor_add(file, false) < 0)
+        if (descriptor_add(file, false) < 0 || (is_terminal && !special_name(node, names[stream])))
             return false;
         node->argument = stream;
         node->device = is_terminal ? TERMINAL_DEVICE : 0;

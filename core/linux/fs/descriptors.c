@@ -14,6 +14,7 @@
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/pipe.h"
 
+#define FIRST_TABLE_SIZE 64
 #define CHANGEABLE_FLAGS ((u32)(O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME))
 
 struct descriptor {
@@ -41,6 +42,15 @@ struct file *descriptor_file(int descriptor)
     return file && !(file->flags & O_PATH) ? file : NULL;
 }
 
+struct file *descriptor_file_of(const struct node *node)
+{
+    for (int i = 0; i < table_size; i++) {
+        if (descriptor_file(i) && table[i].file->node == node)
+            return table[i].file;
+    }
+    return NULL;
+}
+
 static bool is_allowed(s64 descriptor)
 {
     return descriptor >= 0 && (u64)descriptor < process.limits[RLIMIT_NOFILE].rlim_cur;
@@ -50,7 +60,12 @@ static bool is_allowed(s64 descriptor)
 static s64 install(int descriptor, struct file *file, bool close_on_exec)
 {
     if (descriptor >= table_size) {
-        int size = (int)align_up(2 * (u64)descriptor + 1, 64);
+        int size = MAX(table_size, FIRST_TABLE_SIZE);
+
+        /* No sooner than Linux's, since select() reads as much of a set as the table is long. */
+        while (size <= descriptor)
+            size *= 2;
+
         struct descriptor *larger =
             heap_grow(table, (size_t)table_size * sizeof(*table), (size_t)size * sizeof(*table));
 

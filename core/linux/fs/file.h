@@ -3,16 +3,17 @@
 
 #include "core/linux/fs/node.h"
 
-#define MAX_DESCRIPTORS 65536
+#define MAX_DESCRIPTORS   65536
+#define ATOMIC_WRITE_SIZE 4096 /* no other write to a stream comes into one of this size */
 
 struct file;
 
 /* Buffers are the program's. Results are counts, or minus an errno. Any member may be NULL. */
 struct file_ops {
-    /* Gives another file to use in this one's place. */
-    struct file *(*open)(struct node *node);
     s64 (*read)(struct file *file, u64 buffer, size_t size, u64 *position);
     s64 (*write)(struct file *file, u64 buffer, size_t size, u64 *position);
+    /* Sleeps until `size` bytes, ATOMIC_WRITE_SIZE at most, can be written without sleeping. */
+    s64 (*await_room)(struct file *file, size_t size);
     /* POLLIN and the like. A file without this is always ready. */
     u32 (*poll)(struct file *file, u32 wanted);
     size_t (*bytes_ready)(const struct file *file);
@@ -30,7 +31,8 @@ struct file {
     const struct file_ops *ops;
     struct node *node;
     u64 position;
-    u32 flags; /* O_ flags */
+    u64 listing_end; /* of a directory: the first cookie that is newer than this listing */
+    u32 flags;       /* O_ flags */
     u32 users;
     u32 lock; /* LOCK_SH, LOCK_EX or 0 */
     struct readiness *readiness;
@@ -72,6 +74,8 @@ s64 files_await_change(u64 deadline);
 struct file *descriptor_file(int descriptor);
 struct file *descriptor_any_file(int descriptor);
 
+/* Any open file of that node, or NULL. */
+struct file *descriptor_file_of(const struct node *node);
 /* Takes over the caller's use of `file`, which may be NULL. The lowest free number, or an error. */
 s64 descriptor_add(struct file *file, bool close_on_exec);
 s64 descriptor_close(int descriptor);

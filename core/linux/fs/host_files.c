@@ -99,10 +99,13 @@ static struct node *create_node(struct entry *entry, const struct file_message *
 
 static void describe_node(struct node *node, const struct file_message *file)
 {
+    if (!node->own_time)
+        node->modified = file->modified;
+    if (node->own_access)
+        return;
     node->mode = type_of(file->kind) | (file->mode & PERMISSION_BITS);
     node->user_id = (u32)file->user_id;
     node->group_id = (u32)file->group_id;
-    node->modified = file->modified;
 }
 
 static void accept_file(const struct file_message *file)
@@ -126,7 +129,7 @@ static void accept_file(const struct file_message *file)
     if (!node->changed && !node->ops)
         describe_node(node, file);
     if (entry && request.about == entry->directory)
-        entry_set(entry, node); /* so that a listing has the host's order */
+        entry_move_to_end(entry); /* so that a listing has the host's order */
     if (file->kind != FILE_REGULAR || !node->from_host)
         return;
     node->content.size = MIN(file->size, MAX_CONTENT_SIZE);

@@ -1,7 +1,6 @@
 #include "core/linux/fs/lookup.h"
 
 #include "core/job.h"
-#include "core/linux/fs/file.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/process.h"
 #include "core/memory/user_copy.h"
@@ -61,6 +60,14 @@ static s64 step(struct node *directory, struct bytes name, struct place *place)
     return 0;
 }
 
+/* Such a link's text is only for show: the file may have another name by now, or none. */
+static struct place place_of_descriptor(int descriptor)
+{
+    struct file *file = descriptor_any_file(descriptor);
+
+    return (struct place){.node = file ? file->node : NULL, .file = file, .absence = -ENOENT};
+}
+
 static s64 follow_path(struct walk *walk, struct node *directory, struct bytes path,
                        bool follow_last, struct place *place)
 {
@@ -68,8 +75,14 @@ static s64 follow_path(struct walk *walk, struct node *directory, struct bytes p
 
     while (!error && !(error = step(directory, path_next_name(&walk->rest), place))) {
         const struct node *node = place->node;
+        bool follows = node && S_ISLNK(node->mode) && (follow_last || walk->rest.size);
 
-        if (node && S_ISLNK(node->mode) && (follow_last || walk->rest.size)) {
+        if (follows && node->is_descriptor) {
+            *place = place_of_descriptor((int)node->argument);
+            node = place->node;
+            follows = false;
+        }
+        if (follows) {
             error = ++walk->links > MAX_LINKS_FOLLOWED
                         ? -ELOOP
                         : prepend(walk, bytes_of_text(node->target), &directory);
@@ -152,8 +165,7 @@ s64 place_create(struct place *place, u32 mode)
     if (!(place->node = node_create(S_ISLNK(mode) ? mode : mode & ~process.umask)))
         return -ENOSPC;
     node_touch(place->node);
-    place->directory->modified = place->node->modified;
-    entry_set(entry, place->node);
+    entry_change(entry, place->node);
     return 0;
 }
 

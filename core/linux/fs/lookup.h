@@ -1,7 +1,7 @@
 /* From a path to a node. These may sleep on the host, and return 0 or minus an errno. */
 #pragma once
 
-#include "core/linux/fs/node.h"
+#include "core/linux/fs/file.h"
 
 /* As access() has them. */
 enum {
@@ -12,7 +12,8 @@ enum {
 
 struct place {
     struct node *node;      /* NULL if only the last name is missing */
-    struct node *directory; /* NULL if the path ends in ".", ".." or the root */
+    struct node *directory; /* NULL if the path ends in ".", "..", the root or `file` */
+    struct file *file;      /* the open file, if the path ends in /proc/self/fd/N */
     s64 absence;            /* the error for a missing node */
     bool wants_directory;   /* the path ends in a slash */
     size_t length;

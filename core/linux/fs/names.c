@@ -95,7 +95,7 @@ SYSCALL(unlinkat, int directory, u64 path, int flags)
         return flags & AT_REMOVEDIR ? -ENOTDIR : -EISDIR;
     if (flags & AT_REMOVEDIR && !node_is_empty_directory(place.node))
         return -ENOTEMPTY;
-    entry_set(entry, NULL);
+    entry_change(entry, NULL);
     return 0;
 }
 
@@ -120,11 +120,13 @@ SYSCALL(linkat, int old_directory, u64 old_path, int directory, u64 path, int fl
 
     if (error || !(S_ISREG(node->mode) || S_ISLNK(node->mode)))
         return error ? error : -EPERM;
+    if (node->ops || node->is_descriptor) /* it belongs to /proc */
+        return -EXDEV;
     if ((error = host_files_load(node)) ||
         (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place)) ||
         (error = place.node ? -EEXIST : place_entry(&place, &entry)))
         return error;
-    entry_set(entry, node);
+    entry_change(entry, node);
     node->changed = true;
     return 0;
 }
@@ -162,7 +164,7 @@ SYSCALL(renameat2, int old_directory, u64 old_path, int directory, u64 path, u32
     s64 error = path_resolve(old_directory, old_path, AT_SYMLINK_NOFOLLOW, &source);
 
     if (flags & ~(u32)RENAME_NOREPLACE)
-        return -EINVAL;
+        return syscall_unsupported(EINVAL);
     if (error || (error = source.node ? detach_from_host(source.node) : source.absence) ||
         (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &target)) ||
         (error = load_directory(&target)) || (error = existing_entry(&source, &from)) ||
@@ -172,8 +174,8 @@ SYSCALL(renameat2, int old_directory, u64 old_path, int directory, u64 path, u32
         return -EEXIST;
     if (to->node == source.node || (error = check_replacement(source.node, to)))
         return error;
-    entry_set(to, source.node);
-    entry_set(from, NULL);
+    entry_change(to, source.node);
+    entry_change(from, NULL);
     source.node->changed = true;
     return 0;
 }

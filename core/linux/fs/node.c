@@ -115,24 +115,39 @@ struct entry *entry_make(struct node *directory, struct bytes name)
     return entry;
 }
 
+void entry_move_to_end(struct entry *entry)
+{
+    list_remove(&entry->in_directory);
+    list_append(&entry->directory->entries, &entry->in_directory);
+    entry->cookie = FIRST_COOKIE + tree.last_cookie++;
+}
+
 void entry_set(struct entry *entry, struct node *node)
 {
     struct node *old = entry->node;
 
     entry->node = node;
     entry->refused = false;
-    list_remove(&entry->in_directory);
+    if (!node)
+        list_remove(&entry->in_directory);
+    else if (!old)
+        entry_move_to_end(entry);
     if (node) {
         node->entry = entry;
         node->links++;
         content_hold(&node->content);
-        entry->cookie = FIRST_COOKIE + tree.last_cookie++;
-        list_append(&entry->directory->entries, &entry->in_directory);
     }
     if (old) {
         old->links--;
         content_release(&old->content);
     }
+}
+
+void entry_change(struct entry *entry, struct node *node)
+{
+    entry_set(entry, node);
+    entry->directory->modified = (u64)clock_read(CLOCK_REALTIME);
+    entry->directory->own_time = true;
 }
 
 struct bytes path_next_name(struct bytes *path)

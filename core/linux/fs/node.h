@@ -37,6 +37,7 @@ struct node {
 
     bool from_host; /* a directory of which the host may know more, or a file not yet fetched */
     bool changed;   /* by the program, so it goes back to the host */
+    bool own_time, own_access; /* the program set them, and the host's no longer count */
     bool has_hash;
     u8 hash[HASH_SIZE];
     const struct unwind_table *unwind_table;
@@ -44,8 +45,9 @@ struct node {
     /* For /dev, /proc and /sys. */
     const struct file_ops *ops;
     u64 device;
-    void (*refresh)(struct node *node); /* before it is opened or searched */
-    u64 argument;                       /* for `refresh` or `ops` */
+    void (*refresh)(struct node *node); /* of a directory, before it is listed or searched */
+    bool is_descriptor; /* a link that leads straight to the open file numbered `argument` */
+    u64 argument;       /* for `refresh` or `ops` */
 };
 
 static inline struct node *node_of(struct content *content)
@@ -64,8 +66,11 @@ struct entry *entry_make_path(struct bytes path);
 
 struct entry *entry_find(const struct node *directory, struct bytes name);
 
-/* Points the entry at `node`, or at nothing, and moves it to the end of its directory. */
+/* Points the entry at `node`, or at nothing. A new name goes to the end of its directory. */
 void entry_set(struct entry *entry, struct node *node);
+/* The same at the program's wish, which sets the directory's time. */
+void entry_change(struct entry *entry, struct node *node);
+void entry_move_to_end(struct entry *entry);
 
 /* The root is its own. */
 struct node *node_parent(struct node *node);

@@ -18,24 +18,24 @@ static s64 describe_as(const struct file_ops *ops, struct node *node, u32 flags)
 
 static s64 open_regular(struct node *node, u32 flags)
 {
-    s64 error = flags & O_TRUNC && !node->refresh ? regular_resize(node, 0) : host_files_load(node);
+    s64 error = flags & O_TRUNC ? regular_resize(node, 0) : host_files_load(node);
 
-    return error ? error : describe_as(node->ops ? node->ops : &regular_file_ops, node, flags);
+    return error ? error : describe_as(&regular_file_ops, node, flags);
 }
 
-static s64 open_device(struct node *node, u32 flags)
+/* A pipe, socket or terminal opens as a file that is open already. */
+static s64 open_stream(const struct place *place, u32 flags)
 {
-    if (!node->ops)
+    struct file *file = place->file ? place->file : descriptor_file_of(place->node);
+
+    if (!file || file->flags & O_PATH)
         return -ENXIO;
-    if (!node->ops->open)
-        return describe_as(node->ops, node, flags);
-
-    struct file *file = node->ops->open(node);
-    return file ? descriptor_add(file, flags & O_CLOEXEC) : -ENXIO;
+    return descriptor_add(file_hold(file), flags & O_CLOEXEC);
 }
 
-static s64 open_existing(struct node *node, u32 flags)
+static s64 open_existing(const struct place *place, u32 flags)
 {
+    struct node *node = place->node;
     bool writes = (flags & O_ACCMODE) != O_RDONLY || flags & O_TRUNC;
 
     if (flags & O_DIRECTORY && !S_ISDIR(node->mode))
@@ -46,13 +46,13 @@ static s64 open_existing(struct node *node, u32 flags)
         return -ELOOP;
     if (S_ISDIR(node->mode) && (writes || flags & O_CREAT))
         return -EISDIR;
-    if (writes && (!node_permits(node, MAY_WRITE) || (node->refresh && !node->ops)))
+    if (writes && (!node_permits(node, MAY_WRITE) || (node->ops && !node->ops->write)))
         return -EACCES;
-    if (node->refresh)
-        node->refresh(node);
+    if (node->ops)
+        return describe_as(node->ops, node, flags);
     if (S_ISDIR(node->mode))
         return describe_as(&directory_ops, node, flags);
-    return S_ISREG(node->mode) ? open_regular(node, flags) : open_device(node, flags);
+    return S_ISREG(node->mode) ? open_regular(node, flags) : open_stream(place, flags);
 }
 
 SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
@@ -71,7 +71,7 @@ SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
                                  flags & ~(u32)O_DIRECTORY)
                    : -ENOTDIR;
     if (place.node)
-        return exclusive ? -EEXIST : open_existing(place.node, flags);
+        return exclusive ? -EEXIST : open_existing(&place, flags);
 
     /* A file that the host refused may be replaced, but not taken for empty. */
     if (!(flags & O_CREAT) || (place.absence == -EACCES && !(flags & O_TRUNC)))

@@ -5,8 +5,6 @@
 #include "core/memory/heap.h"
 #include "core/memory/user_copy.h"
 
-#define ATOMIC_WRITE_SIZE 4096
-
 /* One direction. */
 struct lane {
     u8 *data;
@@ -99,6 +97,16 @@ static s64 write_end(struct file *file, u64 buffer, size_t size, u64 *position)
     return pipe_write(file, buffer, size, (struct pipe_manner){0});
 }
 
+static s64 await_room(struct file *file, size_t size)
+{
+    const struct lane *lane = lane_of(file, false);
+    s64 error = 0;
+
+    while (!error && PIPE_CAPACITY - bytes_in(lane) < size && lane->has_reader && lane->has_writer)
+        error = file_wait(file);
+    return error;
+}
+
 static u32 poll_end(struct file *file, u32 wanted)
 {
     const struct lane *in = lane_of(file, true), *out = lane_of(file, false);
@@ -107,7 +115,8 @@ static u32 poll_end(struct file *file, u32 wanted)
 
     (void)wanted;
     if (S_ISSOCK(file->node->mode))
-        return readable | writable | (in->has_writer ? 0 : POLLIN | POLLRDHUP) |
+        return readable | (out->has_reader ? writable : POLLOUT) |
+               (in->has_writer ? 0 : POLLIN | POLLRDHUP) |
                (in->has_writer || out->has_reader ? 0 : POLLHUP);
     if (file_is_readable(file))
         return readable | (in->has_writer ? 0 : POLLHUP);
@@ -140,6 +149,7 @@ static void close_end(struct file *file)
 static const struct file_ops pipe_ops = {
     .read = read_end,
     .write = write_end,
+    .await_room = await_room,
     .poll = poll_end,
     .bytes_ready = bytes_ready,
     .close = close_end,

@@ -7,8 +7,8 @@
 #include "core/linux/syscall.h"
 #include "core/memory/user_copy.h"
 
-#define SELECT_LIMIT 1024
-#define SET_COUNT    3
+#define SET_COUNT 3
+#define WORD_BITS 64
 
 static s64 scan_array(u64 array, size_t count)
 {
@@ -70,55 +70,62 @@ SYSCALL(ppoll, u64 array, u32 count, u64 timeout, u64 mask, size_t mask_size)
     return error ? error : report_time_left(poll_until(array, count, deadline), timeout, deadline);
 }
 
-struct selection {
-    int count;
-    u64 wanted[SET_COUNT][SELECT_LIMIT / 64], ready[SET_COUNT][SELECT_LIMIT / 64];
-};
-
-static s64 scan_sets(struct selection *selection)
+/* Narrows a word of a set, whose bit 0 is descriptor `first`, to those ready. Returns how many. */
+static s64 scan_word(u64 *word, int first, u32 events)
 {
-    static const u32 events[SET_COUNT] = {POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
     s64 ready = 0;
 
-    for (int descriptor = 0; descriptor < selection->count; descriptor++) {
-        for (size_t set = 0; set < SET_COUNT; set++) {
-            struct file *file = descriptor_file(descriptor);
+    for (u64 rest = *word; rest; rest &= rest - 1) {
+        int bit = __builtin_ctzll(rest);
+        struct file *file = descriptor_file(first + bit);
 
-            if (!(selection->wanted[set][descriptor / 64] & BIT(descriptor % 64)))
-                continue;
-            if (!file)
-                return -EBADF;
-            if (file_poll(file, events[set]) & events[set]) {
-                selection->ready[set][descriptor / 64] |= BIT(descriptor % 64);
-                ready++;
-            }
-        }
+        if (!file)
+            return -EBADF;
+        if (file_poll(file, events) & events)
+            ready++;
+        else
+            *word &= ~BIT(bit);
     }
     return ready;
 }
 
+/* The sets may be of any size, so they stay with the program until it is time to `answer`. */
+static s64 scan_sets(int count, const u64 sets[SET_COUNT], bool answer)
+{
+    static const u32 events[SET_COUNT] = {POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
+    s64 total = 0;
+
+    for (int first = 0; first < count; first += WORD_BITS) {
+        u64 words[SET_COUNT] = {0}, offset = (u64)first / 8;
+
+        for (size_t set = 0; set < SET_COUNT; set++) {
+            if (sets[set] && !get_user(&words[set], sets[set] + offset))
+                return -EFAULT;
+            words[set] &= UINT64_MAX >> (WORD_BITS - MIN(count - first, WORD_BITS));
+
+            s64 ready = scan_word(&words[set], first, events[set]);
+            if (ready < 0)
+                return ready;
+            total += ready;
+        }
+        for (size_t set = 0; answer && set < SET_COUNT; set++) {
+            if (sets[set] && !put_user(sets[set] + offset, &words[set]))
+                return -EFAULT;
+        }
+    }
+    return total;
+}
+
 static s64 select_until(int count, const u64 sets[SET_COUNT], u64 deadline)
 {
-    struct selection selection = {.count = MIN(count, SELECT_LIMIT)};
-    size_t size = align_up((u64)selection.count, 64) / 8;
-
     if (count < 0)
         return -EINVAL;
-    for (size_t set = 0; set < SET_COUNT; set++) {
-        if (sets[set] && !copy_from_user(selection.wanted[set], sets[set], size))
-            return -EFAULT;
-    }
+    count = MIN(count, descriptor_limit());
 
-    s64 result = scan_sets(&selection);
+    s64 result = scan_sets(count, sets, false);
     while (!result && !(result = files_await_change(deadline)))
-        result = scan_sets(&selection);
-    result = result == -ETIMEDOUT ? 0 : result;
-
-    for (size_t set = 0; result >= 0 && set < SET_COUNT; set++) {
-        if (sets[set] && !copy_to_user(sets[set], selection.ready[set], size))
-            return -EFAULT;
-    }
-    return result;
+        result = scan_sets(count, sets, false);
+    return result > 0 || result == -ETIMEDOUT ? scan_sets(count, sets, true) : result;
 }
 
 SYSCALL(select, int count, u64 readable, u64 writable, u64 exceptional, u64 timeout)

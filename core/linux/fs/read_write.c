@@ -7,8 +7,7 @@
 #include <linux/fs.h>
 #include <linux/uio.h>
 
-#define LARGEST_TRANSFER 0x7ffff000
-#define OWN_POSITION     (-1L)
+#define OWN_POSITION (-1L)
 
 struct transfer {
     bool writing;
@@ -18,14 +17,40 @@ struct transfer {
     struct iovec only;
 };
 
-static s64 move_vectors(struct file *file, const struct transfer *transfer, u64 *position)
+static bool read_vector(const struct transfer *transfer, size_t index, struct iovec *vector)
 {
-    s64 total = 0;
+    *vector = transfer->only;
+    return !transfer->vectors || get_user(vector, transfer->vectors + index * sizeof(*vector));
+}
+
+/* Keeps a small write in one piece, however many vectors it has. */
+static s64 await_room_for_all(struct file *file, const struct transfer *transfer)
+{
+    size_t total = 0;
 
     for (size_t i = 0; i < transfer->count; i++) {
-        struct iovec vector = transfer->only;
+        struct iovec vector;
 
-        if (transfer->vectors && !get_user(&vector, transfer->vectors + i * sizeof(vector)))
+        if (!read_vector(transfer, i, &vector))
+            return -EFAULT;
+        if (vector.iov_len > ATOMIC_WRITE_SIZE - total)
+            return 0;
+        total += vector.iov_len;
+    }
+    return file->ops->await_room(file, total);
+}
+
+static s64 move_vectors(struct file *file, const struct transfer *transfer, u64 *position)
+{
+    s64 error = transfer->writing && file->ops->await_room ? await_room_for_all(file, transfer) : 0;
+    s64 total = 0;
+
+    if (error)
+        return error;
+    for (size_t i = 0; i < transfer->count; i++) {
+        struct iovec vector;
+
+        if (!read_vector(transfer, i, &vector))
             return total ? total : -EFAULT;
 
         size_t size = MIN(vector.iov_len, (size_t)(LARGEST_TRANSFER - total));
@@ -156,8 +181,10 @@ SYSCALL(fallocate, int descriptor, int mode, s64 offset, s64 size)
         return -EBADF;
     if (offset < 0 || size <= 0)
         return -EINVAL;
-    if (mode || file->ops != &regular_file_ops)
+    if (file->ops != &regular_file_ops)
         return -EOPNOTSUPP;
+    if (mode)
+        return syscall_unsupported(EOPNOTSUPP);
     return regular_resize(file->node, MAX((u64)offset + (u64)size, file->node->content.size));
 }
 
@@ -184,11 +211,3 @@ SYSCALL(sync, void)
 {
     return 0;
 }
-
-/* Linux too refuses these for some pairs of files, so every caller can read and write instead. */
-SYSCALL(copy_file_range, void)
-{
-    return -EINVAL;
-}
-SYSCALL_ALIAS(sendfile, copy_file_range);
-SYSCALL_ALIAS(splice, copy_file_range);

@@ -3,6 +3,7 @@
 #include "core/linux/fs/host_files.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
+#include "core/memory/space.h"
 #include "core/memory/user_copy.h"
 #include "lib/string.h"
 
@@ -15,12 +16,11 @@ struct directory_record {
     char name[MAX_NAME_LENGTH + 1 + 5];
 };
 
-static s64 read_regular(struct file *file, u64 buffer, size_t size, u64 *position)
+s64 regular_read(const struct content *content, u64 buffer, size_t size, u64 *position)
 {
     size_t done = 0;
 
-    for (struct bytes piece;
-         done < size && (piece = content_piece(&file->node->content, *position)).size;) {
+    for (struct bytes piece; done < size && (piece = content_piece(content, *position)).size;) {
         piece.size = MIN(piece.size, size - done);
         if (!copy_to_user(buffer + done, piece.data, piece.size))
             return done ? (s64)done : -EFAULT;
@@ -28,6 +28,11 @@ static s64 read_regular(struct file *file, u64 buffer, size_t size, u64 *positio
         *position += piece.size;
     }
     return (s64)done;
+}
+
+static s64 read_regular(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    return regular_read(&file->node->content, buffer, size, position);
 }
 
 static s64 write_regular(struct file *file, u64 buffer, size_t size, u64 *position)
@@ -79,6 +84,8 @@ s64 regular_resize(struct node *node, u64 size)
         return error;
     node->from_host = false;
     node->content.written = true;
+    if (size < node->content.size)
+        space_cut_off(&node->content, size);
     content_resize(&node->content, size);
     node_touch(node);
     return 0;
@@ -121,6 +128,19 @@ static bool list_name(struct listing *listing, const char *name, const struct no
     return true;
 }
 
+/* Names made from now on are left out, or a program that renames what it lists would never end. */
+static void begin_listing(struct file *file)
+{
+    struct node *directory = file->node;
+
+    if (directory->refresh)
+        directory->refresh(directory);
+
+    const struct entry *last =
+        list_owner(directory->entries.last, offsetof(struct entry, in_directory));
+    file->listing_end = 1 + (last ? last->cookie : 0);
+}
+
 static s64 list_directory(struct listing *listing)
 {
     struct node *directory = listing->file->node;
@@ -128,10 +148,13 @@ static s64 list_directory(struct listing *listing)
 
     if (error)
         return error;
+    if (!listing->file->position || !listing->file->listing_end)
+        begin_listing(listing->file);
     if (list_name(listing, ".", directory, 0) &&
         list_name(listing, "..", node_parent(directory), 1)) {
         list_for_each(struct entry, entry, &directory->entries, in_directory) {
-            if (!list_name(listing, entry->name, entry->node, entry->cookie))
+            if (entry->cookie >= listing->file->listing_end ||
+                !list_name(listing, entry->name, entry->node, entry->cookie))
                 break;
         }
     }

@@ -48,9 +48,10 @@ static void send_entry(const struct entry *entry)
 
 static bool must_return(const struct node *node)
 {
-    bool has_content = !S_ISREG(node->mode) || !node->from_host;
+    bool has_content =
+        S_ISREG(node->mode) ? !node->from_host : S_ISDIR(node->mode) || S_ISLNK(node->mode);
 
-    return (node->changed || node->content.written) && has_content && !node->ops && !node->refresh;
+    return (node->changed || node->content.written) && has_content && !node->ops;
 }
 
 /* Parents before their children, and without recursion: the program decides how deep it goes. */

@@ -7,7 +7,18 @@
 #include "lib/string.h"
 
 #define MEMORY_DEVICE(minor) (1 << 8 | (minor))
-#define LARGEST_ZERO_READ    (64 * MIB)
+
+bool special_name(struct node *node, const char *path)
+{
+    struct entry *entry = entry_make_path(bytes_of_text(path));
+
+    if (!entry)
+        return false;
+    entry_set(entry, node);
+    for (struct node *above = node; above->entry; above = node_parent(above))
+        above->from_host = false;
+    return true;
+}
 
 struct node *special_node(u32 mode, const char *path_format, ...)
 {
@@ -18,15 +29,8 @@ struct node *special_node(u32 mode, const char *path_format, ...)
     format_list(path, sizeof(path), path_format, values);
     va_end(values);
 
-    struct entry *entry = entry_make_path(bytes_of_text(path));
-    struct node *node = entry ? node_create(mode) : NULL;
-
-    if (!node)
-        return NULL;
-    entry_set(entry, node);
-    for (struct node *above = node; above->entry; above = node_parent(above))
-        above->from_host = false;
-    return node;
+    struct node *node = node_create(mode);
+    return node && special_name(node, path) ? node : NULL;
 }
 
 bool special_link(const char *path, const char *target)
@@ -39,7 +43,7 @@ bool special_link(const char *path, const char *target)
     return node != NULL;
 }
 
-void special_print(struct node *node, const char *format, ...)
+void special_print(struct content *text, const char *format, ...)
 {
     char line[MAX_PATH_SIZE];
     va_list values;
@@ -47,8 +51,8 @@ void special_print(struct node *node, const char *format, ...)
     va_start(values, format);
     size_t length = format_list(line, sizeof(line), format, values);
     va_end(values);
-    if (node)
-        content_write(&node->content, node->content.size, (struct bytes){(const u8 *)line, length});
+    if (text)
+        content_write(text, text->size, (struct bytes){(const u8 *)line, length});
 }
 
 enum {
@@ -66,7 +70,7 @@ static s64 read_device(struct file *file, u64 buffer, size_t size, u64 *position
     (void)position;
     if (minor == DEVICE_RANDOM || minor == DEVICE_URANDOM)
         return random_fill_user(buffer, size);
-    size = minor == DEVICE_NULL ? 0 : MIN(size, LARGEST_ZERO_READ);
+    size = minor == DEVICE_NULL ? 0 : size;
     return clear_user(buffer, size) ? (s64)size : -EFAULT;
 }
 
@@ -111,7 +115,8 @@ bool special_files_create(void)
            create_device("urandom", DEVICE_URANDOM) && special_link("/dev/fd", "/proc/self/fd") &&
            special_link("/dev/stdin", "/proc/self/fd/0") &&
            special_link("/dev/stdout", "/proc/self/fd/1") &&
-           special_link("/dev/stderr", "/proc/self/fd/2") && proc_create() && sys_create();
+           special_link("/dev/stderr", "/proc/self/fd/2") && proc_create() &&
+           proc_create_descriptors() && proc_create_threads() && sys_create();
 }
 
 bool special_files_name_program(const struct node *program)

@@ -9,14 +9,15 @@ extern const struct file_ops zero_device_ops;
 bool special_files_create(void);
 bool special_files_name_program(const struct node *program);
 
-/*
- * For proc.c and sys.c. A directory's parents are made too, and the host is not asked about them.
- */
+/* Gives a node that path. Missing parents are made, and the host is not asked about them. */
+bool special_name(struct node *node, const char *path);
+/* The same for a new node; NULL if there is no memory. */
 PRINTF_LIKE(2, 3) struct node *special_node(u32 mode, const char *path_format, ...);
 bool special_link(const char *path, const char *target);
-
-/* Appends to a generated file. */
-PRINTF_LIKE(2, 3) void special_print(struct node *node, const char *format, ...);
+/* Appends to a generated text, which may be NULL. */
+PRINTF_LIKE(2, 3) void special_print(struct content *text, const char *format, ...);
 
 bool proc_create(void);
+bool proc_create_descriptors(void);
+bool proc_create_threads(void);
 bool sys_create(void);

@@ -9,24 +9,29 @@
 #define CPUS      "/sys/devices/system/cpu"
 #define NODES     "/sys/devices/system/node"
 
-static void print_range(struct node *file, size_t count)
+static struct content *text_of(struct node *file)
+{
+    return file ? &file->content : NULL;
+}
+
+static void print_range(struct content *text, size_t count)
 {
     if (count == 1)
-        special_print(file, "0\n");
+        special_print(text, "0\n");
     else
-        special_print(file, "0-%zu\n", count - 1);
+        special_print(text, "0-%zu\n", count - 1);
 }
 
 static void describe_node(size_t node)
 {
-    struct node *list = special_node(TEXT_FILE, NODES "/node%zu/cpulist", node);
-    struct node *map = special_node(TEXT_FILE, NODES "/node%zu/cpumap", node);
+    struct content *list = text_of(special_node(TEXT_FILE, NODES "/node%zu/cpulist", node));
+    struct content *map = text_of(special_node(TEXT_FILE, NODES "/node%zu/cpumap", node));
     u32 words[MAX_CPUS / 32] = {0};
 
     for_each_program_cpu(cpu) {
         if (cpu->node != node)
             continue;
-        special_print(list, "%s%u", list && list->content.size ? "," : "", cpu->index);
+        special_print(list, "%s%u", list && list->size ? "," : "", cpu->index);
         words[cpu->index / 32] |= 1u << cpu->index % 32;
     }
     special_print(list, "\n");
@@ -34,7 +39,7 @@ static void describe_node(size_t node)
         special_print(map, "%08x%c", words[word], word ? ',' : '\n');
 
     /* We keep no books by node, so each is given an equal share. */
-    special_print(special_node(TEXT_FILE, NODES "/node%zu/meminfo", node),
+    special_print(text_of(special_node(TEXT_FILE, NODES "/node%zu/meminfo", node)),
                   "Node %zu MemTotal: %lu kB\nNode %zu MemFree: %lu kB\n", node,
                   pages_total_bytes() / acpi_machine.node_count / KIB, node,
                   pages_free_bytes() / acpi_machine.node_count / KIB);
@@ -45,8 +50,9 @@ bool sys_create(void)
     static const char *const lists[] = {"online", "possible", "present"};
 
     for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-        print_range(special_node(TEXT_FILE, CPUS "/%s", lists[i]), program_cpu_count);
-        print_range(special_node(TEXT_FILE, NODES "/%s", lists[i]), acpi_machine.node_count);
+        print_range(text_of(special_node(TEXT_FILE, CPUS "/%s", lists[i])), program_cpu_count);
+        print_range(text_of(special_node(TEXT_FILE, NODES "/%s", lists[i])),
+                    acpi_machine.node_count);
     }
     for_each_program_cpu(cpu)
         special_node(S_IFDIR | 0555, CPUS "/cpu%u", cpu->index);
@@ -55,6 +61,6 @@ bool sys_create(void)
 
     struct node *last =
         special_node(TEXT_FILE, "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
-    special_print(last, "%lu\n", HUGE_PAGE_SIZE);
+    special_print(text_of(last), "%lu\n", HUGE_PAGE_SIZE);
     return last != NULL;
 }
