@@ -14,9 +14,11 @@
 #include <sys/stat.h>
 
 #include <cmocka.h>
+#include <zstd.h>
 
 #include "host/link/file_server.h"
 #include "host/pack/files.h"
+#include "host/trace/kernel_symbols.h"
 #include "host/util/mapped_file.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
@@ -294,6 +296,33 @@ static void test_a_board_cannot_write_the_hosts_annotations(void **state)
     assert_false(file_holds("trace", "forged"));
 }
 
+static bool keep_as_pack(const void *content, size_t size, size_t bytes_cut)
+{
+    u8 pack[KIB];
+    size_t packed = ZSTD_compress(pack, sizeof(pack), content, size, 1);
+
+    assert_false(ZSTD_isError(packed));
+    return kernel_pack_keep((struct bytes){pack, packed - bytes_cut});
+}
+
+static void test_a_kernel_pack_that_is_cut_or_huge_is_not_kept(void **state)
+{
+    /* Tables with the build id "id" and five empty lists; then the vDSO's, with no id. */
+    static const u8 sound[] = {8, 2, 'i', 'd', 0, 0, 0, 0, 0, 6, 0, 0, 0, 0, 0, 0};
+    u8 *huge = memcpy(xcalloc(1, MAX_KERNEL_PACK_SIZE + 1), sound, sizeof(sound));
+
+    (void)state;
+    setenv("XDG_CACHE_HOME", top, true);
+    for (size_t cut = 1; cut <= sizeof(sound); cut++)
+        assert_false(keep_as_pack(sound, sizeof(sound) - cut, 0) ||
+                     keep_as_pack(sound, sizeof(sound), cut));
+    assert_false(keep_as_pack(huge, MAX_KERNEL_PACK_SIZE + 1, 0));
+    assert_false(kernel_is_known(bytes_of_text("id")));
+    assert_true(keep_as_pack(huge, MAX_KERNEL_PACK_SIZE, 0));
+    assert_true(kernel_is_known(bytes_of_text("id")));
+    free(huge);
+}
+
 #define in_fresh_folder(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -310,6 +339,7 @@ int main(void)
         in_fresh_folder(test_a_returned_file_is_never_set_user_id),
         in_fresh_folder(test_a_file_that_is_not_as_announced_is_dropped),
         in_fresh_folder(test_a_board_cannot_write_the_hosts_annotations),
+        in_fresh_folder(test_a_kernel_pack_that_is_cut_or_huge_is_not_kept),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
