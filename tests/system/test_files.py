@@ -188,3 +188,9 @@ def test_repeats_with_no_trace_set_earlier_files_aside_once():
     assert messages.count("the program wrote") == 1
     assert [path.name for path in Path("baretrace.data.old.files").rglob("first")] == ["first"]
     assert [path.name for path in Path("baretrace.data.files").rglob("second")] == ["second"]
+
+
+def test_a_file_that_is_emptied_while_it_is_being_fetched_stays_empty():
+    program = workload("truncate_while_opening.c", "-pthread")
+    Path("large").write_bytes(b"x" * (256 << 10))
+    assert record(program, flags=("--transport", "serial")).stdout == run(program).stdout == b"0\n"

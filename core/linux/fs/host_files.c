@@ -207,3 +207,10 @@ s64 host_files_load(struct node *node)
         node->from_host = false;
     return node->from_host ? -EIO : 0;
 }
+
+void host_files_disown(struct node *node)
+{
+    if (node->from_host)
+        await_turn();
+    node->from_host = false;
+}

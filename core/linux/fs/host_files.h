@@ -11,3 +11,6 @@ struct entry *host_files_find(struct node *directory, struct bytes name);
 
 /* Brings a file's content, or all of a directory's names. 0 or minus an errno. */
 s64 host_files_load(struct node *node);
+
+/* For a file whose content is not wanted. It waits for any that is on its way. */
+void host_files_disown(struct node *node);

@@ -82,7 +82,7 @@ s64 regular_resize(struct node *node, u64 size)
     s64 error = size ? host_files_load(node) : 0;
     if (error)
         return error;
-    node->from_host = false;
+    host_files_disown(node);
     node->content.written = true;
     if (size < node->content.size)
         space_cut_off(&node->content, size);
