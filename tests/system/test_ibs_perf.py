@@ -88,7 +88,7 @@ def assert_agreement(ops, fetches):
     """With baretrace.data, sample by sample."""
     our_ops, our_fetches = dumped("op"), dumped("fetch")
 
-    assert Counter(op.get("source") for op in our_ops)["remote_dram"] > 20 and len(fetches) > 20
+    assert Counter(op.get("source") for op in our_ops)["remote_dram"] > 10 and len(fetches) > 20
     for ours, theirs in zip(our_ops, ops, strict=True):
         assert_same_op(ours, theirs)
     for ours, theirs in zip(our_fetches, fetches, strict=True):

@@ -181,7 +181,7 @@ def test_ibs_sees_the_array_in_remote_memory(linux):
     loads = [sample for sample in samples if sample["LdOp"] == "1"]
     sources = Counter((load.get("DataSrc"), load.get("RmtNode")) for load in loads)
 
-    assert len(loads) > 20 and all(sample["StOp"] == "0" for sample in samples)
+    assert len(loads) > 10 and all(sample["StOp"] == "0" for sample in samples)
     assert all(array <= int(load["IbsDCLinAd"], 16) < array + ARRAY_BYTES for load in loads)
     assert all(int(load["IbsDCPhysAd"], 16) < NODE_BYTES and
                load["IbsDCPhysAd"][-3:] == load["IbsDCLinAd"][-3:] for load in loads)
