@@ -44,4 +44,4 @@ def everything():
     yield growth("`record`: 100 threads, then 1,000", threads(100), threads(1000))
     yield growth("`record`: 500 packed files, then 5,000", packed_files(500), packed_files(5000))
     yield growth("PT call trace: ten times the bytes", call_trace(100), call_trace(1000),
-                 CONSTANT, runs=1)
+                 CONSTANT, runs=3)
