@@ -22,10 +22,12 @@ OP_FLAGS = {"load": "LdOp", "store": "StOp", "locked": "DcLockedOp", "misaligned
             "mispredicted": "OpBrnMisp", "remote": "RmtNode"}
 FETCH_FLAGS = {"completed": "Comp", "l1_miss": "IcMiss"}
 
-# Our words for perf's descriptions of a source. It has none for family 10h's code 1.
-SOURCES = {"DRAM": ("local_dram", "remote_dram"),
+# Our words for perf's descriptions of a source. Family 10h gets Zen's: there is none for its
+# code 1, and its code 2 is also a remote cache, which RmtNode tells.
+SOURCES = {"Other": ("io",), "Data returned from MMIO/Config/PCI/APIC": ("io",),
+           "DRAM": ("local_dram", "remote_dram"),
            "Data returned from DRAM": ("local_dram", "remote_dram"),
-           "Local node cache": ("l3",), "Local L3 or other L1/L2 in CCX": ("l3",),
+           "Local node cache": ("l3", "remote_cache"), "Local L3 or other L1/L2 in CCX": ("l3",),
            "(reserved)": ("l3",), "Remote node cache": ("remote_cache",),
            "A peer cache in a far CCX": ("remote_cache",),
            "Another CCX cache in a different NUMA node": ("remote_cache",)}
@@ -71,8 +73,10 @@ def assert_same_op(ours, theirs):
     assert ours.get("width") == theirs.get("OpMemWidth")
     assert (ours["source"] == "l1") == (theirs["DcMiss"] == "0")
     if "load" in ours:
-        assert ours.get("latency", "0") == theirs["DcMissLat"]
+        is_uncached = theirs["DcUcMemAcc"] == "1"  # which voids the latency
+        assert ours.get("latency", "0") == ("0" if is_uncached else theirs["DcMissLat"])
         assert ours["source"] in SOURCES.get(theirs["source"], ("l1", "l2"))
+        assert ours["source"].startswith("remote") == (theirs["RmtNode"] == "1")
 
 
 def assert_same_fetch(ours, theirs):
