@@ -92,7 +92,7 @@ def test_exceptions_cause_no_drift():
 
 def record_go_until_it_fails(**environment):
     """With no argument it soon does. Ring 0's samples catch each fault and system call."""
-    record(programs.go()[0], flags=("--machine", "amd", "-e", "instructions:k", "-c", 1009, "-U"),
+    record(programs.go()[0], flags=("--machine", "amd", "-e", "instructions:k", "-c", 211, "-U"),
            status=2, env=os.environ | environment)
 
 
@@ -103,8 +103,8 @@ def test_go_is_whole_from_its_first_instruction():
 
 def test_gos_clone_has_its_caller_in_the_parent_and_none_in_the_child():
     record_go_until_it_fails()
-    assert {stack[-2] for stack in folded() if len(stack) > 1 and "runtime.clone" in stack[-1]} \
-        == {"runtime.newosproc"}
+    callers = {stack[-2] for stack in folded() if len(stack) > 1 and "runtime.clone" in stack[-1]}
+    assert callers in ({"runtime.newosproc"}, {"runtime.newosproc.func1"})  # by Go's version
 
 
 @pytest.mark.parametrize("how, call_graph", [
