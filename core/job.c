@@ -4,6 +4,7 @@
 #include "core/linux/fs/host_files.h"
 #include "core/memory/heap.h"
 #include "core/outcome.h"
+#include "lib/link/messages.h"
 #include "lib/wire/sample.h"
 
 struct job_message job JOB_STATE;
@@ -79,13 +80,12 @@ static bool accept_strings(const struct frame *frame)
 
 bool job_accept(const struct frame *frame)
 {
-    bool is_for_link = frame->type >= MSG_FIRST_LINK && frame->type < MSG_FIRST_COUNTERS;
-
     if (frame->type == MSG_JOB)
         accept_options(frame);
     else if (frame->type == MSG_START)
         return begun;
-    else if (!begun || run_has_ended() || is_for_link || frame->type == MSG_CONTROL)
+    else if (!begun || run_has_ended() || is_link_message(frame->type) ||
+             frame->type == MSG_CONTROL)
         return false;
     else if (frame->type == MSG_STRINGS)
         accept_strings(frame);

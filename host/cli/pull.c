@@ -69,9 +69,7 @@ static void begin_run(struct pull *pull, u32 run)
 static void take_frame(struct pull *pull, const struct frame *frame)
 {
     if (!pull->recorder || frame->run != pull->run) {
-        bool is_between_runs = frame->type == MSG_HELD || frame->type == MSG_KERNEL_SYMBOLS;
-
-        if (is_between_runs || map_get(&pull->runs_seen, frame->run, 0).number)
+        if (is_link_message(frame->type) || map_get(&pull->runs_seen, frame->run, 0).number)
             return;
         begin_run(pull, frame->run);
     }

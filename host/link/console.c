@@ -55,7 +55,7 @@ static bool is_blank_window(struct bytes content)
 {
     static const u8 zeros[WINDOW_HEADER_SIZE];
 
-    return content.size >= WINDOW_MIN_SIZE && !(content.size & (content.size - 1)) &&
+    return content.size >= WINDOW_MIN_SIZE && is_power_of_two(content.size) &&
            memcmp(content.data, zeros, sizeof(zeros)) == 0;
 }
 

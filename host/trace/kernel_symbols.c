@@ -84,25 +84,32 @@ static bool decompress(struct bytes pack, struct buffer *content)
            ZSTD_decompress(buffer_extend(content, size), size, pack.data, pack.size) == size;
 }
 
+static bool find_parts(struct unpacked *unpacked)
+{
+    struct reader reader = reader_over(bytes_of_buffer(&unpacked->content));
+    struct object_tables tables = {0};
+
+    unpacked->kernel = get_bytes(&reader);
+    unpacked->vdso = get_bytes(&reader);
+    if (reader.failed || !tables_decode(unpacked->kernel, &tables))
+        return false;
+    unpacked->build_id = tables.build_id;
+    object_tables_release(&tables);
+    return unpacked->build_id.size;
+}
+
 /* Replaces `last_kept`, unless the pack is damaged. */
 static bool unpack(struct bytes pack)
 {
     struct unpacked new = {0};
-    struct object_tables tables = {0};
 
-    if (decompress(pack, &new.content)) {
-        struct reader reader = reader_over(bytes_of_buffer(&new.content));
-
-        new.kernel = get_bytes(&reader);
-        new.vdso = get_bytes(&reader);
-        if (!reader.failed && tables_decode(new.kernel, &tables))
-            new.build_id = tables.build_id;
-        object_tables_release(&tables);
+    if (!decompress(pack, &new.content) || !find_parts(&new)) {
+        free(new.content.data);
+        return false;
     }
-    free(new.build_id.size ? last_kept.content.data : new.content.data);
-    if (new.build_id.size)
-        last_kept = new;
-    return new.build_id.size;
+    free(last_kept.content.data);
+    last_kept = new;
+    return true;
 }
 
 bool kernel_pack_keep(struct bytes pack)

@@ -13,6 +13,11 @@ enum link_message_type {
     MSG_KERNEL_SYMBOLS,         /* the payload is the next piece of the pack, or empty at its end */
 };
 
+static inline bool is_link_message(u8 type)
+{
+    return type >= MSG_FIRST_LINK && type < MSG_FIRST_COUNTERS;
+}
+
 enum link_transport {
     TRANSPORT_SERIAL,
     TRANSPORT_WINDOW,

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, workload
-from qemu_machine import chosen_firmware, chosen_qemu
+from qemu_machine import VENDOR_NAMES, chosen_firmware, chosen_qemu
 
 BYTES_A_SECOND = 115200 // 10
 SOCKET = ("-serial", "unix:line,server=on,wait=off")
@@ -71,7 +71,7 @@ def board(*words, firmware=None, **options):
 
 
 def with_pmu(profile, *options):
-    vendor = "GenuineIntel" if profile.startswith("intel") else "AuthenticAMD"
+    vendor = VENDOR_NAMES[profile.partition(":")[0]]
     plugin = (f"file={BUILD}/vpmu.so", f"profile={profile}", "report=violations", *options)
     return "-cpu", f"max,vendor={vendor},la57=off", "-plugin", ",".join(plugin)
 
