@@ -23,7 +23,7 @@ step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@;) mkdir -p $(@D);
 all:
 
 include $(wildcard core/rules.mk boot/rules.mk boot/*/rules.mk)
-include $(wildcard host/rules.mk host/*/rules.mk examples/rules.mk)
+include $(wildcard host/rules.mk host/*/rules.mk host/cli/*/rules.mk examples/rules.mk)
 include $(wildcard tests/rules.mk tests/*/rules.mk scripts/*.mk)
 
 clean:

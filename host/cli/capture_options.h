@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/cli/options.h"
-#include "host/link/machine.h"
+#include "host/machine/machine.h"
 
 /*
  * Counters, PT and IBS each have a file with an option group and one of these. Add the group to

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/cli/capture_options.h"
-#include "host/events/passes.h"
+#include "host/machine/passes.h"
 
 extern const struct facility counters_facility;
 

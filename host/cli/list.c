@@ -1,6 +1,6 @@
 #include "host/cli/command.h"
 #include "host/cli/machine_options.h"
-#include "host/report/offer.h"
+#include "host/cli/offer.h"
 #include "host/util/log.h"
 
 static int run_list(char **operands)

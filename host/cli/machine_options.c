@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "host/link/qemu/hardware.h"
+#include "host/machine/qemu/hardware.h"
 
 #define LEAST_MEMORY (64 * MIB)
 #define MOST_MEMORY  (512 * GIB)

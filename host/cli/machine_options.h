@@ -3,7 +3,7 @@
 
 #include "host/cli/console_options.h"
 #include "host/cli/program_options.h"
-#include "host/link/machine.h"
+#include "host/machine/machine.h"
 
 extern const struct option_group machine_options;
 

@@ -2,7 +2,7 @@
 
 #include "host/cli/command.h"
 #include "host/cli/console_options.h"
-#include "host/link/board.h"
+#include "host/machine/board.h"
 #include "host/pack/image_files.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"

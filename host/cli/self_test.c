@@ -7,8 +7,8 @@
 
 #include "host/cli/command.h"
 #include "host/cli/machine_options.h"
+#include "host/cli/self_test/checks.h"
 #include "host/report/phrases.h"
-#include "host/self_test/checks.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/quantity.h"

@@ -2,8 +2,8 @@
 
 #include "host/cli/command.h"
 #include "host/cli/counter_options.h"
+#include "host/cli/counts.h"
 #include "host/cli/machine_options.h"
-#include "host/report/counts.h"
 #include "host/util/log.h"
 
 #define MOST_RUNS 10000

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "host/pack/cfi.h"
+#include "host/elf/cfi.h"
 #include "host/util/clock.h"
 #include "host/util/hash.h"
 #include "host/util/mapped_file.h"

@@ -1,7 +1,7 @@
 #include "host/pack/functions.h"
 
-#include "host/pack/function_symbols.h"
-#include "host/trace/demangle.h"
+#include "host/elf/demangle.h"
+#include "host/elf/function_symbols.h"
 #include "host/util/hash.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"

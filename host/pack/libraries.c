@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "host/pack/elf_needs.h"
+#include "host/elf/elf_needs.h"
 #include "host/pack/files.h"
 #include "host/pack/loader_cache.h"
 #include "host/util/log.h"

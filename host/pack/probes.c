@@ -1,6 +1,6 @@
 #include "host/pack/functions.h"
 
-#include "host/pack/function_symbols.h"
+#include "host/elf/function_symbols.h"
 #include "host/util/hash.h"
 #include "lib/string.h"
 

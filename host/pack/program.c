@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/pack/elf_needs.h"
+#include "host/elf/elf_needs.h"
 #include "host/pack/files.h"
 #include "host/pack/libraries.h"
 #include "host/util/log.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "host/trace/dwarf_lines.h"
+#include "host/elf/dwarf_lines.h"
 #include "host/trace/embedded.h"
 #include "host/trace/ibs.h"
 #include "host/util/log.h"

@@ -2,7 +2,7 @@
 
 #include <zstd.h>
 
-#include "host/trace/elf_file.h"
+#include "host/elf/elf_file.h"
 #include "host/trace/embedded.h"
 #include "host/util/append.h"
 #include "host/util/cache.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "host/trace/symbols.h"
+#include "host/elf/symbols.h"
 #include "host/util/hash.h"
 #include "host/util/map.h"
 

@@ -1,6 +1,6 @@
 #include "host/trace/objects.h"
 
-#include "host/trace/elf_file.h"
+#include "host/elf/elf_file.h"
 #include "host/trace/embedded.h"
 #include "host/trace/kernel_symbols.h"
 #include "host/util/text.h"

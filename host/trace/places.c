@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "host/trace/demangle.h"
-#include "host/trace/dwarf_lines.h"
+#include "host/elf/demangle.h"
+#include "host/elf/dwarf_lines.h"
 #include "host/trace/objects.h"
 #include "lib/string.h"
 

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/pack/cfi.h"
+#include "host/elf/cfi.h"
 #include "lib/unwind/unwind.h"
 #include "tests/fuzz/fuzz.h"
 

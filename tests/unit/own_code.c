@@ -8,7 +8,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "host/pack/cfi.h"
+#include "host/elf/cfi.h"
 
 #define MAX_MAPPINGS 64
 #define MAX_COPIES   1024

@@ -12,7 +12,7 @@
 
 #include <cmocka.h>
 
-#include "host/pack/cfi.h"
+#include "host/elf/cfi.h"
 #include "lib/unwind/table.h"
 #include "tests/unit/own_code.h"
 

@@ -1,0 +1,154 @@
+#include "host/cli/counts.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "host/trace/accounts.h"
+#include "host/util/sort.h"
+
+/* Welford's method, which keeps equal counts exact. */
+static void series_add(struct series *series, u64 value)
+{
+    double distance = (double)value - series->mean;
+
+    series->mean += distance / (double)++series->count;
+    series->squares += distance * ((double)value - series->mean);
+}
+
+double series_spread(const struct series *series)
+{
+    double count = (double)series->count;
+
+    return count > 1 ? sqrt(series->squares / (count - 1) / count) : 0;
+}
+
+static struct count_row *row_with_id(struct counts *counts, u64 id)
+{
+    union map_value *place = map_slot(&counts->row_places, id, 0);
+
+    if (!place->number) {
+        array_push(&counts->rows)->id = id;
+        place->number = counts->rows.count;
+    }
+    return &counts->rows.items[place->number - 1];
+}
+
+void counts_take_frame(struct counts *counts, const struct frame *frame)
+{
+    struct tally_message tally;
+
+    if (!message_decode(&tally_layout, frame, &tally))
+        return;
+    if (tally.began && (!counts->began || tally.began < counts->began))
+        counts->began = tally.began;
+    counts->ended = MAX(counts->ended, tally.ended);
+    if (tally.is_thread != (counts->scope == SCOPE_THREAD))
+        return;
+
+    struct count_row *row = row_with_id(counts, counts->scope == SCOPE_WHOLE ? 0 : tally.id);
+    struct reader in = reader_over(tally.columns);
+
+    row->in_this_run = true;
+    for (size_t i = 0; i < TALLY_COLUMNS && in.next < in.end; i++)
+        row->this_run[i] += get_number(&in);
+}
+
+static void label_row(const struct counts *counts, struct count_row *row, const struct trace *trace)
+{
+    if (counts->scope == SCOPE_CPU)
+        row->label = xprintf("CPU%" PRIu64, row->id);
+    else if (counts->scope == SCOPE_THREAD)
+        row->label = xprintf("%s-%" PRIu64, trace_thread_name(trace, row->id, UINT64_MAX), row->id);
+}
+
+static void end_row(const struct counts *counts, struct count_row *row, const struct trace *trace)
+{
+    const struct passes *passes = counts->passes;
+
+    if (!row->label)
+        label_row(counts, row, trace);
+    row->this_run[TALLY_TIME] = trace_ticks_to_ns(trace, row->this_run[TALLY_TIME]);
+    for (size_t i = 0; i < TALLY_COLUMNS; i++) {
+        if (i < TALLY_FIRST_REQUEST ||
+            passes->of_request[i - TALLY_FIRST_REQUEST] == passes->setup.pass)
+            series_add(&row->columns[i], row->this_run[i]);
+        row->this_run[i] = 0;
+    }
+    row->in_this_run = false;
+}
+
+static void take_statistics(struct counts *counts, const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->notes.count; i++) {
+        const struct trace_note *note = &trace->notes.items[i];
+
+        if (note->kind != NOTE_STATISTIC)
+            continue;
+        if (!strcmp(note->text, "smis"))
+            series_add(&counts->smis, note->value);
+        else if (!strcmp(note->text, "effective_mhz"))
+            series_add(&counts->effective_mhz, note->value);
+        else if (!strcmp(note->text, "microcode"))
+            counts->microcode = note->value;
+    }
+}
+
+static void describe(struct counts *counts, struct trace *trace)
+{
+    counts->command = xstrdup(trace_command(trace));
+    counts->machine = xstrdup(trace->machine);
+    counts->is_emulated = trace->pmu == PMU_EMULATED;
+    for_each_event(event, counts->list) {
+        u64 generic = event->request.generic;
+
+        if (event_needs_counter(event) &&
+            event_name_is_modelled(trace, generic ? generic_names[generic].name : event->name))
+            counts->modelled |= BIT(event->column - TALLY_FIRST_REQUEST);
+    }
+}
+
+static int by_id(const void *first, const void *second)
+{
+    return order_of(((const struct count_row *)first)->id, ((const struct count_row *)second)->id);
+}
+
+static void sort_rows(struct counts *counts)
+{
+    array_sort(&counts->rows, by_id);
+    for (size_t i = 0; i < counts->rows.count; i++)
+        map_slot(&counts->row_places, counts->rows.items[i].id, 0)->number = i + 1;
+}
+
+bool counts_end_run(struct counts *counts, struct trace *trace)
+{
+    u64 interrupts = 0;
+
+    if (!trace->has_end || !trace->has_exit || trace_was_refused(trace))
+        return false;
+    if (!counts->command)
+        describe(counts, trace);
+    for (size_t i = 0; i < counts->rows.count; i++) {
+        struct count_row *row = &counts->rows.items[i];
+
+        interrupts += row->this_run[TALLY_INTERRUPTS];
+        if (row->in_this_run)
+            end_row(counts, row, trace);
+    }
+    sort_rows(counts);
+    series_add(&counts->interrupts, interrupts);
+    series_add(&counts->elapsed, trace_ticks_to_ns(trace, counts->ended - counts->began));
+    counts->began = counts->ended = 0;
+    take_statistics(counts, trace);
+    return true;
+}
+
+void counts_free(struct counts *counts)
+{
+    for (size_t i = 0; i < counts->rows.count; i++)
+        free(counts->rows.items[i].label);
+    free(counts->rows.items);
+    free(counts->row_places.entries);
+    free(counts->command);
+    free(counts->machine);
+}

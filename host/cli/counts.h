@@ -1,0 +1,53 @@
+/* What `stat` gathers from its runs, and how it prints that. */
+#pragma once
+
+#include <stdio.h>
+
+#include "host/machine/passes.h"
+
+/* A figure over several runs. */
+struct series {
+    u64 count;
+    double mean, squares; /* the sum of the squared distances from the mean */
+};
+
+enum count_scope {
+    SCOPE_WHOLE,
+    SCOPE_CPU,
+    SCOPE_THREAD,
+};
+
+struct count_row {
+    u64 id;
+    char *label; /* "CPU0" or "gzip-1000"; NULL for the whole */
+    bool in_this_run;
+    u64 this_run[TALLY_COLUMNS];
+    struct series columns[TALLY_COLUMNS]; /* times are in ns */
+};
+
+/* Fill in the first three, and leave the rest zeroed. */
+struct counts {
+    const struct event_list *list;
+    const struct passes *passes;
+    enum count_scope scope;
+
+    ARRAY(struct count_row) rows;
+    struct map row_places;
+    u64 began, ended; /* this run */
+    struct series elapsed, interrupts, smis, effective_mhz;
+    u64 microcode;
+    u64 modelled; /* a bit for each request */
+    char *command, *machine;
+    bool is_emulated;
+};
+
+/* For each frame of a run; then once it has ended. The second is false if it counted nothing. */
+void counts_take_frame(struct counts *counts, const struct frame *frame);
+bool counts_end_run(struct counts *counts, struct trace *trace);
+void counts_free(struct counts *counts);
+
+/* The standard error of the mean, which is what perf gives. */
+double series_spread(const struct series *series);
+
+/* As perf stat lays them out; with a `separator`, as perf stat -x does. */
+void counts_print(FILE *out, const struct counts *counts, const char *separator);

@@ -1,0 +1,281 @@
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "host/cli/counts.h"
+#include "host/util/log.h"
+#include "host/util/quantity.h"
+#include "host/util/text.h"
+
+#define NAME_WIDTH   32
+#define METRIC_WIDTH 44
+#define MODELLED     " (modelled)"
+
+/* What stands after the #. */
+struct metric {
+    double value;
+    const char *unit; /* NULL if there is none */
+    bool is_percentage, is_modelled;
+};
+
+struct line {
+    const struct count_row *row;
+    const struct event *event;
+    const struct series *series;
+    bool is_modelled;
+    struct metric metric;
+};
+
+static const struct ratio {
+    enum generic_event part, whole;
+    bool is_percentage;
+    const char *unit;
+} ratios[] = {
+    {GENERIC_INSTRUCTIONS, GENERIC_CYCLES, false, "insn per cycle"},
+    {GENERIC_BRANCH_MISSES, GENERIC_BRANCHES, true, "of all branches"},
+    {GENERIC_CACHE_MISSES, GENERIC_CACHE_REFERENCES, true, "of all cache refs"},
+    {GENERIC_FRONT_END_STALLS, GENERIC_CYCLES, true, "frontend cycles idle"},
+    {GENERIC_BACK_END_STALLS, GENERIC_CYCLES, true, "backend cycles idle"},
+    {GENERIC_L1D_LOAD_MISSES, GENERIC_L1D_LOADS, true, "of all L1-dcache accesses"},
+    {GENERIC_LLC_LOAD_MISSES, GENERIC_LLC_LOADS, true, "of all LL-cache accesses"},
+    {GENERIC_DTLB_LOAD_MISSES, GENERIC_DTLB_LOADS, true, "of all dTLB cache accesses"},
+};
+
+static bool is_modelled(const struct counts *counts, const struct event *event)
+{
+    return event_needs_counter(event) &&
+           counts->modelled & BIT(event->column - TALLY_FIRST_REQUEST);
+}
+
+/* Only events that count the same rings of the same cores can be compared. */
+static const struct event *find_partner(const struct counts *counts, const struct line *line,
+                                        enum generic_event generic)
+{
+    const struct counter_request_message *own = &line->event->request;
+
+    for_each_event(other, counts->list) {
+        if (other->request.generic == generic && other->request.rings == own->rings &&
+            other->request.cores == own->cores && line->row->columns[other->column].mean > 0)
+            return other;
+    }
+    return NULL;
+}
+
+static struct metric rate_of(const struct line *line)
+{
+    static const char *const units[] = {"/sec", "K/sec", "M/sec", "G/sec"};
+    double per_ns = line->series->mean / line->row->columns[TALLY_TIME].mean;
+    double rate = per_ns * NS_PER_SECOND;
+    size_t unit = 0;
+
+    if (line->event->request.generic == GENERIC_CYCLES)
+        return (struct metric){per_ns, "GHz", false, line->is_modelled};
+    for (; rate >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
+        rate /= 1000;
+    return (struct metric){rate, units[unit], false, line->is_modelled};
+}
+
+static struct metric metric_of(const struct counts *counts, const struct line *line)
+{
+    if (!line->series->count || line->row->columns[TALLY_TIME].mean <= 0)
+        return (struct metric){0};
+    if (line->event->column == TALLY_TIME)
+        return (struct metric){.value = line->series->mean / MAX(counts->elapsed.mean, 1),
+                               .unit = "CPUs utilized"};
+    for (const struct ratio *ratio = ratios; ratio < ratios + ARRAY_SIZE(ratios); ratio++) {
+        const struct event *whole = ratio->part == line->event->request.generic
+                                        ? find_partner(counts, line, ratio->whole)
+                                        : NULL;
+
+        if (whole)
+            return (struct metric){(ratio->is_percentage ? 100 : 1) * line->series->mean /
+                                       line->row->columns[whole->column].mean,
+                                   ratio->unit, ratio->is_percentage,
+                                   line->is_modelled || is_modelled(counts, whole)};
+    }
+    return rate_of(line);
+}
+
+static u64 rounded(double value)
+{
+    return value < (double)INT64_MAX ? (u64)llround(value) : INT64_MAX;
+}
+
+static struct short_text value_of(const struct counts *counts, const struct line *line, bool group)
+{
+    struct short_text value = {"<not counted>"};
+    size_t column = line->event->column;
+    u64 count = rounded(line->series->mean), hundredths = (count + 5000) / 10000;
+
+    if (event_needs_counter(line->event) &&
+        counts->passes->of_request[column - TALLY_FIRST_REQUEST] == PASS_NEVER)
+        return (struct short_text){"<not supported>"};
+    if (!line->series->count)
+        return value;
+    if (column == TALLY_TIME)
+        count = hundredths / 100;
+
+    int length = group ? snprintf(value.text, sizeof(value.text), "%s", grouped(count).text)
+                       : snprintf(value.text, sizeof(value.text), "%" PRIu64, count);
+    if (column == TALLY_TIME)
+        snprintf(value.text + length, sizeof(value.text) - (size_t)length, ".%02" PRIu64,
+                 hundredths % 100);
+    return value;
+}
+
+static const char *unit_of(const struct line *line)
+{
+    return line->event->column == TALLY_TIME ? "msec" : "";
+}
+
+static double relative_spread(const struct series *series)
+{
+    return series->mean > 0 ? 100 * series_spread(series) / series->mean : 0;
+}
+
+static size_t repeat_count(const struct counts *counts)
+{
+    size_t passes = MAX(counts->passes->count, 1);
+
+    return (counts->elapsed.count + passes - 1) / passes;
+}
+
+/* perf's fields, and after them one more for a modelled event. */
+static void print_fields(FILE *out, const struct counts *counts, const struct line *line,
+                         const char *gap)
+{
+    const struct metric *metric = &line->metric;
+
+    if (line->row->label)
+        fprintf(out, "%s%s", line->row->label, gap);
+    fprintf(out, "%s%s%s%s%s%s", value_of(counts, line, false).text, gap, unit_of(line), gap,
+            line->event->name, gap);
+    if (repeat_count(counts) > 1)
+        fprintf(out, "%.2f%%%s", relative_spread(line->series), gap);
+    fprintf(out, "%" PRIu64 "%s100.00%s",
+            line->series->count ? rounded(line->row->columns[TALLY_TIME].mean) : 0, gap, gap);
+    if (metric->unit)
+        fprintf(out, "%.3f%s%s%s", metric->value, gap, metric->unit,
+                metric->is_modelled && !line->is_modelled ? MODELLED : "");
+    else
+        fputs(gap, out);
+    fprintf(out, "%s%s\n", line->is_modelled ? gap : "", line->is_modelled ? "modelled" : "");
+}
+
+static int print_metric(FILE *out, const struct line *line)
+{
+    const struct metric *metric = &line->metric;
+    const char *label = metric->is_modelled && !line->is_modelled ? MODELLED : "";
+
+    if (!metric->unit)
+        return 0;
+    if (metric->is_percentage)
+        return fprintf(out, " # %7.2f%% %s%s", metric->value, metric->unit, label);
+    return fprintf(out, " # %8.3f %s%s", metric->value, metric->unit, label);
+}
+
+static void print_columns(FILE *out, const struct counts *counts, const struct line *line)
+{
+    bool has_spread = line->series->count && repeat_count(counts) > 1;
+
+    if (line->row->label)
+        fprintf(out, counts->scope == SCOPE_CPU ? "%-7s" : "%22s", line->row->label);
+    fprintf(out, "%18s %-4s ", value_of(counts, line, true).text, unit_of(line));
+
+    int width = fprintf(out, "%s%s", line->event->name, line->is_modelled ? MODELLED : "");
+    if (line->metric.unit || has_spread)
+        fprintf(out, "%*s", MAX(NAME_WIDTH - width, 0), "");
+    width = print_metric(out, line);
+    if (has_spread)
+        fprintf(out, "%*s ( +- %5.2f%% )", MAX(METRIC_WIDTH - width, 0), "",
+                relative_spread(line->series));
+    fputc('\n', out);
+}
+
+static void print_lines(FILE *out, const struct counts *counts, const char *separator)
+{
+    for_each_event(event, counts->list) {
+        for (size_t i = 0; i < counts->rows.count; i++) {
+            const struct count_row *row = &counts->rows.items[i];
+            struct line line = {.row = row, .event = event, .series = &row->columns[event->column]};
+
+            line.is_modelled = line.series->count && is_modelled(counts, event);
+            line.metric = metric_of(counts, &line);
+            if (separator)
+                print_fields(out, counts, &line, separator);
+            else
+                print_columns(out, counts, &line);
+        }
+    }
+}
+
+static void print_elapsed(FILE *out, const struct series *elapsed)
+{
+    double seconds = elapsed->mean / NS_PER_SECOND;
+
+    if (elapsed->count > 1)
+        fprintf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +- %5.2f%% )\n\n", seconds,
+                series_spread(elapsed) / NS_PER_SECOND, relative_spread(elapsed));
+    else
+        fprintf(out, "\n%18.9f seconds time elapsed\n\n", seconds);
+}
+
+static u64 total_of(const struct series *series)
+{
+    return rounded(series->mean * (double)series->count);
+}
+
+static char *disturbance_of(const struct counts *counts)
+{
+    u64 interrupts = total_of(&counts->interrupts), smis = total_of(&counts->smis);
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    if (!out)
+        fail("out of memory");
+    fprintf(out, "%s interrupt%s", grouped(interrupts).text, plural(interrupts));
+    if (counts->smis.count)
+        fprintf(out, " and %s SMI%s", grouped(smis).text, plural(smis));
+    if (counts->elapsed.count > 1)
+        fprintf(out, " in %" PRIu64 " runs", counts->elapsed.count);
+    if (counts->effective_mhz.count)
+        fprintf(out, ", at %.3f GHz", counts->effective_mhz.mean / 1000);
+    if (counts->microcode)
+        fprintf(out, ", microcode 0x%" PRIx64, counts->microcode);
+    fclose(out);
+    return text;
+}
+
+static void print_table(FILE *out, const struct counts *counts, const char *disturbance)
+{
+    fprintf(out, "\n Performance counter stats for '%s'", counts->command);
+    if (repeat_count(counts) > 1)
+        fprintf(out, " (%zu runs)", repeat_count(counts));
+    fputs(":\n\n", out);
+    print_lines(out, counts, NULL);
+    print_elapsed(out, &counts->elapsed);
+    fprintf(out, " Disturbance: %s\n", disturbance);
+    if (counts->passes->count > 1)
+        fprintf(out, " The events took %zu passes, each a run of its own; nothing is scaled.\n",
+                counts->passes->count);
+    if (counts->is_emulated)
+        fprintf(out,
+                " The PMU is virtual (%s): times are the emulator's, and what is marked is "
+                "modelled.\n",
+                counts->machine);
+    fputc('\n', out);
+}
+
+void counts_print(FILE *out, const struct counts *counts, const char *separator)
+{
+    char *disturbance = disturbance_of(counts);
+
+    if (separator) {
+        log_note("disturbance: %s", disturbance);
+        print_lines(out, counts, separator);
+    } else {
+        print_table(out, counts, disturbance);
+    }
+    free(disturbance);
+}

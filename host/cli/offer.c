@@ -1,0 +1,195 @@
+#include "host/cli/offer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/cli/ibs_offer.h"
+#include "host/events/vendor.h"
+#include "host/report/pt/info.h"
+#include "host/trace/accounts.h"
+#include "host/util/text.h"
+
+#define ROW               "%-12s "
+#define EVENT_ROW         "  %-46s "
+#define DESCRIPTION_WIDTH 90
+
+/* Each prints what a CPU's CPUID says of one facility, on the rest of a line. Ends in {0}. */
+/* clang-format off */
+static const struct {
+    const char *name;
+    void (*print)(const struct cpuid_table *cpuid);
+} other_facilities[] = {
+    {"Intel PT", pt_print_offer},
+    {"AMD IBS", ibs_print_offer},
+    {0},
+};
+/* clang-format on */
+
+static const char *const core_names[] = {"P-cores", "E-cores"};
+static const char *const unit_names[] = {"cpu_core", "cpu_atom"};
+
+/* NULL if the machine has none of that kind. */
+static const struct surveyed_cpu *first_of_kind(const struct survey *survey, enum core_kind core)
+{
+    for (size_t i = 0; i < survey->cpus.count; i++) {
+        if (survey->cpus.items[i].counters.core == core)
+            return &survey->cpus.items[i];
+    }
+    return NULL;
+}
+
+static void print_processor(const struct pmu_caps *caps)
+{
+    char *brand = text_made_safe(bytes_of_text(caps->cpu.brand));
+
+    printf(ROW "%s (family 0x%x, model 0x%x, stepping %u)\n", "Processor", brand, caps->cpu.family,
+           caps->cpu.model, caps->cpu.stepping);
+    printf(ROW "%s\n", "Model",
+           caps->model ? caps->model->name : "unknown, so it has only generic and raw events");
+    free(brand);
+}
+
+static void print_counters(const struct surveyed_cpu *cpu)
+{
+    static const char *const amd_designs[] = {[DESIGN_AMD_LEGACY] = "legacy",
+                                              [DESIGN_AMD_EXTENDED] = "PerfCtrExt",
+                                              [DESIGN_AMD_V2] = "PerfMonV2"};
+    const struct pmu_caps *caps = &cpu->counters;
+
+    printf(ROW "%s%s", "Counters", caps->is_hybrid ? core_names[caps->core] : "",
+           caps->is_hybrid ? ": " : "");
+    if (cpu->health == COUNTERS_ABSENT || caps->design == DESIGN_NONE) {
+        puts("none");
+        return;
+    }
+    if (caps->design == DESIGN_INTEL)
+        printf("Intel version %u", caps->version);
+    else
+        printf("AMD %s", amd_designs[caps->design]);
+    printf(", %u general of %u bits", pmu_counter_count(caps->general), caps->general_width);
+    if (caps->fixed)
+        printf(", %u fixed", pmu_counter_count(caps->fixed));
+    puts(cpu->health == COUNTERS_INTERRUPT ? "; overflows interrupt"
+                                           : "; they count, but never interrupt, so cannot sample");
+}
+
+void offer_print_facilities(const struct survey *survey)
+{
+    const struct surveyed_cpu *first = survey->cpus.items;
+
+    printf(ROW "%s%s\n", "Machine", survey->machine,
+           survey->pmu == PMU_EMULATED ? ", a virtual PMU" : "");
+    print_processor(&first->counters);
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        if (first_of_kind(survey, core))
+            print_counters(first_of_kind(survey, core));
+    }
+    for (size_t i = 0; other_facilities[i].name; i++) {
+        printf(ROW, other_facilities[i].name);
+        other_facilities[i].print(&first->cpuid);
+    }
+}
+
+/* Its heading is printed with its first event. */
+struct section {
+    const char *word;
+    char *heading;
+    size_t count;
+};
+
+static void begin_section(struct section *section, char *heading)
+{
+    free(section->heading);
+    section->heading = heading;
+}
+
+static void print_event(struct section *section, const char *name, const char *alias,
+                        const char *remark)
+{
+    char *names = alias ? xprintf("%s OR %s", name, alias) : xstrdup(name);
+
+    if (strcasestr(names, section->word)) {
+        if (section->heading)
+            printf("\n%s:\n", section->heading);
+        begin_section(section, NULL);
+        section->count++;
+        printf(*remark ? EVENT_ROW "%s\n" : "  %s%s\n", names, remark);
+    }
+    free(names);
+}
+
+static void print_generic(struct section *section, const struct survey *survey,
+                          enum generic_event event)
+{
+    const struct generic_names *names = &generic_names[event];
+    const struct trace like_this = {.pmu = survey->pmu};
+    u64 present = 0, able = 0;
+
+    for (size_t i = 0; i < survey->cpus.count; i++) {
+        const struct surveyed_cpu *cpu = &survey->cpus.items[i];
+
+        present |= BIT(cpu->counters.core);
+        if (cpu->health != COUNTERS_ABSENT && pmu_generic_code(&cpu->counters, event))
+            able |= BIT(cpu->counters.core);
+    }
+    if (!able)
+        return;
+
+    bool is_modelled = event_name_is_modelled(&like_this, names->name);
+    char *remark = able == present ? xstrdup(is_modelled ? "(modelled)" : "")
+                                   : xprintf("%s only%s", core_names[able != BIT(CORE_MAIN)],
+                                             is_modelled ? " (modelled)" : "");
+    print_event(section, names->name, names->alias, remark);
+    free(remark);
+}
+
+static void print_vendors(struct section *section, const struct survey *survey,
+                          const struct pmu_caps *caps)
+{
+    struct vendor_events list = {0};
+    const char *caveat =
+        survey->pmu == PMU_EMULATED ? " (modelled; most are not, and then count nothing)" : "";
+
+    begin_section(section, caps->is_hybrid
+                               ? xprintf("Events of the %s, also as %s/NAME/%s",
+                                         core_names[caps->core], unit_names[caps->core], caveat)
+                               : xprintf("Events of %s%s", caps->model->name, caveat));
+    vendor_list(&list, caps->model, caps->core);
+    for (size_t i = 0; i < list.events.count; i++) {
+        char *safe = text_made_safe(bytes_of_text(list.events.items[i].description));
+        char *description = text_cut(safe, DESCRIPTION_WIDTH);
+
+        print_event(section, list.events.items[i].name, NULL, description);
+        free(description);
+        free(safe);
+    }
+    vendor_list_free(&list);
+}
+
+size_t offer_print_events(const struct survey *survey, const char *word)
+{
+    struct section section = {.word = word};
+
+    begin_section(&section, xstrdup("Generic events"));
+    for (enum generic_event event = GENERIC_CYCLES; event < GENERIC_EVENT_COUNT; event++)
+        print_generic(&section, survey, event);
+
+    begin_section(&section, xstrdup("Software events, for stat (record takes cpu-clock)"));
+    for (const struct software_event *event = software_events; event->name; event++)
+        print_event(&section, event->name, event->alias, "");
+
+    begin_section(&section, xstrdup("Raw events"));
+    if (survey->cpus.items->health != COUNTERS_ABSENT) {
+        print_event(&section, "rNNNN", NULL, "the unit mask and event select, in hexadecimal");
+        print_event(&section, "cpu/event=N,umask=N,cmask=N,edge,inv/", NULL, "the same by field");
+    }
+
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        const struct surveyed_cpu *cpu = first_of_kind(survey, core);
+
+        if (cpu && cpu->health != COUNTERS_ABSENT && cpu->counters.model)
+            print_vendors(&section, survey, &cpu->counters);
+    }
+    begin_section(&section, NULL);
+    return section.count;
+}

@@ -1,0 +1,113 @@
+#include "host/cli/self_test/checks.h"
+
+#include <inttypes.h>
+
+#include "host/trace/accounts.h"
+#include "host/trace/ibs.h"
+#include "host/trace/pt/replay.h"
+#include "host/trace/samples.h"
+#include "host/util/text.h"
+
+#define UNTIL_TIMEOUT 1000000000000000
+#define BRANCH_PERIOD 100000
+#define TIMED         "--timeout", "0.5", "--timer"
+
+/* Of program.asm. */
+#define INSTRUCTIONS_FOR(digits, turns) (9 + 7 * (digits) + 2 * (turns))
+
+static void count_in_program(void *count, const struct trace_sample *sample)
+{
+    *(u64 *)count += sample->stack.depth > sample->stack.kernel_depth;
+}
+
+static u64 samples_in_program(struct trace *trace)
+{
+    u64 count = 0;
+
+    trace_each_sample(trace, count_in_program, &count);
+    return count;
+}
+
+static bool exits_cleanly(const struct check *check, struct trace *trace, char **found)
+{
+    (void)check;
+    *found = xstrdup("it ran in ring 3, and the whole trace came back");
+    return trace->exit.cause == CAUSE_EXITED && !trace->exit.code;
+}
+
+/* More than one, since a source that is not armed again gives exactly one. */
+static bool keeps_sampling(const struct check *check, struct trace *trace, char **found)
+{
+    u64 samples = samples_in_program(trace);
+
+    (void)check;
+    *found = xprintf("%s sample%s", grouped(samples).text, plural(samples));
+    return samples > 1;
+}
+
+static bool interrupts_each_period(const struct check *check, struct trace *trace, char **found)
+{
+    u64 samples = samples_in_program(trace), expected = check->turns / BRANCH_PERIOD;
+
+    *found = xprintf("%s sample%s, of %s due", grouped(samples).text, plural(samples),
+                     grouped(expected).text);
+    /* Some parts count each interrupt as a branch too. */
+    return samples + 1 >= expected && samples <= expected + 1;
+}
+
+static void count_instructions(struct replay *replay, u64 first, u64 count)
+{
+    (void)first;
+    *(u64 *)replay->context += count;
+}
+
+/* The loop fills the buffer many times over, so this needs the ToPA interrupt too. */
+static bool traces_every_instruction(const struct check *check, struct trace *trace, char **found)
+{
+    u64 digits = (u64)snprintf(NULL, 0, "%" PRIu64, check->turns), decoded = 0;
+    u64 expected = INSTRUCTIONS_FOR(digits, check->turns);
+
+    pt_replay(trace, &(struct replay_visitor){.run = count_instructions}, &decoded);
+    *found = xprintf("%s instructions decoded, of %s run", grouped(decoded).text,
+                     grouped(expected).text);
+    return decoded == expected;
+}
+
+struct ibs_tally {
+    struct trace *trace;
+    u64 in_program;
+};
+
+static void count_ibs_sample(void *context, const struct trace_sample *sample)
+{
+    struct ibs_tally *tally = context;
+    u64 address = ibs_sampled_address(tally->trace, sample);
+
+    tally->in_program +=
+        address < KERNEL_HALF_START && trace_place(tally->trace, address, sample->time);
+}
+
+/* The registers themselves must name the program's code, whatever the NMI interrupted. */
+static bool names_the_program(const struct check *check, struct trace *trace, char **found)
+{
+    struct ibs_tally tally = {trace, 0};
+
+    (void)check;
+    trace_each_sample(trace, count_ibs_sample, &tally);
+    *found = xprintf("%s sample%s with an address in the program", grouped(tally.in_program).text,
+                     plural(tally.in_program));
+    return tally.in_program > 1;
+}
+
+const struct check checks[] = {
+    {"A program", {"-F", "0"}, 1, exits_cleanly},
+    {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"PIT NMI", {TIMED, "pit"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
+    {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
+    {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},
+    {"IBS op", {"--ibs=op,period=65536"}, 10000000, names_the_program},
+    {"IBS fetch", {"--ibs=fetch,period=65536"}, 10000000, names_the_program},
+    {0},
+};

@@ -1,0 +1,173 @@
+#include "host/elf/cfi.h"
+
+#include <endian.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zlib.h>
+#include <zstd.h>
+
+#include "host/elf/cfi/dwarf.h"
+#include "host/elf/cfi/go.h"
+
+/* Deflate does no better. A section that claims to is forged, and must not be allocated. */
+#define MAX_COMPRESSION_RATIO 1032
+
+struct image {
+    struct bytes file;
+    Elf *elf;
+    ARRAY(Elf64_Phdr) segments; /* those wholly in the file */
+    size_t section_names;
+    u8 *expanded;
+};
+
+static bool is_x86_64(Elf *elf)
+{
+    GElf_Ehdr header;
+
+    return elf && gelf_getehdr(elf, &header) && header.e_ident[EI_CLASS] == ELFCLASS64 &&
+           header.e_ident[EI_DATA] == ELFDATA2LSB && header.e_machine == EM_X86_64;
+}
+
+static bool is_in_file(const struct image *image, u64 offset, u64 size)
+{
+    return offset <= image->file.size && size <= image->file.size - offset;
+}
+
+static void read_segments(struct image *image, struct cfi_builder *builder)
+{
+    GElf_Phdr segment;
+
+    for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
+        if (!is_in_file(image, segment.p_offset, segment.p_filesz))
+            continue;
+        *array_push(&image->segments) = segment;
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
+            *array_push(&builder->segments) = segment;
+    }
+}
+
+/* Empty if there is none. */
+static struct cfi_section section_named(const struct image *image, const char *name)
+{
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS ||
+            !is_in_file(image, header.sh_offset, header.sh_size))
+            continue;
+
+        const char *found = elf_strptr(image->elf, image->section_names, header.sh_name);
+
+        if (found && strcmp(found, name) == 0)
+            return (struct cfi_section){
+                .bytes = {image->file.data + header.sh_offset, header.sh_size},
+                .address = header.sh_addr,
+                .is_compressed = header.sh_flags & SHF_COMPRESSED,
+            };
+    }
+    return (struct cfi_section){0};
+}
+
+/* From `address` to the end of its segment. */
+static struct cfi_section loaded_at(const struct image *image, u64 address)
+{
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const Elf64_Phdr *segment = &image->segments.items[i];
+        u64 skip = address - segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && skip < segment->p_filesz)
+            return (struct cfi_section){
+                {image->file.data + segment->p_offset + skip, segment->p_filesz - skip},
+                address,
+                false};
+    }
+    return (struct cfi_section){0};
+}
+
+static struct cfi_section find_eh_frame(const struct image *image)
+{
+    struct cfi_section section = section_named(image, ".eh_frame");
+
+    for (size_t i = 0; i < image->segments.count && !section.bytes.size; i++) {
+        const Elf64_Phdr *segment = &image->segments.items[i];
+        u64 address = 0;
+
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            address = cfi_eh_frame_address(loaded_at(image, segment->p_vaddr));
+        if (address)
+            section = loaded_at(image, address);
+    }
+    return section;
+}
+
+/* libelf would do this too, but it writes to the section's header, and our file is read-only. */
+static struct cfi_section expand(struct image *image, struct bytes packed, size_t header_size,
+                                 u64 size)
+{
+    const u8 *data = packed.data + header_size;
+    size_t data_size = packed.size - header_size;
+    uLongf done = size;
+
+    if (!size || size / MAX_COMPRESSION_RATIO > data_size)
+        return (struct cfi_section){0};
+    image->expanded = xcalloc(size, 1);
+    if (uncompress(image->expanded, &done, data, data_size) != Z_OK)
+        done = ZSTD_decompress(image->expanded, size, data, data_size);
+    return (struct cfi_section){{image->expanded, done == size ? size : 0}, 0, false};
+}
+
+static struct cfi_section find_debug_frame(struct image *image)
+{
+    struct cfi_section section = section_named(image, ".debug_frame");
+    struct bytes legacy = section_named(image, ".zdebug_frame").bytes;
+    Elf64_Chdr header;
+    struct PACKED {
+        char magic[4];
+        u64 big_endian_size;
+    } legacy_header;
+
+    if (section.is_compressed && section.bytes.size > sizeof(header)) {
+        memcpy(&header, section.bytes.data, sizeof(header));
+        return expand(image, section.bytes, sizeof(header), header.ch_size);
+    }
+    if (legacy.size > sizeof(legacy_header)) {
+        memcpy(&legacy_header, legacy.data, sizeof(legacy_header));
+        return expand(image, legacy, sizeof(legacy_header), be64toh(legacy_header.big_endian_size));
+    }
+    return section;
+}
+
+static void add_go(const struct image *image, struct cfi_builder *builder)
+{
+    struct cfi_section table = section_named(image, ".gopclntab");
+
+    if (!table.bytes.size)
+        table = section_named(image, ".data.rel.ro.gopclntab");
+    cfi_add_go_functions(builder, table.bytes, section_named(image, ".text").address);
+}
+
+bool cfi_compile(struct bytes elf_file, struct buffer *table)
+{
+    if (elf_file.size < sizeof(Elf64_Ehdr) || memcmp(elf_file.data, ELFMAG, SELFMAG) != 0)
+        return false;
+    elf_version(EV_CURRENT);
+
+    struct image image = {.file = elf_file,
+                          .elf = elf_memory((char *)elf_file.data, elf_file.size)};
+    struct cfi_builder builder = {.file_size = elf_file.size};
+    bool is_ours = is_x86_64(image.elf);
+
+    if (is_ours) {
+        elf_getshdrstrndx(image.elf, &image.section_names);
+        read_segments(&image, &builder);
+        add_go(&image, &builder);
+        cfi_add_eh_frame(&builder, image.elf, find_eh_frame(&image));
+        cfi_add_debug_frame(&builder, image.elf, find_debug_frame(&image));
+        cfi_finish(&builder, table);
+    }
+    free(image.segments.items);
+    free(image.expanded);
+    elf_end(image.elf);
+    return is_ours;
+}

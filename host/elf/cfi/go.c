@@ -1,0 +1,135 @@
+#include "host/elf/cfi/go.h"
+
+#include "host/elf/cfi/numbers.h"
+
+#define MAGIC_GO_1_18 0xfffffff0
+#define MAGIC_GO_1_20 0xfffffff1
+
+/* Offsets in a function's record. */
+#define FUNCTION_NAME       4
+#define FUNCTION_SP_DELTAS  16
+#define FUNCTION_FLAGS_1_18 37
+#define FUNCTION_FLAGS_1_20 41
+
+#define FLAG_TOP_FRAME BIT(0)
+#define FLAG_WRITES_SP BIT(1)
+
+struct go_header {
+    u32 magic;
+    u8 padding[2], instruction_unit, pointer_size;
+    u64 function_count, file_count;
+    u64 text_address;
+    u64 names, units, files, value_tables, functions; /* offsets from the header */
+};
+
+struct go_table {
+    struct bytes bytes;
+    struct go_header header;
+};
+
+static u64 field(const struct go_table *table, u64 offset, size_t size)
+{
+    struct reader in = reader_at(table->bytes, offset);
+
+    return get_little_endian(&in, size);
+}
+
+/* Whether the name starts with the first `size` bytes of `name`. */
+static bool name_matches(const struct go_table *table, u64 function, const char *name, size_t size)
+{
+    struct reader in = reader_at(
+        table->bytes, table->header.names + field(table, function + FUNCTION_NAME, sizeof(u32)));
+
+    return !in.failed && (size_t)(in.end - in.next) >= size && memcmp(in.next, name, size) == 0;
+}
+
+static bool is_named(const struct go_table *table, u64 function, const char *name)
+{
+    return name_matches(table, function, name, strlen(name) + 1);
+}
+
+static enum unwind_rule_kind kind_of(const struct go_table *table, u64 function)
+{
+    static const char trampoline[] = "runtime.sigreturn";
+    bool old = table->header.magic == MAGIC_GO_1_18;
+    u64 flags = field(table, function + (old ? FUNCTION_FLAGS_1_18 : FUNCTION_FLAGS_1_20), 1);
+
+    /* The walker knows a signal trampoline by its instructions, and can go on through it. */
+    if (name_matches(table, function, trampoline, strlen(trampoline)))
+        return UNWIND_RULE_NONE;
+    if (is_named(table, function, "runtime.sigtramp"))
+        return UNWIND_RULE_CALL;
+    /* Both threads return into it, and only the stack pointer tells which has no caller. */
+    if (is_named(table, function, "runtime.clone"))
+        return UNWIND_RULE_NONE;
+    /* Go does not mark the two jumps that lead from the ELF entry to rt0_go. */
+    if (is_named(table, function, "_rt0_amd64_linux") || is_named(table, function, "_rt0_amd64"))
+        return UNWIND_RULE_THREAD_ENTRY;
+    /* These two leave their goroutine for good: it may move, or run on another thread. */
+    if (flags & FLAG_TOP_FRAME || is_named(table, function, "runtime.mcall") ||
+        is_named(table, function, "runtime.morestack"))
+        return UNWIND_RULE_TASK_ENTRY;
+    return flags & FLAG_WRITES_SP ? UNWIND_RULE_STACK_SWITCH : UNWIND_RULE_CALL;
+}
+
+/* A function that has a frame saves rbp at the top of it. */
+static struct unwind_rule rule_for_frame(u32 size)
+{
+    struct unwind_rule rule = cfi_rule_after_call();
+
+    rule.cfa.offset = (s32)(size + sizeof(u64));
+    if (size)
+        rule.bp = cfi_saved_at(UNWIND_CFA, 2 * rule.ip.offset);
+    return rule;
+}
+
+/* The table is pairs of a change in frame size and a length of code. The size starts at -1. */
+static void add_rows(struct cfi_builder *builder, const struct go_table *table, u64 function,
+                     u64 address)
+{
+    u64 deltas = field(table, function + FUNCTION_SP_DELTAS, sizeof(u32));
+    struct reader in = reader_at(table->bytes, table->header.value_tables + deltas);
+    enum unwind_rule_kind kind = kind_of(table, function);
+    u64 frame_size = UINT64_MAX, change;
+
+    while (deltas && (change = get_difference(&in)) != 0) {
+        struct unwind_rule rule = {.kind = kind};
+
+        frame_size += change;
+        if (kind == UNWIND_RULE_CALL)
+            rule = rule_for_frame((u32)frame_size);
+        if (!cfi_add_row(builder, address, &rule))
+            return;
+        address += get_number(&in);
+    }
+    cfi_add_row(builder, address, &(struct unwind_rule){.kind = UNWIND_RULE_NONE});
+}
+
+void cfi_add_go_functions(struct cfi_builder *builder, struct bytes pclntab, u64 text_address)
+{
+    struct go_table table = {.bytes = pclntab};
+    const struct go_header *header = &table.header;
+
+    if (pclntab.size < sizeof(*header))
+        return;
+    memcpy(&table.header, pclntab.data, sizeof(*header));
+    if (header->magic != MAGIC_GO_1_18 && header->magic != MAGIC_GO_1_20)
+        return;
+    if (header->text_address)
+        text_address = header->text_address;
+
+    /* Each function has its start and the offset of its record; the last end follows them. */
+    struct reader index = reader_at(pclntab, header->functions);
+    u64 start = get_little_endian(&index, sizeof(u32));
+
+    for (u64 i = 0; i < header->function_count; i++) {
+        u64 function = header->functions + get_little_endian(&index, sizeof(u32));
+        u64 end = get_little_endian(&index, sizeof(u32));
+
+        if (index.failed)
+            return;
+        if (cfi_begin_function(builder, text_address + start, end - start))
+            add_rows(builder, &table, function, text_address + start);
+        start = end;
+    }
+}

@@ -1,0 +1,13 @@
+/* Source lines and inlined frames from DWARF. The strings belong to the file. */
+#pragma once
+
+#include "host/elf/elf_file.h"
+
+/* Fills `lines`, innermost first, and returns how many: 0 where there is no information. */
+size_t dwarf_lines_at(struct elf_file *file, u64 address,
+                      struct source_line lines[MAX_INLINE_DEPTH]);
+
+/* The whole line table, one line a range. */
+void dwarf_read_rows(struct elf_file *file, struct source_table *rows);
+
+void dwarf_index_close(struct dwarf_index *index);

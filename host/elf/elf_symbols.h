@@ -1,0 +1,10 @@
+/* Names for an ELF file's code and data, from every source that it has. */
+#pragma once
+
+#include "host/elf/elf_file.h"
+
+/* Fills `functions` and `variables`. */
+void elf_read_symbols(struct elf_file *file, struct object_tables *tables);
+
+/* Appends entries named like "puts@plt", in no order. `indirect` has the IFUNC symbols, sorted. */
+void elf_read_plt(struct elf_file *file, const symbol_table *indirect, symbol_table *entries);

@@ -1,0 +1,25 @@
+/* One boot of an image under QEMU. */
+#pragma once
+
+#include "host/machine/qemu/hardware.h"
+#include "host/machine/vpmu_profiles.h"
+
+struct qemu_setup {
+    struct qemu_hardware hardware;
+    const struct vpmu_profile *profile; /* NULL for no virtual PMU */
+    const char *const *extra_words;
+    size_t extra_count;
+    bool boots_cold;
+};
+
+struct qemu {
+    struct qemu_process process;
+    struct qemu_ports ports;
+    int violations; /* the virtual PMU's report, which does not block; or -1 */
+};
+
+/* Returns once the machine runs, from a saved state where it can. Fails if QEMU does not start. */
+void qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image);
+
+/* For after qemu_quit() or qemu_kill(). */
+void qemu_close(struct qemu *qemu);
