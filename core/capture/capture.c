@@ -1,20 +1,20 @@
 #include "core/capture/capture.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/counters/counters.h"
 #include "core/capture/disturbance.h"
 #include "core/capture/facility.h"
 #include "core/capture/ibs.h"
 #include "core/capture/mappings.h"
-#include "core/capture/probes.h"
+#include "core/capture/probes/probes.h"
 #include "core/capture/pt/pt.h"
 #include "core/capture/sample_stream.h"
 #include "core/capture/ticker.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/link/outbox.h"
-#include "core/link/service.h"
 #include "core/memory/pages.h"
-#include "core/outcome.h"
+#include "core/run/service.h"
 
 #define HOLD_POLL_NS (200 * NS_PER_US)
 

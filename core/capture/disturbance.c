@@ -1,9 +1,9 @@
 #include "core/capture/disturbance.h"
 
-#include "core/clock.h"
-#include "core/cpu_start.h"
+#include "core/base/clock.h"
+#include "core/base/outcome.h"
 #include "core/memory/pages.h"
-#include "core/outcome.h"
+#include "core/run/cpu_start.h"
 #include "drivers/cpu_health.h"
 
 #define HZ_PER_MHZ 1000000

@@ -1,11 +1,11 @@
 #include "core/capture/ibs.h"
 
 #include "arch/instructions.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
-#include "core/job.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
-#include "core/outcome.h"
 #include "drivers/acpi.h"
 #include "drivers/ibs.h"
 #include "lib/format.h"

@@ -1,14 +1,14 @@
 #include "core/capture/mappings.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/node.h"
-#include "core/memory/areas.h"
 #include "core/memory/heap.h"
-#include "core/memory/tlb.h"
 #include "core/sched/thread.h"
+#include "core/space/areas.h"
+#include "core/space/tlb.h"
 
 static const struct unwind_code no_code = {.generation = 1};
 const struct unwind_code *mapped_code;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "core/cpu.h"
+#include "core/base/cpu.h"
 #include "drivers/lapic.h"
 
 static inline void pmi_unmask(void)

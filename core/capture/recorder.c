@@ -1,12 +1,12 @@
 #include "core/capture/recorder.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/capture/capture.h"
 #include "core/capture/kernel_stack.h"
 #include "core/capture/mappings.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/memory/pages.h"
-#include "core/memory/tlb.h"
+#include "core/space/tlb.h"
 
 #define LARGEST_RECORD                                                                             \
     (sizeof(struct record) + sizeof(u64) * (SAMPLE_MAX_VALUES + SAMPLE_MAX_DEPTH))

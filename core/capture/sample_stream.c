@@ -1,7 +1,7 @@
 #include "core/capture/sample_stream.h"
 
+#include "core/base/clock.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
 #include "core/link/link.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"

@@ -5,11 +5,11 @@
 
 #include "core/capture/ticker.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/memory/pages.h"
-#include "core/outcome.h"
 #include "drivers/hpet.h"
 #include "drivers/ioapic.h"
 #include "drivers/lapic.h"

@@ -1,9 +1,9 @@
 #include "core/link/line.h"
 
-#include "core/clock.h"
-#include "core/cpu.h"
+#include "core/base/clock.h"
+#include "core/base/cpu.h"
+#include "core/link/screen.h"
 #include "core/link/uart_search.h"
-#include "core/screen.h"
 #include "drivers/ioapic.h"
 #include "lib/format.h"
 

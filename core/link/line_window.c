@@ -1,7 +1,7 @@
 #include "core/link/line.h"
 
+#include "core/link/screen.h"
 #include "core/memory/kernel_map.h"
-#include "core/screen.h"
 #include "drivers/ivshmem.h"
 #include "lib/format.h"
 #include "lib/link/window.h"

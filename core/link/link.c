@@ -1,13 +1,13 @@
 #include "core/link/link.h"
 
-#include "core/clock.h"
-#include "core/cpu.h"
+#include "core/base/clock.h"
+#include "core/base/cpu.h"
 #include "core/link/held_files.h"
 #include "core/link/line.h"
 #include "core/link/own_symbols.h"
 #include "core/link/reserved_window.h"
+#include "core/link/screen.h"
 #include "core/memory/pages.h"
-#include "core/screen.h"
 #include "lib/crc32.h"
 #include "lib/link/channel.h"
 

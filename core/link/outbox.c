@@ -1,10 +1,10 @@
 #include "core/link/outbox.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
+#include "core/base/outcome.h"
 #include "core/link/link.h"
-#include "core/link/service.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
+#include "core/run/service.h"
 #include "core/sched/scheduler.h"
 #include "lib/string.h"
 

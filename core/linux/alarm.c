@@ -1,8 +1,8 @@
 #include "core/linux/alarm.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/clocks.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define SHORTEST_WAIT_NS     (20 * NS_PER_US) /* or a tiny interval would starve the program */
 #define SHORTEST_CPU_WAIT_NS NS_PER_MS

@@ -1,9 +1,9 @@
 #include "core/linux/clocks.h"
 
-#include "core/clock.h"
-#include "core/linux/signal.h"
+#include "core/base/clock.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 /* A negative clock is the complement of an id, above three bits of which this says "thread". */
 #define CPU_CLOCK_OF_THREAD 4

@@ -3,13 +3,13 @@
 #include <linux/sched.h>
 
 #include "arch/msr.h"
+#include "core/base/outcome.h"
 #include "core/linux/futex.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_copy.h"
-#include "core/outcome.h"
-#include "core/traps.h"
+#include "core/run/traps.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define THREAD_FLAGS (CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD)

@@ -1,7 +1,8 @@
 #include "core/linux/exec.h"
 
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/mappings.h"
-#include "core/job.h"
 #include "core/linux/elf_image.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/lookup.h"
@@ -11,10 +12,9 @@
 #include "core/linux/process.h"
 #include "core/linux/start_stack.h"
 #include "core/linux/vdso/map.h"
-#include "core/memory/space.h"
-#include "core/memory/user_copy.h"
-#include "core/outcome.h"
 #include "core/sched/thread.h"
+#include "core/space/space.h"
+#include "core/space/user_copy.h"
 #include "lib/format.h"
 #include "lib/string.h"
 

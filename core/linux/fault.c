@@ -1,9 +1,9 @@
 #include "core/linux/fault.h"
 
 #include "arch/paging.h"
-#include "core/capture/probes.h"
-#include "core/linux/signal.h"
-#include "core/memory/user_pages.h"
+#include "core/capture/probes/probes.h"
+#include "core/linux/signal/signal.h"
+#include "core/space/user_pages.h"
 
 /* How far from rsp a frame's first access may be. */
 #define STACK_PROBE_REACH (64 * KIB)

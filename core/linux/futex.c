@@ -2,13 +2,13 @@
 
 #include <linux/futex.h>
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/clocks.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_copy.h"
-#include "core/memory/user_pages.h"
+#include "core/space/user_copy.h"
+#include "core/space/user_pages.h"
 
 #define BUCKET_BITS  10
 #define ROBUST_IS_PI BIT(0)

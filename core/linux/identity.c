@@ -2,9 +2,9 @@
 
 #include <linux/capability.h>
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define UNCHANGED UINT32_MAX
 

@@ -6,10 +6,10 @@
 #include "core/linux/mmap.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/space.h"
-#include "core/memory/user_copy.h"
-#include "core/memory/user_pages.h"
 #include "core/sched/thread.h"
+#include "core/space/space.h"
+#include "core/space/user_copy.h"
+#include "core/space/user_pages.h"
 #include "drivers/acpi.h"
 
 /* The range's end, or minus an errno. */

@@ -2,16 +2,16 @@
 
 #include <linux/mman.h>
 
-#include "core/capture/probes.h"
-#include "core/job.h"
+#include "core/base/job.h"
+#include "core/capture/probes/probes.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/layout.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/space.h"
-#include "core/memory/user_pages.h"
+#include "core/space/space.h"
+#include "core/space/user_pages.h"
 
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
 

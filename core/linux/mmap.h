@@ -1,7 +1,7 @@
 /* The syscalls that shape the address space. */
 #pragma once
 
-#include "core/memory/areas.h"
+#include "core/space/areas.h"
 
 /* Maps the area, with huge pages and pre-faulting as the job asks. False if there is no memory. */
 bool mmap_place(struct area area);

@@ -1,8 +1,9 @@
 #include "core/linux/process.h"
 
 #include "arch/msr.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
-#include "core/job.h"
 #include "core/linux/exec.h"
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/lookup.h"
@@ -12,9 +13,8 @@
 #include "core/linux/syscall.h"
 #include "core/linux/task.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_pages.h"
-#include "core/outcome.h"
-#include "core/traps.h"
+#include "core/run/traps.h"
+#include "core/space/user_pages.h"
 
 #define DEFAULT_UMASK      022
 #define DEFAULT_OPEN_FILES 1024

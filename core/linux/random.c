@@ -1,7 +1,7 @@
 #include "core/linux/random.h"
 
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 static u64 state;

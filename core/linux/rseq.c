@@ -3,9 +3,9 @@
 #include <linux/rseq.h>
 
 #include "arch/paging.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define AREA_SIZE 32
 

@@ -5,8 +5,8 @@
 
 #include "core/linux/syscall.h"
 #include "core/linux/task.h"
-#include "core/memory/tlb.h"
-#include "core/memory/user_copy.h"
+#include "core/space/tlb.h"
+#include "core/space/user_copy.h"
 
 #define PRIORITY_OF_NICE_0 20
 

@@ -4,14 +4,14 @@
 #include <linux/auxvec.h>
 #include <linux/elf.h>
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/linux/layout.h"
 #include "core/linux/process.h"
 #include "core/linux/random.h"
-#include "core/linux/signal_frame.h"
-#include "core/memory/space.h"
-#include "core/memory/user_copy.h"
+#include "core/linux/signal/frame.h"
 #include "core/sched/thread.h"
+#include "core/space/space.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define RANDOM_SEED_SIZE 16

@@ -1,8 +1,8 @@
 #include "core/linux/syscall.h"
 
+#include "core/base/outcome.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
-#include "core/outcome.h"
 #include "core/sched/thread.h"
 #include "lib/format.h"
 #include "lib/string.h"

@@ -7,17 +7,17 @@
 #include <linux/utsname.h>
 
 #include "arch/msr.h"
+#include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/linux/clocks.h"
 #include "core/linux/process.h"
 #include "core/linux/start_stack.h"
 #include "core/linux/syscall.h"
 #include "core/linux/task.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_copy.h"
-#include "core/memory/user_pages.h"
+#include "core/space/user_copy.h"
+#include "core/space/user_pages.h"
 #include "lib/format.h"
 
 SYSCALL(uname, u64 to)

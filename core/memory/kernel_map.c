@@ -2,8 +2,8 @@
 
 #include "arch/instructions.h"
 #include "arch/processor.h"
+#include "core/base/panic.h"
 #include "core/memory/pages.h"
-#include "core/panic.h"
 
 #define DIRECT_MAP_SIZE ((u64)64 << 40)
 #define KERNEL_PAGE     (PTE_PRESENT | PTE_GLOBAL | PTE_ACCESSED | PTE_DIRTY)

@@ -3,7 +3,7 @@
 #include "core/memory/pages.h"
 
 #include "arch/spinlock.h"
-#include "core/panic.h"
+#include "core/base/panic.h"
 #include "drivers/acpi.h"
 #include "lib/list.h"
 #include "lib/string.h"

@@ -1,7 +1,7 @@
 #include "core/sched/lock.h"
 
-#include "core/clock.h"
-#include "core/cpu.h"
+#include "core/base/clock.h"
+#include "core/base/cpu.h"
 
 static struct spinlock lock;
 

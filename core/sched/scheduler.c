@@ -1,12 +1,12 @@
 #include "core/sched/scheduler.h"
 
 #include "arch/msr.h"
+#include "core/base/clock.h"
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
 #include "core/memory/pages.h"
-#include "core/memory/tlb.h"
-#include "core/outcome.h"
 #include "core/sched/lock.h"
+#include "core/space/tlb.h"
 
 #define TIME_SLICE_NS (4 * NS_PER_MS)
 

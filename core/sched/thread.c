@@ -1,6 +1,6 @@
 #include "core/sched/thread.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "lib/string.h"

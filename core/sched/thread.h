@@ -3,8 +3,8 @@
 
 #include "arch/context.h"
 #include "arch/fpu.h"
-#include "core/memory/policy.h"
 #include "core/sched/timer.h"
+#include "core/space/policy.h"
 
 #define MAX_THREADS       32768
 #define THREAD_STACK_SIZE (32 * KIB)
@@ -46,7 +46,7 @@ struct thread {
     struct memory_policy policy;
     struct thread_counters *counters; /* core/capture/counters/ */
     struct pt_subject *pt;            /* core/capture/pt/ */
-    struct open_calls *open_calls;    /* of probed functions: see core/capture/probes.c */
+    struct open_calls *open_calls;    /* of probed functions: see core/capture/probes/probes.c */
 };
 
 extern struct list all_threads;

@@ -1,6 +1,6 @@
 #include "core/sched/timer.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/memory/pages.h"
 
 static struct list timers[MAX_CPUS] JOB_STATE; /* each CPU's, soonest first */

@@ -1,7 +1,7 @@
 /* One-shot timers. There is no tick: a CPU without a timer is never interrupted. */
 #pragma once
 
-#include "core/cpu.h"
+#include "core/base/cpu.h"
 #include "lib/list.h"
 
 struct timer {

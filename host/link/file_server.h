@@ -8,7 +8,7 @@
 
 #include <dirent.h>
 
-#include "host/link/recorder.h"
+#include "host/link/recording.h"
 #include "host/pack/file_sender.h"
 
 struct file_server {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "host/link/connection.h"
-#include "host/link/recorder.h"
+#include "host/link/recording.h"
 #include "host/pack/job.h"
 
 struct session_plan {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/link/console.h"
-#include "host/link/recorder.h"
+#include "host/link/recording.h"
 
 /*
  * Notes in the trace where the run came from. Call it last: the CPU tells what kind of PMU it had.

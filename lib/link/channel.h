@@ -6,7 +6,7 @@
 #pragma once
 
 #include "lib/link/decoder.h"
-#include "lib/link/inbox.h"
+#include "lib/link/receive_queue.h"
 
 /* With one byte in 10,000 damaged, each of these loses about one frame in twenty. */
 #define SERIAL_PAYLOAD_SIZE  512

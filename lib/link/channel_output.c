@@ -1,7 +1,7 @@
 /* What a channel sends next, and in which encoding. */
 #include "lib/link/channel.h"
 
-#include "lib/link/probe.h"
+#include "lib/link/line_test.h"
 #include "lib/string.h"
 
 #define STATUS_MAX_SIZE   (FRAME_OVERHEAD + 2 * sizeof(struct link_status_message))

@@ -10,7 +10,7 @@
 extern u8 __start_job_state[], __stop_job_state[];
 
 /* NOLINTBEGIN(bugprone-suspicious-include): they must see the section above */
-#include "core/job.c"
+#include "core/base/job.c"
 #include "core/linux/fs/host_files.c"
 #include "core/linux/fs/node.c"
 #include "core/memory/heap_copy.c"

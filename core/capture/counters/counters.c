@@ -1,16 +1,16 @@
 #include "core/capture/counters/counters.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/counters/sampler.h"
 #include "core/capture/counters/self_test.h"
 #include "core/capture/counters/tally.h"
 #include "core/capture/pmi.h"
 #include "core/capture/ticker.h"
-#include "core/clock.h"
-#include "core/job.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
 #include "lib/string.h"
 
 #define MOST_EVENTS_A_TICK 16

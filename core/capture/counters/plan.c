@@ -1,9 +1,9 @@
 #include "core/capture/counters/plan.h"
 
-#include "core/job.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
 #include "lib/pmu/events.h"
 #include "lib/pmu/placement.h"
 #include "lib/string.h"

@@ -6,9 +6,9 @@
 
 #include "core/capture/counters/sampler.h"
 
+#include "core/base/clock.h"
+#include "core/base/outcome.h"
 #include "core/capture/pmi.h"
-#include "core/clock.h"
-#include "core/outcome.h"
 #include "lib/string.h"
 
 #define FLUSH_PATIENCE 100000

@@ -1,7 +1,7 @@
 #include "core/capture/counters/tally.h"
 
+#include "core/base/clock.h"
 #include "core/capture/counters/plan.h"
-#include "core/clock.h"
 #include "core/link/outbox.h"
 #include "lib/wire/cursor.h"
 

@@ -1,7 +1,7 @@
 /* The memory that one CPU or one thread traces into. */
 #pragma once
 
-#include "core/cpu.h"
+#include "core/base/cpu.h"
 #include "drivers/pt.h"
 #include "lib/wire/pt.h"
 

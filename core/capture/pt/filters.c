@@ -1,9 +1,9 @@
 #include "core/capture/pt/filters.h"
 
-#include "core/capture/probes.h"
+#include "core/base/outcome.h"
+#include "core/capture/probes/probes.h"
 #include "core/linux/fs/node.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
 #include "lib/string.h"
 
 struct filter {

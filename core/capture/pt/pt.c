@@ -1,13 +1,13 @@
 #include "core/capture/pt/pt.h"
 
+#include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/pmi.h"
-#include "core/capture/probes.h"
+#include "core/capture/probes/probes.h"
 #include "core/capture/pt/filters.h"
 #include "core/capture/pt/tracer.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
 #include "core/sched/lock.h"
 
 static struct {

@@ -1,7 +1,7 @@
 #include "core/capture/pt/tracer.h"
 
+#include "core/base/clock.h"
 #include "core/capture/capture.h"
-#include "core/clock.h"
 #include "core/memory/pages.h"
 
 struct tracer {

@@ -1,6 +1,6 @@
 /* The syscalls that read and change what is known about a file. */
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/lookup.h"
@@ -8,7 +8,7 @@
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #include <asm/statfs.h>

@@ -3,14 +3,14 @@
 #include <asm/ioctls.h>
 #include <asm/termios.h>
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/link/outbox.h"
-#include "core/link/service.h"
 #include "core/linux/fs/special.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/user_copy.h"
+#include "core/run/service.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define STREAM_COUNT    3

@@ -4,7 +4,7 @@
  */
 #include "core/linux/fs/regular.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 struct side {
     struct file *file;

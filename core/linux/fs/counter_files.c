@@ -4,7 +4,7 @@
 #include "core/linux/fs/file.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define EFD_SEMAPHORE 1
 #define FULL_COUNT    (UINT64_MAX - 1)

@@ -1,12 +1,12 @@
 /* The descriptor table, and the syscalls that work on descriptors rather than on data. */
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/fs/file.h"
 #include "core/linux/process.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #include <asm/ioctls.h>
 #include <linux/close_range.h>

@@ -3,10 +3,10 @@
 #include <linux/eventpoll.h>
 
 #include "core/linux/clocks.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define NEVER_SEEN UINT64_MAX
 

@@ -1,8 +1,8 @@
 #include "core/linux/fs/file.h"
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/fs/epoll.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/memory/heap.h"
 
 #define ALWAYS_READY (POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM)

@@ -1,11 +1,11 @@
 #include "core/linux/fs/host_files.h"
 
-#include "core/clock.h"
-#include "core/job.h"
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/link/outbox.h"
-#include "core/link/service.h"
 #include "core/memory/heap.h"
-#include "core/outcome.h"
+#include "core/run/service.h"
 #include "core/sched/scheduler.h"
 #include "lib/string.h"
 

@@ -1,9 +1,9 @@
 #include "core/linux/fs/lookup.h"
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/process.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define MAX_LINKS_FOLLOWED 40

@@ -6,7 +6,7 @@
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #include <linux/fs.h>

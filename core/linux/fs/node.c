@@ -1,6 +1,6 @@
 #include "core/linux/fs/node.h"
 
-#include "core/job.h"
+#include "core/base/job.h"
 #include "core/linux/clocks.h"
 #include "core/memory/heap.h"
 #include "lib/string.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "core/linux/abi.h"
-#include "core/memory/content.h"
+#include "core/space/content.h"
 #include "lib/list.h"
 #include "lib/unwind/table.h"
 #include "lib/wire/files.h"

@@ -1,9 +1,9 @@
 #include "core/linux/fs/pipe.h"
 
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 /* One direction. */
 struct lane {

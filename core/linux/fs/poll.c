@@ -1,11 +1,11 @@
 /* poll and select. Any change to any file wakes every waiter, who then looks again. */
 
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/file.h"
-#include "core/linux/signal.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 #define SET_COUNT 3
 #define WORD_BITS 64

@@ -1,14 +1,14 @@
 /* The text files in /proc. Each open file has its own text, made anew by a read from its start. */
 
-#include "core/clock.h"
-#include "core/job.h"
+#include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/process.h"
-#include "core/memory/areas.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_pages.h"
 #include "core/sched/scheduler.h"
+#include "core/space/areas.h"
+#include "core/space/user_pages.h"
 #include "lib/format.h"
 #include "lib/string.h"
 

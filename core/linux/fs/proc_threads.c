@@ -1,7 +1,7 @@
 /* /proc/self/task: a directory for each thread, through which libc names another thread. */
 #include "core/linux/fs/special.h"
-#include "core/memory/user_copy.h"
 #include "core/sched/thread.h"
+#include "core/space/user_copy.h"
 #include "lib/format.h"
 
 static s64 read_name(struct file *file, u64 buffer, size_t size, u64 *position)

@@ -3,8 +3,8 @@
 #include "core/linux/fs/host_files.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/memory/space.h"
-#include "core/memory/user_copy.h"
+#include "core/space/space.h"
+#include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define TYPE_SHIFT 12 /* from a mode to a directory entry's type */

@@ -5,7 +5,7 @@
 
 #include "core/linux/fs/pipe.h"
 #include "core/linux/syscall.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 
 /* Linux leaves these to libc's headers. */
 enum {

@@ -2,7 +2,7 @@
 
 #include "core/linux/random.h"
 #include "core/memory/heap.h"
-#include "core/memory/user_copy.h"
+#include "core/space/user_copy.h"
 #include "lib/format.h"
 #include "lib/string.h"
 

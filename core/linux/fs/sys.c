@@ -1,6 +1,6 @@
 /* /sys: the CPUs and nodes as the program has them. None of it changes during a run. */
 
-#include "core/cpu.h"
+#include "core/base/cpu.h"
 #include "core/linux/fs/special.h"
 #include "core/memory/pages.h"
 #include "drivers/acpi.h"

@@ -1,11 +1,11 @@
 #include "core/linux/vdso/map.h"
 
 #include "arch/processor.h"
-#include "core/clock.h"
+#include "core/base/clock.h"
 #include "core/linux/layout.h"
 #include "core/linux/vdso/data.h"
 #include "core/memory/pages.h"
-#include "core/memory/space.h"
+#include "core/space/space.h"
 
 /* image.asm */
 extern const u8 vdso_image[], vdso_image_end[];

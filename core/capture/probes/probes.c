@@ -1,0 +1,247 @@
+#include "core/capture/probes/probes.h"
+
+#include "arch/instructions.h"
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
+#include "core/capture/capture.h"
+#include "core/capture/probes/sites.h"
+#include "core/memory/heap.h"
+#include "core/space/user_copy.h"
+#include "lib/string.h"
+
+#define RETURN_BREAKPOINT SITE_BREAKPOINTS
+#define MAX_OPEN_CALLS    8
+
+/* A return is seen by a breakpoint on the return address, and told from others there by rsp. */
+struct open_call {
+    u64 return_address, rsp_after;
+    u64 values[PROBE_VALUE_COUNT];
+};
+
+/* A thread's, outermost first. */
+struct open_calls {
+    size_t count;
+    struct open_call calls[MAX_OPEN_CALLS];
+};
+
+static struct {
+    bool wanted, running;
+    u8 event;
+    probe_listener *listeners[PROBE_ROLE_COUNT];
+} probes JOB_STATE;
+
+void probes_listen(enum probe_role role, probe_listener *listener)
+{
+    probes.listeners[role] = listener;
+}
+
+static struct open_call *innermost(struct open_calls *open)
+{
+    return open && open->count ? &open->calls[open->count - 1] : NULL;
+}
+
+static void watch_for_return(struct open_calls *open)
+{
+    breakpoint_set(RETURN_BREAKPOINT, innermost(open) ? innermost(open)->return_address : 0);
+}
+
+/* Unlike a sample, a hit cannot stand in for another. So a full ring always holds the program. */
+static bool must_hold(struct cpu *cpu)
+{
+    const struct recorder *recorder = cpu->capture->in_trap;
+
+    return recorder && ring_used(&recorder->ring) > recorder->ring.size / 4;
+}
+
+static void record(struct cpu *cpu, const struct trap_frame *frame, const u64 *values, size_t count)
+{
+    struct recorder *recorder = cpu->capture->in_trap;
+
+    recorder_sample_values(recorder, frame, probes.event, 1, values, count);
+    if (ring_used(&recorder->ring) > recorder->ring.size / 2)
+        capture_ask_hold(cpu);
+}
+
+static void count_as_lost(struct cpu *cpu)
+{
+    struct event_tally *tally = &cpu->capture->in_trap->tallies[probes.event];
+
+    tally->taken++;
+    tally->lost++;
+}
+
+/* Calls at or below `rsp` are over: they threw, were jumped out of, or have made a tail call. */
+static void close_calls_below(struct cpu *cpu, struct open_calls *open, u64 rsp)
+{
+    for (; innermost(open) && innermost(open)->rsp_after <= rsp; open->count--)
+        recorder_filter(cpu->capture->in_trap, probes.event);
+}
+
+static void open_call(struct cpu *cpu, const struct trap_frame *frame, struct open_call call)
+{
+    struct thread *thread = cpu->thread;
+
+    call.rsp_after = frame->rsp + sizeof(u64);
+    call.values[PROBE_VALUE_ENTRY_TIME] = clock_now();
+    if (!thread->open_calls)
+        thread->open_calls = heap_alloc(sizeof(struct open_calls));
+
+    struct open_calls *open = thread->open_calls;
+    if (!open || !get_user(&call.return_address, frame->rsp) || call.return_address >= USER_END) {
+        count_as_lost(cpu);
+        return;
+    }
+    close_calls_below(cpu, open, call.rsp_after);
+    if (open->count == MAX_OPEN_CALLS) {
+        count_as_lost(cpu);
+        memmove(open->calls, open->calls + 1, --open->count * sizeof(call));
+    }
+    open->calls[open->count++] = call;
+    watch_for_return(open);
+}
+
+static u64 result_of(const struct open_call *call, const struct trap_frame *frame)
+{
+    u64 block;
+
+    if (call->values[PROBE_VALUE_ROLE] != PROBE_POSIX_MEMALIGN)
+        return frame->rax;
+    return !(u32)frame->rax && get_user(&block, call->values[PROBE_VALUE_FIRST_ARGUMENT]) ? block
+                                                                                          : 0;
+}
+
+static void check_for_return(struct cpu *cpu, const struct trap_frame *frame)
+{
+    struct open_calls *open = cpu->thread->open_calls;
+    struct open_call *call = innermost(open);
+
+    if (!call || frame->rip != call->return_address || frame->rsp < call->rsp_after)
+        return;
+    if (frame->rsp == call->rsp_after) {
+        call->values[PROBE_VALUE_RESULT] = result_of(call, frame);
+        record(cpu, frame, call->values, PROBE_VALUE_COUNT);
+        open->count--;
+    }
+    close_calls_below(cpu, open, frame->rsp);
+    watch_for_return(open);
+}
+
+static void enter(struct cpu *cpu, const struct trap_frame *frame, enum probe_role role)
+{
+    struct open_call call = {.values = {role, frame->rdi, frame->rsi, frame->rdx}};
+
+    if (probe_awaits_return(role))
+        open_call(cpu, frame, call);
+    else
+        record(cpu, frame, call.values, PROBE_VALUE_RESULT);
+    if (probes.listeners[role])
+        probes.listeners[role](cpu, frame);
+}
+
+bool probes_take_trap(struct trap_frame *frame)
+{
+    struct cpu *cpu = this_cpu();
+    bool is_int3 = frame->vector == VECTOR_BREAKPOINT;
+
+    if (!probes.running || (!is_int3 && !breakpoint_take_hit(frame->rflags)))
+        return false;
+
+    u32 roles = probe_sites_roles(frame->rip - is_int3);
+    if (is_int3 && !roles)
+        return false;
+    frame->rip -= is_int3;
+    frame->vector = VECTOR_DEBUG; /* it now is as a breakpoint register would have left it */
+    check_for_return(cpu, frame);
+    for (; roles; roles &= roles - 1)
+        enter(cpu, frame, (enum probe_role)__builtin_ctz(roles));
+    probe_sites_pass(frame);
+    return true;
+}
+
+void probes_note_mapping(u64 start, u64 size)
+{
+    const u64 values[PROBE_VALUE_RESULT] = {PROBE_MMAP, start, size};
+
+    if (job.data_mappings)
+        record(this_cpu(), thread_frame(this_thread()), values, ARRAY_SIZE(values));
+}
+
+static bool configure(const struct frame *frame)
+{
+    struct probe_message probe;
+
+    if (!message_decode(&probe_layout, frame, &probe))
+        return false;
+    probes.wanted = true;
+    if (probe.hash.size && !probe_sites_want(&probe))
+        run_refuse("a probe of the job is malformed, or does not fit in memory");
+    return true;
+}
+
+static bool prepare(void)
+{
+    if (!probes.wanted && !job.data_mappings)
+        return false;
+    probes.event = capture_add_event(&(struct event_message){
+        .kind = EVENT_PROBE,
+        .name = bytes_of_text("probe"),
+        .source = bytes_of_text("breakpoints"),
+    });
+    return probes.running = true;
+}
+
+static void cpu_start(struct cpu *cpu)
+{
+    capture_trap_recorder(cpu);
+}
+
+static void thread_arrives(struct cpu *cpu, struct thread *thread)
+{
+    struct trap_frame *frame = thread_frame(thread);
+
+    (void)cpu;
+    watch_for_return(thread->open_calls);
+    /* It may have left just after a hit, and its site been traded away since. */
+    if (frame->rflags & FLAGS_RESUME)
+        probe_sites_pass(frame);
+}
+
+static void thread_leaves(struct cpu *cpu, struct thread *thread)
+{
+    if (thread->state != THREAD_DEAD || !thread->open_calls)
+        return;
+    close_calls_below(cpu, thread->open_calls, UINT64_MAX);
+    heap_free(thread->open_calls);
+    thread->open_calls = NULL;
+}
+
+static void code_changed(u64 start, u64 end)
+{
+    if (!probe_sites_update(start, end))
+        run_refuse("there is no memory for a probe; raise --memory");
+}
+
+static void cpu_stop(struct cpu *cpu)
+{
+    (void)cpu;
+    for (unsigned slot = 0; slot < BREAKPOINT_COUNT; slot++)
+        breakpoint_set(slot, 0);
+}
+
+static void finish(void)
+{
+    run_report_statistic("probe_trades", probe_sites_trade_count());
+}
+
+const struct facility probe_facility = {
+    .configure = configure,
+    .prepare = prepare,
+    .cpu_start = cpu_start,
+    .thread_arrives = thread_arrives,
+    .thread_leaves = thread_leaves,
+    .code_changed = code_changed,
+    .cpu_stop = cpu_stop,
+    .must_hold = must_hold,
+    .finish = finish,
+};

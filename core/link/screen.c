@@ -1,0 +1,82 @@
+#include "core/link/screen.h"
+
+#include "core/memory/kernel_map.h"
+#include "drivers/framebuffer.h"
+#include "lib/format.h"
+
+#define MAX_TEXT_SIZE 1024
+#define MIN_ROWS      4
+
+static struct framebuffer framebuffer;
+static unsigned next_row;
+
+void screen_init(const struct boot_screen *screen)
+{
+    u64 size = (u64)screen->pixels_per_line * screen->height * sizeof(u32);
+    void *pixels = NULL;
+
+    if (screen->address && screen->width <= screen->pixels_per_line)
+        pixels = kernel_map_physical(screen->address, size, CACHE_WRITE_COMBINE);
+    framebuffer_open(&framebuffer, screen, pixels);
+    if (!pixels || !framebuffer.columns || framebuffer.rows < MIN_ROWS)
+        framebuffer.rows = 0;
+    for (unsigned row = 0; row < framebuffer.rows; row++)
+        framebuffer_draw_row(&framebuffer, row, (struct bytes){0}, COLOUR_PLAIN);
+}
+
+/* Scrolling would redraw everything. Instead the text starts over at the top, with a gap after. */
+static void add_row(struct bytes text, u32 colour)
+{
+    framebuffer_draw_row(&framebuffer, next_row, text, colour);
+    next_row = (next_row + 1) % (framebuffer.rows - 1);
+    framebuffer_draw_row(&framebuffer, next_row, (struct bytes){0}, colour);
+}
+
+PRINTF_LIKE(2, 0) static void print(u32 colour, const char *format, va_list values)
+{
+    char text[MAX_TEXT_SIZE];
+
+    if (!framebuffer.rows)
+        return;
+    format_list(text, sizeof(text), format, values);
+    for (const char *rest = text; *rest;) {
+        size_t length = 0;
+
+        while (length < framebuffer.columns && rest[length] && rest[length] != '\n')
+            length++;
+        add_row((struct bytes){(const u8 *)rest, length}, colour);
+        rest += length + (rest[length] == '\n');
+    }
+}
+
+void screen_note(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    print(COLOUR_PLAIN, format, values);
+    va_end(values);
+}
+
+void screen_alarm(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    print(COLOUR_ALARM, format, values);
+    va_end(values);
+}
+
+void screen_progress(const char *format, ...)
+{
+    char text[MAX_TEXT_SIZE];
+    va_list values;
+
+    if (!framebuffer.rows)
+        return;
+    va_start(values, format);
+    size_t length = format_list(text, sizeof(text), format, values);
+    va_end(values);
+    framebuffer_draw_row(&framebuffer, framebuffer.rows - 1,
+                         (struct bytes){(const u8 *)text, length}, COLOUR_PLAIN);
+}

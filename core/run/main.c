@@ -1,0 +1,79 @@
+/* Start-up, in the order in which the parts need each other. */
+
+#include "core/base/clock.h"
+#include "core/link/link.h"
+#include "core/link/screen.h"
+#include "core/linux/syscall.h"
+#include "core/memory/kernel_map.h"
+#include "core/memory/pages.h"
+#include "core/run/cpu_start.h"
+#include "core/run/run.h"
+#include "core/run/traps.h"
+#include "core/sched/scheduler.h"
+#include "drivers/hpet.h"
+#include "drivers/ioapic.h"
+#include "drivers/lapic.h"
+
+/* Called from arch/start.asm. */
+_Noreturn void kernel_main(struct boot_info *boot);
+
+static struct cpu boot_cpu;
+static struct bytes baked_job;
+
+static const u8 *map_acpi(u64 address, size_t size)
+{
+    return kernel_map_physical(address, size, CACHE_NORMAL);
+}
+
+static void init_interrupt_controllers(void)
+{
+    ioapic_silence_legacy_controllers();
+    for (size_t i = 0; i < acpi_machine.ioapic_count; i++) {
+        const struct acpi_ioapic *ioapic = &acpi_machine.ioapics[i];
+        void *registers = kernel_map_physical(ioapic->address, IOAPIC_REGISTERS_SIZE, CACHE_NONE);
+
+        if (registers)
+            ioapic_add(registers, ioapic->first_gsi);
+    }
+    lapic_choose_mode(kernel_map_physical(lapic_address(), PAGE_SIZE, CACHE_NONE),
+                      cpu_features.x2apic && !acpi_machine.shuns_x2apic);
+    lapic_init();
+}
+
+static void init_hpet(void)
+{
+    void *registers = kernel_map_physical(acpi_machine.hpet, HPET_REGISTERS_SIZE, CACHE_NONE);
+
+    if (registers)
+        hpet_init(registers);
+}
+
+static _Noreturn void take_up_role(void)
+{
+    if (this_cpu() == service_cpu)
+        run_jobs(baked_job);
+    sched_idle_loop();
+}
+
+void kernel_main(struct boot_info *boot)
+{
+    /* First of all: the firmware's tables lie in memory that is about to be reused. */
+    traps_init();
+    processor_init(&boot_cpu.processor, &boot_cpu.cpuid);
+
+    kernel_map_adopt(boot);
+    acpi_init(boot->acpi_root, map_acpi);
+    baked_job = (struct bytes){direct_map(boot->job), boot->job_size};
+    link_read_setup(baked_job, boot);
+    pages_init(boot);
+    kernel_map_init(boot);
+    screen_init(&boot->screen);
+
+    init_interrupt_controllers();
+    init_hpet();
+    clock_init(boot->wall_time);
+    syscalls_init();
+
+    cpus_start(boot, &boot_cpu, take_up_role);
+    take_up_role();
+}

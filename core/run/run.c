@@ -1,0 +1,200 @@
+#include "core/run/run.h"
+
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/base/outcome.h"
+#include "core/capture/capture.h"
+#include "core/capture/sample_stream.h"
+#include "core/link/link.h"
+#include "core/link/outbox.h"
+#include "core/link/own_symbols.h"
+#include "core/linux/process.h"
+#include "core/memory/kernel_map.h"
+#include "core/memory/pages.h"
+#include "core/run/returned_files.h"
+#include "core/run/service.h"
+#include "core/run/status.h"
+#include "core/sched/lock.h"
+#include "core/sched/scheduler.h"
+#include "core/space/user_pages.h"
+#include "drivers/acpi.h"
+#include "drivers/lapic.h"
+#include "drivers/power.h"
+
+#define COMMAND_LIMIT  256
+#define ONE_WAY_COPIES 3
+
+static void forget_job(void)
+{
+    kernel_lock();
+    user_pages_end_job();
+    cpus_release();
+    pages_end_job();
+    kernel_unlock();
+}
+
+static void receive_job(struct bytes *baked)
+{
+    struct frame frame;
+
+    while (frame_find(baked, true, &frame) == FRAME_FOUND) {
+        if (job_accept(&frame))
+            return;
+    }
+    if (job_has_begun()) {
+        run_refuse("the job in this image is damaged; write the image again");
+        return;
+    }
+    do {
+        service_await_frame(&frame);
+        if (frame.type == MSG_JOB && job_has_begun())
+            forget_job(); /* its host went away halfway */
+    } while (!job_accept(&frame));
+}
+
+static void describe_run(u64 free_memory)
+{
+    struct run_message run = {
+        .tsc_hz = clock_hz(),
+        .start_time = clock_now(),
+        .wall_time = clock_ns() + clock_wall_offset(),
+        .cpu_count = program_cpu_count,
+        .has_service_cpu = !service_cpu->runs_program,
+        .node_count = acpi_machine.node_count,
+        .memory_size = pages_total_bytes(),
+        .free_memory = free_memory,
+        .x2apic = lapic_is_x2apic(),
+        .call_graph = job.call_graph,
+        .user_stacks_only = job.user_stacks_only,
+        .lossless = job.lossless,
+        .seed = job.seed,
+        .kernel_build_id = own_build_id(),
+        .command = {(const u8 *)job_arguments.data, MIN(job_arguments.size, COMMAND_LIMIT)},
+        .directory = job.directory,
+    };
+
+    outbox_describe(&run_layout, &run);
+    for_each_program_cpu(cpu) {
+        struct bytes cpuid = {(const u8 *)cpu->cpuid.leaves,
+                              cpu->cpuid.count * sizeof(struct cpuid_leaf)};
+
+        outbox_describe(&cpu_layout,
+                        &(struct cpu_message){cpu->index, cpu->apic_id, cpu->node, cpuid});
+    }
+    if (!clock_reference())
+        run_warn("no timer of known rate works on this machine, so all times are guesses");
+}
+
+static void start_run(u64 free_memory)
+{
+    if (job.wall_time)
+        clock_set_wall_time(job.wall_time);
+    bulletin_job_starts();
+    service_begin_run();
+
+    kernel_lock();
+    if (!run_has_ended())
+        cpus_assign(job.cpu_count, job.cpu_list);
+    describe_run(free_memory);
+    kernel_unlock();
+    service_send_all();
+
+    kernel_lock();
+    if (!run_has_ended() && capture_start()) {
+        if (job.program.size)
+            process_start();
+        else
+            run_end(&(struct exit_message){.cause = CAUSE_EXITED});
+    }
+    kernel_unlock();
+}
+
+static bool program_is_running(void)
+{
+    if (!run_has_ended())
+        return true;
+    for_each_program_cpu(cpu) {
+        if (observe(cpu->thread))
+            return true;
+    }
+    return false;
+}
+
+/* NMIs that came between two runs are counted in the second. */
+static void report_disturbances(void)
+{
+    u64 interrupts = 0, unclaimed_nmis = 0;
+
+    for_each_program_cpu(cpu) {
+        interrupts += cpu->interrupts;
+        unclaimed_nmis += __atomic_exchange_n(&cpu->unclaimed_nmis, 0, __ATOMIC_RELAXED);
+    }
+    run_report_statistic("interrupts", interrupts);
+    run_report_statistic("nmis_unclaimed", unclaimed_nmis);
+    run_report_statistic("context_switches", sched_switch_count());
+    run_report_statistic("page_faults", user_pages_fault_count());
+}
+
+static void finish_run(void)
+{
+    kernel_lock();
+    report_disturbances();
+    capture_stop();
+    process_report();
+    kernel_unlock();
+
+    bulletin_job_ended(run_exit());
+    service_send_all();
+    capture_finish();
+    sample_stream_report_totals(true);
+    outbox_describe(&exit_layout, run_exit());
+    returned_files_send();
+
+    struct end_message end = {clock_now()};
+    int copies = link_is_two_way() ? 1 : ONE_WAY_COPIES;
+
+    for (int i = 1; i < copies; i++)
+        outbox_repeat_all();
+    for (int i = 0; i < copies; i++)
+        outbox_send(&end_layout, &end);
+    service_send_all();
+    if (job.after == AFTER_REBOOT || job.after == AFTER_POWER_OFF)
+        service_flush_link();
+}
+
+static void leave_as_asked(enum after_job after)
+{
+    const struct acpi_address *reset = &acpi_machine.reset;
+
+    if (after == AFTER_REBOOT)
+        power_reset(reset->space == ACPI_SPACE_MEMORY
+                        ? kernel_map_physical(reset->address, 1, CACHE_NONE)
+                        : NULL);
+    if (after == AFTER_POWER_OFF)
+        power_off();
+    if (after == AFTER_WAIT)
+        return;
+
+    /* Halted, it still answers a host that asks for the trace again. */
+    for (struct frame ignored;;)
+        service_await_frame(&ignored);
+}
+
+void run_jobs(struct bytes baked)
+{
+    bulletin_machine();
+    service_open();
+    for (;;) {
+        u64 free_memory = pages_free_bytes();
+
+        receive_job(&baked);
+        start_run(free_memory);
+        while (program_is_running())
+            service_work_or_halt(service_cpu->runs_program ? sched_run_threads() : TIME_NEVER);
+        finish_run();
+
+        enum after_job after = (enum after_job)job.after;
+        forget_job();
+        leave_as_asked(after);
+    }
+}

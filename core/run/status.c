@@ -1,0 +1,38 @@
+#include "core/run/status.h"
+
+#include "core/base/clock.h"
+#include "core/base/cpu.h"
+#include "core/base/job.h"
+#include "core/link/screen.h"
+#include "core/memory/pages.h"
+
+#define HZ_PER_MHZ 1000000
+
+void bulletin_machine(void)
+{
+    screen_note("baretrace on %s", cpuid_identity(&service_cpu->cpuid).brand);
+    screen_note("CPUs: %zu. Memory: %lu MiB. TSC: %lu MHz, by %s.", all_cpu_count,
+                pages_total_bytes() / MIB, clock_hz() / HZ_PER_MHZ,
+                clock_reference() ? clock_reference() : "a guess");
+}
+
+void bulletin_job_starts(void)
+{
+    if (job.program.size)
+        screen_note("Running %.*s", (int)job.program.size, (const char *)job.program.data);
+}
+
+void bulletin_job_ended(const struct exit_message *exit)
+{
+    int length = (int)exit->reason.size;
+    const char *reason = (const char *)exit->reason.data;
+
+    if (exit->cause == CAUSE_EXITED)
+        screen_note("Exited with status %lu", exit->code);
+    else if (exit->cause == CAUSE_SIGNALLED)
+        screen_note("Ended by signal %lu %.*s", exit->code, length, reason);
+    else if (exit->cause == CAUSE_TIMED_OUT || exit->cause == CAUSE_STOPPED)
+        screen_note(exit->cause == CAUSE_STOPPED ? "Stopped by the host" : "Timed out");
+    else
+        screen_alarm("Cannot run the job: %.*s", length, reason);
+}

@@ -1,0 +1,141 @@
+#include "core/run/traps.h"
+
+#include "core/base/outcome.h"
+#include "core/base/panic.h"
+#include "core/capture/capture.h"
+#include "core/capture/stack_dump.h"
+#include "core/linux/fault.h"
+#include "core/linux/signal/signal.h"
+#include "core/linux/syscall.h"
+#include "core/run/service.h"
+#include "core/sched/lock.h"
+#include "core/sched/scheduler.h"
+#include "drivers/lapic.h"
+#include "lib/format.h"
+
+/* Entered with the kernel lock, which it gives up. The thread may change CPUs on the way. */
+static void prepare_return(struct trap_frame *frame)
+{
+    for (;;) {
+        (void)take_flag(this_cpu()->attention);
+        sched_checkpoint();
+        signals_deliver(frame);
+        if (run_has_ended())
+            continue;
+        timers_arm();
+        kernel_unlock();
+
+        if (!capture_hold_if_asked(this_cpu()))
+            return;
+        kernel_lock();
+    }
+}
+
+static void handle_syscall(struct trap_frame *frame)
+{
+    kernel_lock();
+    if (!run_has_ended())
+        syscall_dispatch(frame);
+    prepare_return(frame);
+}
+
+static void handle_interrupt(struct trap_frame *frame)
+{
+    struct cpu *cpu = this_cpu();
+
+    if (frame->vector == VECTOR_SPURIOUS)
+        return;
+    lapic_end_interrupt();
+    cpu->interrupts++;
+    cpu->interrupt_at = 0; /* this may have been the timer */
+    cpu_answer_call(cpu);
+    if (cpu == service_cpu && trap_from_user(frame))
+        service_interrupted();
+
+    /* In ring 0 the CPU was halted, and looks for work by itself. A mere call needs no lock. */
+    if (trap_from_user(frame) && (observe(cpu->attention) || timers_pending(cpu))) {
+        kernel_lock();
+        prepare_return(frame);
+    }
+}
+
+static void handle_fatal(const struct trap_frame *frame)
+{
+    static const char *const names[VECTOR_FIRST_INTERRUPT] = {
+        [VECTOR_DIVIDE] = "division error",     [VECTOR_INVALID_OPCODE] = "invalid instruction",
+        [VECTOR_DOUBLE_FAULT] = "double fault", [VECTOR_PROTECTION] = "protection fault",
+        [VECTOR_PAGE_FAULT] = "page fault",     [VECTOR_MACHINE_CHECK] = "machine check",
+    };
+    char reason[64];
+
+    format_text(reason, sizeof(reason), "%s (vector %lu)",
+                names[frame->vector] ? names[frame->vector] : "exception", frame->vector);
+    panic_at(frame, reason);
+}
+
+static void handle_exception(struct trap_frame *frame)
+{
+    u64 address = read_cr2();
+
+    if (!trap_from_user(frame))
+        handle_fatal(frame);
+    kernel_lock();
+    if (!run_has_ended())
+        fault_handle(frame, address);
+    prepare_return(frame);
+}
+
+static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct trap_frame *frame,
+                                                 bool claimed)
+{
+    if (cpu->nmi_sources[0]) {
+        for (nmi_source **source = cpu->nmi_sources + 1; *source; source++)
+            claimed |= (*source)(cpu, frame);
+    }
+
+    enum nmi_request request = observe(cpu->nmi_request);
+    if (request == NMI_REQUEST_HALT)
+        halt_forever();
+    else if (request == NMI_REQUEST_SNIFF)
+        sniff_answer(cpu, frame);
+    else if (!claimed)
+        cpu->unclaimed_nmis++;
+}
+
+/*
+ * NMIs merge, so every source is asked each time; and a latched one may then find nothing. Most
+ * jobs have just one source, and skip the loop.
+ */
+static inline void ask_nmi_sources(struct processor *processor, const struct trap_frame *frame)
+{
+    struct cpu *cpu = container_of(processor, struct cpu, processor);
+    nmi_source *first = cpu->nmi_sources[0];
+    bool claimed = likely(first) && first(cpu, frame);
+
+    if (unlikely(!claimed || cpu->nmi_sources[1] || cpu->nmi_request))
+        finish_nmi(cpu, frame, claimed);
+}
+
+static void handle_nmi(struct processor *processor, const struct trap_frame *frame)
+{
+    trap_serve_nmi(processor, frame, ask_nmi_sources);
+}
+
+void traps_init(void)
+{
+    trap_handlers = (struct trap_handlers){
+        .exception = handle_exception,
+        .interrupt = handle_interrupt,
+        .syscall = handle_syscall,
+        .nmi = handle_nmi,
+        .fatal = handle_fatal,
+    };
+}
+
+void traps_enter_program(void)
+{
+    struct trap_frame *frame = thread_frame(this_thread());
+
+    prepare_return(frame);
+    trap_return(frame);
+}
