@@ -17,7 +17,7 @@ typedef bool nmi_source(struct cpu *cpu, const struct trap_frame *frame);
 
 enum nmi_request {
     NMI_REQUEST_NONE,
-    NMI_REQUEST_SNIFF,
+    NMI_REQUEST_STACK_DUMP,
     NMI_REQUEST_HALT,
 };
 

@@ -10,7 +10,7 @@ struct cpu_capture {
     bool gate_open;
     bool hold_asked, holding;
     bool tick_due; /* see ticker.c */
-    struct stack_report sniffed;
+    struct stack_report dumped;
 };
 
 /* True if some facility knew the frame. */

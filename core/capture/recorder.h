@@ -54,7 +54,7 @@ static inline void recorder_filter(struct recorder *recorder, u8 event)
     recorder->tallies[event].filtered++;
 }
 
-/* A stack on its own, for a sniff or a crash. */
+/* A stack on its own, for a stack dump or a crash. */
 struct stack_report {
     u16 depth;
     u8 kernel_depth;

@@ -11,45 +11,46 @@
 
 static u32 thread_seen[MAX_CPUS] JOB_STATE;
 
-void sniff_answer(struct cpu *cpu, const struct trap_frame *frame)
+void stack_dump_answer(struct cpu *cpu, const struct trap_frame *frame)
 {
     if (cpu->capture) {
-        recorder_report_stack(cpu->capture->in_nmi, cpu->thread, frame, &cpu->capture->sniffed);
+        recorder_report_stack(cpu->capture->in_nmi, cpu->thread, frame, &cpu->capture->dumped);
         thread_seen[cpu->index] = cpu->thread ? cpu->thread->id : 0;
     }
     publish(cpu->nmi_request, NMI_REQUEST_NONE);
 }
 
-static void send(struct sniff_message sniff, const struct stack_report *stack)
+static void send(struct stack_dump_message dump, const struct stack_report *stack)
 {
     if (stack) {
-        sniff.kernel_depth = stack->kernel_depth;
-        sniff.stack_end = stack->end;
-        sniff.stack = (struct bytes){(const u8 *)stack->frames, stack->depth * sizeof(u64)};
+        dump.kernel_depth = stack->kernel_depth;
+        dump.stack_end = stack->end;
+        dump.stack = (struct bytes){(const u8 *)stack->frames, stack->depth * sizeof(u64)};
     }
-    outbox_send(&sniff_layout, &sniff);
+    outbox_send(&stack_dump_layout, &dump);
 }
 
 /* By NMI and without the lock, so it works whatever the CPUs are doing. */
-static void sniff_cpus(u64 time)
+static void dump_cpus(u64 time)
 {
     u64 give_up = clock_after(PATIENCE_NS);
 
     for_each_program_cpu(cpu) {
         thread_seen[cpu->index] = 0;
-        publish(cpu->nmi_request, NMI_REQUEST_SNIFF);
+        publish(cpu->nmi_request, NMI_REQUEST_STACK_DUMP);
         lapic_send_nmi(cpu->apic_id);
     }
     for_each_program_cpu(cpu) {
-        struct sniff_message sniff = {.time = time, .state = SNIFF_SILENT_CPU, .cpu = cpu->index};
+        struct stack_dump_message dump = {
+            .time = time, .state = DUMP_SILENT_CPU, .cpu = cpu->index};
 
         while (observe(cpu->nmi_request) && clock_now() < give_up)
             spin_hint();
         if (!observe(cpu->nmi_request)) {
-            sniff.thread = thread_seen[cpu->index];
-            sniff.state = sniff.thread ? SNIFF_RUNNING : SNIFF_IDLE_CPU;
+            dump.thread = thread_seen[cpu->index];
+            dump.state = dump.thread ? DUMP_RUNNING : DUMP_IDLE_CPU;
         }
-        send(sniff, sniff.state == SNIFF_RUNNING ? &cpu->capture->sniffed : NULL);
+        send(dump, dump.state == DUMP_RUNNING ? &cpu->capture->dumped : NULL);
     }
 }
 
@@ -62,24 +63,24 @@ static bool was_seen_running(const struct thread *thread)
     return false;
 }
 
-void sniff_all(void)
+void stack_dump_all(void)
 {
     u64 time = clock_now();
 
-    sniff_cpus(time);
+    dump_cpus(time);
     if (!kernel_lock_before(clock_after(PATIENCE_NS)))
         return;
     list_for_each(struct thread, thread, &all_threads, in_all_threads) {
-        struct sniff_message sniff = {
+        struct stack_dump_message dump = {
             .time = time,
-            .state = thread->state == THREAD_BLOCKED ? SNIFF_BLOCKED : SNIFF_RUNNABLE,
+            .state = thread->state == THREAD_BLOCKED ? DUMP_BLOCKED : DUMP_RUNNABLE,
             .cpu = thread->cpu ? thread->cpu->index : 0,
             .thread = thread->id,
         };
         bool has_saved_frame = thread->state != THREAD_RUNNING && thread->initial_sp;
 
         if (!was_seen_running(thread))
-            send(sniff, has_saved_frame ? capture_user_stack(thread) : NULL);
+            send(dump, has_saved_frame ? capture_user_stack(thread) : NULL);
     }
     kernel_unlock();
 }

@@ -4,7 +4,7 @@
 #include "core/base/cpu.h"
 
 /* From the service loop: asks, and sends the answers to the host. */
-void sniff_all(void);
+void stack_dump_all(void);
 
 /* From the NMI handler of a CPU that was asked. */
-void sniff_answer(struct cpu *cpu, const struct trap_frame *frame);
+void stack_dump_answer(struct cpu *cpu, const struct trap_frame *frame);

@@ -106,7 +106,7 @@ void link_open(void)
 /* Drawing may take longer than a FIFO lasts, so it waits for a pause in the input. */
 static void show_progress(u64 now)
 {
-    const struct outbox *outbox = &channel->outbox;
+    const struct send_queue *queue = &channel->send_queue;
 
     if (now - progress_at < NS_PER_SECOND || now - channel->input_at < INPUT_PAUSE ||
         service_cpu->runs_program)
@@ -117,8 +117,7 @@ static void show_progress(u64 now)
                     : has_job     ? "Finished"
                                   : "Waiting for a job",
                     channel->peer.present ? "A host answers" : "No host answers",
-                    outbox->sent_position / KIB,
-                    (outbox->end_position - outbox->sent_position) / KIB);
+                    queue->sent_position / KIB, (queue->end_position - queue->sent_position) / KIB);
 }
 
 /* True if anything came. */
@@ -194,7 +193,7 @@ size_t link_payload_size(void)
 
 bool link_has_room(void)
 {
-    return outbox_has_room(&channel->outbox);
+    return send_queue_has_room(&channel->send_queue);
 }
 
 void link_send(u8 type, struct bytes payload)

@@ -10,9 +10,9 @@
 
 #define FULL_AT       (512 * KIB)
 #define REPEAT_LIMIT  (64 * KIB)       /* six seconds at 115200 baud; later descriptions go once */
-#define DATA_SIZE_CAP (16 * KIB - 256) /* so that a letter fills its allocation */
+#define DATA_SIZE_CAP (16 * KIB - 256) /* so that a message fills its allocation */
 
-struct letter {
+struct queued_message {
     struct list_link link;
     u8 type;
     size_t size;
@@ -22,45 +22,45 @@ struct letter {
 static struct spinlock lock;
 static struct {
     struct list queue, descriptions, waiters;
-    struct letter *next_to_repeat;
+    struct queued_message *next_to_repeat;
     size_t queued_bytes, described_bytes, data_size;
     bool one_way;
 } outbox JOB_STATE;
 
-static struct letter *new_letter(u8 type, size_t capacity)
+static struct queued_message *new_message(u8 type, size_t capacity)
 {
-    struct letter *letter = heap_alloc(sizeof(*letter) + capacity);
+    struct queued_message *queued = heap_alloc(sizeof(*queued) + capacity);
 
-    if (letter)
-        letter->type = type;
+    if (queued)
+        queued->type = type;
     else
         run_refuse("the kernel ran out of memory for messages; give the machine more --memory");
-    return letter;
+    return queued;
 }
 
-static struct letter *write_letter(const struct message_layout *layout, const void *message)
+static struct queued_message *encode(const struct message_layout *layout, const void *message)
 {
     size_t capacity = MIN(message_size_limit(layout, message), FRAME_MAX_PAYLOAD);
-    struct letter *letter = new_letter(layout->type, capacity);
+    struct queued_message *queued = new_message(layout->type, capacity);
 
-    if (letter)
-        letter->size = message_encode(layout, message, letter->payload, capacity);
-    return letter;
+    if (queued)
+        queued->size = message_encode(layout, message, queued->payload, capacity);
+    return queued;
 }
 
-static void post(struct letter *letter)
+static void post(struct queued_message *queued)
 {
-    if (!letter)
+    if (!queued)
         return;
     spin_lock(&lock);
-    list_append(&outbox.queue, &letter->link);
-    outbox.queued_bytes += sizeof(*letter) + letter->size;
+    list_append(&outbox.queue, &queued->link);
+    outbox.queued_bytes += sizeof(*queued) + queued->size;
     spin_unlock(&lock);
 }
 
-static void post_copy(const struct letter *original)
+static void post_copy(const struct queued_message *original)
 {
-    struct letter *copy = new_letter(original->type, original->size);
+    struct queued_message *copy = new_message(original->type, original->size);
 
     if (copy) {
         copy->size = original->size;
@@ -71,22 +71,22 @@ static void post_copy(const struct letter *original)
 
 void outbox_send(const struct message_layout *layout, const void *message)
 {
-    post(write_letter(layout, message));
+    post(encode(layout, message));
 }
 
 void outbox_describe(const struct message_layout *layout, const void *message)
 {
-    struct letter *letter = write_letter(layout, message);
+    struct queued_message *queued = encode(layout, message);
     bool is_ending = layout->type == MSG_EXIT || layout->type == MSG_TOTALS;
 
-    if (!letter || !outbox.one_way || (outbox.described_bytes > REPEAT_LIMIT && !is_ending)) {
-        post(letter);
+    if (!queued || !outbox.one_way || (outbox.described_bytes > REPEAT_LIMIT && !is_ending)) {
+        post(queued);
         return;
     }
-    post_copy(letter);
+    post_copy(queued);
     spin_lock(&lock);
-    list_append(&outbox.descriptions, &letter->link);
-    outbox.described_bytes += FRAME_OVERHEAD + letter->size;
+    list_append(&outbox.descriptions, &queued->link);
+    outbox.described_bytes += FRAME_OVERHEAD + queued->size;
     spin_unlock(&lock);
 }
 
@@ -124,13 +124,13 @@ bool outbox_deliver_one(void)
     if (outbox_is_empty())
         return false;
     spin_lock(&lock);
-    struct letter *letter = list_first(&outbox.queue, struct letter, link);
-    list_remove(&letter->link);
-    outbox.queued_bytes -= sizeof(*letter) + letter->size;
+    struct queued_message *queued = list_first(&outbox.queue, struct queued_message, link);
+    list_remove(&queued->link);
+    outbox.queued_bytes -= sizeof(*queued) + queued->size;
     spin_unlock(&lock);
 
-    link_send(letter->type, (struct bytes){letter->payload, letter->size});
-    heap_free(letter);
+    link_send(queued->type, (struct bytes){queued->payload, queued->size});
+    heap_free(queued);
     return true;
 }
 
@@ -147,18 +147,18 @@ void outbox_wake_waiters(void)
 void outbox_repeat_one(void)
 {
     spin_lock(&lock);
-    struct letter *letter = outbox.next_to_repeat;
-    if (!letter)
-        letter = list_first(&outbox.descriptions, struct letter, link);
-    outbox.next_to_repeat = letter ? list_next(letter, struct letter, link) : NULL;
+    struct queued_message *queued = outbox.next_to_repeat;
+    if (!queued)
+        queued = list_first(&outbox.descriptions, struct queued_message, link);
+    outbox.next_to_repeat = queued ? list_next(queued, struct queued_message, link) : NULL;
     spin_unlock(&lock);
 
-    if (letter)
-        post_copy(letter);
+    if (queued)
+        post_copy(queued);
 }
 
 void outbox_repeat_all(void)
 {
-    list_for_each(struct letter, letter, &outbox.descriptions, link)
-        post_copy(letter);
+    list_for_each(struct queued_message, queued, &outbox.descriptions, link)
+        post_copy(queued);
 }

@@ -89,7 +89,7 @@ static void start_run(u64 free_memory)
 {
     if (job.wall_time)
         clock_set_wall_time(job.wall_time);
-    bulletin_job_starts();
+    status_show_start();
     service_begin_run();
 
     kernel_lock();
@@ -143,7 +143,7 @@ static void finish_run(void)
     process_report();
     kernel_unlock();
 
-    bulletin_job_ended(run_exit());
+    status_show_end(run_exit());
     service_send_all();
     capture_finish();
     sample_stream_report_totals(true);
@@ -182,7 +182,7 @@ static void leave_as_asked(enum after_job after)
 
 void run_jobs(struct bytes baked)
 {
-    bulletin_machine();
+    status_show_machine();
     service_open();
     for (;;) {
         u64 free_memory = pages_free_bytes();

@@ -74,7 +74,7 @@ void service_begin_run(void)
 
 static void time_out(void)
 {
-    sniff_all();
+    stack_dump_all();
     run_end(&(struct exit_message){.cause = CAUSE_TIMED_OUT});
 }
 
@@ -84,8 +84,8 @@ static void obey(const struct control_message *control)
         run_end(&(struct exit_message){.cause = CAUSE_STOPPED, .code = control->value});
     } else if (control->action == CONTROL_TIME_OUT) {
         time_out();
-    } else if (control->action == CONTROL_SNIFF) {
-        sniff_all();
+    } else if (control->action == CONTROL_STACK_DUMP) {
+        stack_dump_all();
         capture_dump();
     } else if (control->action == CONTROL_CLOSE_OUTPUT) {
         console_close_output(control->value);

@@ -8,7 +8,7 @@
 
 #define HZ_PER_MHZ 1000000
 
-void bulletin_machine(void)
+void status_show_machine(void)
 {
     screen_note("baretrace on %s", cpuid_identity(&service_cpu->cpuid).brand);
     screen_note("CPUs: %zu. Memory: %lu MiB. TSC: %lu MHz, by %s.", all_cpu_count,
@@ -16,13 +16,13 @@ void bulletin_machine(void)
                 clock_reference() ? clock_reference() : "a guess");
 }
 
-void bulletin_job_starts(void)
+void status_show_start(void)
 {
     if (job.program.size)
         screen_note("Running %.*s", (int)job.program.size, (const char *)job.program.data);
 }
 
-void bulletin_job_ended(const struct exit_message *exit)
+void status_show_end(const struct exit_message *exit)
 {
     int length = (int)exit->reason.size;
     const char *reason = (const char *)exit->reason.data;

@@ -3,6 +3,6 @@
 
 #include "lib/wire/trace.h"
 
-void bulletin_machine(void);
-void bulletin_job_starts(void);
-void bulletin_job_ended(const struct exit_message *exit);
+void status_show_machine(void);
+void status_show_start(void);
+void status_show_end(const struct exit_message *exit);

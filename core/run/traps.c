@@ -96,8 +96,8 @@ static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct t
     enum nmi_request request = observe(cpu->nmi_request);
     if (request == NMI_REQUEST_HALT)
         halt_forever();
-    else if (request == NMI_REQUEST_SNIFF)
-        sniff_answer(cpu, frame);
+    else if (request == NMI_REQUEST_STACK_DUMP)
+        stack_dump_answer(cpu, frame);
     else if (!claimed)
         cpu->unclaimed_nmis++;
 }

@@ -20,7 +20,7 @@ static struct console_request request;
 struct pull {
     struct console console;
     struct file_source image_files;
-    struct recorder *recorder; /* of the run that is arriving */
+    struct recording *recording; /* of the run that is arriving */
     char *path;
     struct map runs_seen;
     u32 run;
@@ -47,12 +47,12 @@ static const struct option_group pull_options = {"Options", pull_specs, NULL};
 
 static void finish_run(struct pull *pull)
 {
-    if (!pull->recorder)
+    if (!pull->recording)
         return;
-    board_describe(pull->recorder, request.name, &pull->console);
+    board_describe(pull->recording, request.name, &pull->console);
     pull->failed |=
-        !recorder_finish(pull->recorder, image ? &pull->image_files : NULL, SUMMARY_FULL);
-    pull->recorder = NULL;
+        !recording_finish(pull->recording, image ? &pull->image_files : NULL, SUMMARY_FULL);
+    pull->recording = NULL;
     free(pull->path);
 }
 
@@ -62,18 +62,18 @@ static void begin_run(struct pull *pull, u32 run)
     pull->run = run;
     pull->ended_at = 0;
     pull->path = pull->run_count++ ? xprintf("%s.%u", output, pull->run_count) : xstrdup(output);
-    pull->recorder = recorder_open(pull->path);
+    pull->recording = recording_open(pull->path);
     map_slot(&pull->runs_seen, run, 0)->number = true;
 }
 
 static void take_frame(struct pull *pull, const struct frame *frame)
 {
-    if (!pull->recorder || frame->run != pull->run) {
+    if (!pull->recording || frame->run != pull->run) {
         if (is_link_message(frame->type) || map_get(&pull->runs_seen, frame->run, 0).number)
             return;
         begin_run(pull, frame->run);
     }
-    recorder_take(pull->recorder, frame);
+    recording_take(pull->recording, frame);
     if (frame->type == MSG_END || frame->type == MSG_PANIC)
         pull->ended_at = monotonic_ns();
 }
@@ -82,16 +82,16 @@ static void take_frames(struct pull *pull)
 {
     for (struct frame frame; connection_receive(pull->console.connection, &frame);)
         take_frame(pull, &frame);
-    if (pull->recorder)
-        recorder_flush(pull->recorder);
+    if (pull->recording)
+        recording_flush(pull->recording);
 }
 
 static void show_progress(struct pull *pull, const struct connection_state *line)
 {
     u64 size = pull->console.size;
 
-    if (pull->recorder) {
-        if (streams_leave_room(recorder_streams(pull->recorder)))
+    if (pull->recording) {
+        if (streams_leave_room(recording_streams(pull->recording)))
             board_show_transfer(&pull->meter, "pulling", line->bytes_read,
                                 size ? size - MIN(size, line->bytes_read) : line->backlog);
     } else if (pull->console.is_live && !pull->hinted &&

@@ -29,13 +29,13 @@ static int record_once(const struct machine *machine, const struct job *job, con
                        bool *may_go_on)
 {
     const struct session_plan plan = {.job = job,
-                                      .recorder = recorder_open(path),
+                                      .recording = recording_open(path),
                                       .on_frame = counter_passes() ? take_frame : NULL,
                                       .context = counter_passes()};
     int status = machine_run(machine, &plan);
 
-    *may_go_on = run_can_be_repeated(recorder_trace(plan.recorder));
-    if (!recorder_finish(plan.recorder, NULL, quiet ? SUMMARY_PROBLEMS : SUMMARY_FULL))
+    *may_go_on = run_can_be_repeated(recording_trace(plan.recording));
+    if (!recording_finish(plan.recording, NULL, quiet ? SUMMARY_PROBLEMS : SUMMARY_FULL))
         return EXIT_FAILED;
     return status;
 }

@@ -87,16 +87,16 @@ static void take_frame(void *context, const struct frame *frame)
 static bool run_pass(struct counting *counting, size_t pass)
 {
     const struct session_plan plan = {.job = counting->passes.job,
-                                      .recorder = recorder_open(NULL),
+                                      .recording = recording_open(NULL),
                                       .on_frame = take_frame,
                                       .context = counting};
-    struct trace *trace = recorder_trace(plan.recorder);
+    struct trace *trace = recording_trace(plan.recording);
 
     passes_select(&counting->passes, pass);
     int status = machine_run(counting->machine, &plan);
     bool may_go_on = counts_end_run(&counting->counts, trace) && run_can_be_repeated(trace);
 
-    if (!recorder_finish(plan.recorder, NULL, SUMMARY_PROBLEMS))
+    if (!recording_finish(plan.recording, NULL, SUMMARY_PROBLEMS))
         status = EXIT_FAILED;
     if (status)
         counting->status = status;

@@ -25,7 +25,7 @@ static const struct option_spec top_specs[] = {
 static const struct option_group top_options = {"Options", top_specs, NULL};
 
 struct screen {
-    struct recorder *recorder;
+    struct recording *recording;
     struct live_view *view;
     char *text;
     u64 last_update;
@@ -62,14 +62,14 @@ static void on_tick(void *context)
     struct screen *screen = context;
     u64 now = monotonic_ns();
 
-    if (!recorder_trace(screen->recorder)->has_run) {
+    if (!recording_trace(screen->recording)->has_run) {
         screen->last_update = now - interval / 2;
     } else if (now - screen->last_update >= interval) {
         screen->last_update = now;
         update(screen);
     }
     if (screen->text && isatty(STDERR_FILENO) &&
-        streams_leave_room(recorder_streams(screen->recorder)))
+        streams_leave_room(recording_streams(screen->recording)))
         log_progress_lines(screen->text);
 }
 
@@ -84,21 +84,21 @@ static int run_top(char **command)
     if (!job->settings.frequency && !(capture_needs() & (FACILITY_COUNTERS | FACILITY_IBS)))
         fail("top shows samples, and these options take none; give -F a rate");
 
-    struct screen screen = {.recorder = recorder_open(output)};
-    struct trace *trace = recorder_trace(screen.recorder);
+    struct screen screen = {.recording = recording_open(output)};
+    struct trace *trace = recording_trace(screen.recording);
 
     screen.view = live_view_new(trace);
     int status = machine_run(machine, &(struct session_plan){.job = job,
-                                                             .recorder = screen.recorder,
+                                                             .recording = screen.recording,
                                                              .on_tick = on_tick,
                                                              .context = &screen});
 
-    streams_end_line(recorder_streams(screen.recorder));
+    streams_end_line(recording_streams(screen.recording));
     if (trace->has_run && !trace_was_refused(trace))
         live_view_print_whole(screen.view, stderr, layout_of_terminal());
     live_view_free(screen.view);
     free(screen.text);
-    return recorder_finish(screen.recorder, NULL, SUMMARY_FULL) ? status : EXIT_FAILED;
+    return recording_finish(screen.recording, NULL, SUMMARY_FULL) ? status : EXIT_FAILED;
 }
 
 const struct command top_command = {

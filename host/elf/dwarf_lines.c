@@ -8,12 +8,12 @@
 #define MAX_SCOPE_DEPTH 256
 
 /* Some code of a compilation unit or of a function. */
-struct code_range {
+struct die_range {
     u64 start, size;
     Dwarf_Die die;
 };
 
-typedef ARRAY(struct code_range) code_ranges;
+typedef ARRAY(struct die_range) code_ranges;
 
 /* Our own index, since clang and Go write no .debug_aranges. */
 struct dwarf_index {
@@ -30,11 +30,11 @@ static void add_ranges(code_ranges *ranges, Dwarf_Die *die)
     /* The linker moves what it discards to address 0 or 1. */
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
         if (start > 1 && end > start)
-            *array_push(ranges) = (struct code_range){start, end - start, *die};
+            *array_push(ranges) = (struct die_range){start, end - start, *die};
     }
 }
 
-static const struct code_range *find_range(const code_ranges *ranges, u64 address)
+static const struct die_range *find_range(const code_ranges *ranges, u64 address)
 {
     return range_find(ranges->items, ranges->count, sizeof(*ranges->items), address);
 }
@@ -143,7 +143,7 @@ static bool enter_scope(Dwarf_Die *scope, u64 address)
 /* Outermost first. */
 static size_t find_inlined_calls(const code_ranges *functions, u64 address, Dwarf_Die *calls)
 {
-    const struct code_range *function = find_range(functions, address);
+    const struct die_range *function = find_range(functions, address);
     size_t count = 0;
 
     if (!function)
@@ -204,7 +204,7 @@ size_t dwarf_lines_at(struct elf_file *file, u64 address,
                       struct source_line lines[MAX_INLINE_DEPTH])
 {
     struct dwarf_index *index = index_of(file);
-    const struct code_range *range = find_range(&index->unit_ranges, address);
+    const struct die_range *range = find_range(&index->unit_ranges, address);
 
     if (!range)
         return 0;
@@ -253,7 +253,7 @@ static void read_unit_rows(struct dwarf_index *index, Dwarf_Die *unit, struct so
             dwarf_lineaddr(dwarf_onesrcline(table, i), &end) || end <= start)
             continue;
 
-        const struct code_range *owner = find_range(&index->unit_ranges, start);
+        const struct die_range *owner = find_range(&index->unit_ranges, start);
         struct source_line line = line_of_row(row);
         if (owner && owner->die.addr == unit->addr)
             add_row(rows, start, end, &line);

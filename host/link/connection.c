@@ -76,7 +76,7 @@ static void queue_overflow(struct connection *connection)
     struct buffer *overflow = &connection->overflow;
 
     while (connection->overflow_taken < overflow->size &&
-           outbox_has_room(&connection->channel.outbox)) {
+           send_queue_has_room(&connection->channel.send_queue)) {
         const u8 *next = overflow->data + connection->overflow_taken;
         struct overflow_entry entry;
 
@@ -156,8 +156,9 @@ static bool gap_is_final(const struct connection *connection, const struct held_
 
     if (connection->line.ended)
         return true;
-    if (channel->peer.present && channel->peer.answers && behind->frame.run == channel->inbox.run)
-        return behind->frame.sequence < channel->inbox.taken;
+    if (channel->peer.present && channel->peer.answers &&
+        behind->frame.run == channel->receive_queue.run)
+        return behind->frame.sequence < channel->receive_queue.taken;
     return monotonic_ns() - behind->arrived_at > GAP_PATIENCE;
 }
 
@@ -183,7 +184,7 @@ void connection_stop_reading(struct connection *connection)
 
 bool connection_has_room(const struct connection *connection)
 {
-    return !connection->overflow.size && outbox_has_room(&connection->channel.outbox);
+    return !connection->overflow.size && send_queue_has_room(&connection->channel.send_queue);
 }
 
 void connection_send(struct connection *connection, u8 type, struct bytes payload)
@@ -221,11 +222,11 @@ struct connection_state connection_state(const struct connection *connection)
         .restarted = channel->peer.restarted,
         .busy = channel->peer.status.flags & STATUS_BUSY,
         .takes_jobs = channel->peer.status.flags & STATUS_TAKES_JOBS,
-        .has_more = channel->peer.present && channel->peer.status.end > channel->inbox.next,
+        .has_more = channel->peer.present && channel->peer.status.end > channel->receive_queue.next,
         .silence = monotonic_ns() - channel->peer.heard_at,
         .bytes_read = connection->bytes_read,
         .backlog = channel->peer.status.backlog,
-        .unsent = outbox_unconfirmed_size(&channel->outbox) + connection->overflow.size -
+        .unsent = send_queue_unconfirmed_size(&channel->send_queue) + connection->overflow.size -
                   connection->overflow_taken,
     };
 }

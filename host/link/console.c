@@ -34,7 +34,7 @@ static struct console over_line(const struct console_request *request, enum link
         .overhears = !request->sends_jobs,
     };
 
-    /* Statuses are all that a listener sends: not worth a probe. */
+    /* Statuses are all that a listener sends: not worth a line test. */
     if (!request->sends_jobs)
         options.encoding = ENCODING_TEXT;
     fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_NONBLOCK);
@@ -159,7 +159,7 @@ struct console console_open(const struct console_request *request)
         return over_line(request, request->encoding);
     }
     if (command) {
-        /* Such a command acts on control characters in its input, so even a probe may end it. */
+        /* Such a command acts on control characters, so even a line test may end it. */
         descriptor = command_open(command);
         return over_line(request,
                          request->encoding == ENCODING_AUTO ? ENCODING_TEXT : request->encoding);

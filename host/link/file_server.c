@@ -73,8 +73,8 @@ static void send_kind(const struct file_server *server, enum file_kind kind, con
 
 static void record(const struct file_server *server, enum served_how how, u64 size)
 {
-    recorder_annotate(server->recorder, &served_layout,
-                      &(struct served_message){how, size, bytes_of_text(server->path)});
+    recording_annotate(server->recording, &served_layout,
+                       &(struct served_message){how, size, bytes_of_text(server->path)});
 }
 
 static void refuse(const struct file_server *server)
@@ -185,10 +185,10 @@ bool file_server_step(struct file_server *server)
 }
 
 void file_server_open(struct file_server *server, const struct job *job,
-                      const struct frame_sink *sink, struct recorder *recorder)
+                      const struct frame_sink *sink, struct recording *recording)
 {
     *server = (struct file_server){
-        .recorder = recorder, .sender = {.job = job, .sink = sink}, .largest_file = UINT64_MAX};
+        .recording = recording, .sender = {.job = job, .sink = sink}, .largest_file = UINT64_MAX};
 }
 
 void file_server_close(struct file_server *server)

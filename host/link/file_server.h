@@ -12,7 +12,7 @@
 #include "host/pack/file_sender.h"
 
 struct file_server {
-    struct recorder *recorder; /* learns what was served and refused */
+    struct recording *recording; /* learns what was served and refused */
     struct file_sender sender;
     u64 largest_file; /* more would not fit in the machine */
 
@@ -23,7 +23,7 @@ struct file_server {
 };
 
 void file_server_open(struct file_server *server, const struct job *job,
-                      const struct frame_sink *sink, struct recorder *recorder);
+                      const struct frame_sink *sink, struct recording *recording);
 void file_server_close(struct file_server *server);
 
 /* Drops any request that is still open. */

@@ -15,7 +15,7 @@
 
 #define FILE_BUFFER_SIZE (256 * KIB)
 
-struct recorder {
+struct recording {
     const char *path;
     FILE *file;
     bool can_be_read_back; /* unlike /dev/null or a pipe */
@@ -42,38 +42,38 @@ static void refuse_if_in_use(const char *path)
     close(file);
 }
 
-static void create_file(struct recorder *recorder)
+static void create_file(struct recording *recording)
 {
-    if (recorder->can_be_read_back)
-        refuse_if_in_use(recorder->path);
-    keep_as_old(recorder->path);
-    recorder->file = output_open(recorder->path);
-    trace_file_mark_as_growing(fileno(recorder->file));
-    setvbuf(recorder->file, recorder->file_buffer, _IOFBF, sizeof(recorder->file_buffer));
-    fputs(TRACE_MAGIC, recorder->file);
-    recorder_flush(recorder);
+    if (recording->can_be_read_back)
+        refuse_if_in_use(recording->path);
+    keep_as_old(recording->path);
+    recording->file = output_open(recording->path);
+    trace_file_mark_as_growing(fileno(recording->file));
+    setvbuf(recording->file, recording->file_buffer, _IOFBF, sizeof(recording->file_buffer));
+    fputs(TRACE_MAGIC, recording->file);
+    recording_flush(recording);
 }
 
-static void append(struct recorder *recorder, const void *data, size_t size)
+static void append(struct recording *recording, const void *data, size_t size)
 {
-    if (recorder->path && !recorder->file)
-        create_file(recorder);
-    if (recorder->file && fwrite(data, size, 1, recorder->file) != 1)
-        fail_to_write(recorder->path);
-    recorder->size += size;
+    if (recording->path && !recording->file)
+        create_file(recording);
+    if (recording->file && fwrite(data, size, 1, recording->file) != 1)
+        fail_to_write(recording->path);
+    recording->size += size;
 }
 
-static void append_frame(struct recorder *recorder, const struct frame *frame)
+static void append_frame(struct recording *recording, const struct frame *frame)
 {
     u8 sealed[FRAME_MAX_SIZE];
 
-    append(recorder, sealed, frame_seal(frame, sealed));
+    append(recording, sealed, frame_seal(frame, sealed));
 }
 
-void recorder_flush(struct recorder *recorder)
+void recording_flush(struct recording *recording)
 {
-    if (recorder->file && fflush(recorder->file))
-        fail_to_write(recorder->path);
+    if (recording->file && fflush(recording->file))
+        fail_to_write(recording->path);
 }
 
 static void check_path(const char *path)
@@ -87,42 +87,42 @@ static void check_path(const char *path)
     free(folder);
 }
 
-struct recorder *recorder_open(const char *path)
+struct recording *recording_open(const char *path)
 {
-    struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+    struct recording *recording = xcalloc(1, sizeof(*recording));
     struct stat status;
 
-    recorder->path = path;
+    recording->path = path;
     if (path) {
         check_path(path);
-        recorder->can_be_read_back = stat(path, &status) || S_ISREG(status.st_mode);
-        if (recorder->can_be_read_back)
+        recording->can_be_read_back = stat(path, &status) || S_ISREG(status.st_mode);
+        if (recording->can_be_read_back)
             refuse_if_in_use(path);
         else
-            create_file(recorder);
+            create_file(recording);
     }
-    recorder->trace = trace_new();
-    recorder->returned.trace_path = recorder->can_be_read_back ? path : DEFAULT_TRACE_PATH;
-    recorder->returned.is_repeat = !recorder->can_be_read_back && has_returned_without_trace;
-    return recorder;
+    recording->trace = trace_new();
+    recording->returned.trace_path = recording->can_be_read_back ? path : DEFAULT_TRACE_PATH;
+    recording->returned.is_repeat = !recording->can_be_read_back && has_returned_without_trace;
+    return recording;
 }
 
-void recorder_annotate(struct recorder *recorder, const struct message_layout *layout,
-                       const void *message)
+void recording_annotate(struct recording *recording, const struct message_layout *layout,
+                        const void *message)
 {
     u8 payload[FRAME_MAX_PAYLOAD];
     struct frame frame = {
         .version = FORMAT_VERSION,
         .type = layout->type,
         .from_host = true,
-        .run = recorder->trace->run_id,
+        .run = recording->trace->run_id,
         .payload = {payload, message_encode(layout, message, payload, sizeof(payload))},
     };
     const struct served_message *served = layout->type == MSG_SERVED ? message : NULL;
 
-    append_frame(recorder, &frame);
+    append_frame(recording, &frame);
     if (!served || served->how == SERVED_REFUSED)
-        trace_feed(recorder->trace, &frame);
+        trace_feed(recording->trace, &frame);
 }
 
 /* A kernel that sent the host's own kinds of frame could forge symbols, or the list of files. */
@@ -131,33 +131,33 @@ static bool belongs_in_trace(u8 type)
     return type < MSG_JOB || (type >= MSG_FIRST_COUNTERS && type < MSG_OMITTED);
 }
 
-static bool describes_run(const struct recorder *recorder, u8 type)
+static bool describes_run(const struct recording *recording, u8 type)
 {
-    return type == MSG_SAMPLES ? recorder->trace->on_sample != NULL : type < MSG_JOB;
+    return type == MSG_SAMPLES ? recording->trace->on_sample != NULL : type < MSG_JOB;
 }
 
-static void act_on(struct recorder *recorder, const struct frame *frame)
+static void act_on(struct recording *recording, const struct frame *frame)
 {
     struct output_message output;
     struct file_message file;
     struct file_data_message file_data;
-    struct sniff_message sniff;
+    struct stack_dump_message dump;
 
     if (frame->type == MSG_SAMPLES)
         return;
     if (message_decode(&output_layout, frame, &output)) {
-        streams_write(&recorder->streams, &output);
+        streams_write(&recording->streams, &output);
     } else if (message_decode(&file_layout, frame, &file)) {
-        returned_files_begin(&recorder->returned, &file);
+        returned_files_begin(&recording->returned, &file);
     } else if (message_decode(&file_data_layout, frame, &file_data)) {
-        returned_files_add(&recorder->returned, &file_data);
-    } else if (message_decode(&sniff_layout, frame, &sniff)) {
-        streams_end_line(&recorder->streams);
-        summary_print_sniff(recorder->trace, &sniff);
+        returned_files_add(&recording->returned, &file_data);
+    } else if (message_decode(&stack_dump_layout, frame, &dump)) {
+        streams_end_line(&recording->streams);
+        summary_print_stack_dump(recording->trace, &dump);
     }
 }
 
-void recorder_take(struct recorder *recorder, const struct frame *frame)
+void recording_take(struct recording *recording, const struct frame *frame)
 {
     const struct frame omitted = {.version = frame->version,
                                   .type = MSG_OMITTED,
@@ -166,31 +166,31 @@ void recorder_take(struct recorder *recorder, const struct frame *frame)
 
     if (frame->from_host)
         return;
-    if (frame->sequence != recorder->next_sequence)
-        returned_files_interrupt(&recorder->returned);
-    recorder->next_sequence = frame->sequence + 1;
-    append_frame(recorder, belongs_in_trace(frame->type) ? frame : &omitted);
-    if (trace_feed(recorder->trace, describes_run(recorder, frame->type) ? frame : &omitted))
-        act_on(recorder, frame);
+    if (frame->sequence != recording->next_sequence)
+        returned_files_interrupt(&recording->returned);
+    recording->next_sequence = frame->sequence + 1;
+    append_frame(recording, belongs_in_trace(frame->type) ? frame : &omitted);
+    if (trace_feed(recording->trace, describes_run(recording, frame->type) ? frame : &omitted))
+        act_on(recording, frame);
 }
 
-struct trace *recorder_trace(struct recorder *recorder)
+struct trace *recording_trace(struct recording *recording)
 {
-    return recorder->trace;
+    return recording->trace;
 }
 
-struct streams *recorder_streams(struct recorder *recorder)
+struct streams *recording_streams(struct recording *recording)
 {
-    return &recorder->streams;
+    return &recording->streams;
 }
 
-u64 recorder_size(const struct recorder *recorder)
+u64 recording_size(const struct recording *recording)
 {
-    return recorder->size;
+    return recording->size;
 }
 
 static bool embed_and_summarise(const char *path, const struct file_source *source,
-                                enum recorder_summary summary)
+                                enum recording_summary summary)
 {
     log_progress("adding symbols");
     struct trace *trace = trace_open(path);
@@ -202,24 +202,24 @@ static bool embed_and_summarise(const char *path, const struct file_source *sour
     return embedded;
 }
 
-bool recorder_finish(struct recorder *recorder, const struct file_source *source,
-                     enum recorder_summary summary)
+bool recording_finish(struct recording *recording, const struct file_source *source,
+                      enum recording_summary summary)
 {
     bool stored = true;
 
-    streams_end_line(&recorder->streams);
-    recorder_flush(recorder);
-    if (recorder->file && recorder->can_be_read_back)
-        returned_files_set_aside(&recorder->returned);
-    if (recorder->can_be_read_back && recorder->trace->has_run)
-        stored = embed_and_summarise(recorder->path, source, summary);
-    else if (recorder->trace->has_run || recorder->trace->has_exit || recorder->trace->has_panic)
-        summary_print_problems(recorder->trace);
-    if (recorder->file)
-        output_close(recorder->file, recorder->path);
-    has_returned_without_trace |= !recorder->can_be_read_back && recorder->returned.folder;
-    stored &= returned_files_finish(&recorder->returned);
-    trace_close(recorder->trace);
-    free(recorder);
+    streams_end_line(&recording->streams);
+    recording_flush(recording);
+    if (recording->file && recording->can_be_read_back)
+        returned_files_set_aside(&recording->returned);
+    if (recording->can_be_read_back && recording->trace->has_run)
+        stored = embed_and_summarise(recording->path, source, summary);
+    else if (recording->trace->has_run || recording->trace->has_exit || recording->trace->has_panic)
+        summary_print_problems(recording->trace);
+    if (recording->file)
+        output_close(recording->file, recording->path);
+    has_returned_without_trace |= !recording->can_be_read_back && recording->returned.folder;
+    stored &= returned_files_finish(&recording->returned);
+    trace_close(recording->trace);
+    free(recording);
     return stored;
 }

@@ -55,7 +55,7 @@ static void report_closed_output(struct session *session)
 {
     for (int descriptor = STDOUT_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
         if (session->told_output_closed[descriptor] ||
-            !recorder_streams(session->plan->recorder)->is_closed[descriptor])
+            !recording_streams(session->plan->recording)->is_closed[descriptor])
             continue;
         send_control(session, CONTROL_CLOSE_OUTPUT, (u64)descriptor);
         session->told_output_closed[descriptor] = true;
@@ -69,7 +69,7 @@ static void note_start_of_run(struct session *session)
     session->run_began = monotonic_ns();
     session->files.largest_file = session->trace->run.memory_size;
     if (timeout)
-        recorder_streams(session->plan->recorder)->deadline = session->run_began + timeout;
+        recording_streams(session->plan->recording)->deadline = session->run_began + timeout;
 }
 
 static void take_frame(struct session *session, const struct frame *frame)
@@ -78,7 +78,7 @@ static void take_frame(struct session *session, const struct frame *frame)
     struct file_request_message file_request;
     struct input_request_message input_request;
 
-    recorder_take(plan->recorder, frame);
+    recording_take(plan->recording, frame);
     if (!session->run_began && session->trace->has_run)
         note_start_of_run(session);
     if (frame->type == MSG_OUTPUT)
@@ -107,7 +107,7 @@ static bool take_frames(struct session *session)
          count++)
         take_frame(session, &frame);
     if (count) {
-        recorder_flush(session->plan->recorder);
+        recording_flush(session->plan->recording);
         session->last_sign_of_life = monotonic_ns();
     }
     return count;
@@ -153,10 +153,11 @@ static void wait_for_work(struct session *session, bool is_busy)
 
 static void show_progress(const struct session *session, u64 now)
 {
-    struct recorder *recorder = session->plan->recorder;
+    struct recording *recording = session->plan->recording;
     u64 backlog = connection_state(session->link->connection).backlog;
 
-    if (now - session->began < PROGRESS_AFTER_NS || !streams_leave_room(recorder_streams(recorder)))
+    if (now - session->began < PROGRESS_AFTER_NS ||
+        !streams_leave_room(recording_streams(recording)))
         return;
     if (session->input_wanted && isatty(STDIN_FILENO))
         log_erase_progress();
@@ -167,7 +168,7 @@ static void show_progress(const struct session *session, u64 now)
     else
         log_progress("running for %.1f s, %s of trace; Ctrl-C stops",
                      (double)(now - session->run_began) / NS_PER_SECOND,
-                     format_size(recorder_size(recorder)).text);
+                     format_size(recording_size(recording)).text);
 }
 
 static void tick(struct session *session, u64 now)
@@ -185,8 +186,8 @@ static void pass_on_requests(struct session *session, u64 now)
 {
     u64 timeout = session->plan->job->settings.timeout;
 
-    if (take_sniff_signal())
-        send_control(session, CONTROL_SNIFF, 0);
+    if (take_stack_dump_signal())
+        send_control(session, CONTROL_STACK_DUMP, 0);
     if (stop_signal() && !session->passed_on_stop) {
         send_control(session, CONTROL_STOP, (u64)stop_signal());
         session->passed_on_stop = true;
@@ -272,7 +273,7 @@ static void record_packed_files(const struct session_plan *plan)
         struct served_message message = {SERVED_PACKED, file->size, bytes_of_text(file->path)};
 
         if (file->with_content)
-            recorder_annotate(plan->recorder, &served_layout, &message);
+            recording_annotate(plan->recording, &served_layout, &message);
     }
 }
 
@@ -281,14 +282,14 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
     struct session session = {
         .plan = plan,
         .link = link,
-        .trace = recorder_trace(plan->recorder),
+        .trace = recording_trace(plan->recording),
         .sink = link->sink ? *link->sink : sink_into_connection(link->connection),
         .began = monotonic_ns(),
     };
 
-    file_server_open(&session.files, plan->job, &session.sink, plan->recorder);
+    file_server_open(&session.files, plan->job, &session.sink, plan->recording);
     record_packed_files(plan);
-    recorder_flush(plan->recorder);
+    recording_flush(plan->recording);
     enum session_end end = converse(&session);
 
     file_server_close(&session.files);
@@ -300,7 +301,7 @@ int session_exit_status(const struct session_plan *plan, enum session_end end)
 {
     switch (end) {
     case SESSION_ENDED:
-        return exit_status_of_trace(recorder_trace(plan->recorder));
+        return exit_status_of_trace(recording_trace(plan->recording));
     case SESSION_STOPPED:
         return EXIT_SIGNAL_BASE + stop_signal();
     case SESSION_TIMED_OUT:

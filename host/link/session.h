@@ -10,7 +10,7 @@
 
 struct session_plan {
     const struct job *job;
-    struct recorder *recorder;
+    struct recording *recording;
 
     /* Optional. on_tick() comes about ten times a second, and replaces the progress line. */
     frame_visitor *on_frame;

@@ -28,9 +28,9 @@ static enum pmu_kind pmu_of(const struct cpuid_table *cpuid)
     return cpuid_get(cpuid, LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE ? PMU_EMULATED : PMU_HARDWARE;
 }
 
-void board_describe(struct recorder *recorder, const char *name, const struct console *console)
+void board_describe(struct recording *recording, const char *name, const struct console *console)
 {
-    const struct trace_cpu *cpu = recorder_trace(recorder)->cpus[0];
+    const struct trace_cpu *cpu = recording_trace(recording)->cpus[0];
     struct machine_message message = {
         .pmu = cpu ? pmu_of(&cpu->cpuid) : PMU_NONE,
         /* A command line may hold a BMC's password. */
@@ -38,7 +38,7 @@ void board_describe(struct recorder *recorder, const char *name, const struct co
         .transport = bytes_of_text(console->transport),
     };
 
-    recorder_annotate(recorder, &machine_layout, &message);
+    recording_annotate(recording, &machine_layout, &message);
 }
 
 const char *board_silence_hint(const struct connection_state *line)

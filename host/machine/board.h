@@ -7,7 +7,7 @@
 /*
  * Notes in the trace where the run came from. Call it last: the CPU tells what kind of PMU it had.
  */
-void board_describe(struct recorder *recorder, const char *name, const struct console *console);
+void board_describe(struct recording *recording, const char *name, const struct console *console);
 
 /* Why nothing, or nothing of use, has come: a phrase with the next step. */
 const char *board_silence_hint(const struct connection_state *line);

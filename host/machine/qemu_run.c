@@ -100,7 +100,7 @@ static struct machine_message description_of(const struct machine *machine)
 
 struct watched_qemu {
     struct qemu qemu;
-    struct recorder *recorder;
+    struct recording *recording;
     char line[1024]; /* of the virtual PMU's report, as far as it has come */
     size_t line_size;
 };
@@ -116,7 +116,7 @@ static void record_violations(struct watched_qemu *watched)
             if (text[i] == '\n') {
                 struct violation_message message = {{(u8 *)watched->line, watched->line_size}};
 
-                recorder_annotate(watched->recorder, &violation_layout, &message);
+                recording_annotate(watched->recording, &violation_layout, &message);
                 watched->line_size = 0;
             } else if (watched->line_size < sizeof(watched->line)) {
                 watched->line[watched->line_size++] = text[i];
@@ -160,11 +160,11 @@ static void end_qemu(struct qemu_process *process, enum session_end end)
 
 int qemu_run(const struct machine *machine, const struct session_plan *plan)
 {
-    struct watched_qemu watched = {.recorder = plan->recorder};
+    struct watched_qemu watched = {.recording = plan->recording};
     struct machine_message description = description_of(machine);
 
     start(&watched.qemu, machine, plan->job);
-    recorder_annotate(plan->recorder, &machine_layout, &description);
+    recording_annotate(plan->recording, &machine_layout, &description);
 
     const struct session_link link = {connect_to(&watched.qemu, machine->transport), watch_qemu,
                                       &watched, NULL};

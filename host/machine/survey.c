@@ -33,13 +33,13 @@ struct survey survey_machine(const struct machine *machine, const struct job_mes
                                                          .cpu_list = settings->cpu_list,
                                                          .timeout = settings->timeout});
     const struct session_plan plan = {
-        .job = job, .recorder = recorder_open(NULL), .on_frame = note_health, .context = health};
+        .job = job, .recording = recording_open(NULL), .on_frame = note_health, .context = health};
 
     bake_message(&job->messages, &counter_setup_layout, &(struct counter_setup_message){0});
     int status = machine_run(machine, &plan);
-    struct survey survey = survey_of(recorder_trace(plan.recorder), health);
+    struct survey survey = survey_of(recording_trace(plan.recording), health);
 
-    recorder_finish(plan.recorder, NULL, SUMMARY_PROBLEMS);
+    recording_finish(plan.recording, NULL, SUMMARY_PROBLEMS);
     job_free(job);
     if (status)
         exit(status);

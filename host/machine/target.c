@@ -187,7 +187,7 @@ int target_run(const struct session_plan *plan)
         log_note(connection_state(connection).restarted
                      ? "the board restarted before the run ended"
                      : "the console closed before the run ended; `baretrace pull` gets the rest");
-    board_describe(plan->recorder, board.name, &board.console);
+    board_describe(plan->recording, board.name, &board.console);
     file_shrinker_free(&board.shrinker);
     return session_exit_status(plan, end);
 }

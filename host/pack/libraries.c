@@ -15,10 +15,10 @@
 #define MUSL_FOLDERS      "/lib:/usr/local/lib:/usr/lib"
 #define MUSL_FOLDERS_PATH "/etc/ld-musl-x86_64.path"
 
-struct object {
+struct library {
     struct elf_needs needs;
     char *origin;
-    const struct object *parent; /* the first that asked for it */
+    const struct library *parent; /* the first that asked for it */
 };
 
 struct search {
@@ -27,7 +27,7 @@ struct search {
     bool is_musl;
     struct bytes cache;
     char *default_folders;
-    ARRAY(struct object *) objects; /* in the order of loading */
+    ARRAY(struct library *) libraries; /* in the order of loading */
     struct map loaded_names;
 };
 
@@ -40,7 +40,7 @@ static bool note_name(struct search *search, const char *name)
 }
 
 /* Like the loader, passes over a file for another machine, and stops at a broken one. */
-static bool try_file(struct search *search, const char *path, const struct object *parent)
+static bool try_file(struct search *search, const char *path, const struct library *parent)
 {
     struct bytes content;
     struct elf_needs needs;
@@ -60,14 +60,14 @@ static bool try_file(struct search *search, const char *path, const struct objec
                   verdict == ELF_TRUNCATED ? "truncated" : "not a sound ELF library");
 
     char *real_path = job_pack_file(search->job, path);
-    struct object *object = xcalloc(1, sizeof(*object));
+    struct library *library = xcalloc(1, sizeof(*library));
 
     if (!real_path)
         fail_with(EXIT_CANNOT_RUN, "%s cannot be packed; copy it to an ordinary folder", path);
     /* The program's $ORIGIN comes from /proc/self/exe, and a library's from the name it was found
      * by. */
-    *object = (struct object){needs, path_folder(parent ? path : real_path), parent};
-    *array_push(&search->objects) = object;
+    *library = (struct library){needs, path_folder(parent ? path : real_path), parent};
+    *array_push(&search->libraries) = library;
     *array_push(&search->job->code_files) = real_path;
     if (needs.soname)
         note_name(search, needs.soname);
@@ -96,8 +96,8 @@ static char *with_variable(const char *text, const char *name, const char *value
 }
 
 /* `owner` is the object whose folder $ORIGIN stands for. */
-static bool try_pattern(struct search *search, const char *pattern, const struct object *owner,
-                        const struct object *parent)
+static bool try_pattern(struct search *search, const char *pattern, const struct library *owner,
+                        const struct library *parent)
 {
     /* $LIB is fixed when glibc is built: these are the values of Debian, Fedora and Arch. */
     static const char *const lib_values[] = {"lib/x86_64-linux-gnu", "lib64", "lib"};
@@ -118,8 +118,8 @@ static bool try_pattern(struct search *search, const char *pattern, const struct
 }
 
 /* An empty entry in the list is the working directory. */
-static bool try_folders(struct search *search, const char *folders, const struct object *owner,
-                        const char *name, const struct object *parent)
+static bool try_folders(struct search *search, const char *folders, const struct library *owner,
+                        const char *name, const struct library *parent)
 {
     bool found = false;
 
@@ -134,17 +134,17 @@ static bool try_folders(struct search *search, const char *folders, const struct
     return found;
 }
 
-static bool try_library_path(struct search *search, const char *name, const struct object *parent)
+static bool try_library_path(struct search *search, const char *name, const struct library *parent)
 {
     return try_folders(search, job_variable(search->job, "LD_LIBRARY_PATH"),
-                       search->objects.items[0], name, parent);
+                       search->libraries.items[0], name, parent);
 }
 
 /* RPATH is handed down to the libraries of libraries. Only musl does the same with RUNPATH. */
 static bool try_inherited_folders(struct search *search, const char *name,
-                                  const struct object *parent)
+                                  const struct library *parent)
 {
-    for (const struct object *owner = parent; owner; owner = owner->parent) {
+    for (const struct library *owner = parent; owner; owner = owner->parent) {
         const char *folders = !owner->needs.runpath ? owner->needs.rpath
                               : search->is_musl     ? owner->needs.runpath
                                                     : NULL;
@@ -155,7 +155,7 @@ static bool try_inherited_folders(struct search *search, const char *name,
     return false;
 }
 
-static bool find_as_glibc(struct search *search, const char *name, const struct object *parent)
+static bool find_as_glibc(struct search *search, const char *name, const struct library *parent)
 {
     if ((!parent->needs.runpath && try_inherited_folders(search, name, parent)) ||
         try_library_path(search, name, parent) ||
@@ -181,14 +181,14 @@ static bool is_part_of_musl(const char *name)
     return false;
 }
 
-static bool find_as_musl(struct search *search, const char *name, const struct object *parent)
+static bool find_as_musl(struct search *search, const char *name, const struct library *parent)
 {
     return is_part_of_musl(name) || try_library_path(search, name, parent) ||
            try_inherited_folders(search, name, parent) ||
            try_folders(search, search->default_folders, parent, name, parent);
 }
 
-static bool find_among_packed(struct search *search, const char *name, const struct object *parent)
+static bool find_among_packed(struct search *search, const char *name, const struct library *parent)
 {
     struct job *job = search->job;
 
@@ -209,7 +209,7 @@ static bool find_among_packed(struct search *search, const char *name, const str
     return false;
 }
 
-static bool find_library(struct search *search, const char *name, const struct object *parent)
+static bool find_library(struct search *search, const char *name, const struct library *parent)
 {
     if (!note_name(search, name))
         return true;
@@ -220,7 +220,7 @@ static bool find_library(struct search *search, const char *name, const struct o
 }
 
 /* The loader itself reports a preload that is missing, and goes on. */
-static void find_preloads(struct search *search, const struct object *program)
+static void find_preloads(struct search *search, const struct library *program)
 {
     const char *preloads = job_variable(search->job, "LD_PRELOAD");
     char *list = xstrdup(preloads ? preloads : ""), *rest;
@@ -246,7 +246,7 @@ static void read_configuration(struct search *search)
     }
 }
 
-static void find_all(struct search *search, const struct object *program)
+static void find_all(struct search *search, const struct library *program)
 {
     const char *interpreter = program->needs.interpreter;
 
@@ -256,13 +256,13 @@ static void find_all(struct search *search, const struct object *program)
     search->is_musl = strstr(path_last_part(interpreter), "musl");
     read_configuration(search);
     find_preloads(search, program);
-    for (size_t i = 0; i < search->objects.count; i++) {
-        const struct object *object = search->objects.items[i];
+    for (size_t i = 0; i < search->libraries.count; i++) {
+        const struct library *library = search->libraries.items[i];
 
-        for (size_t n = 0; n < object->needs.libraries.count; n++) {
-            const char *name = object->needs.libraries.items[n];
+        for (size_t n = 0; n < library->needs.libraries.count; n++) {
+            const char *name = library->needs.libraries.items[n];
 
-            if (!find_library(search, name, object))
+            if (!find_library(search, name, library))
                 fail_with(EXIT_NOT_FOUND,
                           "%s needs %s, which is not in the library path; add it with --file PATH",
                           search->program_name, name);
@@ -276,15 +276,15 @@ void job_pack_code(struct job *job, const char *name, const char *path)
 
     if (!try_file(&search, path, NULL))
         fail_with(EXIT_CANNOT_RUN, "%s changed while it was being read; try again", name);
-    if (search.objects.items[0]->needs.interpreter)
-        find_all(&search, search.objects.items[0]);
+    if (search.libraries.items[0]->needs.interpreter)
+        find_all(&search, search.libraries.items[0]);
 
-    for (size_t i = 0; i < search.objects.count; i++) {
-        elf_needs_release(&search.objects.items[i]->needs);
-        free(search.objects.items[i]->origin);
-        free(search.objects.items[i]);
+    for (size_t i = 0; i < search.libraries.count; i++) {
+        elf_needs_release(&search.libraries.items[i]->needs);
+        free(search.libraries.items[i]->origin);
+        free(search.libraries.items[i]);
     }
-    free(search.objects.items);
+    free(search.libraries.items);
     free(search.loaded_names.entries);
     free(search.default_folders);
     unmap_file(search.cache);

@@ -155,9 +155,9 @@ void info_print(const struct screen *screen, struct trace *trace)
         print_fact(screen, &overview.facts.items[i]);
     free(overview.facts.items);
 
-    for (size_t i = 0; i < trace->sniffs.count; i++) {
+    for (size_t i = 0; i < trace->stack_dumps.count; i++) {
         fputs("\nSniff ", screen->out);
-        print_sniff(screen->out, trace, &trace->sniffs.items[i]);
+        print_stack_dump(screen->out, trace, &trace->stack_dumps.items[i]);
     }
     if (trace->has_exit && trace->exit.cause == CAUSE_SIGNALLED) {
         fprintf(screen->out, "\nThe program %s\n", phrase_for_exit(trace));

@@ -134,20 +134,20 @@ static void put_threads(struct json *json, const struct trace *trace)
     json_end_array(json);
 }
 
-static void put_sniffs(struct json *json, struct trace *trace)
+static void put_stack_dumps(struct json *json, struct trace *trace)
 {
     static const char *const states[] = {"running", "runnable", "blocked", "idle", "silent"};
 
     json_begin_array(json, "sniffs");
-    for (size_t i = 0; i < trace->sniffs.count; i++) {
-        const struct sniff_message *sniff = &trace->sniffs.items[i];
+    for (size_t i = 0; i < trace->stack_dumps.count; i++) {
+        const struct stack_dump_message *dump = &trace->stack_dumps.items[i];
 
         json_begin_object(json, NULL);
-        json_number(json, "time_ns", trace_ns(trace, sniff->time));
-        json_text(json, "state", sniff->state < ARRAY_SIZE(states) ? states[sniff->state] : NULL);
-        json_number(json, "cpu", sniff->cpu);
-        json_number(json, "thread", sniff->thread);
-        put_stack(json, trace, sniff->stack, sniff->time);
+        json_number(json, "time_ns", trace_ns(trace, dump->time));
+        json_text(json, "state", dump->state < ARRAY_SIZE(states) ? states[dump->state] : NULL);
+        json_number(json, "cpu", dump->cpu);
+        json_number(json, "thread", dump->thread);
+        put_stack(json, trace, dump->stack, dump->time);
         json_end_object(json);
     }
     json_end_array(json);
@@ -201,7 +201,7 @@ void info_print_json(FILE *out, struct trace *trace)
     for (const struct info_part *const *part = info_parts; *part; part++)
         (*part)->add_keys(trace, &json);
     put_threads(&json, trace);
-    put_sniffs(&json, trace);
+    put_stack_dumps(&json, trace);
     put_files(&json, "files_packed", trace, SERVED_PACKED);
     put_files(&json, "files_fetched", trace, SERVED_FETCHED);
     put_files(&json, "files_refused", trace, SERVED_REFUSED);

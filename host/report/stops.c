@@ -59,22 +59,22 @@ static void print_stack_of_bytes(FILE *out, struct trace *trace, struct bytes ad
         print_stack(out, &stack);
 }
 
-void print_sniff(FILE *out, struct trace *trace, const struct sniff_message *sniff)
+void print_stack_dump(FILE *out, struct trace *trace, const struct stack_dump_message *dump)
 {
-    fprintf(out, "at %.3f s, ", (double)trace_ns(trace, sniff->time) / NS_PER_SECOND);
-    if (sniff->state == SNIFF_IDLE_CPU || sniff->state == SNIFF_SILENT_CPU) {
-        fprintf(out, "CPU %" PRIu64 " %s\n", sniff->cpu,
-                sniff->state == SNIFF_IDLE_CPU ? "is idle" : "does not answer an NMI");
+    fprintf(out, "at %.3f s, ", (double)trace_ns(trace, dump->time) / NS_PER_SECOND);
+    if (dump->state == DUMP_IDLE_CPU || dump->state == DUMP_SILENT_CPU) {
+        fprintf(out, "CPU %" PRIu64 " %s\n", dump->cpu,
+                dump->state == DUMP_IDLE_CPU ? "is idle" : "does not answer an NMI");
     } else {
-        fprintf(out, "thread %" PRIu64 " (%s) is ", sniff->thread,
-                trace_thread_name(trace, sniff->thread, sniff->time));
-        if (sniff->state == SNIFF_BLOCKED)
+        fprintf(out, "thread %" PRIu64 " (%s) is ", dump->thread,
+                trace_thread_name(trace, dump->thread, dump->time));
+        if (dump->state == DUMP_BLOCKED)
             fputs("blocked\n", out);
         else
             fprintf(out, "%s CPU %" PRIu64 "\n",
-                    sniff->state == SNIFF_RUNNING ? "running on" : "waiting for", sniff->cpu);
+                    dump->state == DUMP_RUNNING ? "running on" : "waiting for", dump->cpu);
     }
-    print_stack_of_bytes(out, trace, sniff->stack, sniff->time, sniff->stack_end);
+    print_stack_of_bytes(out, trace, dump->stack, dump->time, dump->stack_end);
 }
 
 void print_crash(FILE *out, struct trace *trace)

@@ -1,4 +1,4 @@
-/* The moments at which a run was stopped and looked at: a sniff, a crash, a panic. */
+/* The moments at which a run was stopped and looked at: a stack dump, a crash, a panic. */
 #pragma once
 
 #include <stdio.h>
@@ -8,7 +8,7 @@
 /* One frame a line, with inlined ones; long runs of one frame, and very deep stacks, are folded. */
 void print_stack(FILE *out, const struct stack *stack);
 
-void print_sniff(FILE *out, struct trace *trace, const struct sniff_message *sniff);
+void print_stack_dump(FILE *out, struct trace *trace, const struct stack_dump_message *dump);
 
 /* The thread, the address and the stack; nothing unless a signal killed the program. */
 void print_crash(FILE *out, struct trace *trace);

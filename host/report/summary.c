@@ -99,10 +99,10 @@ void summary_print(struct trace *trace)
     summary_print_problems(trace);
 }
 
-void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff)
+void summary_print_stack_dump(struct trace *trace, const struct stack_dump_message *dump)
 {
     fputs("baretrace: ", stderr);
-    print_sniff(stderr, trace, sniff);
+    print_stack_dump(stderr, trace, dump);
 }
 
 static int exit_status_of(const struct exit_message *exit)

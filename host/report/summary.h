@@ -16,7 +16,7 @@ void summary_print_problems(struct trace *trace);
 void summary_warn_of_gaps(struct trace *trace);
 
 /* Where one thread or CPU is. A live trace must have been fed the frames before this one. */
-void summary_print_sniff(struct trace *trace, const struct sniff_message *sniff);
+void summary_print_stack_dump(struct trace *trace, const struct stack_dump_message *dump);
 
 /* The status that the command leaves with: EXIT_FAILED after a panic, or where no exit arrived. */
 int exit_status_of_trace(const struct trace *trace);

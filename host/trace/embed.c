@@ -37,9 +37,9 @@ static void name_every_stack(struct trace *trace)
     struct stack_storage storage;
 
     trace_each_sample(trace, ignore_sample, NULL);
-    for (size_t i = 0; i < trace->sniffs.count; i++)
-        trace_stack_of_bytes(trace, trace->sniffs.items[i].stack, trace->sniffs.items[i].time, 0,
-                             &storage);
+    for (size_t i = 0; i < trace->stack_dumps.count; i++)
+        trace_stack_of_bytes(trace, trace->stack_dumps.items[i].stack,
+                             trace->stack_dumps.items[i].time, 0, &storage);
     trace_stack_of_bytes(trace, trace->exit.stack, trace->exit.time, 0, &storage);
     trace_stack_of_bytes(trace, trace->panic.stack, trace->last_time, 0, &storage);
 }

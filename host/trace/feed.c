@@ -224,15 +224,15 @@ static bool take_note(struct trace *trace, const struct frame *frame)
     return true;
 }
 
-static bool take_sniff(struct trace *trace, const struct frame *frame)
+static bool take_stack_dump(struct trace *trace, const struct frame *frame)
 {
-    struct sniff_message sniff;
+    struct stack_dump_message dump;
 
-    if (!message_decode(&sniff_layout, frame, &sniff))
+    if (!message_decode(&stack_dump_layout, frame, &dump))
         return false;
-    keep(trace, &sniff.stack);
-    *array_push(&trace->sniffs) = sniff;
-    saw_time(trace, sniff.time);
+    keep(trace, &dump.stack);
+    *array_push(&trace->stack_dumps) = dump;
+    saw_time(trace, dump.time);
     return true;
 }
 
@@ -328,10 +328,18 @@ static bool take_seal(struct trace *trace, const struct frame *frame)
 }
 
 static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
-    [MSG_RUN] = take_run,           [MSG_CPU] = take_cpu,         [MSG_EVENT] = take_event,
-    [MSG_THREAD] = take_thread,     [MSG_MAPPING] = take_mapping, [MSG_SAMPLES] = take_samples,
-    [MSG_TOTALS] = take_totals,     [MSG_NOTE] = take_note,       [MSG_SNIFF] = take_sniff,
-    [MSG_EXIT] = take_exit,         [MSG_PANIC] = take_panic,     [MSG_END] = take_end,
+    [MSG_RUN] = take_run,
+    [MSG_CPU] = take_cpu,
+    [MSG_EVENT] = take_event,
+    [MSG_THREAD] = take_thread,
+    [MSG_MAPPING] = take_mapping,
+    [MSG_SAMPLES] = take_samples,
+    [MSG_TOTALS] = take_totals,
+    [MSG_NOTE] = take_note,
+    [MSG_STACK_DUMP] = take_stack_dump,
+    [MSG_EXIT] = take_exit,
+    [MSG_PANIC] = take_panic,
+    [MSG_END] = take_end,
     [MSG_PT_SETUP] = take_pt_setup,
 };
 

@@ -9,7 +9,7 @@
 
 #define POLL_US 50000
 
-/* A recorder marks its file before it writes the first byte. */
+/* A recording marks its file before it writes the first byte. */
 static bool is_yet_to_come(const char *path)
 {
     struct stat status;

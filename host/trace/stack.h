@@ -38,7 +38,7 @@ struct stack trace_stack(struct trace *trace, const struct sample *sample,
                          struct stack_storage *storage);
 
 /*
- * The same for the stack in a sniff, an exit or a panic, whose ring 0 frames are told by their
+ * The same for the stack in a stack dump, an exit or a panic, whose ring 0 frames are told by their
  * addresses. A leaf outside executable memory is kept, since a crash is often just that.
  */
 struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u64 time, u64 end,

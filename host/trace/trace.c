@@ -76,7 +76,7 @@ void trace_close(struct trace *trace)
     free(trace->notes.items);
     free(trace->served.items);
     free(trace->violations.items);
-    free(trace->sniffs.items);
+    free(trace->stack_dumps.items);
     free(trace->sequence.gaps.items);
     free(trace->decoder);
     free(trace->place_cache);

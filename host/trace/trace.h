@@ -82,7 +82,7 @@ struct trace {
     ARRAY(struct trace_note) notes;
     ARRAY(struct trace_served) served;
     ARRAY(const char *) violations;
-    ARRAY(struct sniff_message) sniffs;
+    ARRAY(struct stack_dump_message) stack_dumps;
     struct mappings mappings;
     struct objects *objects;
 

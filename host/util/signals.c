@@ -9,7 +9,7 @@
 /* timeout(1) signals both its child and the whole group: that is one request. */
 #define SAME_REQUEST_NS (200 * NS_PER_MS)
 
-static volatile sig_atomic_t first_stop, urgent, sniff_wanted;
+static volatile sig_atomic_t first_stop, urgent, stack_dump_wanted;
 
 static void on_stop(int number)
 {
@@ -23,9 +23,9 @@ static void on_stop(int number)
     }
 }
 
-static void on_sniff(int number)
+static void on_stack_dump(int number)
 {
-    sniff_wanted = number;
+    stack_dump_wanted = number;
 }
 
 static void handle(int number, void (*handler)(int))
@@ -45,7 +45,7 @@ void signals_catch(void)
     sigaction(SIGHUP, NULL, &hangup);
     if (hangup.sa_handler != SIG_IGN) /* as under nohup */
         handle(SIGHUP, on_stop);
-    handle(SIGUSR1, on_sniff);
+    handle(SIGUSR1, on_stack_dump);
     handle(SIGPIPE, SIG_IGN);
 }
 
@@ -67,10 +67,10 @@ void exit_if_stopped(void)
     exit(EXIT_SIGNAL_BASE + first_stop);
 }
 
-bool take_sniff_signal(void)
+bool take_stack_dump_signal(void)
 {
-    if (!sniff_wanted)
+    if (!stack_dump_wanted)
         return false;
-    sniff_wanted = 0;
+    stack_dump_wanted = 0;
     return true;
 }

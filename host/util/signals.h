@@ -8,7 +8,7 @@
 
 #define SIGNAL_CHECK_MS 100
 
-/* SIGINT, SIGTERM and SIGHUP ask for a stop, SIGUSR1 for a sniff, and SIGPIPE is ignored. */
+/* SIGINT, SIGTERM and SIGHUP ask for a stop, SIGUSR1 for a stack dump, and SIGPIPE is ignored. */
 void signals_catch(void);
 
 /* The first signal that asked for a stop, or 0. */
@@ -21,4 +21,4 @@ bool stop_is_urgent(void);
 void exit_if_stopped(void);
 
 /* Whether SIGUSR1 has come since the last call. */
-bool take_sniff_signal(void);
+bool take_stack_dump_signal(void);

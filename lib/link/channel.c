@@ -15,7 +15,7 @@ void channel_open(struct channel *channel, const struct channel_config *config, 
     channel->serial = 1;
     channel->owes_status = config->speaks_first;
     channel->status_at = channel->input_at = channel->peer.heard_at = now;
-    outbox_start(&channel->outbox, config->queue, config->queue_size);
+    send_queue_start(&channel->send_queue, config->queue, config->queue_size);
 }
 
 void channel_begin_run(struct channel *channel, bool two_way)
@@ -24,7 +24,7 @@ void channel_begin_run(struct channel *channel, bool two_way)
     channel->two_way = two_way;
     channel->busy = true;
     channel->owes_status |= channel->peer.present;
-    outbox_start(&channel->outbox, channel->config.queue, channel->config.queue_size);
+    send_queue_start(&channel->send_queue, channel->config.queue, channel->config.queue_size);
 }
 
 void channel_send(struct channel *channel, u8 type, struct bytes payload)
@@ -36,14 +36,14 @@ void channel_send(struct channel *channel, u8 type, struct bytes payload)
         .payload = payload,
     };
 
-    outbox_add(&channel->outbox, frame);
+    send_queue_add(&channel->send_queue, frame);
     if (type == MSG_END || type == MSG_PANIC)
         channel->busy = false;
 }
 
 bool channel_receive(struct channel *channel, struct frame *frame)
 {
-    if (!inbox_take(&channel->inbox, frame))
+    if (!receive_queue_take(&channel->receive_queue, frame))
         return false;
     frame->from_host = !channel->config.is_host;
     channel->peer.has_sent = true;
@@ -53,7 +53,7 @@ bool channel_receive(struct channel *channel, struct frame *frame)
 
 bool channel_is_flushed(const struct channel *channel)
 {
-    return channel->outbox.confirmed == channel->outbox.end && !channel->output.size;
+    return channel->send_queue.confirmed == channel->send_queue.end && !channel->output.size;
 }
 
 void channel_filled(struct channel *channel, size_t size, u64 now)
@@ -69,25 +69,26 @@ static void meet(struct channel *channel, u32 run, const struct link_status_mess
     struct channel_peer *peer = &channel->peer;
 
     peer->restarted |= peer->has_answered;
-    peer->has_answered = peer->has_sent = peer->probe_arrived = false;
-    channel->probes_sent = 0;
+    peer->has_answered = peer->has_sent = peer->line_test_arrived = false;
+    channel->line_tests_sent = 0;
     channel->owes_status = true;
-    inbox_start(&channel->inbox, run, (u32)status->first);
-    outbox_seek(&channel->outbox, 0);
-    channel->outbox.limit = 0;
+    receive_queue_start(&channel->receive_queue, run, (u32)status->first);
+    send_queue_seek(&channel->send_queue, 0);
+    channel->send_queue.limit = 0;
 }
 
 /* Moves on to a new run, or past frames that are gone, once all before them have been taken. */
 static void follow(struct channel *channel, u32 run, const struct link_status_message *status)
 {
-    struct inbox *inbox = &channel->inbox;
+    struct receive_queue *receive_queue = &channel->receive_queue;
 
     if (channel->config.skips_backlog) {
-        inbox_start(inbox, run, (u32)status->end);
+        receive_queue_start(receive_queue, run, (u32)status->end);
         channel->config.skips_backlog =
             status->peer_identity != channel->config.identity || status->flags & STATUS_BUSY;
-    } else if (inbox->taken == inbox->next && (run != inbox->run || status->first > inbox->next)) {
-        inbox_start(inbox, run, (u32)status->first);
+    } else if (receive_queue->taken == receive_queue->next &&
+               (run != receive_queue->run || status->first > receive_queue->next)) {
+        receive_queue_start(receive_queue, run, (u32)status->first);
         channel->owes_status = true;
     }
 }
@@ -111,7 +112,7 @@ static void hear_status(struct channel *channel, const struct frame *frame)
     peer->serial = frame->sequence;
     peer->status = status;
     if (answers && status.peer_run == channel->run)
-        outbox_confirm(&channel->outbox, &status);
+        send_queue_confirm(&channel->send_queue, &status);
 }
 
 /* False if the frame is only overheard. */
@@ -124,10 +125,10 @@ static bool accept_frame(struct channel *channel, const struct frame *frame, u64
     peer->heard_at = now;
     if (frame->type == MSG_LINK_STATUS)
         hear_status(channel, frame);
-    else if (frame->type == MSG_LINK_PROBE)
-        peer->probe_arrived = true;
+    else if (frame->type == MSG_LINE_TEST)
+        peer->line_test_arrived = true;
     else if (peer->answers)
-        inbox_put(&channel->inbox, frame);
+        receive_queue_put(&channel->receive_queue, frame);
     else
         return false;
     return true;

@@ -21,7 +21,7 @@ struct channel_config {
     u32 identity; /* not 0, and unlike that of any earlier boot or command */
     enum link_encoding encoding;
     u8 *queue;
-    size_t queue_size; /* OUTBOX_MIN_SIZE or more */
+    size_t queue_size; /* SEND_QUEUE_MIN_SIZE or more */
 };
 
 /* What we know of the other side. */
@@ -32,7 +32,7 @@ struct channel_peer {
     bool has_answered; /* ever */
     bool restarted;    /* another has taken the place of one that answered */
     bool has_sent;     /* numbered frames */
-    bool probe_arrived;
+    bool line_test_arrived;
     u8 newer_version; /* of a frame that we could not read, or 0 */
     u32 serial;       /* of its last status */
     u64 heard_at;
@@ -52,13 +52,13 @@ struct channel {
     bool must_ask;
     u32 frames_since_status; /* sent */
     u32 taken_since_status;
-    u8 probes_sent;
-    bool just_probed;
+    u8 line_tests_sent;
+    bool just_tested;
 
     u64 input_at;
     struct bytes output; /* what is left of `staged` */
-    struct outbox outbox;
-    struct inbox inbox;
+    struct send_queue send_queue;
+    struct receive_queue receive_queue;
     struct decoder decoder;
     u8 staged[TEXT_MAX_SIZE];
 };
@@ -69,7 +69,7 @@ void channel_open(struct channel *channel, const struct channel_config *config, 
 /* Drops what is left of the last run. A one-way run is also sent while nobody answers. */
 void channel_begin_run(struct channel *channel, bool two_way);
 
-/* Queues a frame. Ask outbox_has_room() first. */
+/* Queues a frame. Ask send_queue_has_room() first. */
 void channel_send(struct channel *channel, u8 type, struct bytes payload);
 
 /* The other side's next frame, in order and once. Valid until the next channel_digest(). */

@@ -6,7 +6,7 @@
 
 #define STATUS_MAX_SIZE   (FRAME_OVERHEAD + 2 * sizeof(struct link_status_message))
 #define FRAMES_PER_STATUS (FRAMES_IN_FLIGHT / 4)
-#define MAX_PROBES        4
+#define MAX_LINE_TESTS    4
 #define BINARY_ATTEMPTS   3
 
 /* How long after the last status the next one is due. */
@@ -45,7 +45,7 @@ static void stage(struct channel *channel, struct bytes sealed, unsigned attempt
 static bool needs_answer(const struct channel *channel)
 {
     return channel->must_ask || !channel->peer.present || !channel->peer.answers ||
-           channel->outbox.confirmed != channel->outbox.end;
+           channel->send_queue.confirmed != channel->send_queue.end;
 }
 
 static u64 status_interval(const struct channel *channel, u64 now)
@@ -80,11 +80,11 @@ static void stage_status(struct channel *channel, u64 now)
     struct link_status_message status = {
         .identity = channel->config.identity,
         .flags = (needs_answer(channel) ? STATUS_ASKS : 0) |
-                 (peer->probe_arrived ? STATUS_CLEAN : 0) | (channel->busy ? STATUS_BUSY : 0) |
+                 (peer->line_test_arrived ? STATUS_CLEAN : 0) | (channel->busy ? STATUS_BUSY : 0) |
                  (channel->config.takes_jobs ? STATUS_TAKES_JOBS : 0),
-        .first = channel->outbox.first,
-        .end = channel->outbox.end,
-        .backlog = channel->outbox.end_position - channel->outbox.sent_position,
+        .first = channel->send_queue.first,
+        .end = channel->send_queue.end,
+        .backlog = channel->send_queue.end_position - channel->send_queue.sent_position,
         .peer_identity = peer->present ? peer->status.identity : 0,
         .echo = peer->serial,
     };
@@ -92,9 +92,9 @@ static void stage_status(struct channel *channel, u64 now)
     u8 *payload = sealed + FRAME_HEADER_SIZE;
 
     /* An answer never asks, or two sides that both wait would fill the line with statuses. */
-    if (channel->owes_status && peer->status.flags & STATUS_ASKS && !channel->just_probed)
+    if (channel->owes_status && peer->status.flags & STATUS_ASKS && !channel->just_tested)
         status.flags &= ~(u64)STATUS_ASKS;
-    inbox_describe(&channel->inbox, &status);
+    receive_queue_describe(&channel->receive_queue, &status);
 
     size_t size =
         message_encode(&link_status_layout, &status, payload, sizeof(sealed) - FRAME_OVERHEAD);
@@ -111,31 +111,31 @@ static void stage_status(struct channel *channel, u64 now)
         channel->frames_since_status = 0;
     }
     channel->taken_since_status = 0;
-    channel->owes_status = channel->just_probed = false;
+    channel->owes_status = channel->just_tested = false;
 }
 
-static bool probe_is_due(const struct channel *channel)
+static bool line_test_is_due(const struct channel *channel)
 {
     return channel->config.encoding == ENCODING_AUTO && channel->peer.present &&
-           channel->peer.answers && !line_is_clean(channel) && !channel->just_probed &&
-           channel->probes_sent < MAX_PROBES;
+           channel->peer.answers && !line_is_clean(channel) && !channel->just_tested &&
+           channel->line_tests_sent < MAX_LINE_TESTS;
 }
 
-static void stage_probe(struct channel *channel)
+static void stage_line_test(struct channel *channel)
 {
-    size_t size = probe_seal(channel->config.is_host, channel->staged);
+    size_t size = line_test_seal(channel->config.is_host, channel->staged);
 
     channel->output = (struct bytes){channel->staged, size};
-    channel->probes_sent++;
-    channel->just_probed = channel->owes_status = true;
+    channel->line_tests_sent++;
+    channel->just_tested = channel->owes_status = true;
 }
 
 static void stage_frame(struct channel *channel)
 {
     struct bytes sealed;
     unsigned attempt = channel_is_alone(channel)
-                           ? outbox_take_unconfirmed(&channel->outbox, &sealed)
-                           : outbox_take(&channel->outbox, channel->serial, &sealed);
+                           ? send_queue_take_unconfirmed(&channel->send_queue, &sealed)
+                           : send_queue_take(&channel->send_queue, channel->serial, &sealed);
 
     if (attempt) {
         stage(channel, sealed, attempt);
@@ -149,8 +149,8 @@ struct bytes channel_output(struct channel *channel, u64 now)
         return channel->output;
     if (!status_is_due(channel, now))
         stage_frame(channel);
-    else if (probe_is_due(channel))
-        stage_probe(channel);
+    else if (line_test_is_due(channel))
+        stage_line_test(channel);
     else
         stage_status(channel, now);
     return channel->output;

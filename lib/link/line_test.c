@@ -9,7 +9,7 @@
  */
 static const u8 sequences[] = {0xf1, '\r', '\n', '~', '~', '\r', '~', '~', '\r', 0, 0x11};
 
-size_t probe_seal(bool from_host, u8 out[PROBE_MAX_SIZE])
+size_t line_test_seal(bool from_host, u8 out[LINE_TEST_MAX_SIZE])
 {
     u8 *payload = out + FRAME_HEADER_SIZE;
     size_t size = 0;
@@ -19,7 +19,7 @@ size_t probe_seal(bool from_host, u8 out[PROBE_MAX_SIZE])
     memcpy(payload + size, sequences, sizeof(sequences));
 
     struct frame frame = {
-        .type = MSG_LINK_PROBE,
+        .type = MSG_LINE_TEST,
         .from_host = from_host,
         .payload = {payload, size + sizeof(sequences)},
     };

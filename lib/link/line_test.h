@@ -3,10 +3,10 @@
 
 #include "lib/types.h"
 
-#define PROBE_MAX_SIZE 320
+#define LINE_TEST_MAX_SIZE 320
 
 /* Writes a sealed frame that any console which is not clean will damage. Returns its size. */
-size_t probe_seal(bool from_host, u8 out[PROBE_MAX_SIZE]);
+size_t line_test_seal(bool from_host, u8 out[LINE_TEST_MAX_SIZE]);
 
-/* Whether ssh or ipmitool might take some of these bytes for a command. No probe can try that. */
+/* Whether ssh or ipmitool might take some of these bytes for a command. No test can try that. */
 bool holds_console_escape(struct bytes bytes);

@@ -5,7 +5,7 @@
 
 enum link_message_type {
     MSG_LINK_STATUS = MSG_FIRST_LINK, /* not numbered; the channel keeps these two to itself */
-    MSG_LINK_PROBE,
+    MSG_LINE_TEST,
     MSG_LINK_SETUP,   /* baked into an image, as its first frame */
     MSG_HELD_REQUEST, /* from the host, between jobs, with no payload */
     MSG_HELD,
@@ -73,7 +73,7 @@ struct link_status_message {
 MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnn");
 
 #define STATUS_ASKS       1 /* answer with a status */
-#define STATUS_CLEAN      2 /* your binary probe arrived whole */
+#define STATUS_CLEAN      2 /* your line test arrived whole */
 #define STATUS_BUSY       4 /* a run has begun and has not ended */
 #define STATUS_TAKES_JOBS 8 /* the image has no job of its own */
 

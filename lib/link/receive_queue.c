@@ -2,56 +2,56 @@
 
 #include "lib/string.h"
 
-void inbox_start(struct inbox *inbox, u32 run, u32 sequence)
+void receive_queue_start(struct receive_queue *queue, u32 run, u32 sequence)
 {
-    inbox->run = run;
-    inbox->taken = inbox->next = sequence;
-    memset(inbox->slots, 0, sizeof(inbox->slots));
+    queue->run = run;
+    queue->taken = queue->next = sequence;
+    memset(queue->slots, 0, sizeof(queue->slots));
 }
 
-static bool has_arrived(const struct inbox *inbox, u32 sequence)
+static bool has_arrived(const struct receive_queue *queue, u32 sequence)
 {
-    return sequence - inbox->taken < FRAMES_IN_FLIGHT &&
-           inbox->slots[sequence % FRAMES_IN_FLIGHT].full;
+    return sequence - queue->taken < FRAMES_IN_FLIGHT &&
+           queue->slots[sequence % FRAMES_IN_FLIGHT].full;
 }
 
-void inbox_put(struct inbox *inbox, const struct frame *frame)
+void receive_queue_put(struct receive_queue *queue, const struct frame *frame)
 {
     size_t place = frame->sequence % FRAMES_IN_FLIGHT;
 
-    if (frame->run != inbox->run || frame->sequence - inbox->taken >= FRAMES_IN_FLIGHT ||
-        inbox->slots[place].full)
+    if (frame->run != queue->run || frame->sequence - queue->taken >= FRAMES_IN_FLIGHT ||
+        queue->slots[place].full)
         return;
-    inbox->slots[place] = (struct inbox_slot){true, frame->type, (u16)frame->payload.size};
-    memcpy(inbox->payloads[place], frame->payload.data, frame->payload.size);
-    while (has_arrived(inbox, inbox->next))
-        inbox->next++;
+    queue->slots[place] = (struct receive_queue_slot){true, frame->type, (u16)frame->payload.size};
+    memcpy(queue->payloads[place], frame->payload.data, frame->payload.size);
+    while (has_arrived(queue, queue->next))
+        queue->next++;
 }
 
-bool inbox_take(struct inbox *inbox, struct frame *frame)
+bool receive_queue_take(struct receive_queue *queue, struct frame *frame)
 {
-    size_t place = inbox->taken % FRAMES_IN_FLIGHT;
+    size_t place = queue->taken % FRAMES_IN_FLIGHT;
 
-    if (inbox->taken == inbox->next)
+    if (queue->taken == queue->next)
         return false;
     *frame = (struct frame){
         .version = FORMAT_VERSION,
-        .type = inbox->slots[place].type,
-        .run = inbox->run,
-        .sequence = inbox->taken++,
-        .payload = {inbox->payloads[place], inbox->slots[place].size},
+        .type = queue->slots[place].type,
+        .run = queue->run,
+        .sequence = queue->taken++,
+        .payload = {queue->payloads[place], queue->slots[place].size},
     };
-    inbox->slots[place].full = false;
+    queue->slots[place].full = false;
     return true;
 }
 
-void inbox_describe(const struct inbox *inbox, struct link_status_message *status)
+void receive_queue_describe(const struct receive_queue *queue, struct link_status_message *status)
 {
-    status->peer_run = inbox->run;
-    status->next = inbox->next;
-    status->room = FRAMES_IN_FLIGHT - (inbox->next - inbox->taken);
+    status->peer_run = queue->run;
+    status->next = queue->next;
+    status->room = FRAMES_IN_FLIGHT - (queue->next - queue->taken);
     status->held = 0;
     for (u32 ahead = 0; ahead < status->room; ahead++)
-        if (has_arrived(inbox, inbox->next + ahead))
+        if (has_arrived(queue, queue->next + ahead))
             status->held |= BIT(ahead);
 }

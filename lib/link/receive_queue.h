@@ -3,28 +3,28 @@
 
 #include "lib/link/send_queue.h"
 
-struct inbox_slot {
+struct receive_queue_slot {
     bool full;
     u8 type;
     u16 size;
 };
 
-struct inbox {
+struct receive_queue {
     u32 run;
     u32 taken; /* the next frame to hand out */
     u32 next;  /* the first that has not arrived */
-    struct inbox_slot slots[FRAMES_IN_FLIGHT];
+    struct receive_queue_slot slots[FRAMES_IN_FLIGHT];
     u8 payloads[FRAMES_IN_FLIGHT][FRAME_MAX_PAYLOAD];
 };
 
 /* Empties it, to wait for frame `sequence` of `run`. */
-void inbox_start(struct inbox *inbox, u32 run, u32 sequence);
+void receive_queue_start(struct receive_queue *queue, u32 run, u32 sequence);
 
 /* Passes over a frame of another run, one that it has had, and one that it has no room for. */
-void inbox_put(struct inbox *inbox, const struct frame *frame);
+void receive_queue_put(struct receive_queue *queue, const struct frame *frame);
 
-/* The payload is valid until the next inbox_put(). */
-bool inbox_take(struct inbox *inbox, struct frame *frame);
+/* The payload is valid until the next receive_queue_put(). */
+bool receive_queue_take(struct receive_queue *queue, struct frame *frame);
 
 /* Fills in `peer_run`, `next`, `room` and `held`. */
-void inbox_describe(const struct inbox *inbox, struct link_status_message *status);
+void receive_queue_describe(const struct receive_queue *queue, struct link_status_message *status);

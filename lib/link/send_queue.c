@@ -7,145 +7,145 @@
 #define ENTRY_MAX_SIZE (PREFIX_SIZE + FRAME_MAX_SIZE)
 #define SPARE_ENTRIES  6
 
-void outbox_start(struct outbox *outbox, u8 *memory, size_t size)
+void send_queue_start(struct send_queue *queue, u8 *memory, size_t size)
 {
-    *outbox = (struct outbox){.memory = memory, .size = size, .resent = outbox->resent};
+    *queue = (struct send_queue){.memory = memory, .size = size, .resent = queue->resent};
 }
 
 /* Reads the entry at `position` and moves past it. */
-static struct bytes step(const struct outbox *outbox, u64 *position)
+static struct bytes step(const struct send_queue *queue, u64 *position)
 {
-    size_t offset = *position % outbox->size;
+    size_t offset = *position % queue->size;
     u16 size = 0;
 
-    if (outbox->size - offset >= PREFIX_SIZE)
-        memcpy(&size, outbox->memory + offset, PREFIX_SIZE);
+    if (queue->size - offset >= PREFIX_SIZE)
+        memcpy(&size, queue->memory + offset, PREFIX_SIZE);
     if (!size) {
-        *position += outbox->size - offset;
+        *position += queue->size - offset;
         offset = 0;
-        memcpy(&size, outbox->memory, PREFIX_SIZE);
+        memcpy(&size, queue->memory, PREFIX_SIZE);
     }
     *position += PREFIX_SIZE + size;
-    return (struct bytes){outbox->memory + offset + PREFIX_SIZE, size};
+    return (struct bytes){queue->memory + offset + PREFIX_SIZE, size};
 }
 
-u64 outbox_unconfirmed_size(const struct outbox *outbox)
+u64 send_queue_unconfirmed_size(const struct send_queue *queue)
 {
-    u64 needed_from = outbox->confirmed == outbox->sent
-                          ? outbox->sent_position
-                          : outbox->flights[outbox->confirmed % FRAMES_IN_FLIGHT].position;
+    u64 needed_from = queue->confirmed == queue->sent
+                          ? queue->sent_position
+                          : queue->flights[queue->confirmed % FRAMES_IN_FLIGHT].position;
 
-    return outbox->end_position - needed_from;
+    return queue->end_position - needed_from;
 }
 
-bool outbox_has_room(const struct outbox *outbox)
+bool send_queue_has_room(const struct send_queue *queue)
 {
-    return outbox_unconfirmed_size(outbox) + SPARE_ENTRIES * ENTRY_MAX_SIZE <= outbox->size;
+    return send_queue_unconfirmed_size(queue) + SPARE_ENTRIES * ENTRY_MAX_SIZE <= queue->size;
 }
 
-static void drop_oldest(struct outbox *outbox)
+static void drop_oldest(struct send_queue *queue)
 {
-    step(outbox, &outbox->first_position);
-    outbox->first++;
-    outbox->confirmed = MAX(outbox->confirmed, outbox->first);
-    if (outbox->sent < outbox->first) {
-        outbox->sent = outbox->first;
-        outbox->sent_position = outbox->first_position;
+    step(queue, &queue->first_position);
+    queue->first++;
+    queue->confirmed = MAX(queue->confirmed, queue->first);
+    if (queue->sent < queue->first) {
+        queue->sent = queue->first;
+        queue->sent_position = queue->first_position;
     }
 }
 
-void outbox_add(struct outbox *outbox, struct frame frame)
+void send_queue_add(struct send_queue *queue, struct frame frame)
 {
     u16 size = (u16)(frame.payload.size + FRAME_OVERHEAD);
-    size_t offset = outbox->end_position % outbox->size;
-    size_t tail = outbox->size - offset;
+    size_t offset = queue->end_position % queue->size;
+    size_t tail = queue->size - offset;
     size_t skipped = tail < PREFIX_SIZE + size ? tail : 0;
-    u64 end_position = outbox->end_position + skipped + PREFIX_SIZE + size;
+    u64 end_position = queue->end_position + skipped + PREFIX_SIZE + size;
 
-    while (end_position - outbox->first_position > outbox->size)
-        drop_oldest(outbox);
+    while (end_position - queue->first_position > queue->size)
+        drop_oldest(queue);
     if (skipped) {
-        memset(outbox->memory + offset, 0, MIN(skipped, PREFIX_SIZE));
+        memset(queue->memory + offset, 0, MIN(skipped, PREFIX_SIZE));
         offset = 0;
     }
-    frame.sequence = outbox->end++;
-    memcpy(outbox->memory + offset, &size, PREFIX_SIZE);
-    frame_seal(&frame, outbox->memory + offset + PREFIX_SIZE);
-    outbox->end_position = end_position;
+    frame.sequence = queue->end++;
+    memcpy(queue->memory + offset, &size, PREFIX_SIZE);
+    frame_seal(&frame, queue->memory + offset + PREFIX_SIZE);
+    queue->end_position = end_position;
 }
 
-void outbox_seek(struct outbox *outbox, u64 sequence)
+void send_queue_seek(struct send_queue *queue, u64 sequence)
 {
-    if (sequence < outbox->sent) {
-        outbox->sent = outbox->first;
-        outbox->sent_position = outbox->first_position;
+    if (sequence < queue->sent) {
+        queue->sent = queue->first;
+        queue->sent_position = queue->first_position;
     }
-    for (; outbox->sent < MIN(sequence, outbox->end); outbox->sent++)
-        step(outbox, &outbox->sent_position);
-    outbox->confirmed = outbox->sent;
+    for (; queue->sent < MIN(sequence, queue->end); queue->sent++)
+        step(queue, &queue->sent_position);
+    queue->confirmed = queue->sent;
 }
 
-void outbox_confirm(struct outbox *outbox, const struct link_status_message *status)
+void send_queue_confirm(struct send_queue *queue, const struct link_status_message *status)
 {
-    if (status->next > outbox->end)
+    if (status->next > queue->end)
         return;
-    if (status->next < outbox->confirmed || status->next > outbox->sent)
-        outbox_seek(outbox, status->next);
-    outbox->limit = (u32)(status->next + MIN(status->room, FRAMES_IN_FLIGHT));
-    if (status->next < outbox->first)
+    if (status->next < queue->confirmed || status->next > queue->sent)
+        send_queue_seek(queue, status->next);
+    queue->limit = (u32)(status->next + MIN(status->room, FRAMES_IN_FLIGHT));
+    if (status->next < queue->first)
         return;
 
     /* A line keeps order, so a frame that is missing though a later status arrived is lost. */
-    outbox->confirmed = (u32)status->next;
-    for (u32 sequence = outbox->confirmed; sequence != outbox->sent; sequence++) {
-        struct flight *flight = &outbox->flights[sequence % FRAMES_IN_FLIGHT];
+    queue->confirmed = (u32)status->next;
+    for (u32 sequence = queue->confirmed; sequence != queue->sent; sequence++) {
+        struct flight *flight = &queue->flights[sequence % FRAMES_IN_FLIGHT];
 
         flight->lost =
-            !(status->held & BIT(sequence - outbox->confirmed)) && status->echo >= flight->stamp;
+            !(status->held & BIT(sequence - queue->confirmed)) && status->echo >= flight->stamp;
     }
 }
 
-static struct flight *next_flight(struct outbox *outbox)
+static struct flight *next_flight(struct send_queue *queue)
 {
-    for (u32 sequence = outbox->confirmed; sequence != outbox->sent; sequence++) {
-        struct flight *flight = &outbox->flights[sequence % FRAMES_IN_FLIGHT];
+    for (u32 sequence = queue->confirmed; sequence != queue->sent; sequence++) {
+        struct flight *flight = &queue->flights[sequence % FRAMES_IN_FLIGHT];
 
         if (flight->lost) {
-            outbox->resent++;
+            queue->resent++;
             return flight;
         }
     }
-    if (outbox->sent >= MIN(outbox->end, outbox->limit) ||
-        outbox->sent - outbox->confirmed == FRAMES_IN_FLIGHT)
+    if (queue->sent >= MIN(queue->end, queue->limit) ||
+        queue->sent - queue->confirmed == FRAMES_IN_FLIGHT)
         return NULL;
 
-    struct flight *flight = &outbox->flights[outbox->sent++ % FRAMES_IN_FLIGHT];
-    *flight = (struct flight){.position = outbox->sent_position};
-    step(outbox, &outbox->sent_position);
+    struct flight *flight = &queue->flights[queue->sent++ % FRAMES_IN_FLIGHT];
+    *flight = (struct flight){.position = queue->sent_position};
+    step(queue, &queue->sent_position);
     return flight;
 }
 
-u32 outbox_take(struct outbox *outbox, u32 stamp, struct bytes *sealed)
+u32 send_queue_take(struct send_queue *queue, u32 stamp, struct bytes *sealed)
 {
-    struct flight *flight = next_flight(outbox);
+    struct flight *flight = next_flight(queue);
 
     if (!flight)
         return 0;
 
     u64 position = flight->position;
-    *sealed = step(outbox, &position);
+    *sealed = step(queue, &position);
     flight->lost = false;
     flight->stamp = stamp;
     return ++flight->attempts;
 }
 
-bool outbox_take_unconfirmed(struct outbox *outbox, struct bytes *sealed)
+bool send_queue_take_unconfirmed(struct send_queue *queue, struct bytes *sealed)
 {
-    if (outbox->confirmed != outbox->sent)
-        outbox_seek(outbox, outbox->confirmed);
-    if (outbox->sent == outbox->end)
+    if (queue->confirmed != queue->sent)
+        send_queue_seek(queue, queue->confirmed);
+    if (queue->sent == queue->end)
         return false;
-    *sealed = step(outbox, &outbox->sent_position);
-    outbox->confirmed = ++outbox->sent;
+    *sealed = step(queue, &queue->sent_position);
+    queue->confirmed = ++queue->sent;
     return true;
 }

@@ -8,8 +8,8 @@
 
 #include "lib/link/messages.h"
 
-#define FRAMES_IN_FLIGHT 64 /* one for each bit of a status's `held` */
-#define OUTBOX_MIN_SIZE  (16 * FRAME_MAX_SIZE)
+#define FRAMES_IN_FLIGHT    64 /* one for each bit of a status's `held` */
+#define SEND_QUEUE_MIN_SIZE (16 * FRAME_MAX_SIZE)
 
 struct flight {
     u64 position;
@@ -19,7 +19,7 @@ struct flight {
 };
 
 /* Positions count bytes for ever; the ring holds them modulo its size. */
-struct outbox {
+struct send_queue {
     u8 *memory;
     size_t size;
     u32 first, confirmed, sent, end;
@@ -30,30 +30,30 @@ struct outbox {
 };
 
 /* Empties the queue. The next frame is number 0. */
-void outbox_start(struct outbox *outbox, u8 *memory, size_t size);
+void send_queue_start(struct send_queue *queue, u8 *memory, size_t size);
 
 /* The bytes that are still needed. */
-u64 outbox_unconfirmed_size(const struct outbox *outbox);
+u64 send_queue_unconfirmed_size(const struct send_queue *queue);
 
 /* Whether a frame of any size fits, with a few to spare for a panic. */
-bool outbox_has_room(const struct outbox *outbox);
+bool send_queue_has_room(const struct send_queue *queue);
 
 /* Numbers and queues the frame. If there is no room at all, the oldest frames are given up. */
-void outbox_add(struct outbox *outbox, struct frame frame);
+void send_queue_add(struct send_queue *queue, struct frame frame);
 
 /*
  * Carries on from frame `sequence`, or from the nearest that it has, as if all before had arrived.
  */
-void outbox_seek(struct outbox *outbox, u64 sequence);
+void send_queue_seek(struct send_queue *queue, u64 sequence);
 
 /* Learns from the other side's status what has arrived and what was lost. */
-void outbox_confirm(struct outbox *outbox, const struct link_status_message *status);
+void send_queue_confirm(struct send_queue *queue, const struct link_status_message *status);
 
 /*
  * A lost frame, else a new one that the other side has room for. Returns which attempt at that
  * frame this is, or 0 if there is neither.
  */
-u32 outbox_take(struct outbox *outbox, u32 stamp, struct bytes *sealed);
+u32 send_queue_take(struct send_queue *queue, u32 stamp, struct bytes *sealed);
 
 /* The next frame, which counts as confirmed at once. For when nobody answers. */
-bool outbox_take_unconfirmed(struct outbox *outbox, struct bytes *sealed);
+bool send_queue_take_unconfirmed(struct send_queue *queue, struct bytes *sealed);

@@ -78,8 +78,8 @@ MESSAGE(strings, MSG_STRINGS, "nb");
 
 enum control_action {
     CONTROL_STOP,         /* end the run; value: the signal that asked for it */
-    CONTROL_TIME_OUT,     /* sniff, then end the run */
-    CONTROL_SNIFF,        /* the host's SIGUSR1: also dumps a circular PT buffer */
+    CONTROL_TIME_OUT,     /* dump the stacks, then end the run */
+    CONTROL_STACK_DUMP,   /* the host's SIGUSR1: also dumps a circular PT buffer */
     CONTROL_CLOSE_OUTPUT, /* nobody reads descriptor `value` any more */
 };
 

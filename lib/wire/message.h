@@ -17,7 +17,7 @@ enum message_type {
     MSG_SAMPLES = 6,
     MSG_TOTALS = 7,
     MSG_NOTE = 8,
-    MSG_SNIFF = 9,
+    MSG_STACK_DUMP = 9,
     MSG_EXIT = 10,
     MSG_PANIC = 11,
     MSG_END = 12,

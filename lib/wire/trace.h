@@ -1,7 +1,7 @@
 /*
  * The messages that describe a run. Times are TSC values. Only the times order them against
  * samples: a sample can arrive before the mapping that explains it. On a one-way link, all but
- * samples, sniffs and panics are sent more than once, unchanged but for totals.
+ * samples, stack dumps and panics are sent more than once, unchanged but for totals.
  */
 #pragma once
 
@@ -140,25 +140,25 @@ struct note_message {
 };
 MESSAGE(note, MSG_NOTE, "nnb");
 
-enum sniff_state {
-    SNIFF_RUNNING,
-    SNIFF_RUNNABLE,
-    SNIFF_BLOCKED,
-    SNIFF_IDLE_CPU,   /* no thread */
-    SNIFF_SILENT_CPU, /* it did not answer the NMI */
+enum stack_dump_state {
+    DUMP_RUNNING,
+    DUMP_RUNNABLE,
+    DUMP_BLOCKED,
+    DUMP_IDLE_CPU,   /* no thread */
+    DUMP_SILENT_CPU, /* it did not answer the NMI */
 };
 
-/* Where one thread or CPU is. The messages of one sniff have the same time. */
-struct sniff_message {
+/* Where one thread or CPU is. The messages of one stack dump have the same time. */
+struct stack_dump_message {
     u64 time;
-    u64 state; /* enum sniff_state */
+    u64 state; /* enum stack_dump_state */
     u64 cpu;
     u64 thread;
     u64 kernel_depth;
     u64 stack_end;      /* enum stack_end */
     struct bytes stack; /* u64[], unaligned, ordered as in a sample */
 };
-MESSAGE(sniff, MSG_SNIFF, "nnnnnnb");
+MESSAGE(stack_dump, MSG_STACK_DUMP, "nnnnnnb");
 
 enum exit_cause {
     CAUSE_EXITED,     /* code: its status */

@@ -37,9 +37,10 @@ static void settle(bool at_end)
     for (size_t size; (size = channel_output(channel, now).size);)
         channel_wrote(channel, size);
 
-    const struct outbox *outbox = &channel->outbox;
-    if (outbox->first > outbox->confirmed || outbox->confirmed > outbox->sent ||
-        outbox->sent > outbox->end || outbox->sent - outbox->confirmed > FRAMES_IN_FLIGHT)
+    const struct send_queue *send_queue = &channel->send_queue;
+    if (send_queue->first > send_queue->confirmed || send_queue->confirmed > send_queue->sent ||
+        send_queue->sent > send_queue->end ||
+        send_queue->sent - send_queue->confirmed > FRAMES_IN_FLIGHT)
         abort();
 }
 
@@ -91,7 +92,7 @@ static void take_step(struct reader *script)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-    static u8 queue[OUTBOX_MIN_SIZE];
+    static u8 queue[SEND_QUEUE_MIN_SIZE];
     struct reader script = reader_over((struct bytes){data, size});
     u8 choices = get_byte(&script);
     struct channel_config config = {

@@ -26,7 +26,7 @@ enum console {
 
 struct side {
     struct channel channel;
-    u8 queue[OUTBOX_MIN_SIZE];
+    u8 queue[SEND_QUEUE_MIN_SIZE];
     struct buffer on_the_way[DELAY_TICKS]; /* from this side */
     enum console console;
     u8 last_byte;
@@ -126,7 +126,7 @@ static void transmit(struct side *side, struct buffer *line)
 {
     u8 payload[FRAME_MAX_PAYLOAD];
 
-    while (side->sent < side->to_send && outbox_has_room(&side->channel.outbox))
+    while (side->sent < side->to_send && send_queue_has_room(&side->channel.send_queue))
         channel_send(&side->channel, MSG_OUTPUT, payload_of(side->sent++, payload));
     for (unsigned i = 0; i < BYTES_PER_TICK; i++) {
         struct bytes output = channel_output(&side->channel, world.tick * TICK);
@@ -200,7 +200,7 @@ static void test_damaged_line_delivers_all_in_order_both_ways(void **state)
         world.damage_one_in = seed % 2 ? 10000 : 1000;
         world.host->to_send = 300;
         run_until_delivered();
-        assert_true(world.kernel->channel.outbox.resent > 0);
+        assert_true(world.kernel->channel.send_queue.resent > 0);
     }
 }
 
@@ -216,13 +216,13 @@ static void test_only_damaged_frames_are_sent_again(void **state)
 {
     start(3, true, 1000);
     run_until_delivered();
-    assert_int_equal(world.kernel->channel.outbox.resent, 0);
+    assert_int_equal(world.kernel->channel.send_queue.resent, 0);
 
     /* 1 - (1 - 1/10000)^500 is 5%. */
     start(3, true, 1000);
     world.damage_one_in = 10000;
     run_until_delivered();
-    assert_in_range(world.kernel->channel.outbox.resent, 25, 85);
+    assert_in_range(world.kernel->channel.send_queue.resent, 25, 85);
 }
 
 static void test_clean_line_turns_binary_and_carries_85_percent_payload(void **state)
@@ -240,7 +240,7 @@ static void test_consoles_that_change_bytes_stay_text_and_lose_nothing(void **st
         world.host->to_send = 100;
         run_until_delivered();
         assert_true(world.host->channel.decoder.was_text);
-        assert_int_equal(world.kernel->channel.outbox.resent, 0);
+        assert_int_equal(world.kernel->channel.send_queue.resent, 0);
     }
 }
 
@@ -257,11 +257,11 @@ static void test_receiver_that_stalls_holds_the_sender_back(void **state)
     start(11, true, 2000);
     world.host->stalled = true;
     run_for(60 * TICKS_A_SECOND);
-    assert_int_equal(world.kernel->channel.outbox.sent, FRAMES_IN_FLIGHT);
-    assert_false(outbox_has_room(&world.kernel->channel.outbox));
+    assert_int_equal(world.kernel->channel.send_queue.sent, FRAMES_IN_FLIGHT);
+    assert_false(send_queue_has_room(&world.kernel->channel.send_queue));
     world.host->stalled = false;
     run_until_delivered();
-    assert_int_equal(world.kernel->channel.outbox.resent, 0);
+    assert_int_equal(world.kernel->channel.send_queue.resent, 0);
 }
 
 static void test_one_way_run_flows_with_no_return_path(void **state)
@@ -301,8 +301,9 @@ static void test_late_host_gets_what_the_queue_still_holds(void **state)
     run_for(200 * TICKS_A_SECOND);
 
     world.kernel->console = CLEAN;
-    world.host->received = world.kernel->channel.outbox.first;
-    assert_in_range(world.host->received, 1, 2000 - OUTBOX_MIN_SIZE / (SERIAL_PAYLOAD_SIZE + 32));
+    world.host->received = world.kernel->channel.send_queue.first;
+    assert_in_range(world.host->received, 1,
+                    2000 - SEND_QUEUE_MIN_SIZE / (SERIAL_PAYLOAD_SIZE + 32));
     run_until_delivered();
 }
 

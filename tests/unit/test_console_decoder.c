@@ -160,7 +160,7 @@ static void test_a_damaged_byte_costs_at_most_its_own_frame(void **state)
 static void test_a_log_in_a_binary_payload_is_not_taken_for_frames(void **state)
 {
     struct buffer inner = {0};
-    struct frame outer = {.type = MSG_LINK_PROBE}; /* which a listener passes over */
+    struct frame outer = {.type = MSG_LINE_TEST}; /* which a listener passes over */
     struct buffer log = {0};
 
     log_frame(&inner, 9, 0, true);

@@ -28,7 +28,7 @@
 
 static char *top;
 static struct job *job;
-static struct recorder *recorder;
+static struct recording *recording;
 static struct baked reply;
 static u32 sequence;
 
@@ -51,7 +51,7 @@ static int set_up(void **state)
         return -1;
     write_file("inside", "public");
     write_file("../private/secret", SECRET);
-    recorder = recorder_open("trace");
+    recording = recording_open("trace");
     sequence = 0;
     return 0;
 }
@@ -65,8 +65,8 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static int tear_down(void **state)
 {
     (void)state;
-    if (recorder)
-        recorder_finish(recorder, NULL, SUMMARY_PROBLEMS);
+    if (recording)
+        recording_finish(recording, NULL, SUMMARY_PROBLEMS);
     job_free(job);
     job = NULL;
     int failed = chdir("/") || nftw(top, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
@@ -86,7 +86,7 @@ static u64 request_bytes(u64 want, struct bytes path)
     if (!job)
         job = job_new(true, (struct job_message){0});
     reply.frames.size = 0;
-    file_server_open(&server, job, &sink, recorder);
+    file_server_open(&server, job, &sink, recording);
     file_server_begin(&server, &(struct file_request_message){want, path});
     while (file_server_step(&server)) {
     }
@@ -193,11 +193,11 @@ static void send_message(const struct message_layout *layout, const void *messag
     u8 payload[FRAME_MAX_PAYLOAD];
     size_t size = message_encode(layout, message, payload, sizeof(payload));
 
-    recorder_take(recorder, &(struct frame){.version = FORMAT_VERSION,
-                                            .type = layout->type,
-                                            .run = 1,
-                                            .sequence = sequence++,
-                                            .payload = {payload, size}});
+    recording_take(recording, &(struct frame){.version = FORMAT_VERSION,
+                                              .type = layout->type,
+                                              .run = 1,
+                                              .sequence = sequence++,
+                                              .payload = {payload, size}});
 }
 
 static void announce(const char *path, u64 size)
@@ -229,9 +229,9 @@ static void return_link(const char *path, const char *target)
 
 static bool finish(void)
 {
-    bool stored = recorder_finish(recorder, NULL, SUMMARY_PROBLEMS);
+    bool stored = recording_finish(recording, NULL, SUMMARY_PROBLEMS);
 
-    recorder = NULL;
+    recording = NULL;
     return stored;
 }
 

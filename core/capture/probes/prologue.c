@@ -8,33 +8,33 @@
 #define PUSH_RSP       0x54
 #define HIGH_REGISTERS 0x41 /* REX.B */
 
-struct opening opening_decode(struct bytes code)
+struct prologue prologue_decode(struct bytes code)
 {
     static const u8 endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
     static const u8 dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5};
 
     if (code.size < sizeof(endbr64))
-        return (struct opening){0};
+        return (struct prologue){0};
     if (!memcmp(code.data, endbr64, sizeof(endbr64)))
-        return (struct opening){.length = sizeof(endbr64)};
+        return (struct prologue){.length = sizeof(endbr64)};
 
     bool is_high = code.data[0] == HIGH_REGISTERS;
     u8 number = code.data[is_high] - PUSH_FIRST;
     if (number >= ARRAY_SIZE(dwarf_numbers) || code.data[0] == PUSH_RSP)
-        return (struct opening){0};
-    return (struct opening){1 + is_high, true,
-                            is_high ? ARRAY_SIZE(dwarf_numbers) + number : dwarf_numbers[number]};
+        return (struct prologue){0};
+    return (struct prologue){1 + is_high, true,
+                             is_high ? ARRAY_SIZE(dwarf_numbers) + number : dwarf_numbers[number]};
 }
 
-bool opening_perform(struct opening opening, struct trap_frame *frame)
+bool prologue_perform(struct prologue prologue, struct trap_frame *frame)
 {
-    u64 rsp = frame->rsp - (opening.pushes ? sizeof(u64) : 0);
+    u64 rsp = frame->rsp - (prologue.pushes ? sizeof(u64) : 0);
 
-    if (!opening.length || frame->rflags & FLAGS_TRAP ||
-        (opening.pushes && !put_user(rsp, &frame->registers[opening.source])))
+    if (!prologue.length || frame->rflags & FLAGS_TRAP ||
+        (prologue.pushes && !put_user(rsp, &frame->registers[prologue.source])))
         return false;
     frame->rsp = rsp;
-    frame->rip += opening.length;
+    frame->rip += prologue.length;
     frame->rflags &= ~FLAGS_RESUME;
     return true;
 }

@@ -3,13 +3,13 @@
 
 #include "arch/trap.h"
 
-struct opening {
+struct prologue {
     u8 length; /* 0 for any other instruction */
     bool pushes;
     u8 source; /* by DWARF number */
 };
 
-struct opening opening_decode(struct bytes code);
+struct prologue prologue_decode(struct bytes code);
 
 /* Needs the kernel lock. False, with nothing changed, where the processor would trap. */
-bool opening_perform(struct opening opening, struct trap_frame *frame);
+bool prologue_perform(struct prologue prologue, struct trap_frame *frame);

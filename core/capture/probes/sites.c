@@ -24,7 +24,7 @@ struct site {
     u64 address;
     u64 last_hit;
     u8 first_byte; /* as in the file */
-    struct opening opening;
+    struct prologue prologue;
 };
 
 static struct {
@@ -162,9 +162,9 @@ static bool add_site(const struct wanted_probe *probe, u64 address)
     sites.all = site;
     /* PT would miss an instruction that the kernel carried out. */
     if (!(probe->roles & BIT(PROBE_SNAPSHOT)))
-        site->opening = opening_decode(code);
-    return !site->opening.length && register_of(NULL) ? give_register(site)
-                                                      : user_pages_patch(address, INT3);
+        site->prologue = prologue_decode(code);
+    return !site->prologue.length && register_of(NULL) ? give_register(site)
+                                                       : user_pages_patch(address, INT3);
 }
 
 bool probe_sites_update(u64 start, u64 end)
@@ -199,7 +199,7 @@ void probe_sites_pass(struct trap_frame *frame)
 {
     struct site *site = site_at(frame->rip);
 
-    if (site && opening_perform(site->opening, frame))
+    if (site && prologue_perform(site->prologue, frame))
         return;
     frame->rflags |= FLAGS_RESUME;
     if (!site)
