@@ -15,7 +15,7 @@ struct symbols_message {
     struct bytes identity; /* the object's */
     struct bytes data;     /* one zstd frame */
 };
-MESSAGE(symbols, MSG_SYMBOLS, "nnbb");
+MESSAGE(symbols, MSG_SYMBOLS, piece, piece_count, identity, data);
 
 /* Keeps a piece, still compressed. False if it is malformed. */
 bool embedded_add(struct objects *set, const struct frame *frame);

@@ -49,7 +49,8 @@ struct link_setup_message {
     u64 window_address; /* of a reserved physical range; 0 for the ivshmem device */
     u64 window_size;
 };
-MESSAGE(link_setup, MSG_LINK_SETUP, "nnnnnnnnnn");
+MESSAGE(link_setup, MSG_LINK_SETUP, transport, host_expected, encoding, baud, uart_place,
+        uart_address, uart_stride, uart_clock, window_address, window_size);
 
 #define DEFAULT_BAUD 115200
 #define MAX_BAUD     3000000
@@ -70,7 +71,8 @@ struct link_status_message {
     u64 room; /* how many frames from `next` on it can take */
     u64 held; /* bit n: frame next + n has arrived */
 };
-MESSAGE(link_status, MSG_LINK_STATUS, "nnnnnnnnnnn");
+MESSAGE(link_status, MSG_LINK_STATUS, identity, flags, first, end, backlog, peer_identity, peer_run,
+        echo, next, room, held);
 
 #define STATUS_ASKS       1 /* answer with a status */
 #define STATUS_CLEAN      2 /* your line test arrived whole */
@@ -82,4 +84,4 @@ struct held_message {
     struct bytes hashes;
     struct bytes kernel_build_id; /* in that last one */
 };
-MESSAGE(held, MSG_HELD, "bb");
+MESSAGE(held, MSG_HELD, hashes, kernel_build_id);

@@ -18,7 +18,7 @@ struct machine_message {
     struct bytes name;      /* "tcg", "kvm", "intel:skylake", or the console */
     struct bytes transport; /* "shm" or "serial" */
 };
-MESSAGE(machine, MSG_MACHINE, "nbb");
+MESSAGE(machine, MSG_MACHINE, pmu, name, transport);
 
 enum served_how {
     SERVED_PACKED,
@@ -33,10 +33,10 @@ struct served_message {
     u64 size;
     struct bytes path;
 };
-MESSAGE(served, MSG_SERVED, "nnb");
+MESSAGE(served, MSG_SERVED, how, size, path);
 
 /* Something that the kernel did and silicon would not accept, as the virtual PMU words it. */
 struct violation_message {
     struct bytes text;
 };
-MESSAGE(violation, MSG_VIOLATION, "b");
+MESSAGE(violation, MSG_VIOLATION, text);

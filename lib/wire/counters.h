@@ -29,7 +29,8 @@ struct counter_setup_message {
     u64 pass;
     struct bytes model; /* the name in lib/pmu/models.h that the codes are for; or empty */
 };
-MESSAGE(counter_setup, MSG_COUNTER_SETUP, "nnnnnb");
+MESSAGE(counter_setup, MSG_COUNTER_SETUP, whole_cpus, cpu_tallies, thread_tallies, may_repeat, pass,
+        model);
 
 #define RING_USER   1
 #define RING_KERNEL 2
@@ -47,7 +48,8 @@ struct counter_request_message {
     u64 joins_previous; /* in the same pass */
     struct bytes name;
 };
-MESSAGE(counter_request, MSG_COUNTER_REQUEST, "nnnnnnnnnb");
+MESSAGE(counter_request, MSG_COUNTER_REQUEST, generic, main_code, efficient_code, cores, rings,
+        period, frequency, is_optional, joins_previous, name);
 
 enum counter_health {
     COUNTERS_ABSENT,
@@ -60,7 +62,7 @@ struct counter_health_message {
     u64 cpu;
     u64 health; /* enum counter_health */
 };
-MESSAGE(counter_health, MSG_COUNTER_HEALTH, "nn");
+MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health);
 
 #define PASS_NEVER 0xff
 
@@ -68,7 +70,7 @@ struct counter_plan_message {
     u64 pass_count;
     struct bytes passes; /* a byte for each request: its pass, or PASS_NEVER */
 };
-MESSAGE(counter_plan, MSG_COUNTER_PLAN, "nb");
+MESSAGE(counter_plan, MSG_COUNTER_PLAN, pass_count, passes);
 
 enum tally_column {
     TALLY_TIME, /* in TSC ticks */
@@ -87,4 +89,4 @@ struct tally_message {
     u64 began, ended;     /* a CPU's first and last moment of counting, or 0 */
     struct bytes columns; /* LEB128 numbers, by enum tally_column */
 };
-MESSAGE(tally, MSG_TALLY, "nnnnb");
+MESSAGE(tally, MSG_TALLY, is_thread, id, began, ended, columns);

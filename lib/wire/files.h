@@ -39,7 +39,8 @@ struct file_message {
     struct bytes target; /* of a link */
     struct bytes hash;   /* of the content, where that follows or is held */
 };
-MESSAGE(file, MSG_FILE, "nnnnnnnnbbb");
+MESSAGE(file, MSG_FILE, kind, content, mode, user_id, group_id, modified, size, unwind_size, path,
+        target, hash);
 
 /* The next piece of the last MSG_FILE. */
 struct file_data_message {
@@ -47,7 +48,7 @@ struct file_data_message {
     struct bytes data;
     u64 hole; /* from the kernel: zeros that follow the data and take no space */
 };
-MESSAGE(file_data, MSG_FILE_DATA, "nbn");
+MESSAGE(file_data, MSG_FILE_DATA, coding, data, hole);
 
 enum file_want {
     WANT_STATUS,  /* one MSG_FILE, with or without content */
@@ -60,21 +61,21 @@ struct file_request_message {
     u64 want; /* enum file_want */
     struct bytes path;
 };
-MESSAGE(file_request, MSG_FILE_REQUEST, "nb");
+MESSAGE(file_request, MSG_FILE_REQUEST, want, path);
 
 struct output_message {
     u64 descriptor; /* 1 or 2 */
     struct bytes data;
 };
-MESSAGE(output, MSG_OUTPUT, "nb");
+MESSAGE(output, MSG_OUTPUT, descriptor, data);
 
 /* The host reads its stdin only when asked, and answers with one MSG_INPUT. */
 struct input_request_message {
     u64 size; /* at most */
 };
-MESSAGE(input_request, MSG_INPUT_REQUEST, "n");
+MESSAGE(input_request, MSG_INPUT_REQUEST, size);
 
 struct input_message {
     struct bytes data; /* empty at the end of the input */
 };
-MESSAGE(input, MSG_INPUT, "b");
+MESSAGE(input, MSG_INPUT, data);

@@ -20,11 +20,12 @@ struct ibs_message {
     u64 fixed_period;
     u64 tracks_heap;
 };
-MESSAGE(ibs, MSG_FIRST_IBS, "nnnnnnnnn");
+MESSAGE(ibs, MSG_FIRST_IBS, op_period, fetch_period, counting, l3_misses_only, sources,
+        accesses_only, user_only, fixed_period, tracks_heap);
 
 /* From the kernel: a range of physical memory. Without any, all of it is node 0's. */
 struct node_memory_message {
     u64 start, size;
     u64 node;
 };
-MESSAGE(node_memory, MSG_FIRST_IBS + 1, "nnn");
+MESSAGE(node_memory, MSG_FIRST_IBS + 1, start, size, node);

@@ -58,7 +58,10 @@ struct job_message {
     struct bytes directory; /* the working directory, free of links */
     struct bytes host_name;
 };
-MESSAGE(job, MSG_JOB, "nnnnnnnnnnnnnnnnnnnnnnnnbbbb");
+MESSAGE(job, MSG_JOB, has_host, after, frequency, timer_source, prefer_cycles, call_graph,
+        max_depth, user_stacks_only, lossless, buffer_size, start_disabled, delay, timeout,
+        data_mappings, cpu_count, huge_pages, prefault, seed, wall_time, user_id, group_id,
+        terminals, terminal_rows, terminal_columns, cpu_list, program, directory, host_name);
 
 #define MAX_STRINGS_SIZE (2 * MIB) /* arguments and environment together */
 
@@ -72,7 +75,7 @@ struct strings_message {
     u64 list; /* enum string_list */
     struct bytes data;
 };
-MESSAGE(strings, MSG_STRINGS, "nb");
+MESSAGE(strings, MSG_STRINGS, list, data);
 
 /* MSG_START has no payload. */
 
@@ -87,4 +90,4 @@ struct control_message {
     u64 action; /* enum control_action */
     u64 value;
 };
-MESSAGE(control, MSG_CONTROL, "nn");
+MESSAGE(control, MSG_CONTROL, action, value);

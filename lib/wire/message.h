@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/for_each_argument.h"
 #include "lib/wire/frame.h"
 
 enum message_type {
@@ -52,17 +53,49 @@ enum message_type {
     MSG_FIRST_SYMBOLS = 112,
 };
 
-/* One letter a member: 'n' for a u64, 'b' for a struct bytes. */
-struct message_layout {
-    u8 type;
-    const char *members;
-    size_t size; /* of the struct */
+enum member_kind {
+    MEMBER_NUMBER, /* u64 */
+    MEMBER_BYTES,  /* struct bytes */
 };
 
-/* Declares `NAME_layout` for `struct NAME_message`. */
-#define MESSAGE(name, type, members)                                                               \
+struct message_member {
+    enum member_kind kind;
+    size_t offset;
+};
+
+struct message_layout {
+    u8 type;
+    size_t size; /* of the struct */
+    const struct message_member *members;
+    size_t member_count;
+};
+
+/*
+ * Declares `NAME_layout` for `struct NAME_message`, given the members in their order on the wire.
+ * It does not compile unless the struct has just those, in that order, each of a kind above.
+ */
+#define MESSAGE(name, type, ...)                                                                   \
+    struct name##_as_listed {                                                                      \
+        FOR_EACH_ARGUMENT(MEMBER_DECLARATION, name, __VA_ARGS__)                                   \
+    };                                                                                             \
+    FOR_EACH_ARGUMENT(MEMBER_ASSERTION, name, __VA_ARGS__)                                         \
+    _Static_assert(sizeof(struct name##_message) == sizeof(struct name##_as_listed),               \
+                   "a member of " #name " is not listed");                                         \
+    static const struct message_member name##_members[] = {                                        \
+        FOR_EACH_ARGUMENT(MEMBER_DESCRIPTION, name, __VA_ARGS__)};                                 \
     __attribute__((unused)) static const struct message_layout name##_layout = {                   \
-        type, members, sizeof(struct name##_message)}
+        type, sizeof(struct name##_message), name##_members, ARRAY_SIZE(name##_members)}
+
+/* clang-format off */
+#define MEMBER_OF(name, member)          (((struct name##_message *)0)->member)
+#define MEMBER_DECLARATION(name, member) __typeof__(MEMBER_OF(name, member)) (member);
+#define MEMBER_ASSERTION(name, member)                                                             \
+    _Static_assert(offsetof(struct name##_message, member) ==                                      \
+                   offsetof(struct name##_as_listed, member), #member " is out of order");
+#define MEMBER_DESCRIPTION(name, member)                                                           \
+    {_Generic(MEMBER_OF(name, member), u64: MEMBER_NUMBER, struct bytes: MEMBER_BYTES),            \
+     offsetof(struct name##_message, member)},
+/* clang-format on */
 
 /* The most that a message's numbers and sizes take: keep this much of a payload free of data. */
 #define MESSAGE_HEADROOM 64

@@ -31,7 +31,7 @@ struct probe_message {
     u64 offset;        /* of the function's first instruction, in the file */
     struct bytes hash; /* of the file's content */
 };
-MESSAGE(probe, MSG_FIRST_PROBE, "nnb");
+MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash);
 
 /* The values of an EVENT_PROBE sample. One taken on entry ends before PROBE_VALUE_RESULT. */
 enum probe_value {

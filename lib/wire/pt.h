@@ -27,7 +27,7 @@ struct pt_request_message {
     u64 size; /* of each buffer */
     u64 regions;
 };
-MESSAGE(pt_request, MSG_FIRST_PT + 0, "nnnnnn");
+MESSAGE(pt_request, MSG_FIRST_PT + 0, control, stated, mode, per_thread, size, regions);
 
 /* After the request: in the job, or ahead of a fetched file. */
 struct pt_filter_message {
@@ -36,7 +36,7 @@ struct pt_filter_message {
     u64 size;
     struct bytes hash;
 };
-MESSAGE(pt_filter, MSG_FIRST_PT + 1, "nnnb");
+MESSAGE(pt_filter, MSG_FIRST_PT + 1, range, start, size, hash);
 
 /* From the kernel, before any data: how every CPU was set up. */
 struct pt_setup_message {
@@ -47,7 +47,7 @@ struct pt_setup_message {
     u64 regions;
     u64 nominal_ratio; /* 0 if unknown */
 };
-MESSAGE(pt_setup, MSG_PT_SETUP, "nnnnnn");
+MESSAGE(pt_setup, MSG_PT_SETUP, control, mode, per_thread, size, regions, nominal_ratio);
 
 /*
  * A slice is what one CPU wrote for one thread between a start and a stop. It begins with a PSB,
@@ -66,4 +66,5 @@ struct pt_data_message {
     struct bytes ranges; /* struct pt_range[], unaligned */
     struct bytes data;
 };
-MESSAGE(pt_data, MSG_FIRST_PT + 3, "nnnnnnnnbb");
+MESSAGE(pt_data, MSG_FIRST_PT + 3, thread, ordinal, pauses, cpu, time, size, offset, is_cut, ranges,
+        data);

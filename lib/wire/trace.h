@@ -38,7 +38,9 @@ struct run_message {
     struct bytes command; /* each word ends in a NUL; cut where it is long */
     struct bytes directory;
 };
-MESSAGE(run, MSG_RUN, "nnnnnnnnnnnnnbbb");
+MESSAGE(run, MSG_RUN, tsc_hz, start_time, wall_time, cpu_count, has_service_cpu, node_count,
+        memory_size, free_memory, x2apic, call_graph, user_stacks_only, lossless, seed,
+        kernel_build_id, command, directory);
 
 /* One for each of the program's CPUs. */
 struct cpu_message {
@@ -47,7 +49,7 @@ struct cpu_message {
     u64 node;
     struct bytes cpuid; /* struct cpuid_leaf[], as in lib/cpuid.h */
 };
-MESSAGE(cpu, MSG_CPU, "nnnb");
+MESSAGE(cpu, MSG_CPU, cpu, apic_id, node, cpuid);
 
 enum event_kind {
     EVENT_TIMER,
@@ -66,7 +68,7 @@ struct event_message {
     struct bytes name;   /* as perf would print it */
     struct bytes source; /* what interrupts, such as "HPET NMI" */
 };
-MESSAGE(event, MSG_EVENT, "nnnnbb");
+MESSAGE(event, MSG_EVENT, event, kind, frequency, period, name, source);
 
 enum thread_change {
     THREAD_STARTED,
@@ -81,7 +83,7 @@ struct thread_message {
     u64 stack_pointer; /* its first */
     struct bytes name;
 };
-MESSAGE(thread, MSG_THREAD, "nnnnb");
+MESSAGE(thread, MSG_THREAD, time, thread, change, stack_pointer, name);
 
 enum mapping_kind {
     MAPPING_NONE, /* unmapped */
@@ -111,7 +113,7 @@ struct mapping_message {
     struct bytes path;
     struct bytes hash; /* of the file's content; empty if the program wrote it */
 };
-MESSAGE(mapping, MSG_MAPPING, "nnnnnnnbb");
+MESSAGE(mapping, MSG_MAPPING, time, thread, start, size, offset, kind, access, path, hash);
 
 /*
  * An event's samples so far, over all CPUs; the one with the highest sequence number holds.
@@ -125,7 +127,7 @@ struct totals_message {
     u64 filtered;
     u64 lost; /* to a full ring */
 };
-MESSAGE(totals, MSG_TOTALS, "nnnnnn");
+MESSAGE(totals, MSG_TOTALS, time, event, taken, sent, filtered, lost);
 
 enum note_kind {
     NOTE_UNSUPPORTED_SYSCALL, /* text: its name; value: how many calls */
@@ -138,7 +140,7 @@ struct note_message {
     u64 value;
     struct bytes text;
 };
-MESSAGE(note, MSG_NOTE, "nnb");
+MESSAGE(note, MSG_NOTE, kind, value, text);
 
 enum stack_dump_state {
     DUMP_RUNNING,
@@ -158,7 +160,7 @@ struct stack_dump_message {
     u64 stack_end;      /* enum stack_end */
     struct bytes stack; /* u64[], unaligned, ordered as in a sample */
 };
-MESSAGE(stack_dump, MSG_STACK_DUMP, "nnnnnnb");
+MESSAGE(stack_dump, MSG_STACK_DUMP, time, state, cpu, thread, kernel_depth, stack_end, stack);
 
 enum exit_cause {
     CAUSE_EXITED,     /* code: its status */
@@ -180,7 +182,7 @@ struct exit_message {
     struct bytes stack;  /* u64[], unaligned: the user stack that took the signal */
     struct bytes reason; /* a phrase, such as "stack overflow", or why the job was refused */
 };
-MESSAGE(exit, MSG_EXIT, "nnnnnnbb");
+MESSAGE(exit, MSG_EXIT, time, cause, code, thread, fault_address, stack_end, stack, reason);
 
 /* The last message of a kernel that broke. */
 struct panic_message {
@@ -189,10 +191,10 @@ struct panic_message {
     struct bytes registers; /* lines of text */
     struct bytes stack;     /* u64[], unaligned */
 };
-MESSAGE(panic, MSG_PANIC, "nbbb");
+MESSAGE(panic, MSG_PANIC, cpu, reason, registers, stack);
 
 /* The last message of a run; on a one-way link, its last few. */
 struct end_message {
     u64 time;
 };
-MESSAGE(end, MSG_END, "n");
+MESSAGE(end, MSG_END, time);
