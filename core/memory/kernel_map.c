@@ -5,13 +5,19 @@
 #include "core/base/panic.h"
 #include "core/memory/pages.h"
 
-#define DIRECT_MAP_SIZE ((u64)64 << 40)
-#define KERNEL_PAGE     (PTE_PRESENT | PTE_GLOBAL | PTE_ACCESSED | PTE_DIRTY)
+#define KERNEL_PAGE    (PTE_PRESENT | PTE_GLOBAL | PTE_ACCESSED | PTE_DIRTY)
+#define PHYSICAL_LIMIT (PTE_ADDRESS + PAGE_SIZE)
+
+/* The root's entry below the kernel's. Each GiB of it is a slot that shows one physical GiB. */
+#define DEVICE_MAP_BASE 0xffffff0000000000
+#define DEVICE_SLOTS    TABLE_ENTRIES
 
 /* linker.ld */
 extern const char kernel_text_start[], kernel_rodata_start[], kernel_data_start[], kernel_end[];
 
 static u64 loader_mapped_size, root_for_cr3;
+static u64 slot_shows[DEVICE_SLOTS]; /* a physical address */
+static size_t slots_used;
 
 static u64 new_table(void)
 {
@@ -84,7 +90,7 @@ void kernel_map_init(const struct boot_info *boot)
     u64 *roots = pages_alloc(2 * PAGE_SIZE, PAGES_LASTING, 0);
 
     page_root = roots;
-    if (!roots || !map_kernel_and_ram(boot))
+    if (!roots || !map_kernel_and_ram(boot) || !paging_make(DEVICE_MAP_BASE, LEVEL_1G, new_table))
         panic("no memory for the kernel's page tables");
 
     u64 *fifth_level = roots + TABLE_ENTRIES;
@@ -104,6 +110,37 @@ void kernel_map_load(void)
     write_cr4(cr4);
 }
 
+static bool slots_show(size_t first, u64 physical, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (first + i >= slots_used || slot_shows[first + i] != physical + i * GIB)
+            return false;
+    }
+    return true;
+}
+
+/* The same range always gets the same place. 0 if the slots have run out. */
+static u64 place_in_device_map(u64 start, u64 end)
+{
+    u64 base = align_down(start, GIB);
+    size_t count = (align_up(end, GIB) - base) / GIB, first = 0;
+
+    while (first < slots_used && !slots_show(first, base, count))
+        first++;
+    if (count > DEVICE_SLOTS - first)
+        return 0;
+    for (; slots_used < first + count; slots_used++)
+        slot_shows[slots_used] = base + (slots_used - first) * GIB;
+    return DEVICE_MAP_BASE + first * GIB + (start - base);
+}
+
+static bool is_ram(u64 address)
+{
+    enum page_level level;
+
+    return address < loader_mapped_size && *paging_find(DIRECT_MAP_BASE + address, &level);
+}
+
 void *kernel_map_physical(u64 address, u64 size, enum caching caching)
 {
     static const u64 attributes[] = {
@@ -111,14 +148,19 @@ void *kernel_map_physical(u64 address, u64 size, enum caching caching)
         [CACHE_WRITE_COMBINE] = PTE_WRITE_COMBINE,
         [CACHE_NONE] = PTE_UNCACHED,
     };
-    u64 limit = page_root ? DIRECT_MAP_SIZE : loader_mapped_size;
-    u64 start = align_down(address, PAGE_SIZE);
+    u64 limit = page_root ? PHYSICAL_LIMIT : loader_mapped_size;
 
     if (!address || address >= limit || size > limit - address)
         return NULL;
-    if (page_root &&
-        !map_range(DIRECT_MAP_BASE + start, start, align_up(address + size, PAGE_SIZE) - start,
-                   PTE_WRITABLE | paging_no_execute() | attributes[caching]))
+    if (!page_root)
+        return direct_map(address);
+
+    /* RAM stays where it is: two views of a page must not differ in their caching. */
+    u64 start = align_down(address, PAGE_SIZE), end = align_up(address + size, PAGE_SIZE);
+    u64 place = is_ram(start) ? DIRECT_MAP_BASE + start : place_in_device_map(start, end);
+    u64 flags = PTE_WRITABLE | paging_no_execute() | attributes[caching];
+
+    if (!place || !map_range(place, start, end - start, flags))
         return NULL;
-    return direct_map(address);
+    return (void *)(place + (address - start));
 }

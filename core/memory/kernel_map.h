@@ -12,14 +12,17 @@ enum caching {
 /* Until kernel_map_init(), the loader's tables serve. */
 void kernel_map_adopt(const struct boot_info *boot);
 
-/* Builds the page tables, with the kernel and all RAM in them, and loads them on this CPU. */
+/*
+ * Builds the page tables, with the kernel and all RAM in them, and loads them on this CPU. The
+ * devices' entry in the root exists from here on, so a copy of the root sees later devices too.
+ */
 void kernel_map_init(const struct boot_info *boot);
 
 /* On each other CPU. */
 void kernel_map_load(void);
 
 /*
- * Adds a device's or the firmware's memory to the direct map, for good. Pages that are there
+ * Maps a device's or the firmware's memory for good, however high it lies. Pages that are mapped
  * already keep their caching. NULL if the address is 0 or the range is impossible.
  */
 void *kernel_map_physical(u64 address, u64 size, enum caching caching);
