@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/link/boot_log.h"
 #include "host/link/line.h"
 #include "host/link/sorter.h"
 #include "host/util/clock.h"
@@ -33,6 +34,7 @@ struct connection {
     struct connection_options options;
     struct line line;
     u64 bytes_read;
+    struct buffer boot_log;
     struct buffer overflow;
     size_t overflow_taken;
     struct sorter sorter;
@@ -131,6 +133,8 @@ static bool read_input(struct connection *connection)
     struct frame frame;
 
     connection->bytes_read += size;
+    if (!channel->peer.heard)
+        boot_log_append(&connection->boot_log, (struct bytes){room, size});
     channel_filled(channel, size, now);
     while (channel_digest(channel, now, connection->line.ended, &frame))
         if (connection->options.overhears)
@@ -223,6 +227,8 @@ struct connection_state connection_state(const struct connection *connection)
         .busy = channel->peer.status.flags & STATUS_BUSY,
         .takes_jobs = channel->peer.status.flags & STATUS_TAKES_JOBS,
         .has_more = channel->peer.present && channel->peer.status.end > channel->receive_queue.next,
+        .has_frames = channel->receive_queue.next > channel->receive_queue.taken,
+        .boot_log = bytes_of_buffer(&connection->boot_log),
         .silence = monotonic_ns() - channel->peer.heard_at,
         .bytes_read = connection->bytes_read,
         .backlog = channel->peer.status.backlog,
@@ -255,5 +261,6 @@ void connection_close(struct connection *connection)
     line_close(&connection->line);
     sorter_free(&connection->sorter);
     free(connection->overflow.data);
+    free(connection->boot_log.data);
     free(connection);
 }

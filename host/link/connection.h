@@ -69,11 +69,13 @@ struct connection_state {
     bool restarted; /* another kernel has taken its place since */
     bool busy;      /* its run has not ended */
     bool takes_jobs;
-    bool has_more;  /* frames that it has queued have yet to arrive */
-    u64 silence;    /* ns since its last frame, or since we began */
-    u64 bytes_read; /* from the line, noise included */
-    u64 backlog;    /* bytes that it has yet to send */
-    u64 unsent;     /* bytes that we have yet to send */
+    bool has_more;         /* frames that it has queued have yet to arrive */
+    bool has_frames;       /* some have arrived, and wait for connection_receive() */
+    u64 silence;           /* ns since its last frame, or since we began */
+    u64 bytes_read;        /* from the line, noise included */
+    u64 backlog;           /* bytes that it has yet to send */
+    u64 unsent;            /* bytes that we have yet to send */
+    struct bytes boot_log; /* for boot_log.h; valid until the next pump */
 };
 
 struct connection_state connection_state(const struct connection *connection);

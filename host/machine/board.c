@@ -1,10 +1,13 @@
 #include "host/machine/board.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "host/link/boot_log.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
+#include "lib/boot_log.h"
 #include "lib/pmu/caps.h"
 #include "lib/string.h"
 
@@ -43,10 +46,22 @@ void board_describe(struct recording *recording, const char *name, const struct 
 
 const char *board_silence_hint(const struct connection_state *line)
 {
+    static char *quotation;
+
     if (line->heard)
         return "the board speaks but does not hear us; check its receive wire, and that the "
-               "console "
-               "is not read-only";
+               "console is not read-only";
+
+    char *complaints = boot_log_complaints(line->boot_log);
+    if (complaints) {
+        free(quotation);
+        quotation = xprintf("as it booted, the board said: %s", complaints);
+        free(complaints);
+        return quotation;
+    }
+    if (boot_log_contains(line->boot_log, BOOT_LOG_LOADED))
+        return "the kernel has been loaded and says nothing here; look at the board's screen, and "
+               "check the image's --uart and --baud";
     if (line->bytes_read)
         return "bytes arrive but none is from baretrace; check the baud rate, and that the board "
                "has booted the image";

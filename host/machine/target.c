@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "host/link/boot_log.h"
 #include "host/link/file_shrinker.h"
 #include "host/machine/board.h"
 #include "host/trace/kernel_symbols.h"
@@ -53,7 +54,7 @@ static void wait_for_answer(struct target *target, u64 timeout)
     while (!(line = attend(target)).answered) {
         u64 waited = monotonic_ns() - began;
 
-        if (waited > limit)
+        if (waited > limit || (!line.heard && boot_log_has_halted(line.boot_log)))
             fail("no board answers at %s: %s", target->name, board_silence_hint(&line));
         if (waited > HINT_AFTER && !hinted) {
             log_note("still waiting for %s: %s", target->name, board_silence_hint(&line));
