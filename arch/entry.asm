@@ -9,12 +9,14 @@ extern dispatch_trap, dispatch_syscall, dispatch_fatal, trap_handlers
 ; struct processor
 SYSCALL_RSP     equ 8
 KERNEL_STACK    equ 20
+NMI_STACK       equ 52
 
 ; struct trap_frame
 FRAME_VECTOR    equ 7 * 8
 REGISTERS_SIZE  equ 16 * 8
 FRAME_RIP       equ 17 * 8
 FRAME_CS        equ 18 * 8
+FRAME_FLAGS     equ 19 * 8
 FRAME_RSP       equ 20 * 8
 FRAME_SIZE      equ 22 * 8
 
@@ -50,8 +52,9 @@ global %1
 %endrep
 %endmacro
 
-%define SCRATCH   rax,0, rdx,1, rcx,2, rsi,4, rdi,5, r8,8, r9,9, r10,10, r11,11
-%define PRESERVED rbx,3, rbp,6, r12,12, r13,13, r14,14, r15,15
+%define OTHER_SCRATCH rdx,1, rcx,2, rsi,4, r8,8, r9,9, r10,10, r11,11
+%define SCRATCH       rax,0, rdi,5, OTHER_SCRATCH
+%define PRESERVED     rbx,3, rbp,6, r12,12, r13,13, r14,14, r15,15
 
 %macro open_frame 1
 %if %1 == 8 || (%1 >= 10 && %1 <= 14) || %1 == 17 || %1 == 21 || %1 == 29 || %1 == 30
@@ -87,6 +90,7 @@ landmark syscall_saved
     mov rsp, [rsp + FRAME_RSP]
     swapgs
     o64 sysret
+landmark syscall_end
 .end:
 
 function trap_stubs
@@ -134,14 +138,31 @@ function trap_return
 ; Trusts neither GS nor the interrupted rsp. The C code keeps the preserved registers by itself.
 function nmi_entry
     sub rsp, FRAME_RIP
-    store SCRATCH, PRESERVED
+    store rax,0, rdi,5
+    mov rdi, [rsp + FRAME_SIZE]             ; struct special_stack_top
+    mov rax, [rsp + FRAME_SIZE + 8]
+    mov [rdi + NMI_STACK], rax
+landmark nmi_stack_changed
+    store OTHER_SCRATCH, PRESERVED
     cld
-    mov rdi, [rsp + FRAME_SIZE]
     mov rsi, rsp
     call [trap_handlers]
     load SCRATCH
     add rsp, FRAME_RIP
     iretq
+.end:
+
+; For a frame of ring 0, which has no red zone.
+function resume_without_iret
+    mov rsp, [rdi + FRAME_RSP]
+    push qword [rdi + FRAME_RIP]
+    push qword [rdi + FRAME_FLAGS]
+    mov [rdi + FRAME_RSP], rsp
+    mov rsp, rdi
+    load SCRATCH, PRESERVED
+    mov rsp, [rsp + FRAME_RSP]
+    popfq
+    ret
 .end:
 
 function fatal_entry

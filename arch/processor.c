@@ -22,6 +22,7 @@
 _Static_assert(sizeof(struct task_state) == 104, "the TSS has no padding");
 _Static_assert(offsetof(struct processor, syscall_rsp) == 8, "as in entry.asm");
 _Static_assert(offsetof(struct processor, task.kernel_stack) == 20, "as in entry.asm");
+_Static_assert(offsetof(struct processor, task.special_stacks[STACK_NMI]) == 52, "as in entry.asm");
 
 struct gate {
     u16 offset_low;
@@ -83,17 +84,20 @@ static void build_gates(void)
     gates[VECTOR_BREAKPOINT].type |= GATE_FROM_RING_3;
 }
 
+static struct special_stack_top *top_of(struct processor *processor, enum special_stack stack)
+{
+    return (struct special_stack_top *)(processor->stacks[stack] + SPECIAL_STACK_SIZE) - 1;
+}
+
 static void build_task_state(struct processor *processor)
 {
     processor->task.io_map_offset = sizeof(processor->task); /* no ports for ring 3 */
-    for (size_t i = 0; i < SPECIAL_STACK_COUNT; i++) {
-        /* Code on these stacks cannot trust GS, and finds its CPU above its frame. */
-        u8 *top = processor->stacks[i] + SPECIAL_STACK_SIZE - 16;
-
-        *(struct processor **)top = processor;
-        processor->task.special_stacks[i] = (u64)top;
+    for (enum special_stack stack = 0; stack < SPECIAL_STACK_COUNT; stack++) {
+        top_of(processor, stack)->processor = processor;
+        processor->task.special_stacks[stack] = (u64)top_of(processor, stack);
     }
-    processor->nmi_stack = processor->task.special_stacks[STACK_NMI];
+    top_of(processor, STACK_NMI)->next_nmi_stack = (u64)top_of(processor, STACK_OTHER_NMI);
+    top_of(processor, STACK_OTHER_NMI)->next_nmi_stack = (u64)top_of(processor, STACK_NMI);
 }
 
 static void load_descriptors(struct processor *processor)
@@ -168,4 +172,13 @@ void processor_init(struct processor *processor, struct cpuid_table *cpuid)
         boot_tsc_adjust = msr_read(MSR_TSC_ADJUST);
     else if (cpu_features.tsc_adjust)
         msr_write(MSR_TSC_ADJUST, boot_tsc_adjust);
+}
+
+/* Each CPU has a descriptor table of its own, and ring 3 cannot move it. */
+void processor_reclaim_gs(void)
+{
+    struct table_pointer segments;
+
+    __asm__ volatile("sgdt %0" : "=m"(segments));
+    msr_write(MSR_GS_BASE, (u64)container_of(segments.base, struct processor, descriptors));
 }

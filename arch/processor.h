@@ -15,7 +15,7 @@
 /* Entries that can strike while rsp is the program's, or is broken, get a stack of their own. */
 enum special_stack {
     STACK_NMI,
-    STACK_NESTED_NMI,
+    STACK_OTHER_NMI, /* NMIs land on the two by turns: see trap_nmi_is_nested() */
     STACK_FATAL,
     STACK_DEBUG,
     SPECIAL_STACK_COUNT,
@@ -32,13 +32,17 @@ struct task_state {
     u16 io_map_offset;
 } PACKED;
 
+/* Above the frame on each. Code there cannot trust GS, and finds its CPU through this. */
+struct special_stack_top {
+    struct processor *processor;
+    u64 next_nmi_stack;
+};
+
 /* GS points here while the kernel runs. entry.asm knows the first three members. */
 struct processor {
     struct processor *self;
     u64 syscall_rsp;
     struct task_state task;
-    bool in_nmi, nmi_again;
-    u64 nmi_stack; /* task.special_stacks[STACK_NMI] outside the handler */
     u64 descriptors[SELECTOR_TASK / 8 + 2];
     _Alignas(16) u8 stacks[SPECIAL_STACK_COUNT][SPECIAL_STACK_SIZE];
 };
@@ -48,6 +52,9 @@ extern struct cpu_features cpu_features;
 
 /* On each CPU, the boot CPU first, before it loads page tables that use NX. */
 void processor_init(struct processor *processor, struct cpuid_table *cpuid);
+
+/* For a failure in the NMI handler or halfway through an entry, where GS may be the program's. */
+void processor_reclaim_gs(void);
 
 static inline struct processor *this_processor(void)
 {

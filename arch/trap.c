@@ -1,7 +1,6 @@
 #include "arch/trap.h"
 
 #include "arch/instructions.h"
-#include "arch/msr.h"
 #include "arch/paging.h"
 
 #define OPCODE_HLT 0xf4
@@ -9,9 +8,11 @@
 _Static_assert(sizeof(struct trap_frame) == 176, "as in entry.asm, and a multiple of 16");
 
 /* Labels in entry.asm. */
-extern const char syscall_entry[], syscall_stack_switched[], syscall_saved[];
+extern const char syscall_entry[], syscall_stack_switched[], syscall_saved[], syscall_end[];
 extern const char trap_stubs[], trap_entry[], trap_saved[];
 extern const char debug_entry[], debug_moved[];
+extern const char nmi_entry[], nmi_stack_changed[];
+_Noreturn void resume_without_iret(const struct trap_frame *frame);
 extern const char msr_probes[], msr_probe_faulted[];
 
 /* Called from entry.asm. */
@@ -43,6 +44,8 @@ void dispatch_trap(struct trap_frame *frame)
         dispatch_interrupt(frame);
     else if (!trap_from_user(frame) && lies_in(frame->rip, msr_probes, msr_probe_faulted))
         frame->rip = (u64)msr_probe_faulted;
+    else if (!trap_from_user(frame))
+        dispatch_fatal(frame);
     else
         trap_handlers.exception(frame);
 }
@@ -57,9 +60,25 @@ bool dispatch_syscall(struct trap_frame *frame)
 
 void dispatch_fatal(const struct trap_frame *frame)
 {
-    msr_write(MSR_GS_BASE, *(const u64 *)(frame + 1)); /* it may have been the program's */
     trap_handlers.fatal(frame);
     halt_forever();
+}
+
+bool trap_nmi_is_nested(const struct processor *processor, const struct trap_frame *frame)
+{
+    const char *stacks = (const char *)processor->stacks[STACK_NMI];
+
+    /* At the two ends of a syscall, rsp is whatever the program likes. */
+    return lies_in(frame->rsp, stacks, stacks + 2 * SPECIAL_STACK_SIZE) &&
+           !lies_in(frame->rip, syscall_entry, syscall_end);
+}
+
+void trap_leave_nested_nmi(struct processor *processor, const struct trap_frame *frame)
+{
+    if (lies_in(frame->rip, nmi_entry, nmi_stack_changed))
+        trap_handlers.panic(frame, "the firmware let a second NMI in on top of the first");
+    processor->task.special_stacks[STACK_NMI] = (u64)(frame + 1);
+    resume_without_iret(frame);
 }
 
 /* A stub has not stored its vector yet. */

@@ -52,12 +52,14 @@ static inline bool trap_from_user(const struct trap_frame *frame)
 typedef void nmi_handler(struct processor *processor, const struct trap_frame *frame);
 
 struct trap_handlers {
-    /* First, for entry.asm. It must work through trap_serve_nmi(), and GS may be the program's. */
+    /* First, for entry.asm. It must ask trap_nmi_is_nested(), and GS may be the program's. */
     nmi_handler *nmi;
     void (*exception)(struct trap_frame *frame);
     void (*interrupt)(struct trap_frame *frame);
     void (*syscall)(struct trap_frame *frame);
+    /* These two do not return, and GS may be the program's in them too. */
     void (*fatal)(const struct trap_frame *frame);
+    void (*panic)(const struct trap_frame *frame, const char *reason);
 };
 
 extern struct trap_handlers trap_handlers;
@@ -66,29 +68,14 @@ extern struct trap_handlers trap_handlers;
 extern const u64 trap_entries[VECTOR_COUNT];
 
 /*
- * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So that the
- * next one does not land on this frame, it gets another stack, where it only leaves word.
+ * Firmware that executes IRET in an SMI unblocks NMIs in the middle of the handler. So each NMI at
+ * once points the next to the other of two stacks, and nothing has to be undone on the way out.
+ * This tells, for an NMI in ring 0, whether it has struck the handler of another.
  */
-static inline void trap_serve_nmi(struct processor *processor, const struct trap_frame *frame,
-                                  nmi_handler *serve)
-{
-    struct task_state *task = &processor->task;
+bool trap_nmi_is_nested(const struct processor *processor, const struct trap_frame *frame);
 
-    if (unlikely(processor->in_nmi)) {
-        processor->nmi_again = true;
-        return;
-    }
-    task->special_stacks[STACK_NMI] = task->special_stacks[STACK_NESTED_NMI];
-    processor->in_nmi = true;
-    do {
-        processor->nmi_again = false;
-        compiler_barrier();
-        serve(processor, frame);
-        compiler_barrier();
-    } while (unlikely(processor->nmi_again));
-    processor->in_nmi = false;
-    task->special_stacks[STACK_NMI] = processor->nmi_stack;
-}
+/* Goes back to that handler without IRET, so that NMIs stay blocked until it is done. */
+_Noreturn void trap_leave_nested_nmi(struct processor *processor, const struct trap_frame *frame);
 
 /* The program's registers. */
 struct user_state {

@@ -1,9 +1,8 @@
 #include "core/base/cpu.h"
 
 #include "core/base/clock.h"
-#include "core/base/outcome.h"
+#include "core/base/job_state.h"
 #include "core/base/panic.h"
-#include "core/memory/pages.h"
 #include "drivers/lapic.h"
 
 struct cpu *all_cpus[MAX_CPUS];
@@ -13,6 +12,10 @@ struct cpu *program_cpus[MAX_CPUS] JOB_STATE;
 size_t program_cpu_count JOB_STATE;
 
 static void (*called_function)(struct cpu *cpu);
+static struct {
+    const struct failure *(*step)(struct cpu *cpu);
+    const struct failure *failure;
+} attempt;
 
 void cpu_add_nmi_source(struct cpu *cpu, nmi_source *source)
 {
@@ -23,6 +26,12 @@ void cpu_add_nmi_source(struct cpu *cpu, nmi_source *source)
     if (count == MAX_NMI_SOURCES)
         panic("more than %d sources of NMIs", MAX_NMI_SOURCES);
     publish(cpu->nmi_sources[count], source);
+}
+
+void cpu_remove_nmi_sources(struct cpu *cpu)
+{
+    for (size_t i = MAX_NMI_SOURCES; i--;)
+        publish(cpu->nmi_sources[i], NULL);
 }
 
 void cpu_interrupt_at(u64 time)
@@ -68,7 +77,7 @@ static void assign_up_to(size_t count, bool take_siblings)
     }
 }
 
-static bool assign_listed(u8 place)
+static const struct failure *assign_listed(u8 place)
 {
     for (size_t i = 0; i < all_cpu_count; i++) {
         struct cpu *cpu = all_cpus[i];
@@ -76,40 +85,40 @@ static bool assign_listed(u8 place)
         if (cpu->place != place)
             continue;
         if (cpu == service_cpu && all_cpu_count > 1)
-            return run_refuse("CPU %u is the service CPU; choose lower numbers", place);
+            return refuse("CPU %u is the service CPU; choose lower numbers", place);
         if (!cpu->runs_program)
             assign(cpu);
-        return true;
+        return NULL;
     }
-    return run_refuse("this machine has no CPU %u; its last is %u", place, service_cpu->place);
+    return refuse("this machine has no CPU %u; its last is %u", place, service_cpu->place);
 }
 
-bool cpus_assign(size_t count, struct bytes list)
+const struct failure *cpus_assign(size_t count, struct bytes list)
 {
     for (size_t i = 0; i < list.size; i++) {
-        if (!assign_listed(list.data[i]))
-            return false;
+        const struct failure *failure = assign_listed(list.data[i]);
+
+        if (failure)
+            return failure;
     }
     if (list.size)
-        return true;
+        return NULL;
 
     /* SMT siblings slow each other down, so they come last. */
     assign_up_to(count, false);
     assign_up_to(count, true);
     if (!program_cpu_count) /* one core: its other thread, or else the service CPU itself */
         assign(all_cpus[0]);
-    return program_cpu_count >= count ||
-           run_refuse("%zu CPUs were asked for, and this machine can spare %zu beside the service "
+    if (program_cpu_count < count)
+        return refuse("%zu CPUs were asked for, and this machine can spare %zu beside the service "
                       "CPU's core",
                       count, program_cpu_count);
+    return NULL;
 }
 
-/* On the CPU itself, so that its NMI handler is not using what goes. */
+/* Its TLB may still hold the job's pages. */
 static void leave_job(struct cpu *cpu)
 {
-    for (size_t i = MAX_NMI_SOURCES; i--;)
-        publish(cpu->nmi_sources[i], NULL);
-    publish(cpu->capture, NULL);
     cpu->runs_program = false;
     write_cr3(read_cr3());
 }
@@ -124,6 +133,12 @@ void cpu_alert(struct cpu *cpu)
 {
     publish(cpu->attention, true);
     lapic_send_wake(cpu->apic_id);
+}
+
+void service_wake(void)
+{
+    if (this_cpu() != service_cpu)
+        cpu_alert(service_cpu);
 }
 
 void cpu_answer_call(struct cpu *cpu)
@@ -161,4 +176,18 @@ void cpus_call_in_turn(void (*function)(struct cpu *cpu))
         cpu_set_add(&one, cpu->index);
         cpus_call(&one, function);
     }
+}
+
+static void attempt_here(struct cpu *cpu)
+{
+    if (!attempt.failure)
+        attempt.failure = attempt.step(cpu);
+}
+
+const struct failure *cpus_try_in_turn(const struct failure *(*step)(struct cpu *cpu))
+{
+    attempt.step = step;
+    attempt.failure = NULL;
+    cpus_call_in_turn(attempt_here);
+    return attempt.failure;
 }

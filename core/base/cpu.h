@@ -3,6 +3,7 @@
 
 #include "arch/spinlock.h"
 #include "arch/trap.h"
+#include "core/base/failure.h"
 #include "lib/boot_info.h"
 #include "lib/wire/trace.h"
 
@@ -34,6 +35,7 @@ struct cpu {
     enum nmi_request nmi_request;
     nmi_source *nmi_sources[MAX_NMI_SOURCES + 1]; /* up to the first NULL */
     u64 unclaimed_nmis;
+    struct failure failure; /* its latest */
 
     /* While it is one of a job's CPUs. */
     bool runs_program;
@@ -81,20 +83,21 @@ static inline void cpu_set_add(struct cpu_set *set, size_t index)
     set->words[index / 64] |= BIT(index % 64);
 }
 
-/* Adds a source until the job ends. */
 void cpu_add_nmi_source(struct cpu *cpu, nmi_source *source);
+void cpu_remove_nmi_sources(struct cpu *cpu);
 
 /* Has this CPU interrupted at about `time`, in place of any earlier request. */
 void cpu_interrupt_at(u64 time);
 
-/*
- * Gives the program `count` CPUs, or those at the places in `list`. Refuses the run if it cannot.
- */
-bool cpus_assign(size_t count, struct bytes list);
+/* Gives the program `count` CPUs, or those at the places in `list`. */
+const struct failure *cpus_assign(size_t count, struct bytes list);
 void cpus_release(void);
 
 /* Sets the CPU's attention flag and interrupts it. Safe in the NMI handler. */
 void cpu_alert(struct cpu *cpu);
+
+/* Asks the service loop for a round now rather than within the millisecond. */
+void service_wake(void);
 
 /*
  * Runs `function` on those of the program's CPUs that are in `set`, at once, and waits for them.
@@ -104,6 +107,9 @@ void cpus_call(const struct cpu_set *set, void (*function)(struct cpu *cpu));
 
 /* The same on all of the program's CPUs, but on one after another. */
 void cpus_call_in_turn(void (*function)(struct cpu *cpu));
+
+/* The same for a step that can fail, up to the first CPU on which it does. */
+const struct failure *cpus_try_in_turn(const struct failure *(*step)(struct cpu *cpu));
 
 /* Runs a call that waits for this CPU. Any long wait with interrupts off must do so. */
 void cpu_answer_call(struct cpu *cpu);

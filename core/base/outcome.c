@@ -2,13 +2,9 @@
 
 #include "core/base/clock.h"
 #include "core/base/cpu.h"
-#include "core/link/outbox.h"
-#include "core/memory/pages.h"
-#include "lib/format.h"
+#include "core/base/job_state.h"
 #include "lib/string.h"
 #include "lib/wire/sample.h"
-
-#define SENTENCE_LIMIT 512
 
 static struct {
     bool claimed, ended;
@@ -39,18 +35,6 @@ void run_end(const struct exit_message *exit)
     cpu_alert(service_cpu);
 }
 
-bool run_fail(enum exit_cause cause, const char *format, ...)
-{
-    char reason[SENTENCE_LIMIT];
-    va_list values;
-
-    va_start(values, format);
-    format_list(reason, sizeof(reason), format, values);
-    va_end(values);
-    run_end(&(struct exit_message){.cause = cause, .reason = bytes_of_text(reason)});
-    return false;
-}
-
 bool run_has_ended(void)
 {
     return observe(outcome.claimed);
@@ -61,21 +45,4 @@ const struct exit_message *run_exit(void)
     while (!observe(outcome.ended))
         spin_hint();
     return &outcome.exit;
-}
-
-void run_warn(const char *format, ...)
-{
-    char text[SENTENCE_LIMIT];
-    va_list values;
-
-    va_start(values, format);
-    format_list(text, sizeof(text), format, values);
-    va_end(values);
-    outbox_describe(&note_layout, &(struct note_message){NOTE_WARNING, 0, bytes_of_text(text)});
-}
-
-void run_report_statistic(const char *key, u64 value)
-{
-    outbox_describe(&note_layout,
-                    &(struct note_message){NOTE_STATISTIC, value, bytes_of_text(key)});
 }

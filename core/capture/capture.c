@@ -1,22 +1,13 @@
 #include "core/capture/capture.h"
 
-#include "core/base/clock.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
-#include "core/capture/counters/counters.h"
-#include "core/capture/disturbance.h"
+#include "core/base/panic.h"
 #include "core/capture/facility.h"
-#include "core/capture/ibs.h"
 #include "core/capture/mappings.h"
-#include "core/capture/probes/probes.h"
-#include "core/capture/pt/pt.h"
 #include "core/capture/sample_stream.h"
-#include "core/capture/ticker.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
-#include "core/run/service.h"
-
-#define HOLD_POLL_NS (200 * NS_PER_US)
+#include "core/sched/scheduler.h"
 
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
@@ -28,7 +19,6 @@ static struct {
     const struct facility *active[ARRAY_SIZE(facilities) + 1];
     size_t event_count;
     bool program_begun, enabled;
-    struct timer service_duty;
     struct recorder stack_reader; /* only its unwinder is used */
     struct stack_report stack;
 } capture JOB_STATE;
@@ -38,67 +28,116 @@ static struct {
     for (const struct facility **at = capture.active, *facility; (facility = *at); at++)           \
         if (facility->hook)
 
-bool capture_configure(const struct frame *frame)
+/* The same for a hook that can fail, up to the first that does. */
+#define try_each_facility(failure, hook, ...)                                                      \
+    for_each_facility(hook)                                                                        \
+    (failure) = (failure) ?: facility->hook(__VA_ARGS__)
+
+static const struct facility *owner_of(const struct frame *frame)
 {
     for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
-        if (facilities[i]->configure && facilities[i]->configure(frame))
-            return true;
+        if (facilities[i]->configure &&
+            frame->type - facilities[i]->first_message < MESSAGES_A_FACILITY)
+            return facilities[i];
     }
-    return false;
+    return NULL;
 }
 
-static bool refuse_for_memory(void)
+bool capture_knows(const struct frame *frame)
 {
-    return run_refuse("there is no memory for a sample buffer of %lu KiB on each CPU; lower "
-                      "--buffer or raise --memory",
-                      job.buffer_size / KIB);
+    return owner_of(frame);
+}
+
+const struct failure *facility_refuse_message(const struct frame *frame)
+{
+    return refuse("the job has a part (type %u) that this kernel does not know; write the image "
+                  "again with the same baretrace",
+                  frame->type);
+}
+
+const struct failure *capture_configure(const struct frame *frame)
+{
+    const struct facility *owner = owner_of(frame);
+
+    return owner ? owner->configure(frame) : facility_refuse_message(frame);
+}
+
+static const struct failure *refuse_buffer(void)
+{
+    return refuse("there is no memory for a sample buffer of %lu KiB on each CPU; lower "
+                  "--buffer or raise --memory",
+                  job.buffer_size / KIB);
 }
 
 static bool equip(struct cpu *cpu)
 {
     struct cpu_capture *own = pages_alloc(sizeof(*own), PAGES_FOR_PROGRAM, cpu->node);
 
-    if (!own || !(own->in_nmi = recorder_create(cpu)))
-        return refuse_for_memory();
-    publish(cpu->capture, own);
-    return true;
+    if (!own)
+        return false;
+    own->in_nmi = recorder_create(cpu);
+    if (own->in_nmi)
+        publish(cpu->capture, own);
+    else
+        pages_free(own, sizeof(*own));
+    return cpu->capture != NULL;
 }
 
-static void start_here(struct cpu *cpu)
+static const struct failure *start_here(struct cpu *cpu)
 {
-    for_each_facility(cpu_start) {
-        if (!run_has_ended())
-            facility->cpu_start(cpu);
-    }
+    const struct failure *failure = NULL;
+
+    try_each_facility(failure, cpu_start, cpu);
+    return failure;
 }
 
-bool capture_start(void)
+static void thread_arrives(struct cpu *cpu, struct thread *thread)
+{
+    for_each_facility(thread_arrives)
+        facility->thread_arrives(cpu, thread);
+}
+
+static void thread_leaves(struct cpu *cpu, struct thread *thread)
+{
+    for_each_facility(thread_leaves)
+        facility->thread_leaves(cpu, thread);
+}
+
+static const struct failure *prepare_facilities(void)
 {
     size_t active = 0;
 
+    for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
+        bool is_used = false;
+        const struct failure *failure = facilities[i]->prepare(&is_used);
+
+        if (failure)
+            return failure;
+        if (is_used)
+            capture.active[active++] = facilities[i];
+    }
+    return NULL;
+}
+
+const struct failure *capture_start(void)
+{
     mappings_begin_job();
     capture.stack_reader.unwinder.read_page = paging_user_page;
     capture.enabled = !job.start_disabled && !job.delay;
     for_each_program_cpu(cpu) {
         if (!equip(cpu))
-            return false;
+            return refuse_buffer();
     }
     if (!sample_stream_begin())
-        return refuse_for_memory();
-    for (size_t i = 0; i < ARRAY_SIZE(facilities) && !run_has_ended(); i++) {
-        if (facilities[i]->prepare())
-            capture.active[active++] = facilities[i];
-    }
-    cpus_call_in_turn(start_here);
-    return !run_has_ended();
+        return refuse_buffer();
+    sched_watch_switches(thread_arrives, thread_leaves);
+    return prepare_facilities() ?: cpus_try_in_turn(start_here);
 }
 
 u8 capture_add_event(struct event_message *event)
 {
-    if (capture.event_count == MAX_EVENTS) {
-        run_refuse("a run can sample at most %d events", MAX_EVENTS);
-        return 0;
-    }
+    if (capture.event_count == MAX_EVENTS) /* no processor has counters for so many */
+        panic("more than %d events", MAX_EVENTS);
     event->event = capture.event_count++;
     outbox_describe(&event_layout, event);
     return (u8)event->event;
@@ -109,13 +148,11 @@ size_t capture_event_count(void)
     return capture.event_count;
 }
 
-struct recorder *capture_trap_recorder(struct cpu *cpu)
+const struct failure *capture_add_trap_recorder(struct cpu *cpu)
 {
     if (!cpu->capture->in_trap)
         publish(cpu->capture->in_trap, recorder_create(cpu));
-    if (!cpu->capture->in_trap)
-        refuse_for_memory();
-    return cpu->capture->in_trap;
+    return cpu->capture->in_trap ? NULL : refuse_buffer();
 }
 
 static void update_gate(struct cpu *cpu)
@@ -129,20 +166,8 @@ static void update_gate(struct cpu *cpu)
         facility->gate(cpu, open);
 }
 
-/* With no CPU to spare, timeouts and the host's requests have to interrupt the program. */
-static void do_service_duty(struct timer *timer)
-{
-    u64 next = service_next_duty();
-
-    service_cpu->capture->hold_asked = true;
-    if (next != TIME_NEVER)
-        timer_start(timer, MAX(next, clock_after(NS_PER_MS)), do_service_duty);
-}
-
 void capture_program_begins(void)
 {
-    if (service_cpu->runs_program)
-        do_service_duty(&capture.service_duty);
     capture.program_begun = true;
     cpus_call_in_turn(update_gate);
 }
@@ -154,22 +179,20 @@ void capture_enable(bool enable)
         cpus_call_in_turn(update_gate);
 }
 
-void capture_thread_arrives(struct cpu *cpu, struct thread *thread)
+const struct failure *capture_thread_begins(struct thread *thread)
 {
-    for_each_facility(thread_arrives)
-        facility->thread_arrives(cpu, thread);
+    const struct failure *failure = NULL;
+
+    try_each_facility(failure, thread_begins, thread);
+    return failure;
 }
 
-void capture_thread_leaves(struct cpu *cpu, struct thread *thread)
+const struct failure *capture_code_changed(u64 start, u64 end)
 {
-    for_each_facility(thread_leaves)
-        facility->thread_leaves(cpu, thread);
-}
+    const struct failure *failure = NULL;
 
-void capture_code_changed(u64 start, u64 end)
-{
-    for_each_facility(code_changed)
-        facility->code_changed(start, end);
+    try_each_facility(failure, code_changed, start, end);
+    return failure;
 }
 
 const struct stack_report *capture_user_stack(const struct thread *thread)
@@ -207,7 +230,7 @@ static bool is_short_of_room(const struct recorder *recorder)
     return recorder && ring_used(&recorder->ring) > recorder->watermark / 2;
 }
 
-static bool must_hold(struct cpu *cpu)
+bool capture_must_hold(struct cpu *cpu)
 {
     for_each_facility(must_hold) {
         if (facility->must_hold(cpu))
@@ -217,37 +240,17 @@ static bool must_hold(struct cpu *cpu)
            (is_short_of_room(cpu->capture->in_nmi) || is_short_of_room(cpu->capture->in_trap));
 }
 
-static void wait_for_room(struct cpu *cpu)
+void capture_begin_hold(struct cpu *cpu)
 {
-    if (cpu == service_cpu) {
-        while (service_work())
-            continue;
-    } else {
-        service_wake();
-    }
-    while (must_hold(cpu) && !run_has_ended()) {
-        if (cpu == service_cpu) {
-            service_work_or_halt(TIME_NEVER);
-        } else {
-            cpu_interrupt_at(clock_after(HOLD_POLL_NS));
-            halt_until_interrupt();
-        }
-    }
+    cpu->capture->holding = true;
+    update_gate(cpu);
 }
 
-bool capture_hold_if_asked(struct cpu *cpu)
+void capture_end_hold(struct cpu *cpu)
 {
-    struct cpu_capture *own = cpu->capture;
-
-    if (likely(!observe(own->hold_asked)))
-        return false;
-    own->holding = true;
+    publish(cpu->capture->hold_asked, false);
+    cpu->capture->holding = false;
     update_gate(cpu);
-    wait_for_room(cpu);
-    publish(own->hold_asked, false);
-    own->holding = false;
-    update_gate(cpu);
-    return true;
 }
 
 bool capture_drain(void)
@@ -269,4 +272,29 @@ void capture_finish(void)
 {
     for_each_facility(finish)
         facility->finish();
+}
+
+/* On the CPU itself, so that its NMI handler is not using what goes. */
+static void release_here(struct cpu *cpu)
+{
+    struct cpu_capture *own = cpu->capture;
+
+    cpu_remove_nmi_sources(cpu);
+    publish(cpu->capture, NULL);
+    if (!own)
+        return;
+    recorder_destroy(own->in_nmi);
+    recorder_destroy(own->in_trap);
+    pages_free(own, sizeof(*own));
+}
+
+void capture_release(void)
+{
+    cpus_call_in_turn(release_here);
+    release_here(service_cpu);
+    sample_stream_release();
+    for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
+        if (facilities[i]->release)
+            facilities[i]->release();
+    }
 }

@@ -6,25 +6,26 @@
 /* Each of the program's CPUs has one. */
 struct cpu_capture {
     struct recorder *in_nmi;
-    struct recorder *in_trap; /* NULL until capture_trap_recorder() */
+    struct recorder *in_trap; /* NULL until capture_add_trap_recorder() */
     bool gate_open;
     bool hold_asked, holding;
     bool tick_due; /* see ticker.c */
     struct stack_report dumped;
 };
 
-/* True if some facility knew the frame. */
-bool capture_configure(const struct frame *frame);
+/* Whether the frame is some facility's; any other is refused. */
+bool capture_knows(const struct frame *frame);
+const struct failure *capture_configure(const struct frame *frame);
 
-/* From here to capture_stop() under the kernel lock. False if the run was refused. */
-bool capture_start(void);
+/* From here to capture_stop() under the kernel lock. */
+const struct failure *capture_start(void);
 
-/* Numbers the event and describes it to the host. Refuses the run if there are too many. */
+/* Numbers the event and describes it to the host. */
 u8 capture_add_event(struct event_message *event);
 size_t capture_event_count(void);
 
-/* For recording outside the NMI handler. NULL, and the run refused, if there is no memory. */
-struct recorder *capture_trap_recorder(struct cpu *cpu);
+/* For recording outside the NMI handler. */
+const struct failure *capture_add_trap_recorder(struct cpu *cpu);
 
 /* The program is about to run its first instruction. */
 void capture_program_begins(void);
@@ -32,9 +33,8 @@ void capture_program_begins(void);
 /* The run-time switch. */
 void capture_enable(bool enable);
 
-void capture_thread_arrives(struct cpu *cpu, struct thread *thread);
-void capture_thread_leaves(struct cpu *cpu, struct thread *thread);
-void capture_code_changed(u64 start, u64 end);
+const struct failure *capture_thread_begins(struct thread *thread);
+const struct failure *capture_code_changed(u64 start, u64 end);
 
 /* Where a thread is that is in the kernel or off its CPU. Valid until the next call. */
 const struct stack_report *capture_user_stack(const struct thread *thread);
@@ -47,10 +47,15 @@ void capture_stop(void);
  */
 void capture_ask_hold(struct cpu *cpu);
 
-/* Without the kernel lock. True if there was a hold. */
-bool capture_hold_if_asked(struct cpu *cpu);
+/* On that CPU, without the kernel lock. */
+void capture_begin_hold(struct cpu *cpu);
+bool capture_must_hold(struct cpu *cpu);
+void capture_end_hold(struct cpu *cpu);
 
 /* For the service loop: see struct facility. */
 bool capture_drain(void);
 void capture_dump(void);
 void capture_finish(void);
+
+/* Frees everything, once the trace is sent. Under the kernel lock. */
+void capture_release(void);

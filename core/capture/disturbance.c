@@ -1,7 +1,8 @@
-#include "core/capture/disturbance.h"
+/* What else bears on a run's figures, where it can be read: SMIs, clock speed and microcode. */
 
 #include "core/base/clock.h"
-#include "core/base/outcome.h"
+#include "core/capture/facility.h"
+#include "core/link/notes.h"
 #include "core/memory/pages.h"
 #include "core/run/cpu_start.h"
 #include "drivers/cpu_health.h"
@@ -15,20 +16,22 @@ static struct {
     u32 microcode;
 } disturbance JOB_STATE;
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
     if (cpus_clock_skew())
         run_warn("the CPUs' time stamp counters differ by %lu ns or more, so times from different "
                  "CPUs do not compare; try a cold start, or newer firmware",
                  clock_to_ns(cpus_clock_skew()));
-    return true;
+    *is_used = true;
+    return NULL;
 }
 
-static void cpu_start(struct cpu *cpu)
+static const struct failure *cpu_start(struct cpu *cpu)
 {
     disturbance.microcode = cpu_health_microcode(&cpu->cpuid);
     disturbance.at_start[cpu->index] = cpu_health_activity(&cpu->cpuid);
     disturbance.started[cpu->index] = true;
+    return NULL;
 }
 
 static void cpu_stop(struct cpu *cpu)

@@ -3,21 +3,25 @@
 
 #include "core/sched/thread.h"
 
+#define MESSAGES_A_FACILITY 8
+
 /*
  * Any hook may be NULL. One that is given a CPU runs on that CPU. A facility that the job does not
- * use sees only configure() and prepare(). To refuse the job, call run_refuse().
+ * use sees only configure(), prepare() and release().
  */
 struct facility {
-    /* On the service CPU, with the job or a fetched file. True if the frame was this facility's. */
-    bool (*configure)(const struct frame *frame);
+    /* On the service CPU, with the job or a fetched file, for the messages that it numbers. */
+    enum message_type first_message;
+    const struct failure *(*configure)(const struct frame *frame);
 
-    /* From here to cpu_stop() under the kernel lock. True if the job uses this facility. */
-    bool (*prepare)(void);
-    void (*cpu_start)(struct cpu *cpu); /* one CPU at a time; the gate is shut */
+    /* From here to cpu_stop() under the kernel lock. It sets `is_used` if the job uses it. */
+    const struct failure *(*prepare)(bool *is_used);
+    const struct failure *(*cpu_start)(struct cpu *cpu); /* one at a time; the gate is shut */
+    const struct failure *(*thread_begins)(struct thread *thread); /* in the one that made it */
     void (*thread_arrives)(struct cpu *cpu, struct thread *thread);
     void (*thread_leaves)(struct cpu *cpu, struct thread *thread); /* for good if THREAD_DEAD */
-    void (*code_changed)(u64 start, u64 end);                      /* in the thread that did it */
-    void (*cpu_stop)(struct cpu *cpu); /* also after a refusal; the gate is shut */
+    const struct failure *(*code_changed)(u64 start, u64 end);     /* in the thread that did it */
+    void (*cpu_stop)(struct cpu *cpu); /* also after a failure; the gate is shut */
 
     /* The program, --delay and holds open and shut the gate. With or without the lock. */
     void (*gate)(struct cpu *cpu, bool open);
@@ -29,4 +33,13 @@ struct facility {
     bool (*drain)(void);  /* may call link_send() once; true if it did */
     void (*dump)(void);   /* the user's SIGUSR1 */
     void (*finish)(void); /* after the last drain: the totals */
+
+    /* Frees all that it made, however far the job got. No NMI can reach it any more. */
+    void (*release)(void);
 };
+
+extern const struct facility counters_facility, disturbance_facility, ibs_facility, probe_facility,
+    pt_facility, ticker_facility;
+
+/* For a message in a facility's range that it cannot read. */
+const struct failure *facility_refuse_message(const struct frame *frame);

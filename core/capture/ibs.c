@@ -1,13 +1,14 @@
-#include "core/capture/ibs.h"
+/* AMD IBS: samples of ops and of instruction fetches, with their raw registers. */
 
+#include "drivers/ibs.h"
 #include "arch/instructions.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/facility.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
 #include "drivers/acpi.h"
-#include "drivers/ibs.h"
 #include "lib/format.h"
 #include "lib/ibs/decode.h"
 #include "lib/string.h"
@@ -120,8 +121,7 @@ static void adjust_back_off(struct ibs_cpu *own, const struct trap_frame *frame,
 
 static bool claim_late_nmi(struct ibs_cpu *own)
 {
-    for_each_sampler(sampler)
-    {
+    for_each_sampler(sampler) {
         if (own->may_be_late[sampler]) {
             own->may_be_late[sampler] = false;
             own->late_nmis++;
@@ -138,8 +138,7 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
     u64 controls[IBS_SAMPLER_COUNT] = {0}, values[IBS_MAX_VALUES];
     bool in_kernel = false;
 
-    for_each_sampler(sampler)
-    {
+    for_each_sampler(sampler) {
         size_t count = observe(own->running) ? ibs_read(&own->caps, sampler, values) : 0;
 
         if (!count)
@@ -156,8 +155,7 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
         return claim_late_nmi(own);
 
     adjust_back_off(own, frame, in_kernel);
-    for_each_sampler(sampler)
-    {
+    for_each_sampler(sampler) {
         if (controls[sampler]) {
             own->periods[sampler] = next_period(own, sampler);
             arm(own, sampler, own->periods[sampler], controls[sampler]);
@@ -169,12 +167,12 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
 static void stop(struct cpu *cpu, struct ibs_cpu *own)
 {
     /* Even a sampler that looks idle can fire between the look and the stop. */
-    for_each_sampler(sampler) own->may_be_late[sampler] = true;
+    for_each_sampler(sampler)
+        own->may_be_late[sampler] = true;
     /* From here the handler leaves the registers and the tallies to us. */
     publish(own->running, false);
     compiler_barrier();
-    for_each_sampler(sampler)
-    {
+    for_each_sampler(sampler) {
         if (ibs_stop(&own->caps, sampler))
             recorder_filter(cpu->capture->in_nmi, ibs.events[sampler]);
     }
@@ -189,54 +187,57 @@ static void gate(struct cpu *cpu, bool open)
         return;
     }
     publish(own->running, true);
-    for_each_sampler(sampler)
-    {
+    for_each_sampler(sampler) {
         own->periods[sampler] = period_asked(sampler);
         arm(own, sampler, first_period(own, sampler), 0);
     }
 }
 
-static bool configure(const struct frame *frame)
+static const struct failure *configure(const struct frame *frame)
 {
-    return frame->type == ibs_layout.type && message_decode(&ibs_layout, frame, &ibs.asked);
+    struct ibs_message asked;
+
+    if (!message_decode(&ibs_layout, frame, &asked))
+        return facility_refuse_message(frame);
+    ibs.asked = asked;
+    return NULL;
 }
 
-static bool check_sampler(const struct ibs_caps *caps, enum ibs_sampler sampler)
+static const struct failure *check_sampler(const struct ibs_caps *caps, enum ibs_sampler sampler)
 {
     const char *name = sampler == IBS_OP ? "op" : "fetch";
     u64 period = period_asked(sampler), longest = longest_period(caps, sampler);
 
     if (!(sampler == IBS_OP ? caps->op : caps->fetch))
-        return run_refuse("--ibs=%s: this processor's IBS lacks that sampler", name);
+        return refuse("--ibs=%s: this processor's IBS lacks that sampler", name);
     if (period < IBS_MIN_PERIOD || period > longest || period % IBS_PERIOD_STEP)
-        return run_refuse("--ibs=period=%lu: this processor's %s sampler takes multiples of %d "
-                          "from %d to %lu",
-                          period, name, IBS_PERIOD_STEP, IBS_MIN_PERIOD, longest);
-    return true;
+        return refuse("--ibs=period=%lu: this processor's %s sampler takes multiples of %d "
+                      "from %d to %lu",
+                      period, name, IBS_PERIOD_STEP, IBS_MIN_PERIOD, longest);
+    return NULL;
 }
 
-static bool check_cpu(const struct cpu *cpu, const struct ibs_caps *caps)
+static const struct failure *check_cpu(const struct cpu *cpu, const struct ibs_caps *caps)
 {
     if (caps->presence != IBS_PRESENT)
-        return run_refuse("--ibs: %s", ibs_why_absent(&cpu->cpuid));
+        return refuse("--ibs: %s", ibs_why_absent(&cpu->cpuid));
     if (ibs.asked.counting == IBS_COUNT_OPS && !caps->counts_ops)
-        return run_refuse("--ibs=count=ops: this processor counts only cycles; leave it out");
+        return refuse("--ibs=count=ops: this processor counts only cycles; leave it out");
     if (ibs.asked.l3_misses_only && !caps->zen4)
-        return run_refuse("--ibs=l3miss needs Zen 4 or later; filter with src=remote+dram instead");
+        return refuse("--ibs=l3miss needs Zen 4 or later; filter with src=remote+dram instead");
+
+    const struct failure *failure = NULL;
     for_each_sampler(sampler)
-    {
-        if (!check_sampler(caps, sampler))
-            return false;
-    }
-    return true;
+        failure = failure ?: check_sampler(caps, sampler);
+    return failure;
 }
 
-static bool equip(const struct cpu *cpu)
+static const struct failure *equip(const struct cpu *cpu)
 {
     struct ibs_cpu *own = pages_alloc(sizeof(*own), PAGES_FOR_PROGRAM, cpu->node);
 
     if (!own)
-        return run_refuse("there is no memory for IBS; raise --memory");
+        return refuse_for_memory("IBS");
     ibs.cpus[cpu->index] = own;
     own->caps = ibs_caps_of(&cpu->cpuid);
     own->random = job.seed + cpu->index;
@@ -273,28 +274,33 @@ static void describe_nodes(void)
     }
 }
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
-    if (!ibs.asked.op_period && !ibs.asked.fetch_period)
-        return false;
+    *is_used = ibs.asked.op_period || ibs.asked.fetch_period;
+    if (!*is_used)
+        return NULL;
     for_each_program_cpu(cpu) {
-        if (!equip(cpu))
-            return false;
+        const struct failure *failure = equip(cpu);
+
+        if (failure)
+            return failure;
     }
-    for_each_sampler(sampler) add_event(sampler);
+    for_each_sampler(sampler)
+        add_event(sampler);
     outbox_describe(&ibs_layout, &ibs.asked);
     describe_nodes();
-    return true;
+    return NULL;
 }
 
-static void cpu_start(struct cpu *cpu)
+static const struct failure *cpu_start(struct cpu *cpu)
 {
     cpu_add_nmi_source(cpu, serve_nmi);
     ibs.cpus[cpu->index]->routed = ibs_route_nmi();
     if (!ibs.cpus[cpu->index]->routed)
-        run_refuse("--ibs: the firmware gave IBS no interrupt on CPU %u; enable IBS in the "
-                   "firmware set-up, or update the firmware",
-                   cpu->index);
+        return refuse("--ibs: the firmware gave IBS no interrupt on CPU %u; enable IBS in the "
+                      "firmware set-up, or update the firmware",
+                      cpu->index);
+    return NULL;
 }
 
 static void cpu_stop(struct cpu *cpu)
@@ -312,11 +318,19 @@ static void finish(void)
     run_report_statistic("ibs_late_nmis", count);
 }
 
+static void release(void)
+{
+    for_each_program_cpu(cpu)
+        pages_free(ibs.cpus[cpu->index], sizeof(struct ibs_cpu));
+}
+
 const struct facility ibs_facility = {
+    .first_message = MSG_FIRST_IBS,
     .configure = configure,
     .prepare = prepare,
     .cpu_start = cpu_start,
     .cpu_stop = cpu_stop,
     .gate = gate,
     .finish = finish,
+    .release = release,
 };

@@ -113,6 +113,6 @@ void mappings_announce(u64 start, u64 end, bool had_code)
     describe(NULL, described, end);
     if (is_about_code) {
         republish();
-        capture_code_changed(start, end);
+        thread_fail(capture_code_changed(start, end));
     }
 }

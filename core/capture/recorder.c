@@ -39,10 +39,13 @@ struct recorder *recorder_create(struct cpu *cpu)
         [CALL_GRAPH_NONE] = leaf_only,
     };
     struct recorder *recorder = pages_alloc(sizeof(*recorder), PAGES_FOR_PROGRAM, cpu->node);
-    u64 memory = pages_take(ring_size() + LARGEST_RECORD, PAGES_FOR_PROGRAM, cpu->node);
+    u64 memory =
+        recorder ? pages_take(ring_size() + LARGEST_RECORD, PAGES_FOR_PROGRAM, cpu->node) : 0;
 
-    if (!recorder || !memory)
+    if (!memory) {
+        pages_free(recorder, sizeof(*recorder));
         return NULL;
+    }
     ring_init(&recorder->ring, direct_map(memory), ring_size(), LARGEST_RECORD);
     recorder->cpu = cpu;
     recorder->watermark = job.lossless || cpu == service_cpu ? ring_size() / 2 : SIZE_MAX;
@@ -53,6 +56,13 @@ struct recorder *recorder_create(struct cpu *cpu)
     recorder->max_kernel_depth = job.call_graph == CALL_GRAPH_NONE ? 1 : SAMPLE_MAX_KERNEL_DEPTH;
     recorder->unwinder.read_page = paging_user_page;
     return recorder;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+    if (recorder)
+        pages_free(recorder->ring.data, recorder->ring.size + LARGEST_RECORD);
+    pages_free(recorder, sizeof(*recorder));
 }
 
 static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct thread *thread,

@@ -38,6 +38,7 @@ static inline size_t record_size(const struct record *record)
 
 /* Set up as the job asks, on the CPU's own node. NULL if there is no memory. */
 struct recorder *recorder_create(struct cpu *cpu);
+void recorder_destroy(struct recorder *recorder);
 
 /* Records a sample with the stack at `frame`, or counts it as lost. */
 void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,

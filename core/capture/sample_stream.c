@@ -30,6 +30,12 @@ bool sample_stream_begin(void)
     return stream != NULL;
 }
 
+void sample_stream_release(void)
+{
+    pages_free(stream, sizeof(*stream));
+    stream = NULL;
+}
+
 static bool frame_is_full(void)
 {
     size_t target = MIN(link_payload_size(), LARGEST_TARGET) - TYPICAL_SAMPLE;

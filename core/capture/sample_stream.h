@@ -7,6 +7,7 @@
 
 /* False if there is no memory. */
 bool sample_stream_begin(void);
+void sample_stream_release(void);
 
 /* Codes what the rings hold, and sends one frame if one is ready. True if it did. */
 bool sample_stream_drain(void);

@@ -7,8 +7,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/link/notes.h"
 #include "core/memory/pages.h"
 #include "drivers/hpet.h"
 #include "drivers/ioapic.h"
@@ -125,7 +125,7 @@ static bool try_source(enum timer_source source)
     return source == TIMER_MASKABLE || !service_cpu->runs_program;
 }
 
-static bool choose_source(void)
+static const struct failure *choose_source(void)
 {
     enum timer_source asked = (enum timer_source)job.timer_source;
 
@@ -133,21 +133,23 @@ static bool choose_source(void)
     for (enum timer_source source = TIMER_HPET; source <= TIMER_MASKABLE; source++) {
         if ((asked == TIMER_AUTO || asked == source) && try_source(source)) {
             ticker.source = source;
-            return true;
+            return NULL;
         }
     }
-    return run_refuse("the %s does not work on this machine; leave out --timer",
-                      source_names[asked]);
+    return refuse("the %s does not work on this machine; leave out --timer", source_names[asked]);
 }
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
-    if (!job.frequency || ticker.stood_down)
-        return false;
+    *is_used = job.frequency && !ticker.stood_down;
+    if (!*is_used)
+        return NULL;
     ticker.period_ns = NS_PER_SECOND / job.frequency;
     ticker.period = clock_from_ns(ticker.period_ns);
-    if (!choose_source())
-        return false;
+
+    const struct failure *failure = choose_source();
+    if (failure)
+        return failure;
     if (ticker.source == TIMER_MASKABLE)
         run_warn("timed samples come from a maskable timer, which cannot see into ring 0");
     ticker.event = capture_add_event(&(struct event_message){
@@ -156,15 +158,15 @@ static bool prepare(void)
         .name = bytes_of_text("cpu-clock"),
         .source = bytes_of_text(source_names[ticker.source]),
     });
-    return true;
+    return NULL;
 }
 
-static void cpu_start(struct cpu *cpu)
+static const struct failure *cpu_start(struct cpu *cpu)
 {
     if (ticker.source == TIMER_MASKABLE)
-        capture_trap_recorder(cpu);
-    else
-        cpu_add_nmi_source(cpu, take_tick);
+        return capture_add_trap_recorder(cpu);
+    cpu_add_nmi_source(cpu, take_tick);
+    return NULL;
 }
 
 /* Keeps to the beat, but does not make up for ticks that were missed. */

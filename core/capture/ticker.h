@@ -3,8 +3,6 @@
 
 #include "core/capture/facility.h"
 
-extern const struct facility ticker_facility;
-
 /* For a facility that takes the timed samples itself, from its prepare(). */
 void ticker_stand_down(void);
 

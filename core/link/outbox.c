@@ -1,11 +1,10 @@
 #include "core/link/outbox.h"
 
+#include "arch/spinlock.h"
 #include "core/base/clock.h"
-#include "core/base/outcome.h"
 #include "core/link/link.h"
 #include "core/memory/heap.h"
-#include "core/run/service.h"
-#include "core/sched/scheduler.h"
+#include "lib/list.h"
 #include "lib/string.h"
 
 #define FULL_AT       (512 * KIB)
@@ -21,10 +20,10 @@ struct queued_message {
 
 static struct spinlock lock;
 static struct {
-    struct list queue, descriptions, waiters;
+    struct list queue, descriptions;
     struct queued_message *next_to_repeat;
     size_t queued_bytes, described_bytes, data_size;
-    bool one_way;
+    bool one_way, lacked_memory;
 } outbox JOB_STATE;
 
 static struct queued_message *new_message(u8 type, size_t capacity)
@@ -34,7 +33,7 @@ static struct queued_message *new_message(u8 type, size_t capacity)
     if (queued)
         queued->type = type;
     else
-        run_refuse("the kernel ran out of memory for messages; give the machine more --memory");
+        publish(outbox.lacked_memory, true);
     return queued;
 }
 
@@ -95,12 +94,11 @@ size_t outbox_data_size(void)
     return outbox.data_size;
 }
 
-void outbox_wait_for_room(void)
+const struct failure *outbox_failure(void)
 {
-    while (outbox_is_full()) {
-        service_wake();
-        sched_wait(&outbox.waiters, TIME_NEVER, false);
-    }
+    if (!observe(outbox.lacked_memory))
+        return NULL;
+    return refuse("the kernel ran out of memory for messages; give the machine more --memory");
 }
 
 void outbox_begin_run(void)
@@ -134,14 +132,9 @@ bool outbox_deliver_one(void)
     return true;
 }
 
-bool outbox_has_waiters_to_wake(void)
+bool outbox_is_half_empty(void)
 {
-    return observe(outbox.waiters.first) && observe(outbox.queued_bytes) < FULL_AT / 2;
-}
-
-void outbox_wake_waiters(void)
-{
-    sched_wake_all(&outbox.waiters);
+    return observe(outbox.queued_bytes) < FULL_AT / 2;
 }
 
 void outbox_repeat_one(void)

@@ -4,11 +4,12 @@
 
 #include "arch/msr.h"
 #include "core/base/outcome.h"
+#include "core/capture/capture.h"
 #include "core/linux/futex.h"
+#include "core/linux/process.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/run/traps.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
@@ -49,9 +50,12 @@ static s64 start_thread(const struct clone_args *how)
     if (how->flags & CLONE_SETTLS && how->tls >= USER_END)
         return -EPERM;
 
-    struct thread *thread = thread_create(sizeof(struct task), traps_enter_program);
+    struct thread *thread = thread_create(sizeof(struct task), run_calls->enter_program);
     if (!thread)
         return -EAGAIN;
+    thread_fail(capture_thread_begins(thread));
+    if (this_thread()->failure)
+        return -ENOMEM;
     inherit(task_of(thread), how);
     if (how->flags & CLONE_PARENT_SETTID)
         put_user(how->parent_tid, &thread->id);

@@ -1,7 +1,6 @@
 #include "core/linux/exec.h"
 
 #include "core/base/job.h"
-#include "core/base/outcome.h"
 #include "core/capture/mappings.h"
 #include "core/linux/elf_image.h"
 #include "core/linux/fs/host_files.h"
@@ -29,15 +28,15 @@ static bool read_content(const void *content, u64 offset, void *to, size_t size)
     return content_read(content, offset, to, size);
 }
 
-static bool open_image(const char *path, struct loaded *file)
+static const struct failure *open_image(const char *path, struct loaded *file)
 {
     if (path_find_text(process.directory, path, &file->node) < 0 || !S_ISREG(file->node->mode) ||
         host_files_load(file->node) < 0)
-        return run_fail(CAUSE_NOT_FOUND, "%s is not in the job; add it with --file PATH", path);
+        return failure_of(CAUSE_NOT_FOUND, "%s is not in the job; add it with --file PATH", path);
 
     const struct content *content = &file->node->content;
     const char *fault = elf_image_read(&file->image, read_content, content, content->size);
-    return !fault || run_fail(CAUSE_CANNOT_RUN, "%s %s", path, fault);
+    return fault ? failure_of(CAUSE_CANNOT_RUN, "%s %s", path, fault) : NULL;
 }
 
 static bool map_segment(const struct loaded *file, const struct elf_segment *segment)
@@ -67,7 +66,7 @@ static bool map_segment(const struct loaded *file, const struct elf_segment *seg
     return zeros.start == zeros.end || mmap_place(zeros);
 }
 
-static bool map_image(const char *path, struct loaded *file, bool among_mappings)
+static const struct failure *map_image(const char *path, struct loaded *file, bool among_mappings)
 {
     const struct elf_image *image = &file->image;
     u64 size = image->end - image->start, start = image->start;
@@ -81,24 +80,24 @@ static bool map_image(const char *path, struct loaded *file, bool among_mappings
     bool fits = start >= LOWEST_MAPPING && start + size <= MAPPINGS_END &&
                 areas_leave_free(start, start + size);
     if (!fits)
-        return run_fail(CAUSE_CANNOT_RUN, "%s does not fit at address 0x%lx", path, start);
+        return failure_of(CAUSE_CANNOT_RUN, "%s does not fit at address 0x%lx", path, start);
     for (size_t i = 0; i < image->segment_count; i++) {
         if (!map_segment(file, &image->segments[i]))
-            return run_refuse("there is no memory to load %s; give the machine more --memory",
-                              path);
+            return refuse("there is no memory to load %s; give the machine more --memory", path);
     }
-    return true;
+    return NULL;
 }
 
-static bool load_interpreter(const struct loaded *program, struct loaded *interpreter)
+static const struct failure *load_interpreter(const struct loaded *program,
+                                              struct loaded *interpreter)
 {
     char path[MAX_PATH_SIZE];
     size_t size = program->image.interpreter_size;
 
     if (!content_read(&program->node->content, program->image.interpreter_offset, path, size))
-        return run_fail(CAUSE_CANNOT_RUN, "the name of the program's interpreter is truncated");
+        return failure_of(CAUSE_CANNOT_RUN, "the name of the program's interpreter is truncated");
     path[size - 1] = '\0';
-    return open_image(path, interpreter) && map_image(path, interpreter, true);
+    return open_image(path, interpreter) ?: map_image(path, interpreter, true);
 }
 
 static void name_thread(const char *path)
@@ -122,19 +121,23 @@ static void aim_thread(u64 entry, u64 stack_pointer)
     this_thread()->initial_sp = stack_pointer;
 }
 
-bool exec_load(const char *path)
+const struct failure *exec_load(const char *path)
 {
     struct loaded program, interpreter = {0};
 
     name_thread(path);
-    if (!open_image(path, &program))
-        return false;
+
+    const struct failure *failure = open_image(path, &program);
+    if (failure)
+        return failure;
 
     /* A static PIE goes among the mappings, as on Linux, and leaves its usual place to the heap. */
     bool is_dynamic = program.image.interpreter_size != 0;
-    if (!map_image(path, &program, !is_dynamic) ||
-        (is_dynamic && !load_interpreter(&program, &interpreter)))
-        return false;
+    failure = map_image(path, &program, !is_dynamic);
+    if (!failure && is_dynamic)
+        failure = load_interpreter(&program, &interpreter);
+    if (failure)
+        return failure;
     process.heap_start = process.heap_end = program.image.is_relocatable && !is_dynamic
                                                 ? align_up(PIE_BASE, HUGE_PAGE_SIZE)
                                                 : program.bias + program.image.end;
@@ -152,8 +155,8 @@ bool exec_load(const char *path)
     u64 stack_pointer = facts.vdso ? start_stack_build(&facts) : 0;
 
     if (!stack_pointer || !special_files_name_program(program.node))
-        return run_refuse("there is no memory for the program's stack; raise --memory");
+        return refuse("there is no memory for the program's stack; raise --memory");
     mappings_set_entries(facts.entry, loader_entry);
     aim_thread(is_dynamic ? loader_entry : facts.entry, stack_pointer);
-    return true;
+    return NULL;
 }

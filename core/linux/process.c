@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/link/notes.h"
 #include "core/linux/exec.h"
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/lookup.h"
@@ -13,13 +14,13 @@
 #include "core/linux/syscall.h"
 #include "core/linux/task.h"
 #include "core/memory/pages.h"
-#include "core/run/traps.h"
 #include "core/space/user_pages.h"
 
 #define DEFAULT_UMASK      022
 #define DEFAULT_OPEN_FILES 1024
 
 struct process process JOB_STATE;
+const struct run_calls *run_calls;
 
 static void set_default_limits(void)
 {
@@ -38,34 +39,41 @@ static void label_cpu(struct cpu *cpu)
         msr_write(MSR_TSC_AUX, (u64)cpu->node << 12 | cpu->index);
 }
 
-static bool set_up_files(void)
+static const struct failure *set_up_files(void)
 {
     process.umask = DEFAULT_UMASK;
     process.directory = node_make_directories(job.directory);
-    return (process.directory && special_files_create() && console_open()) ||
-           run_refuse("there is no memory for the program's files");
+    if (!process.directory || !special_files_create() || !console_open())
+        return refuse_for_memory("the program's files");
+    return NULL;
 }
 
 /* In the thread itself, because loading may have to wait for the host's files. */
 static void first_thread(void)
 {
     cpus_call_in_turn(label_cpu);
-    if (set_up_files() && exec_load((const char *)job.program.data)) {
+    thread_fail(set_up_files() ?: exec_load((const char *)job.program.data));
+    if (!this_thread()->failure) {
         thread_announce(this_thread(), THREAD_STARTED);
         take_pending_interrupts(); /* the one that woke this CPU would strike the program */
-        capture_program_begins();
+        run_calls->program_begins();
     }
-    traps_enter_program();
+    run_calls->enter_program();
 }
 
-void process_start(void)
+const struct failure *process_start(const struct string_block *arguments,
+                                    const struct string_block *environment,
+                                    const struct run_calls *calls)
 {
     struct thread *thread = thread_create(sizeof(struct task), first_thread);
 
-    if (!thread) {
-        run_refuse("there is no memory for the program; give the machine more --memory");
-        return;
-    }
+    const struct failure *failure =
+        thread ? capture_thread_begins(thread) : refuse_for_memory("the program");
+    if (failure)
+        return failure;
+    run_calls = calls;
+    process.arguments = arguments;
+    process.environment = environment;
     set_default_limits();
     random_seed(job.seed);
     fpu_reset();
@@ -73,6 +81,7 @@ void process_start(void)
     for_each_program_cpu(cpu)
         cpu_set_add(&thread->affinity, cpu->index);
     sched_start(thread);
+    return NULL;
 }
 
 void process_report(void)

@@ -1,5 +1,6 @@
 #include "core/linux/random.h"
 
+#include "arch/paging.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
@@ -32,11 +33,12 @@ void random_fill(void *to, size_t size)
 
 s64 random_fill_user(u64 to, size_t size)
 {
-    u8 block[256];
+    u8 block[PAGE_SIZE];
 
     for (size_t done = 0; done < size; done += sizeof(block)) {
         size_t part = MIN(size - done, sizeof(block));
 
+        syscall_pause_after(done);
         random_fill(block, part);
         if (!copy_to_user(to + done, block, part))
             return done ? (s64)done : -EFAULT;

@@ -39,15 +39,6 @@ static void append_word(struct stack_writer *stack, u64 word)
     stack->at += sizeof(word);
 }
 
-static size_t count_strings(const struct string_block *block)
-{
-    size_t count = 0;
-
-    for (size_t at = 0; at < block->size; at += strlen(block->data + at) + 1)
-        count++;
-    return count;
-}
-
 static void append_pointers(struct stack_writer *stack, const struct string_block *block, u64 copy)
 {
     for (size_t at = 0; at < block->size; at += strlen(block->data + at) + 1)
@@ -68,8 +59,8 @@ static bool map_stack(u64 bottom, u64 top, unsigned access)
 u64 start_stack_build(const struct start_facts *facts)
 {
     struct stack_writer stack = {STACK_TOP - sizeof(u64), false};
-    size_t argument_count = count_strings(&job_arguments);
-    size_t pointers = 1 + argument_count + 1 + count_strings(&job_environment) + 1;
+    size_t argument_count = strings_count(process.arguments);
+    size_t pointers = 1 + argument_count + 1 + strings_count(process.environment) + 1;
     u8 seed[RANDOM_SEED_SIZE];
 
     if (!map_stack(STACK_TOP - DEFAULT_STACK_SIZE, STACK_TOP,
@@ -78,8 +69,8 @@ u64 start_stack_build(const struct start_facts *facts)
     random_fill(seed, sizeof(seed));
 
     u64 path = push_text(&stack, facts->path);
-    u64 environment = push_bytes(&stack, job_environment.data, job_environment.size);
-    u64 arguments = push_bytes(&stack, job_arguments.data, job_arguments.size);
+    u64 environment = push_bytes(&stack, process.environment->data, process.environment->size);
+    u64 arguments = push_bytes(&stack, process.arguments->data, process.arguments->size);
     u64 platform = push_text(&stack, "x86_64");
     u64 random = push_bytes(&stack, seed, sizeof(seed));
     const u64 auxiliary[][2] = {
@@ -109,8 +100,8 @@ u64 start_stack_build(const struct start_facts *facts)
 
     stack.at = stack_pointer;
     append_word(&stack, argument_count);
-    append_pointers(&stack, &job_arguments, arguments);
-    append_pointers(&stack, &job_environment, environment);
+    append_pointers(&stack, process.arguments, arguments);
+    append_pointers(&stack, process.environment, environment);
     return !stack.failed && copy_to_user(stack.at, auxiliary, sizeof(auxiliary)) ? stack_pointer
                                                                                  : 0;
 }

@@ -1,13 +1,16 @@
 #include "core/linux/syscall.h"
 
-#include "core/base/outcome.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
+#include "core/linux/output.h"
+#include "core/linux/process.h"
 #include "core/memory/pages.h"
 #include "core/sched/thread.h"
 #include "lib/format.h"
 #include "lib/string.h"
 
-#define SYSCALL_LIMIT 512 /* also stands for every higher number */
+#define SYSCALL_LIMIT  512 /* also stands for every higher number */
+#define PAUSE_INTERVAL (256 * KIB)
 
 typedef s64 syscall_function(u64, u64, u64, u64, u64, u64);
 
@@ -42,7 +45,13 @@ void syscall_dispatch(struct trap_frame *frame)
     frame->rax = (u64)(function ? function(frame->rdi, frame->rsi, frame->rdx, frame->r10,
                                            frame->r8, frame->r9)
                                 : syscall_unsupported(ENOSYS));
-    outbox_wait_for_room(); /* any call may have had something to tell the host */
+    output_wait_for_room(); /* any call may have had something to tell the host */
+}
+
+void syscall_pause_after(u64 done)
+{
+    if (done >= PAUSE_INTERVAL && done % PAUSE_INTERVAL < PAGE_SIZE)
+        run_calls->pause();
 }
 
 s64 syscall_unsupported(int error)

@@ -28,6 +28,12 @@ struct syscall_entry {
 void syscalls_init(void);
 void syscall_dispatch(struct trap_frame *frame);
 
+/*
+ * For each page of a loop that may be long, with the bytes that it has `done`. Now and
+ * then it lets timers, other threads and the service loop in, as a wait would.
+ */
+void syscall_pause_after(u64 done);
+
 /* For a call that we have, in a form that we lack: names it in the summary, and returns -error. */
 s64 syscall_unsupported(int error);
 

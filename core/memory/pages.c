@@ -202,6 +202,12 @@ void pages_release(u64 first, u64 size)
     spin_unlock(&lock);
 }
 
+void pages_free(void *memory, u64 size)
+{
+    if (memory)
+        pages_release(physical_address(memory), size);
+}
+
 bool page_is_exclusive(u64 address)
 {
     const struct page *page = allocated_page(address);

@@ -6,8 +6,7 @@
 #pragma once
 
 #include "arch/paging.h"
-
-#define JOB_STATE __attribute__((section(".bss.job_state")))
+#include "core/base/job_state.h"
 
 #define MAX_ALLOCATION GIB
 #define KERNEL_RESERVE (4 * MIB) /* for delivering the trace of a program that ate the rest */
@@ -29,6 +28,9 @@ u64 pages_take(u64 size, enum page_use use, unsigned node);
 
 /* The same, zeroed and in the direct map; NULL on failure. */
 void *pages_alloc(u64 size, enum page_use use, unsigned node);
+
+/* Undoes pages_alloc(). It takes NULL. */
+void pages_free(void *memory, u64 size);
 
 /* The last reference frees a page. Memory that is not ours, such as the zero page, is ignored. */
 void page_hold(u64 page);

@@ -6,14 +6,18 @@
 #include "core/capture/capture.h"
 #include "core/capture/sample_stream.h"
 #include "core/link/link.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/link/own_symbols.h"
 #include "core/linux/process.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
+#include "core/run/ending.h"
+#include "core/run/intake.h"
 #include "core/run/returned_files.h"
 #include "core/run/service.h"
 #include "core/run/status.h"
+#include "core/run/traps.h"
 #include "core/sched/lock.h"
 #include "core/sched/scheduler.h"
 #include "core/space/user_pages.h"
@@ -24,35 +28,41 @@
 #define COMMAND_LIMIT  256
 #define ONE_WAY_COPIES 3
 
-static void forget_job(void)
+static void forget_job(struct intake *intake)
 {
     kernel_lock();
+    intake_free(intake);
+    capture_release();
     user_pages_end_job();
     cpus_release();
     pages_end_job();
     kernel_unlock();
 }
 
-static void receive_job(struct bytes *baked)
+static const struct failure *receive_baked_job(struct intake *intake, struct bytes *baked)
 {
     struct frame frame;
 
-    while (frame_find(baked, true, &frame) == FRAME_FOUND) {
-        if (job_accept(&frame))
-            return;
-    }
-    if (job_has_begun()) {
-        run_refuse("the job in this image is damaged; write the image again");
-        return;
-    }
-    do {
-        service_await_frame(&frame);
-        if (frame.type == MSG_JOB && job_has_begun())
-            forget_job(); /* its host went away halfway */
-    } while (!job_accept(&frame));
+    while (!intake->is_whole && frame_find(baked, true, &frame) == FRAME_FOUND)
+        run_end_if(intake_accept(intake, &frame));
+    if (intake->has_begun && !intake->is_whole)
+        return refuse("the job in this image is damaged; write the image again");
+    return NULL;
 }
 
-static void describe_run(u64 free_memory)
+static void receive_job_from_host(struct intake *intake)
+{
+    struct frame frame;
+
+    while (!intake->is_whole) {
+        service_await_frame(&frame);
+        if (frame.type == MSG_JOB && intake->has_begun)
+            forget_job(intake); /* its host went away halfway */
+        run_end_if(intake_accept(intake, &frame));
+    }
+}
+
+static void describe_run(const struct string_block *arguments, u64 free_memory)
 {
     struct run_message run = {
         .tsc_hz = clock_hz(),
@@ -69,7 +79,7 @@ static void describe_run(u64 free_memory)
         .lossless = job.lossless,
         .seed = job.seed,
         .kernel_build_id = own_build_id(),
-        .command = {(const u8 *)job_arguments.data, MIN(job_arguments.size, COMMAND_LIMIT)},
+        .command = {(const u8 *)arguments->data, MIN(arguments->size, COMMAND_LIMIT)},
         .directory = job.directory,
     };
 
@@ -85,7 +95,24 @@ static void describe_run(u64 free_memory)
         run_warn("no timer of known rate works on this machine, so all times are guesses");
 }
 
-static void start_run(u64 free_memory)
+static const struct failure *start_program(const struct intake *intake)
+{
+    static const struct run_calls calls = {
+        .program_begins = service_program_begins,
+        .enter_program = traps_enter_program,
+        .pause = traps_pause,
+    };
+    const struct failure *failure = capture_start();
+
+    if (failure)
+        return failure;
+    if (job.program.size)
+        return process_start(&intake->arguments, &intake->environment, &calls);
+    run_end(&(struct exit_message){.cause = CAUSE_EXITED}); /* it was to describe the machine */
+    return NULL;
+}
+
+static void start_run(const struct intake *intake, u64 free_memory)
 {
     if (job.wall_time)
         clock_set_wall_time(job.wall_time);
@@ -94,18 +121,14 @@ static void start_run(u64 free_memory)
 
     kernel_lock();
     if (!run_has_ended())
-        cpus_assign(job.cpu_count, job.cpu_list);
-    describe_run(free_memory);
+        run_end_if(cpus_assign(job.cpu_count, job.cpu_list));
+    describe_run(&intake->arguments, free_memory);
     kernel_unlock();
     service_send_all();
 
     kernel_lock();
-    if (!run_has_ended() && capture_start()) {
-        if (job.program.size)
-            process_start();
-        else
-            run_end(&(struct exit_message){.cause = CAUSE_EXITED});
-    }
+    if (!run_has_ended())
+        run_end_if(start_program(intake));
     kernel_unlock();
 }
 
@@ -186,15 +209,18 @@ void run_jobs(struct bytes baked)
     service_open();
     for (;;) {
         u64 free_memory = pages_free_bytes();
+        struct intake intake = {0};
 
-        receive_job(&baked);
-        start_run(free_memory);
+        run_end_if(receive_baked_job(&intake, &baked));
+        if (!intake.has_begun)
+            receive_job_from_host(&intake);
+        start_run(&intake, free_memory);
         while (program_is_running())
             service_work_or_halt(service_cpu->runs_program ? sched_run_threads() : TIME_NEVER);
         finish_run();
 
         enum after_job after = (enum after_job)job.after;
-        forget_job();
+        forget_job(&intake);
         leave_as_asked(after);
     }
 }

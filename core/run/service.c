@@ -8,16 +8,22 @@
 #include "core/capture/stack_dump.h"
 #include "core/capture/ticker.h"
 #include "core/link/link.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/host_files.h"
+#include "core/linux/output.h"
 #include "core/memory/pages.h"
+#include "core/run/ending.h"
 #include "core/sched/lock.h"
+#include "core/sched/timer.h"
 
 #define ROUND_INTERVAL_NS  NS_PER_MS
 #define TOTALS_INTERVAL_NS NS_PER_SECOND
 #define HOST_POLL_NS       (100 * NS_PER_MS) /* where polling means interrupting the program */
 #define SEIZE_PATIENCE_NS  (500 * NS_PER_MS)
+#define HOLD_POLL_NS       (200 * NS_PER_US)
+#define LOCK_PATIENCE_NS   (200 * NS_PER_US)
 #define FRAMES_A_ROUND     16
 
 static struct spinlock link_lock; /* only a panic ever contends */
@@ -25,6 +31,11 @@ static bool link_is_open;
 static struct {
     u64 timeout, delay, totals;
 } due JOB_STATE;
+static struct timer duty JOB_STATE;
+
+/* What the host sent while the kernel lock could not be had. */
+static struct frame heard JOB_STATE;
+static bool has_heard JOB_STATE;
 
 void service_open(void)
 {
@@ -67,9 +78,35 @@ void service_begin_run(void)
 {
     link_begin_run();
     outbox_begin_run();
-    due.timeout = job.timeout ? clock_after(job.timeout) : TIME_NEVER;
-    due.delay = job.delay ? clock_after(job.delay) : TIME_NEVER;
+    due.timeout = due.delay = TIME_NEVER;
     due.totals = clock_after(TOTALS_INTERVAL_NS);
+}
+
+/* With no CPU to spare, timeouts and the host's requests have to interrupt the program. */
+static void do_duty(struct timer *timer)
+{
+    u64 next_poll = job.has_host ? clock_after(HOST_POLL_NS) : TIME_NEVER;
+    u64 next = MIN(MIN(due.timeout, due.delay), next_poll);
+
+    service_cpu->capture->hold_asked = true;
+    if (next != TIME_NEVER)
+        timer_start(timer, MAX(next, clock_after(NS_PER_MS)), do_duty);
+}
+
+void service_program_begins(void)
+{
+    run_report_statistic("program_start_time", clock_now());
+    publish(due.timeout, job.timeout ? clock_after(job.timeout) : TIME_NEVER);
+    publish(due.delay, job.delay ? clock_after(job.delay) : TIME_NEVER);
+    if (service_cpu->runs_program)
+        do_duty(&duty);
+    capture_program_begins();
+}
+
+/* The rings and the UART cannot wait for the lock. What needs it is left for a later round. */
+static bool lock_soon(void)
+{
+    return kernel_lock_before(clock_after(LOCK_PATIENCE_NS));
 }
 
 static void time_out(void)
@@ -92,30 +129,45 @@ static void obey(const struct control_message *control)
     }
 }
 
-static bool hear_host(void)
+/* False if it has to wait. */
+static bool act_on(const struct frame *frame)
 {
     struct control_message control;
-    struct frame frame;
-    int heard = 0;
 
-    for (; heard < FRAMES_A_ROUND && link_receive(&frame); heard++) {
-        if (run_has_ended())
-            continue;
-        if (message_decode(&control_layout, &frame, &control)) {
-            obey(&control);
-            continue;
-        }
-        kernel_lock();
-        if (!host_files_accept(&frame) && !capture_configure(&frame))
-            console_accept(&frame);
-        kernel_unlock();
+    if (message_decode(&control_layout, frame, &control)) {
+        obey(&control);
+        return true;
     }
-    return heard > 0;
+    if (!lock_soon())
+        return false;
+    if (host_files_knows(frame))
+        run_end_if(host_files_accept(frame));
+    else if (capture_knows(frame))
+        run_end_if(capture_configure(frame));
+    else
+        console_accept(frame);
+    kernel_unlock();
+    return true;
+}
+
+static bool hear_host(void)
+{
+    static u8 kept[FRAME_MAX_PAYLOAD]; /* the link reuses its own copy */
+    int count = 0;
+
+    for (; count < FRAMES_A_ROUND && (has_heard || link_receive(&heard)); count++) {
+        has_heard = !run_has_ended() && !act_on(&heard);
+        if (has_heard) {
+            heard.payload.data = memmove(kept, heard.payload.data, heard.payload.size);
+            return true;
+        }
+    }
+    return count > 0;
 }
 
 static bool is_due(u64 *time, u64 next)
 {
-    bool reached = clock_now() >= *time;
+    bool reached = clock_now() >= observe(*time);
 
     if (reached)
         *time = next;
@@ -127,8 +179,8 @@ static void keep_appointments(void)
     ticker_poll();
     if (is_due(&due.timeout, TIME_NEVER))
         time_out();
-    if (is_due(&due.delay, TIME_NEVER)) {
-        kernel_lock();
+    if (clock_now() >= observe(due.delay) && lock_soon()) {
+        due.delay = TIME_NEVER;
         capture_enable(true);
         kernel_unlock();
     }
@@ -164,9 +216,9 @@ bool service_work(void)
     if (run_has_ended())
         return busy;
     keep_appointments();
-    if (outbox_has_waiters_to_wake()) {
-        kernel_lock();
-        outbox_wake_waiters();
+    run_end_if(outbox_failure());
+    if (output_has_waiters_to_wake() && lock_soon()) {
+        output_wake_waiters();
         kernel_unlock();
         busy = true;
     }
@@ -179,15 +231,26 @@ void service_work_or_halt(u64 time)
         halt_briefly(MIN(time, ticker_next_poll()));
 }
 
-u64 service_next_duty(void)
+static void wait_for_room(struct cpu *cpu)
 {
-    return MIN(MIN(due.timeout, due.delay), job.has_host ? clock_after(HOST_POLL_NS) : TIME_NEVER);
+    service_wake();
+    while (cpu == service_cpu && service_work())
+        continue;
+    while (capture_must_hold(cpu) && !run_has_ended()) {
+        if (cpu == service_cpu) {
+            service_work_or_halt(TIME_NEVER);
+        } else {
+            cpu_interrupt_at(clock_after(HOLD_POLL_NS));
+            halt_until_interrupt();
+        }
+    }
 }
 
-void service_wake(void)
+void service_hold(struct cpu *cpu)
 {
-    if (this_cpu() != service_cpu)
-        cpu_alert(service_cpu);
+    capture_begin_hold(cpu);
+    wait_for_room(cpu);
+    capture_end_hold(cpu);
 }
 
 void service_send_all(void)

@@ -1,7 +1,7 @@
 /* The service loop: empties the rings and the outbox into the link, and hears the host. */
 #pragma once
 
-#include "lib/wire/frame.h"
+#include "core/capture/capture.h"
 
 void service_open(void);
 
@@ -13,17 +13,26 @@ void service_await_frame(struct frame *frame);
 
 void service_begin_run(void);
 
+/* In the first thread, before its first instruction: --timeout and --delay count from here. */
+void service_program_begins(void);
+
 /* One round of the loop, without the kernel lock. True if there is more to do at once. */
 bool service_work(void);
 
 /* The same, and a halt if there was nothing to do: for a millisecond, and not past `time`. */
 void service_work_or_halt(u64 time);
 
-/* When a machine with one CPU must next interrupt its program for a round; or TIME_NEVER. */
-u64 service_next_duty(void);
+/* Keeps this CPU from the program until its buffers have room. Without the kernel lock. */
+void service_hold(struct cpu *cpu);
 
-/* Asks for a round now rather than within the millisecond. */
-void service_wake(void);
+/* True if there was a hold. */
+static inline bool service_hold_if_asked(struct cpu *cpu)
+{
+    if (likely(!observe(cpu->capture->hold_asked)))
+        return false;
+    service_hold(cpu);
+    return true;
+}
 
 /* Works until all that was captured or queued is in the link's hands. */
 void service_send_all(void);

@@ -1,12 +1,13 @@
 #include "core/run/traps.h"
 
 #include "core/base/outcome.h"
-#include "core/base/panic.h"
 #include "core/capture/capture.h"
 #include "core/capture/stack_dump.h"
 #include "core/linux/fault.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
+#include "core/run/ending.h"
+#include "core/run/panic_report.h"
 #include "core/run/service.h"
 #include "core/sched/lock.h"
 #include "core/sched/scheduler.h"
@@ -17,6 +18,7 @@
 static void prepare_return(struct trap_frame *frame)
 {
     for (;;) {
+        run_end_if(this_thread()->failure);
         (void)take_flag(this_cpu()->attention);
         sched_checkpoint();
         signals_deliver(frame);
@@ -25,7 +27,7 @@ static void prepare_return(struct trap_frame *frame)
         timers_arm();
         kernel_unlock();
 
-        if (!capture_hold_if_asked(this_cpu()))
+        if (!service_hold_if_asked(this_cpu()))
             return;
         kernel_lock();
     }
@@ -70,15 +72,13 @@ static void handle_fatal(const struct trap_frame *frame)
 
     format_text(reason, sizeof(reason), "%s (vector %lu)",
                 names[frame->vector] ? names[frame->vector] : "exception", frame->vector);
-    panic_at(frame, reason);
+    panic_report(frame, reason);
 }
 
 static void handle_exception(struct trap_frame *frame)
 {
     u64 address = read_cr2();
 
-    if (!trap_from_user(frame))
-        handle_fatal(frame);
     kernel_lock();
     if (!run_has_ended())
         fault_handle(frame, address);
@@ -106,9 +106,8 @@ static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct t
  * NMIs merge, so every source is asked each time; and a latched one may then find nothing. Most
  * jobs have just one source, and skip the loop.
  */
-static inline void ask_nmi_sources(struct processor *processor, const struct trap_frame *frame)
+static ALWAYS_INLINE void ask_nmi_sources(struct cpu *cpu, const struct trap_frame *frame)
 {
-    struct cpu *cpu = container_of(processor, struct cpu, processor);
     nmi_source *first = cpu->nmi_sources[0];
     bool claimed = likely(first) && first(cpu, frame);
 
@@ -116,9 +115,25 @@ static inline void ask_nmi_sources(struct processor *processor, const struct tra
         finish_nmi(cpu, frame, claimed);
 }
 
+/* One that has struck the handler is sent again, and waits in the CPU until that is done. */
+static __attribute__((noinline)) void handle_kernel_nmi(struct cpu *cpu,
+                                                        const struct trap_frame *frame)
+{
+    if (trap_nmi_is_nested(&cpu->processor, frame)) {
+        lapic_send_nmi(cpu->apic_id);
+        trap_leave_nested_nmi(&cpu->processor, frame);
+    }
+    ask_nmi_sources(cpu, frame);
+}
+
 static void handle_nmi(struct processor *processor, const struct trap_frame *frame)
 {
-    trap_serve_nmi(processor, frame, ask_nmi_sources);
+    struct cpu *cpu = container_of(processor, struct cpu, processor);
+
+    if (likely(trap_from_user(frame)))
+        ask_nmi_sources(cpu, frame);
+    else
+        handle_kernel_nmi(cpu, frame);
 }
 
 void traps_init(void)
@@ -129,6 +144,7 @@ void traps_init(void)
         .syscall = handle_syscall,
         .nmi = handle_nmi,
         .fatal = handle_fatal,
+        .panic = panic_report,
     };
 }
 
@@ -138,4 +154,12 @@ void traps_enter_program(void)
 
     prepare_return(frame);
     trap_return(frame);
+}
+
+void traps_pause(void)
+{
+    sched_checkpoint();
+    kernel_unlock();
+    service_hold_if_asked(this_cpu());
+    kernel_lock_after_others();
 }

@@ -7,3 +7,6 @@ void traps_init(void);
 
 /* Takes a new thread, which holds the kernel lock, to ring 3. */
 _Noreturn void traps_enter_program(void);
+
+/* In the middle of a long syscall: does what a return to ring 3 would, but for signals. */
+void traps_pause(void);

@@ -12,3 +12,6 @@ void kernel_unlock(void);
 
 /* False if it is still held at `time`. */
 bool kernel_lock_before(u64 time);
+
+/* For a holder that has just let go to give others a turn: it would win the race for it. */
+void kernel_lock_after_others(void);

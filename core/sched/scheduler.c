@@ -3,7 +3,6 @@
 #include "arch/msr.h"
 #include "core/base/clock.h"
 #include "core/base/outcome.h"
-#include "core/capture/capture.h"
 #include "core/memory/pages.h"
 #include "core/sched/lock.h"
 #include "core/space/tlb.h"
@@ -21,6 +20,13 @@ static struct cpu_schedule schedules[MAX_CPUS] JOB_STATE;
 static struct list queue JOB_STATE;        /* runnable threads that no CPU was free for */
 static struct thread *last_dead JOB_STATE; /* it could not free the stack that it ran on */
 static u64 time_of_past_turns JOB_STATE, switch_count JOB_STATE;
+static switch_watcher *on_arrival, *on_leaving;
+
+void sched_watch_switches(switch_watcher *arrives, switch_watcher *leaves)
+{
+    on_arrival = arrives;
+    on_leaving = leaves;
+}
 
 static bool may_run_on(const struct thread *thread, const struct cpu *cpu)
 {
@@ -119,14 +125,14 @@ static void switch_to(struct thread *next)
     timer_cancel(&schedule->slice);
     schedule->slice_over = false;
     if (previous) {
-        capture_thread_leaves(cpu, previous);
+        on_leaving(cpu, previous);
         put_aside(previous, now);
     }
     if (next)
         bring_in(cpu, next, now);
     publish(cpu->thread, next);
     if (next)
-        capture_thread_arrives(cpu, next);
+        on_arrival(cpu, next);
     else if (run_has_ended())
         prompt(service_cpu);
     context_switch(previous ? &previous->context : &schedule->idle,

@@ -6,6 +6,10 @@
 
 #include "core/sched/thread.h"
 
+/* Before the first thread starts. Each is called on that CPU, while the thread is its own. */
+typedef void switch_watcher(struct cpu *cpu, struct thread *thread);
+void sched_watch_switches(switch_watcher *arrives, switch_watcher *leaves);
+
 /* Makes a new thread runnable. */
 void sched_start(struct thread *thread);
 

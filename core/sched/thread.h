@@ -42,6 +42,7 @@ struct thread {
     enum wake_reason woken_by;
     bool interruptible;
     u64 running_since, cpu_time;
+    const struct failure *failure; /* see thread_fail() */
 
     struct memory_policy policy;
     struct thread_counters *counters; /* core/capture/counters/ */
@@ -55,6 +56,16 @@ extern size_t thread_count;
 static inline struct thread *this_thread(void)
 {
     return this_cpu()->thread;
+}
+
+/*
+ * A syscall or a fault returns to the program, which has no use for a reason. So the thread carries
+ * it, if it is not NULL, to core/run/ on its way out of the kernel.
+ */
+static inline void thread_fail(const struct failure *failure)
+{
+    if (failure)
+        this_thread()->failure = failure;
 }
 
 /* The program's registers, saved at its last entry to the kernel. */

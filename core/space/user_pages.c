@@ -1,7 +1,7 @@
 #include "core/space/user_pages.h"
 
 #include "core/base/cpu.h"
-#include "core/base/outcome.h"
+#include "core/link/notes.h"
 #include "core/memory/pages.h"
 #include "core/sched/thread.h"
 #include "core/space/tlb.h"

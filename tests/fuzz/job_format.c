@@ -13,7 +13,9 @@ extern u8 __start_job_state[], __stop_job_state[];
 #include "core/base/job.c"
 #include "core/linux/fs/host_files.c"
 #include "core/linux/fs/node.c"
+#include "core/linux/strings.c"
 #include "core/memory/heap_copy.c"
+#include "core/run/intake.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include "lib/link/file_cache.h"
@@ -27,7 +29,7 @@ static struct {
     void *blocks[MAX_BLOCKS];
     size_t block_count;
     u64 used;
-    bool refused;
+    struct intake intake;
 } machine JOB_STATE;
 
 void *heap_alloc(size_t size)
@@ -68,20 +70,16 @@ u64 pages_free_bytes(void)
     return MEMORY_SIZE - machine.used;
 }
 
-bool run_fail(enum exit_cause cause, const char *format, ...)
+const struct failure *failure_of(enum exit_cause cause, const char *format, ...)
 {
-    machine.refused = true;
-    return false;
+    static struct failure failure;
+
+    return &failure;
 }
 
-bool run_has_ended(void)
+const struct failure *capture_configure(const struct frame *frame)
 {
-    return machine.refused;
-}
-
-bool capture_configure(const struct frame *frame)
-{
-    return false;
+    return NULL;
 }
 
 /* The rest of the kernel, which a job that is only arriving has no need of. */
@@ -106,7 +104,8 @@ static void offer(const struct frame *frame)
 {
     if (frame->type == MSG_JOB)
         end_job();
-    if (job_accept(frame))
+    intake_accept(&machine.intake, frame);
+    if (machine.intake.is_whole)
         end_job();
 }
 

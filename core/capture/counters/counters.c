@@ -1,4 +1,4 @@
-#include "core/capture/counters/counters.h"
+/* Counts and samples with the performance counters. */
 
 #include "core/base/clock.h"
 #include "core/base/job.h"
@@ -7,8 +7,10 @@
 #include "core/capture/counters/sampler.h"
 #include "core/capture/counters/self_test.h"
 #include "core/capture/counters/tally.h"
+#include "core/capture/facility.h"
 #include "core/capture/pmi.h"
 #include "core/capture/ticker.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "lib/string.h"
@@ -32,19 +34,19 @@ static void test_here(struct cpu *cpu)
                         &(struct counter_health_message){cpu->index, own->health});
 }
 
-static bool test_each_cpu(void)
+static const struct failure *test_each_cpu(void)
 {
     for_each_program_cpu(cpu) {
         struct cpu_counters *own = pages_alloc(sizeof(*own), PAGES_FOR_PROGRAM, cpu->node);
 
         if (!own)
-            return run_refuse("there is no memory for the counters; raise --memory");
+            return refuse_for_memory("the counters");
         own->cpu = cpu;
         own->recorder = cpu->capture->in_nmi;
         counters_of[cpu->index] = own;
     }
     cpus_call_in_turn(test_here);
-    return true;
+    return NULL;
 }
 
 static bool take_over_timed_samples(void)
@@ -76,16 +78,21 @@ static void describe_sampled_events(void)
     }
 }
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
     bool wants_cycles = job.prefer_cycles && job.frequency && !counter_plan.count;
 
-    if (!(counter_plan.has_setup || wants_cycles) || !test_each_cpu())
-        return false;
-    if ((wants_cycles && !take_over_timed_samples()) || !plan_make())
-        return false;
-    describe_sampled_events();
-    return true;
+    if (!counter_plan.has_setup && !wants_cycles)
+        return NULL;
+
+    const struct failure *failure = test_each_cpu();
+    if (failure || (wants_cycles && !take_over_timed_samples()))
+        return failure;
+    *is_used = true;
+    failure = plan_make();
+    if (!failure)
+        describe_sampled_events();
+    return failure;
 }
 
 static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 request)
@@ -99,29 +106,36 @@ static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 re
     }
 }
 
-static void add_counter(struct cpu_counters *own, unsigned number, u64 code, u8 request)
+static const struct failure *add_counter(struct cpu_counters *own, unsigned number, u64 code,
+                                         u8 request)
 {
     const struct counter_request_message *wanted = &counter_plan.events[request].request;
     u64 control = code | (wanted->rings & RING_USER ? CONTROL_USER : 0) |
                   (wanted->rings & RING_KERNEL ? CONTROL_KERNEL : 0);
 
     if (wanted->period)
-        sampler_add(own, pmc_add(&own->bank, number, control | CONTROL_INTERRUPT), request);
-    else
-        add_gauge(own, pmc_add(&own->bank, number, control), request);
+        return sampler_add(own, pmc_add(&own->bank, number, control | CONTROL_INTERRUPT), request);
+    add_gauge(own, pmc_add(&own->bank, number, control), request);
+    return NULL;
 }
 
-static void cpu_start(struct cpu *cpu)
+static const struct failure *cpu_start(struct cpu *cpu)
 {
     struct cpu_counters *own = counters_of[cpu->index];
     struct placement placement;
 
     if (own->health == COUNTERS_ABSENT || !plan_place(own, counter_plan.setup.pass, &placement))
-        return;
-    for (size_t i = 0; i < placement.count; i++)
-        add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
+        return NULL;
+    for (size_t i = 0; i < placement.count; i++) {
+        const struct failure *failure =
+            add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
+
+        if (failure)
+            return failure;
+    }
     samplers_listen(own);
     write_cr4(read_cr4() | CR4_USER_RDPMC);
+    return NULL;
 }
 
 /* `running` changes first, since the NMI handler starts the bank again only while it is set. */
@@ -159,14 +173,14 @@ static void gate(struct cpu *cpu, bool open)
     run_if(own, open && (own->thread || counter_plan.setup.whole_cpus));
 }
 
-static bool equip(struct thread *thread)
+static const struct failure *thread_begins(struct thread *thread)
 {
     thread->counters = heap_alloc(sizeof(*thread->counters));
     if (!thread->counters)
-        return run_refuse("there is no memory for a thread's counts; raise --memory");
+        return refuse_for_memory("a thread's counts");
     thread->counters->id = thread->id;
     list_append(&living_threads, &thread->counters->link);
-    return true;
+    return NULL;
 }
 
 static void retire(struct thread_counters *thread)
@@ -181,8 +195,6 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
     struct cpu_counters *own = counters_of[cpu->index];
 
-    if (!thread->counters && !equip(thread))
-        return;
     if (own->running)
         tally_settle(own); /* the idle time of a whole CPU is no thread's */
     own->thread = thread->counters;
@@ -247,14 +259,24 @@ static void finish(void)
     }
 }
 
+static void release(void)
+{
+    plan_release();
+    for_each_program_cpu(cpu)
+        pages_free(counters_of[cpu->index], sizeof(struct cpu_counters));
+}
+
 const struct facility counters_facility = {
+    .first_message = MSG_FIRST_COUNTERS,
     .configure = plan_configure,
     .prepare = prepare,
     .cpu_start = cpu_start,
+    .thread_begins = thread_begins,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
     .cpu_stop = cpu_stop,
     .gate = gate,
     .drain = drain,
     .finish = finish,
+    .release = release,
 };

@@ -1,7 +1,8 @@
 #include "core/capture/counters/plan.h"
 
 #include "core/base/job.h"
-#include "core/base/outcome.h"
+#include "core/capture/facility.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "lib/pmu/events.h"
@@ -10,38 +11,45 @@
 
 struct counter_plan counter_plan JOB_STATE;
 
-static bool keep_text(struct bytes *text)
+static const struct failure *keep_text(struct bytes *text)
 {
     text->data = (const u8 *)heap_copy_text(*text);
-    return text->data || run_refuse("there is no memory for the job");
+    return text->data ? NULL : refuse_for_memory("the job");
 }
 
-static bool accept_request(const struct frame *frame)
+static const struct failure *accept_request(const struct frame *frame)
 {
     struct counter_request_message request;
 
     if (!message_decode(&counter_request_layout, frame, &request) ||
         request.generic >= GENERIC_EVENT_COUNT || request.frequency > MAX_FREQUENCY ||
         ((request.period || request.frequency) && request.period < SHORTEST_PERIOD))
-        return run_refuse("the job has an event that this kernel does not understand; write the "
-                          "image again with the same baretrace");
+        return refuse("the job has an event that this kernel does not understand; write the "
+                      "image again with the same baretrace");
     if (counter_plan.count == MAX_COUNTER_REQUESTS)
-        return run_refuse("a job can have at most %d events", MAX_COUNTER_REQUESTS);
-    if (!keep_text(&request.name))
-        return false;
-    counter_plan.events[counter_plan.count++] = (struct planned_event){request, PASS_NEVER, 0};
-    return true;
+        return refuse("a job can have at most %d events", MAX_COUNTER_REQUESTS);
+    counter_plan.events[counter_plan.count] = (struct planned_event){request, PASS_NEVER, 0};
+    return keep_text(&counter_plan.events[counter_plan.count++].request.name);
 }
 
-bool plan_configure(const struct frame *frame)
+const struct failure *plan_configure(const struct frame *frame)
 {
-    if (message_decode(&counter_setup_layout, frame, &counter_plan.setup))
-        counter_plan.has_setup = keep_text(&counter_plan.setup.model);
-    else if (frame->type == MSG_COUNTER_REQUEST)
-        accept_request(frame);
-    else
-        return false;
-    return true;
+    struct counter_setup_message setup;
+
+    if (frame->type == MSG_COUNTER_REQUEST)
+        return accept_request(frame);
+    if (counter_plan.has_setup || !message_decode(&counter_setup_layout, frame, &setup))
+        return facility_refuse_message(frame);
+    counter_plan.has_setup = true;
+    counter_plan.setup = setup;
+    return keep_text(&counter_plan.setup.model);
+}
+
+void plan_release(void)
+{
+    heap_free((void *)counter_plan.setup.model.data);
+    for (size_t i = 0; i < counter_plan.count; i++)
+        heap_free((void *)counter_plan.events[i].request.name.data);
 }
 
 static const char *name_of(const struct planned_event *event)
@@ -64,7 +72,7 @@ static u64 code_on(const struct cpu_counters *own, const struct counter_request_
 
 bool plan_sample_cycles(void)
 {
-    const struct counter_request_message cycles = {
+    struct counter_request_message cycles = {
         .generic = GENERIC_CYCLES,
         .cores = ALL_CORE_KINDS,
         .rings = RING_USER | RING_KERNEL,
@@ -79,6 +87,8 @@ bool plan_sample_cycles(void)
         if (own->health != COUNTERS_INTERRUPT || !code_on(own, &cycles))
             return false;
     }
+    if (keep_text(&cycles.name))
+        return false;
     counter_plan.events[counter_plan.count++] = (struct planned_event){cycles, PASS_NEVER, 0};
     return true;
 }
@@ -101,48 +111,49 @@ bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *plac
            pmu_place(&own->bank.caps, placement->codes, placement->count, placement->counters);
 }
 
-static bool check_model(void)
+static const struct failure *check_model(void)
 {
     struct bytes wanted = counter_plan.setup.model;
     const struct pmu_caps *caps = &counters_of[0]->bank.caps;
 
     if (!wanted.size || (caps->model && bytes_equal(wanted, bytes_of_text(caps->model->name))))
-        return true;
-    return run_refuse("the job's events are for %s, and this processor is %s (family 0x%x, model "
-                      "0x%x); write the image again with another --cpu",
-                      (const char *)wanted.data, caps->model ? caps->model->name : "another",
-                      caps->cpu.family, caps->cpu.model);
+        return NULL;
+    return refuse("the job's events are for %s, and this processor is %s (family 0x%x, model "
+                  "0x%x); write the image again with another --cpu",
+                  (const char *)wanted.data, caps->model ? caps->model->name : "another",
+                  caps->cpu.family, caps->cpu.model);
 }
 
-static bool check_sampling(const struct cpu_counters *own, const struct planned_event *event)
+static const struct failure *check_sampling(const struct cpu_counters *own,
+                                            const struct planned_event *event)
 {
     if (own->health != COUNTERS_INTERRUPT)
-        return run_refuse("%s cannot be sampled: this machine's counters count but never "
-                          "interrupt; use `stat`, or leave out -e for timed samples",
-                          name_of(event));
+        return refuse("%s cannot be sampled: this machine's counters count but never "
+                      "interrupt; use `stat`, or leave out -e for timed samples",
+                      name_of(event));
     if (pmu_needs_pair(&own->bank.caps, code_on(own, &event->request)))
-        return run_refuse("%s takes a pair of counters, and cannot be sampled; use `stat`",
-                          name_of(event));
-    return true;
+        return refuse("%s takes a pair of counters, and cannot be sampled; use `stat`",
+                      name_of(event));
+    return NULL;
 }
 
-static bool refuse_missing(const struct planned_event *event)
+static const struct failure *refuse_missing(const struct planned_event *event)
 {
     if (counters_of[0]->health == COUNTERS_ABSENT)
-        return run_refuse("%s cannot be counted: this machine has no performance counters; use "
-                          "--machine intel or amd",
-                          name_of(event));
-    if (event->request.cores == BIT(CORE_EFFICIENT))
-        return run_refuse("%s cannot be counted: none of the program's CPUs is an E-core that has "
-                          "it; see --cpus, and `baretrace list`",
-                          name_of(event));
-    return run_refuse("%s cannot be counted: this processor has no such event; `baretrace list` "
-                      "shows what it has",
+        return refuse("%s cannot be counted: this machine has no performance counters; use "
+                      "--machine intel or amd",
                       name_of(event));
+    if (event->request.cores == BIT(CORE_EFFICIENT))
+        return refuse("%s cannot be counted: none of the program's CPUs is an E-core that has "
+                      "it; see --cpus, and `baretrace list`",
+                      name_of(event));
+    return refuse("%s cannot be counted: this processor has no such event; `baretrace list` "
+                  "shows what it has",
+                  name_of(event));
 }
 
-/* Whether any CPU counts it. Refuses the run if none does and the event is needed. */
-static bool is_available(const struct planned_event *event)
+/* Finds whether any CPU counts it. It is a failure if none does and the event is needed. */
+static const struct failure *check_event(const struct planned_event *event, bool *is_available)
 {
     size_t able = 0;
 
@@ -151,14 +162,17 @@ static bool is_available(const struct planned_event *event)
 
         if (!code_on(own, &event->request))
             continue;
-        if (event->request.period && !check_sampling(own, event))
-            return false;
+
+        const struct failure *failure = event->request.period ? check_sampling(own, event) : NULL;
+        if (failure)
+            return failure;
         able++;
     }
     if (able && able < program_cpu_count && !counter_plan.setup.pass)
         run_warn("%s is counted on only %zu of the %zu CPUs, since the cores differ",
                  name_of(event), able, program_cpu_count);
-    return able || (!event->request.is_optional && refuse_missing(event));
+    *is_available = able;
+    return able || event->request.is_optional ? NULL : refuse_missing(event);
 }
 
 static bool fits_everywhere(u64 pass)
@@ -179,44 +193,51 @@ static void move_group(size_t first, size_t end, u64 available, u8 pass)
 }
 
 /* Into the first pass that has room, which may be a new one. */
-static bool place_group(size_t first, size_t end, u64 *pass_count)
+static const struct failure *place_group(size_t first, size_t end, u64 *pass_count)
 {
     const char *name = name_of(&counter_plan.events[first]);
     u64 available = 0;
 
-    for (size_t i = first; i < end; i++)
-        available |= is_available(&counter_plan.events[i]) ? BIT(i) : 0;
-    for (u64 pass = 0; pass <= *pass_count && !run_has_ended(); pass++) {
+    for (size_t i = first; i < end; i++) {
+        bool is_available = false;
+        const struct failure *failure = check_event(&counter_plan.events[i], &is_available);
+
+        if (failure)
+            return failure;
+        available |= is_available ? BIT(i) : 0;
+    }
+    for (u64 pass = 0; pass <= *pass_count; pass++) {
         move_group(first, end, available, (u8)pass);
         if (!fits_everywhere(pass))
             continue;
         *pass_count = MAX(*pass_count, pass + 1);
-        return !pass || counter_plan.setup.may_repeat ||
-               run_refuse("no counter is left for %s; ask for fewer events, or use `record` or "
-                          "`stat`, which repeat the run",
-                          name);
-    }
-    return run_refuse("the group that starts with %s needs more counters than there are; split it",
+        if (!pass || counter_plan.setup.may_repeat)
+            return NULL;
+        return refuse("no counter is left for %s; ask for fewer events, or use `record` or "
+                      "`stat`, which repeat the run",
                       name);
+    }
+    return refuse("the group that starts with %s needs more counters than there are; split it",
+                  name);
 }
 
-bool plan_make(void)
+const struct failure *plan_make(void)
 {
     u8 passes[MAX_COUNTER_REQUESTS];
     struct counter_plan_message message = {1, {passes, counter_plan.count}};
+    const struct failure *failure = check_model();
 
-    if (!check_model())
-        return false;
-    for (size_t first = 0, end; first < counter_plan.count; first = end) {
+    for (size_t first = 0, end; !failure && first < counter_plan.count; first = end) {
         for (end = first + 1; end < counter_plan.count; end++) {
             if (!counter_plan.events[end].request.joins_previous)
                 break;
         }
-        if (!place_group(first, end, &message.pass_count))
-            return false;
+        failure = place_group(first, end, &message.pass_count);
     }
+    if (failure)
+        return failure;
     for (size_t i = 0; i < counter_plan.count; i++)
         passes[i] = counter_plan.events[i].pass;
     outbox_describe(&counter_plan_layout, &message);
-    return true;
+    return NULL;
 }

@@ -25,15 +25,16 @@ struct placement {
     u64 codes[MAX_COUNTER_REQUESTS];
 };
 
-bool plan_configure(const struct frame *frame);
+const struct failure *plan_configure(const struct frame *frame);
+void plan_release(void);
 
 /* The rest needs each CPU's self-test done. */
 
 /* Asks for the job's timed samples from the cycle counter. False unless every CPU's interrupts. */
 bool plan_sample_cycles(void);
 
-/* Divides the events into passes, and tells the host. False if the run was refused. */
-bool plan_make(void);
+/* Divides the events into passes, and tells the host. */
+const struct failure *plan_make(void);
 
 /* False if the pass does not fit, which cannot happen once the plan is made. */
 bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *placement);

@@ -7,7 +7,6 @@
 #include "core/capture/counters/sampler.h"
 
 #include "core/base/clock.h"
-#include "core/base/outcome.h"
 #include "core/capture/pmi.h"
 #include "lib/string.h"
 
@@ -154,14 +153,14 @@ static bool serve_several(struct cpu *cpu, const struct trap_frame *frame)
     return served;
 }
 
-bool sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request)
+const struct failure *sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request)
 {
     const struct planned_event *event = &counter_plan.events[request];
     u64 period = event->request.period, frequency = event->request.frequency;
 
     if (period > pmc_reach(counter))
-        return run_refuse("the period of %s is too long: this processor takes at most %lu",
-                          (const char *)event->request.name.data, pmc_reach(counter));
+        return refuse("the period of %s is too long: this processor takes at most %lu",
+                      (const char *)event->request.name.data, pmc_reach(counter));
 
     struct sampler *sampler = &own->samplers[own->sampler_count++];
     *sampler = (struct sampler){
@@ -178,7 +177,7 @@ bool sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request
     };
     own->samples_ring_0 |= event->request.rings & RING_KERNEL;
     pmc_write(counter, next_load(sampler, 0));
-    return true;
+    return NULL;
 }
 
 void samplers_listen(struct cpu_counters *own)

@@ -3,8 +3,8 @@
 
 #include "core/capture/counters/plan.h"
 
-/* False, and the run refused, if the period is too long for this counter. */
-bool sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request);
+/* It fails if the period is too long for this counter. */
+const struct failure *sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request);
 
 /* Once all are added. */
 void samplers_listen(struct cpu_counters *own);

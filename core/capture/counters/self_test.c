@@ -1,8 +1,8 @@
 #include "core/capture/counters/self_test.h"
 
 #include "arch/instructions.h"
-#include "core/base/outcome.h"
 #include "core/capture/pmi.h"
+#include "core/link/notes.h"
 #include "lib/pmu/events.h"
 
 #define TRIAL_PERIOD ((u64)1000)

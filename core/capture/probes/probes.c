@@ -3,9 +3,9 @@
 #include "arch/instructions.h"
 #include "core/base/clock.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/probes/sites.h"
+#include "core/link/notes.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
@@ -167,33 +167,29 @@ void probes_note_mapping(u64 start, u64 size)
         record(this_cpu(), thread_frame(this_thread()), values, ARRAY_SIZE(values));
 }
 
-static bool configure(const struct frame *frame)
+static const struct failure *configure(const struct frame *frame)
 {
     struct probe_message probe;
 
     if (!message_decode(&probe_layout, frame, &probe))
-        return false;
+        return facility_refuse_message(frame);
     probes.wanted = true;
     if (probe.hash.size && !probe_sites_want(&probe))
-        run_refuse("a probe of the job is malformed, or does not fit in memory");
-    return true;
+        return refuse("a probe of the job is malformed, or does not fit in memory");
+    return NULL;
 }
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
-    if (!probes.wanted && !job.data_mappings)
-        return false;
+    *is_used = probes.running = probes.wanted || job.data_mappings;
+    if (!probes.running)
+        return NULL;
     probes.event = capture_add_event(&(struct event_message){
         .kind = EVENT_PROBE,
         .name = bytes_of_text("probe"),
         .source = bytes_of_text("breakpoints"),
     });
-    return probes.running = true;
-}
-
-static void cpu_start(struct cpu *cpu)
-{
-    capture_trap_recorder(cpu);
+    return NULL;
 }
 
 static void thread_arrives(struct cpu *cpu, struct thread *thread)
@@ -216,10 +212,9 @@ static void thread_leaves(struct cpu *cpu, struct thread *thread)
     thread->open_calls = NULL;
 }
 
-static void code_changed(u64 start, u64 end)
+static const struct failure *code_changed(u64 start, u64 end)
 {
-    if (!probe_sites_update(start, end))
-        run_refuse("there is no memory for a probe; raise --memory");
+    return probe_sites_update(start, end) ? NULL : refuse_for_memory("a probe");
 }
 
 static void cpu_stop(struct cpu *cpu)
@@ -235,13 +230,15 @@ static void finish(void)
 }
 
 const struct facility probe_facility = {
+    .first_message = MSG_FIRST_PROBE,
     .configure = configure,
     .prepare = prepare,
-    .cpu_start = cpu_start,
+    .cpu_start = capture_add_trap_recorder,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
     .code_changed = code_changed,
     .cpu_stop = cpu_stop,
     .must_hold = must_hold,
     .finish = finish,
+    .release = probe_sites_release,
 };

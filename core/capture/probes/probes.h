@@ -10,9 +10,6 @@
 #include "core/capture/facility.h"
 #include "lib/wire/probe.h"
 
-/* Takes MSG_FIRST_PROBE. The host sends those with job_add_probe(). */
-extern const struct facility probe_facility;
-
 /*
  * Runs in the thread that hit the probe, under the kernel lock, before the function's first
  * instruction. It must not sleep: to keep the program waiting, call capture_ask_hold().

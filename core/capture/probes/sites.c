@@ -1,11 +1,12 @@
 #include "core/capture/probes/sites.h"
 
 #include "arch/instructions.h"
-#include "core/base/outcome.h"
 #include "core/capture/probes/probes.h"
 #include "core/capture/probes/prologue.h"
+#include "core/link/notes.h"
 #include "core/linux/fs/node.h"
 #include "core/memory/heap.h"
+#include "core/sched/thread.h"
 #include "core/space/user_pages.h"
 #include "lib/string.h"
 
@@ -206,10 +207,20 @@ void probe_sites_pass(struct trap_frame *frame)
         return;
     site->last_hit = ++sites.hits;
     if (!register_of(site) && !give_register(site))
-        run_refuse("there is no memory for a probe; raise --memory");
+        thread_fail(refuse_for_memory("a probe"));
 }
 
 u64 probe_sites_trade_count(void)
 {
     return sites.trades;
+}
+
+void probe_sites_release(void)
+{
+    while (sites.wanted) {
+        struct wanted_probe *probe = sites.wanted;
+
+        sites.wanted = probe->next;
+        heap_free(probe);
+    }
 }

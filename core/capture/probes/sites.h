@@ -20,6 +20,7 @@
 
 /* False if the message makes no sense, or there is no memory. */
 bool probe_sites_want(const struct probe_message *probe);
+void probe_sites_release(void);
 
 /* After a change to the mappings in this range. False if there is no memory. */
 bool probe_sites_update(u64 start, u64 end);

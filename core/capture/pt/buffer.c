@@ -2,7 +2,7 @@
 
 #include "core/memory/heap.h"
 
-static struct pt_buffer *spares JOB_STATE;
+static struct pt_buffer *spares JOB_STATE, *newest JOB_STATE;
 
 static struct pt_buffer *take_spare(void)
 {
@@ -12,20 +12,13 @@ static struct pt_buffer *take_spare(void)
     return buffer;
 }
 
-/* What a failure leaves allocated goes with the job, which then ends. */
-struct pt_buffer *pt_buffer_create(const struct pt_setup_message *setup, const struct cpu *cpu)
+/* False leaves what there is of it to pt_buffers_release(). */
+static bool build(struct topa *topa, const struct pt_setup_message *setup, const struct cpu *cpu)
 {
-    if (spares)
-        return take_spare();
-
-    struct pt_buffer *buffer = heap_alloc(sizeof(*buffer));
     u64 *regions = heap_alloc(setup->regions * sizeof(*regions));
 
-    if (!buffer || !regions)
-        return NULL;
-
-    struct topa *topa = &buffer->topa;
-    buffer->mode = (enum pt_mode)setup->mode;
+    if (!regions)
+        return false;
     *topa = (struct topa){
         .region_size = setup->size / setup->regions,
         .region_count = setup->regions,
@@ -33,13 +26,44 @@ struct pt_buffer *pt_buffer_create(const struct pt_setup_message *setup, const s
         .single_entry = !pt_caps_of(&cpu->cpuid).topa_multi_entry,
     };
     for (size_t i = 0; i < topa->region_count; i++) {
-        if (!(regions[i] = pages_take(topa->region_size, PAGES_FOR_PROGRAM, cpu->node)))
-            return NULL;
+        regions[i] = pages_take(topa->region_size, PAGES_FOR_PROGRAM, cpu->node);
+        if (!regions[i])
+            return false;
     }
-    if (!(topa->tables = pages_alloc(topa_tables_size(topa), PAGES_FOR_PROGRAM, cpu->node)))
+    topa->tables = pages_alloc(topa_tables_size(topa), PAGES_FOR_PROGRAM, cpu->node);
+    if (topa->tables)
+        topa_build(topa);
+    return topa->tables != NULL;
+}
+
+struct pt_buffer *pt_buffer_create(const struct pt_setup_message *setup, const struct cpu *cpu)
+{
+    if (spares)
+        return take_spare();
+
+    struct pt_buffer *buffer = heap_alloc(sizeof(*buffer));
+    if (!buffer)
         return NULL;
-    topa_build(topa);
-    return buffer;
+    buffer->mode = (enum pt_mode)setup->mode;
+    buffer->older = newest;
+    newest = buffer;
+    return build(&buffer->topa, setup, cpu) ? buffer : NULL;
+}
+
+void pt_buffers_release(void)
+{
+    while (newest) {
+        struct pt_buffer *buffer = newest;
+        const struct topa *topa = &buffer->topa;
+
+        newest = buffer->older;
+        for (size_t i = 0; i < topa->region_count && topa->regions[i]; i++)
+            pages_release(topa->regions[i], topa->region_size);
+        if (topa->tables)
+            pages_free(topa->tables, topa_tables_size(topa));
+        heap_free((void *)topa->regions);
+        heap_free(buffer);
+    }
 }
 
 void pt_buffer_retire(struct pt_buffer *buffer)

@@ -11,7 +11,7 @@ struct pt_buffer {
     enum pt_mode mode;
     u64 head, sent;
     bool is_closed; /* for good: a stop range, an error, or full in PT_MODE_STOP */
-    struct pt_buffer *next_spare;
+    struct pt_buffer *next_spare, *older;
 };
 
 /* On the CPU's node. NULL if there is no memory. These two need the kernel lock. */
@@ -28,3 +28,6 @@ bool pt_buffer_is_short(const struct pt_buffer *buffer);
 
 /* The first position that has not been overwritten. */
 u64 pt_buffer_oldest(const struct pt_buffer *buffer);
+
+/* Frees every buffer of the job. */
+void pt_buffers_release(void);

@@ -1,11 +1,13 @@
-#include "core/capture/pt/pt.h"
+/* Intel PT: see docs/intel-pt.md. */
 
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/facility.h"
 #include "core/capture/pmi.h"
 #include "core/capture/probes/probes.h"
 #include "core/capture/pt/filters.h"
 #include "core/capture/pt/tracer.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "core/sched/lock.h"
@@ -21,21 +23,19 @@ static struct {
 } pt JOB_STATE;
 
 /* Under the kernel lock once the run has begun. */
-static bool configure(const struct frame *frame)
+static const struct failure *configure(const struct frame *frame)
 {
     struct pt_filter_message filter;
 
-    if (frame->type == pt_request_layout.type && !pt.is_requested) {
-        pt.is_requested = message_decode(&pt_request_layout, frame, &pt.request);
-        return pt.is_requested;
-    }
-    if (!message_decode(&pt_filter_layout, frame, &filter))
-        return false;
-    pt_filters_add(&filter, pt_orders.settings ? NULL : &pt.request.control);
-    return true;
+    if (message_decode(&pt_filter_layout, frame, &filter))
+        return pt_filters_add(&filter, pt_orders.settings ? NULL : &pt.request.control);
+    if (pt.is_requested || !message_decode(&pt_request_layout, frame, &pt.request))
+        return facility_refuse_message(frame);
+    pt.is_requested = true;
+    return NULL;
 }
 
-static bool settle_terms(void)
+static const struct failure *settle_terms(void)
 {
     const struct pt_request_message *request = &pt.request;
     struct pt_caps caps = pt_caps_of(&program_cpus[0]->cpuid);
@@ -51,19 +51,20 @@ static bool settle_terms(void)
     for_each_program_cpu(cpu) {
         caps = pt_caps_of(&cpu->cpuid);
         if (!pt_accepts(&caps, pt.setup.control, &refusal))
-            return run_refuse("--pt: %s", refusal.text);
+            return refuse("--pt: %s", refusal.text);
     }
     if (request->mode >= PT_MODE_COUNT)
-        return run_refuse("--pt: this kernel does not know that `mode`; make the image again");
-    return pt_accepts_buffer(request->size, request->regions, &refusal) ||
-           run_refuse("--pt: %s", refusal.text);
+        return refuse("--pt: this kernel does not know that `mode`; make the image again");
+    if (!pt_accepts_buffer(request->size, request->regions, &refusal))
+        return refuse("--pt: %s", refusal.text);
+    return NULL;
 }
 
-static bool refuse_for_memory(void)
+static const struct failure *refuse_buffer(void)
 {
-    return run_refuse("there is no memory for a PT buffer of %lu KiB for each %s; lower `size` "
-                      "in --pt, or raise --memory",
-                      pt.setup.size / KIB, pt.setup.per_thread ? "thread" : "CPU");
+    return refuse("there is no memory for a PT buffer of %lu KiB for each %s; lower `size` "
+                  "in --pt, or raise --memory",
+                  pt.setup.size / KIB, pt.setup.per_thread ? "thread" : "CPU");
 }
 
 static void refresh_all_cpus(void)
@@ -101,12 +102,15 @@ static void dump(void)
     kernel_unlock();
 }
 
-static bool prepare(void)
+static const struct failure *prepare(bool *is_used)
 {
-    if (!pt.is_requested || !settle_terms())
-        return false;
+    const struct failure *failure = pt.is_requested ? settle_terms() : NULL;
+
+    *is_used = pt.is_requested;
+    if (failure || !pt.is_requested)
+        return failure;
     if (!pt_slices_begin())
-        return refuse_for_memory();
+        return refuse_buffer();
     pt.first_settings = (struct pt_settings){.control = pt.setup.control, .cr3 = read_cr3()};
     pt_filters_begin(&pt.first_settings);
     pt_orders.settings = &pt.first_settings;
@@ -114,7 +118,7 @@ static bool prepare(void)
     pt.setup.nominal_ratio = pt_nominal_ratio();
     outbox_describe(&pt_setup_layout, &pt.setup);
     probes_listen(PROBE_SNAPSHOT, snapshot_at_probe);
-    return true;
+    return NULL;
 }
 
 /* An idle CPU has something to trace only in ring 0. */
@@ -123,38 +127,40 @@ static struct pt_subject *idle_subject(const struct cpu *cpu)
     return !pt.setup.per_thread && pt.setup.control & RTIT_CTL_OS ? &pt.idle[cpu->index] : NULL;
 }
 
-static void cpu_start(struct cpu *cpu)
+static const struct failure *cpu_start(struct cpu *cpu)
 {
     pt_reset();
-    if (!pmi_attach_trace(cpu, pt_tracer_interrupt)) {
-        run_refuse("--pt needs the counters' interrupt, which this machine hides; give the guest "
-                   "a PMU, or try --machine intel");
-    } else if (!pt.setup.per_thread &&
-               !(pt.idle[cpu->index].buffer = pt_buffer_create(&pt.setup, cpu))) {
-        refuse_for_memory();
-    } else {
-        pt_tracer_switch(cpu, idle_subject(cpu));
-    }
+    if (!pmi_attach_trace(cpu, pt_tracer_interrupt))
+        return refuse(
+            "--pt needs the counters' interrupt, which this machine hides; give the guest "
+            "a PMU, or try --machine intel");
+    if (pt.setup.per_thread)
+        return NULL;
+    pt.idle[cpu->index].buffer = pt_buffer_create(&pt.setup, cpu);
+    if (!pt.idle[cpu->index].buffer)
+        return refuse_buffer();
+    pt_tracer_switch(cpu, idle_subject(cpu));
+    return NULL;
 }
 
-static struct pt_subject *new_subject(const struct cpu *cpu, const struct thread *thread)
+static const struct failure *thread_begins(struct thread *thread)
 {
     struct pt_subject *subject = heap_alloc(sizeof(*subject));
 
-    if (!subject ||
-        (pt.setup.per_thread && !(subject->buffer = pt_buffer_create(&pt.setup, cpu)))) {
-        refuse_for_memory();
-        return NULL;
+    if (subject && pt.setup.per_thread)
+        subject->buffer = pt_buffer_create(&pt.setup, this_thread() ? this_cpu() : program_cpus[0]);
+    if (!subject || (pt.setup.per_thread && !subject->buffer)) {
+        heap_free(subject);
+        return refuse_buffer();
     }
     subject->thread = thread->id;
-    return subject;
+    thread->pt = subject;
+    return NULL;
 }
 
 static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
-    if (!thread->pt)
-        thread->pt = new_subject(cpu, thread);
-    if (thread->pt && !pt.setup.per_thread)
+    if (!pt.setup.per_thread)
         thread->pt->buffer = pt.idle[cpu->index].buffer;
     pt_tracer_switch(cpu, thread->pt);
 }
@@ -162,7 +168,7 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 static void thread_leaves(struct cpu *cpu, struct thread *thread)
 {
     pt_tracer_switch(cpu, idle_subject(cpu));
-    if (thread->state != THREAD_DEAD || !thread->pt)
+    if (thread->state != THREAD_DEAD)
         return;
     if (pt.setup.per_thread)
         pt_buffer_retire(thread->pt->buffer);
@@ -171,10 +177,15 @@ static void thread_leaves(struct cpu *cpu, struct thread *thread)
 }
 
 /* Every CPU begins a new slice, so that each slice has one image of the code. */
-static void code_changed(u64 start, u64 end)
+static const struct failure *code_changed(u64 start, u64 end)
 {
-    publish(pt_orders.settings, pt_filters_update(pt_orders.settings, start, end));
+    const struct pt_settings *settings = pt_filters_update(pt_orders.settings, start, end);
+
+    if (!settings)
+        return refuse_for_memory("a --filter that has moved");
+    publish(pt_orders.settings, settings);
     refresh_all_cpus();
+    return NULL;
 }
 
 static void gate(struct cpu *cpu, bool open)
@@ -220,10 +231,19 @@ static void finish(void)
         run_report_statistic("pt_snapshots", pt.snapshot_count);
 }
 
+static void release(void)
+{
+    pt_slices_release();
+    pt_buffers_release();
+    pt_filters_release();
+}
+
 const struct facility pt_facility = {
+    .first_message = MSG_FIRST_PT,
     .configure = configure,
     .prepare = prepare,
     .cpu_start = cpu_start,
+    .thread_begins = thread_begins,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
     .code_changed = code_changed,
@@ -233,4 +253,5 @@ const struct facility pt_facility = {
     .drain = drain,
     .dump = dump,
     .finish = finish,
+    .release = release,
 };

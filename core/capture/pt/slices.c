@@ -24,6 +24,11 @@ bool pt_slices_begin(void)
     return queue.slots;
 }
 
+void pt_slices_release(void)
+{
+    pages_free(queue.slots, CAPACITY * sizeof(*queue.slots));
+}
+
 void pt_slices_add(const struct pt_slice *slice)
 {
     u64 ticket = __atomic_fetch_add(&queue.added, 1, __ATOMIC_ACQ_REL);

@@ -18,6 +18,7 @@ struct pt_slice {
 
 /* False if there is no memory. */
 bool pt_slices_begin(void);
+void pt_slices_release(void);
 
 /* Safe in the NMI handler. If the queue is full, the oldest slice is lost. */
 void pt_slices_add(const struct pt_slice *slice);

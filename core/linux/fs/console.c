@@ -6,10 +6,10 @@
 #include "core/base/job.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/special.h"
+#include "core/linux/output.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/run/service.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
@@ -72,7 +72,7 @@ static s64 read_input(struct file *file, u64 buffer, size_t size, u64 *position)
 static s64 await_room(struct file *file, size_t size)
 {
     (void)file, (void)size;
-    outbox_wait_for_room();
+    output_wait_for_room();
     output_since_wait = 0;
     return 0;
 }

@@ -2,10 +2,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
-#include "core/run/service.h"
 #include "core/sched/scheduler.h"
 #include "lib/string.h"
 
@@ -23,10 +21,10 @@ static struct {
     struct list asker, next_askers;
 } request JOB_STATE;
 
-static void run_out_of_memory(void)
+static const struct failure *run_out_of_memory(void)
 {
     arriving.node = NULL;
-    run_refuse("the program's files do not fit in the machine's memory; raise --memory");
+    return refuse("the program's files do not fit in the machine's memory; raise --memory");
 }
 
 static void finish_if_whole(void)
@@ -40,7 +38,7 @@ static void finish_if_whole(void)
     arriving.node = NULL;
 }
 
-static void expect_content(struct node *node, const struct file_message *file)
+static const struct failure *expect_content(struct node *node, const struct file_message *file)
 {
     node->has_hash = file->hash.size == HASH_SIZE;
     if (node->has_hash)
@@ -49,36 +47,31 @@ static void expect_content(struct node *node, const struct file_message *file)
     arriving.size = file->size;
     arriving.unwind_size = file->unwind_size;
     arriving.received = 0;
-    arriving.unwind = NULL;
-    if (file->size > pages_free_bytes() ||
-        (file->unwind_size &&
-         !(arriving.unwind = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0))))
-        run_out_of_memory();
-    else
-        finish_if_whole();
+    arriving.unwind = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0);
+    if (file->size > pages_free_bytes() || (file->unwind_size && !arriving.unwind))
+        return run_out_of_memory();
+    finish_if_whole();
+    return NULL;
 }
 
-static void accept_data(struct bytes data)
+static const struct failure *accept_data(struct bytes data)
 {
     size_t for_content = MIN(data.size, arriving.size - MIN(arriving.received, arriving.size));
     size_t for_table = data.size - for_content;
 
     if (!arriving.node)
-        return;
-    if (data.size > arriving.size + arriving.unwind_size - arriving.received) {
-        run_refuse("the host sent more of a file than it announced");
-        return;
-    }
+        return NULL;
+    if (data.size > arriving.size + arriving.unwind_size - arriving.received)
+        return refuse("the host sent more of a file than it announced");
     if (!content_write(&arriving.node->content, arriving.received,
-                       (struct bytes){data.data, for_content})) {
-        run_out_of_memory();
-        return;
-    }
+                       (struct bytes){data.data, for_content}))
+        return run_out_of_memory();
     arriving.received += data.size;
     if (for_table)
         memcpy(arriving.unwind + (arriving.received - for_table - arriving.size),
                data.data + for_content, for_table);
     finish_if_whole();
+    return NULL;
 }
 
 static u32 type_of(u64 kind)
@@ -108,49 +101,57 @@ static void describe_node(struct node *node, const struct file_message *file)
     node->group_id = (u32)file->group_id;
 }
 
-static void accept_file(const struct file_message *file)
+static const struct failure *accept_file(const struct file_message *file)
 {
     bool exists = file->kind >= FILE_REGULAR && file->kind <= FILE_LINK;
     struct entry *entry = entry_make_path(file->path);
-    struct node *node = entry ? entry->node : file->path.size == 1 ? node_root() : NULL;
+    struct node *node = entry ? entry->node : NULL;
 
+    if (file->path.size == 1)
+        node = node_root();
     arriving.node = NULL;
     request.refused |= !exists && node && node == request.about;
     if (entry && !node && !entry->cookie) { /* a name that the program removed stays removed */
         entry->refused = file->kind == FILE_REFUSED;
-        if (exists && !(node = create_node(entry, file)))
-            run_out_of_memory();
+        node = exists ? create_node(entry, file) : NULL;
+        if (exists && !node)
+            return run_out_of_memory();
     } else if (!entry && !heap_has_plenty()) {
-        run_out_of_memory();
+        return run_out_of_memory();
     }
     if (!exists || !node || (node->mode & S_IFMT) != type_of(file->kind))
-        return;
+        return NULL;
 
     if (!node->changed && !node->ops)
         describe_node(node, file);
     if (entry && request.about == entry->directory)
         entry_move_to_end(entry); /* so that a listing has the host's order */
     if (file->kind != FILE_REGULAR || !node->from_host)
-        return;
+        return NULL;
     node->content.size = MIN(file->size, MAX_CONTENT_SIZE);
-    if (file->content == CONTENT_FOLLOWS)
-        expect_content(node, file);
+    return file->content == CONTENT_FOLLOWS ? expect_content(node, file) : NULL;
 }
 
-bool host_files_accept(const struct frame *frame)
+bool host_files_knows(const struct frame *frame)
+{
+    return frame->type == MSG_FILE || frame->type == MSG_FILE_DATA ||
+           frame->type == MSG_FILE_REPLY_END;
+}
+
+const struct failure *host_files_accept(const struct frame *frame)
 {
     struct file_message file;
     struct file_data_message piece;
 
     if (message_decode(&file_layout, frame, &file) && file.path.size)
-        accept_file(&file);
-    else if (message_decode(&file_data_layout, frame, &piece) && !piece.coding)
-        accept_data(piece.data);
-    else if (frame->type == MSG_FILE_REPLY_END)
-        sched_wake_all(&request.asker);
-    else
-        return false;
-    return true;
+        return accept_file(&file);
+    if (message_decode(&file_data_layout, frame, &piece) && !piece.coding)
+        return accept_data(piece.data);
+    if (frame->type != MSG_FILE_REPLY_END)
+        return refuse(
+            "a file of the job is malformed; write the image again with the same baretrace");
+    sched_wake_all(&request.asker);
+    return NULL;
 }
 
 static void await_turn(void)

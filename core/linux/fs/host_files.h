@@ -1,10 +1,12 @@
 /* Files from the host: packed in the job, or fetched on first use. It all needs the kernel lock. */
 #pragma once
 
+#include "core/base/failure.h"
 #include "core/linux/fs/node.h"
 
-/* From the job or the service loop. False if the frame is not about files. */
-bool host_files_accept(const struct frame *frame);
+/* From the job or the service loop, for a frame that is about files. */
+bool host_files_knows(const struct frame *frame);
+const struct failure *host_files_accept(const struct frame *frame);
 
 /* These sleep until the host has answered. The first gives NULL for a name that is unknown. */
 struct entry *host_files_find(struct node *directory, struct bytes name);

@@ -89,7 +89,8 @@ static void print_comm(struct content *text)
 
 static void print_cmdline(struct content *text)
 {
-    content_write(text, 0, (struct bytes){(const u8 *)job_arguments.data, job_arguments.size});
+    content_write(text, 0,
+                  (struct bytes){(const u8 *)process.arguments->data, process.arguments->size});
 }
 
 static void print_meminfo(struct content *text)

@@ -3,6 +3,7 @@
 #include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/link/notes.h"
 #include "core/linux/rseq.h"
 #include "core/linux/signal/frame.h"
 #include "core/memory/heap.h"
