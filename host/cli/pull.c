@@ -36,7 +36,7 @@ static const struct option_spec pull_specs[] = {
      .target = &output},
     {"baud", 0, "N", "the tty's rate (default 115200)", take_number, .target = &request.baud,
      .min = MIN_BAUD, .max = MAX_BAUD},
-    {"image", 0, "FILE", "take symbols from the files in this image, before those on this machine",
+    {"image", 0, "FILE", "take symbols from this image, for files that are not on this machine",
      take_text, .target = &image},
     {"timeout", 0, "SECONDS", "stop listening after this long, and keep what came", take_seconds,
      .target = &request.patience},
@@ -50,6 +50,7 @@ static void finish_run(struct pull *pull)
     if (!pull->recording)
         return;
     board_describe(pull->recording, request.name, &pull->console);
+    pull->failed |= recording_gives_way(pull->recording);
     pull->failed |=
         !recording_finish(pull->recording, image ? &pull->image_files : NULL, SUMMARY_FULL);
     pull->recording = NULL;

@@ -4,6 +4,7 @@
 #include "host/cli/counter_options.h"
 #include "host/cli/counts.h"
 #include "host/cli/machine_options.h"
+#include "host/util/destination.h"
 #include "host/util/log.h"
 
 #define MOST_RUNS 10000
@@ -31,8 +32,10 @@ static void add_optional_events(const char *names)
 
 static void check_options(void)
 {
-    if (output)
+    if (output) {
+        output_check_path(output);
         refuse_to_replace_trace(output);
+    }
     if (per_cpu)
         option_reject("per-thread", "with --per-cpu; choose one");
     if (separator && !strcmp(separator, "\\t"))
@@ -116,6 +119,14 @@ static void run_all(struct counting *counting)
     }
 }
 
+static void write_counts(const struct counts *counts)
+{
+    struct destination destination = destination_open(output, false);
+
+    counts_print(destination.file, counts, separator);
+    destination_close(&destination);
+}
+
 static int run_stat(char **command)
 {
     struct job *job = job_from_options(command, true);
@@ -132,14 +143,11 @@ static int run_stat(char **command)
     counting.counts.scope = per_thread ? SCOPE_THREAD : per_cpu ? SCOPE_CPU : SCOPE_WHOLE;
     gate_add_to_job(job);
     passes_begin(&counting.passes, &chosen, counting.machine, NULL);
-
-    FILE *out = output ? output_open(output) : stderr;
-
     run_all(&counting);
-    if (counting.counts.elapsed.count)
-        counts_print(out, &counting.counts, separator);
-    if (output)
-        output_close(out, output);
+    if (counting.counts.elapsed.count && output)
+        write_counts(&counting.counts);
+    else if (counting.counts.elapsed.count)
+        counts_print(stderr, &counting.counts, separator);
     counts_free(&counting.counts);
     events_free(&chosen);
     job_free(job);

@@ -1,72 +1,54 @@
 #include "host/elf/elf_file.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "host/elf/dwarf_lines.h"
 #include "host/elf/elf_symbols.h"
+#include "host/util/mapped_file.h"
 #include "host/util/text.h"
 #include "lib/crc32.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-/* Writable and private, since libelf rewrites the header of a section that it decompresses. */
-static struct elf_file *over_mapping(int descriptor, size_t size)
+/* Takes over `content`, which is writable: libelf rewrites the header of what it decompresses. */
+static struct elf_file *over_own_copy(struct bytes content)
 {
-    int flags = MAP_PRIVATE | (descriptor < 0 ? MAP_ANONYMOUS : 0);
-    void *content = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, descriptor, 0);
-
-    if (content == MAP_FAILED)
-        return NULL;
-
     struct elf_file *file = xcalloc(1, sizeof(*file));
-    file->content = (struct bytes){content, size};
-    return file;
-}
 
-static void begin_elf(struct elf_file *file)
-{
     elf_version(EV_CURRENT);
-    file->elf = elf_memory((char *)file->content.data, file->content.size);
+    file->content = content;
+    file->elf = elf_memory((char *)content.data, content.size);
     if (file->elf && gelf_getclass(file->elf) != ELFCLASS64) {
         elf_end(file->elf);
         file->elf = NULL;
     }
+    return file;
 }
 
 struct elf_file *elf_file_open(const char *path)
 {
     struct stat status;
+    struct bytes content;
 
     /* The path comes from a trace, and merely opening a device or a pipe can have effects. */
-    if (stat(path, &status) || !S_ISREG(status.st_mode))
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !snapshot_file(path, &content) ||
+        !content.size)
         return NULL;
 
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return NULL;
-
-    struct elf_file *file = over_mapping(descriptor, (size_t)status.st_size);
-    close(descriptor);
-    if (file) {
-        file->path = pool_string(&file->pool, bytes_of_text(path));
-        begin_elf(file);
-    }
+    struct elf_file *file = over_own_copy(content);
+    file->path = pool_string(&file->pool, bytes_of_text(path));
     return file;
 }
 
 struct elf_file *elf_file_of_bytes(struct bytes content)
 {
-    struct elf_file *file = content.size ? over_mapping(-1, content.size) : NULL;
+    u8 *copy = mmap(NULL, content.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    if (file) {
-        memcpy((u8 *)file->content.data, content.data, content.size);
-        begin_elf(file);
-    }
-    return file;
+    if (copy == MAP_FAILED)
+        return NULL;
+    return over_own_copy((struct bytes){memcpy(copy, content.data, content.size), content.size});
 }
 
 void elf_file_close(struct elf_file *file)
@@ -76,7 +58,7 @@ void elf_file_close(struct elf_file *file)
     dwarf_index_close(file->dwarf);
     elf_file_close(file->debug);
     elf_end(file->elf);
-    munmap((u8 *)file->content.data, file->content.size);
+    unmap_file(file->content);
     pool_release(&file->pool);
     free(file);
 }

@@ -2,6 +2,8 @@
 
 #include "lib/string.h"
 
+#define VERSION_HIDDEN 0x8000
+
 /* 0, where the header lies, if the address is not in the file's code. */
 static u64 offset_of_code(const struct elf_file *file, u64 address)
 {
@@ -15,12 +17,29 @@ static u64 offset_of_code(const struct elf_file *file, u64 address)
     return 0;
 }
 
+/* A .symtab has "name@OLD" and "name@@DEFAULT"; a .dynsym has a table of `versions`. */
+static bool is_old_version(const char *name, Elf_Data *versions, int index)
+{
+    GElf_Versym version;
+
+    if (versions)
+        return gelf_getversym(versions, index, &version) && version & VERSION_HIDDEN;
+    return strchr(name, '@') && !strstr(name, "@@");
+}
+
+static Elf_Data *section_data(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    return file ? elf_getdata(elf_file_section(file, name, header), NULL) : NULL;
+}
+
 /* False if `from` has no such table. */
 static bool read_table(struct function_symbols *symbols, const struct elf_file *from,
                        const char *table_name)
 {
-    GElf_Shdr table;
-    Elf_Data *data = from ? elf_getdata(elf_file_section(from, table_name, &table), NULL) : NULL;
+    GElf_Shdr table, unused;
+    Elf_Data *data = section_data(from, table_name, &table);
+    Elf_Data *versions =
+        data && table.sh_type == SHT_DYNSYM ? section_data(from, ".gnu.version", &unused) : NULL;
     GElf_Sym symbol;
 
     for (int i = 1; data && gelf_getsym(data, i, &symbol); i++) {
@@ -34,9 +53,9 @@ static bool read_table(struct function_symbols *symbols, const struct elf_file *
         u64 offset = offset_of_code(symbols->file, symbol.st_value);
         struct bytes bare_name = {(const u8 *)name, strcspn(name, "@")};
         if (offset)
-            *array_push(&symbols->all) =
-                (struct function_symbol){pool_string(&symbols->file->pool, bare_name), offset,
-                                         symbol.st_size, type == STT_GNU_IFUNC};
+            *array_push(&symbols->all) = (struct function_symbol){
+                pool_string(&symbols->file->pool, bare_name), offset, symbol.st_size,
+                type == STT_GNU_IFUNC, is_old_version(name, versions, i)};
     }
     return data != NULL;
 }

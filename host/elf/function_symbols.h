@@ -6,7 +6,8 @@
 struct function_symbol {
     const char *name; /* with no version */
     u64 offset, size;
-    bool is_resolver; /* an IFUNC: it only chooses the code that runs */
+    bool is_resolver;    /* an IFUNC: it only chooses the code that runs */
+    bool is_old_version; /* kept for programs that were linked long ago */
 };
 
 struct function_symbols {

@@ -10,6 +10,7 @@
 #include "host/link/console_socket.h"
 #include "host/link/console_tty.h"
 #include "host/util/clock.h"
+#include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "lib/link/window.h"
@@ -93,6 +94,7 @@ static struct console over_file(const char *name)
         fail("cannot read %s: %m", name);
     if (content.size >= TRACE_MAGIC_SIZE && !memcmp(content.data, TRACE_MAGIC, TRACE_MAGIC_SIZE))
         fail("%s is a trace already; read it with `baretrace report -i %s`", name, name);
+    refuse_compressed(name, content);
     if (window_find(&window, (void *)content.data, content.size))
         console = over_window(name, has_pulse(&window), 0);
     else if (is_blank_window(content))

@@ -7,9 +7,7 @@
 #include <unistd.h>
 
 #include "host/pack/files.h"
-#include "host/util/log.h"
 #include "host/util/path.h"
-#include "host/util/quantity.h"
 #include "lib/string.h"
 
 struct found_file {
@@ -98,13 +96,13 @@ static void begin_listing(struct file_server *server, const struct found_file *f
     record(server, SERVED_LISTED, 0);
 }
 
-static bool fits_in_machine(const struct file_server *server, u64 size)
+/* The size tells the kernel and the summary why. */
+static void refuse_for_size(const struct file_server *server, u64 size)
 {
-    if (size <= server->largest_file)
-        return true;
-    log_warning("%s takes %s, more than the machine has; raise --memory", server->path,
-                format_size(size).text);
-    return false;
+    sink_message(server->sender.sink, &file_layout,
+                 &(struct file_message){
+                     .kind = FILE_REFUSED, .size = size, .path = bytes_of_text(server->path)});
+    record(server, SERVED_REFUSED, size);
 }
 
 static void begin_file(struct file_server *server, const struct found_file *found,
@@ -113,8 +111,10 @@ static void begin_file(struct file_server *server, const struct found_file *foun
     bool with_content = wants_content && S_ISREG(found->status.st_mode);
     u64 size = (u64)found->status.st_size;
 
-    if (!may_show(server, found) || (with_content && !fits_in_machine(server, size)))
+    if (!may_show(server, found))
         refuse(server);
+    else if (with_content && size > server->largest_file)
+        refuse_for_size(server, size);
     else if (file_sender_start(&server->sender, found->file, with_content) == FILE_REFUSED)
         record(server, SERVED_REFUSED, 0);
     else

@@ -1,109 +1,95 @@
 #include "host/link/recording.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "host/link/returned_files.h"
+#include "host/link/trace_writer.h"
+#include "host/pack/sent_files.h"
 #include "host/report/summary.h"
-#include "host/trace/file.h"
+#include "host/trace/objects.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
-#include "host/util/path.h"
-#include "lib/string.h"
 #include "lib/wire/job.h"
 
-#define FILE_BUFFER_SIZE (256 * KIB)
+/* With no trace, files return under this name where the default one is an earlier trace's. */
+#define NAME_FOR_NO_TRACE "baretrace"
 
 struct recording {
-    const char *path;
-    FILE *file;
-    bool can_be_read_back; /* unlike /dev/null or a pipe */
+    struct trace_writer writer; /* its path is NULL where there is no trace file */
     u64 size;
     u32 next_sequence;
+    bool has_samples; /* or Intel PT */
     struct trace *trace;
     struct streams streams;
     struct returned_files returned;
-    char file_buffer[FILE_BUFFER_SIZE];
 };
 
 /* Runs with no trace share a folder, and must not push an earlier command's files out of theirs. */
 static bool has_returned_without_trace;
 
-/* Symbols are added by path, so each of two runs would finish the other's file. */
-static void refuse_if_in_use(const char *path)
-{
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-
-    if (file < 0)
-        return;
-    if (trace_file_is_growing(file))
-        fail("another baretrace is writing %s; wait for it, or name another file with -o", path);
-    close(file);
-}
-
-static void create_file(struct recording *recording)
-{
-    if (recording->can_be_read_back)
-        refuse_if_in_use(recording->path);
-    keep_as_old(recording->path);
-    recording->file = output_open(recording->path);
-    trace_file_mark_as_growing(fileno(recording->file));
-    setvbuf(recording->file, recording->file_buffer, _IOFBF, sizeof(recording->file_buffer));
-    fputs(TRACE_MAGIC, recording->file);
-    recording_flush(recording);
-}
-
-static void append(struct recording *recording, const void *data, size_t size)
-{
-    if (recording->path && !recording->file)
-        create_file(recording);
-    if (recording->file && fwrite(data, size, 1, recording->file) != 1)
-        fail_to_write(recording->path);
-    recording->size += size;
-}
+static struct recording *unfinished; /* the one that has a trace file */
 
 static void append_frame(struct recording *recording, const struct frame *frame)
 {
     u8 sealed[FRAME_MAX_SIZE];
+    size_t size = frame_seal(frame, sealed);
 
-    append(recording, sealed, frame_seal(frame, sealed));
+    if (recording->writer.path)
+        trace_writer_append(&recording->writer, (struct bytes){sealed, size});
+    recording->size += size;
 }
 
 void recording_flush(struct recording *recording)
 {
-    if (recording->file && fflush(recording->file))
-        fail_to_write(recording->path);
+    trace_writer_flush(&recording->writer);
 }
 
-static void check_path(const char *path)
+/* On a bad line, any one sign of the program may be all that arrived. */
+static bool has_result(const struct recording *recording)
 {
-    char *folder = path_folder(path);
+    const struct trace *trace = recording->trace;
 
-    if (!strcmp(path, "-"))
-        fail("a trace cannot go to standard output, which is the program's; name a file");
-    if (access(path, W_OK) && access(folder, W_OK))
-        fail_to_write(path);
-    free(folder);
+    return (recording->has_samples || trace->threads.count || trace->has_exit) &&
+           !trace_was_refused(trace);
+}
+
+bool recording_gives_way(const struct recording *recording)
+{
+    return recording->writer.old_path && !has_result(recording);
+}
+
+/* Also for a command that fails halfway. */
+static void settle_earlier_traces(void)
+{
+    if (unfinished && recording_gives_way(unfinished))
+        trace_writer_put_back(&unfinished->writer);
+    else if (unfinished)
+        trace_writer_drop_older(&unfinished->writer);
+    unfinished = NULL;
+}
+
+static const char *name_for_returned_files(const struct trace_writer *writer, const char *path)
+{
+    if (writer->can_be_read_back)
+        return path;
+    return access(DEFAULT_TRACE_PATH, F_OK) ? DEFAULT_TRACE_PATH : NAME_FOR_NO_TRACE;
 }
 
 struct recording *recording_open(const char *path)
 {
     struct recording *recording = xcalloc(1, sizeof(*recording));
-    struct stat status;
 
-    recording->path = path;
     if (path) {
-        check_path(path);
-        recording->can_be_read_back = stat(path, &status) || S_ISREG(status.st_mode);
-        if (recording->can_be_read_back)
-            refuse_if_in_use(path);
-        else
-            create_file(recording);
+        trace_writer_open(&recording->writer, path);
+        unfinished = recording;
+        atexit(settle_earlier_traces);
     }
     recording->trace = trace_new();
-    recording->returned.trace_path = recording->can_be_read_back ? path : DEFAULT_TRACE_PATH;
-    recording->returned.is_repeat = !recording->can_be_read_back && has_returned_without_trace;
+    recording->trace->objects->source = &sent_code;
+    recording->returned.trace_path = name_for_returned_files(&recording->writer, path);
+    recording->returned.is_repeat =
+        !recording->writer.can_be_read_back && has_returned_without_trace;
     return recording;
 }
 
@@ -148,7 +134,8 @@ static void act_on(struct recording *recording, const struct frame *frame)
     if (message_decode(&output_layout, frame, &output)) {
         streams_write(&recording->streams, &output);
     } else if (message_decode(&file_layout, frame, &file)) {
-        returned_files_begin(&recording->returned, &file);
+        if (!recording_gives_way(recording))
+            returned_files_begin(&recording->returned, &file);
     } else if (message_decode(&file_data_layout, frame, &file_data)) {
         returned_files_add(&recording->returned, &file_data);
     } else if (message_decode(&stack_dump_layout, frame, &dump)) {
@@ -169,6 +156,7 @@ void recording_take(struct recording *recording, const struct frame *frame)
     if (frame->sequence != recording->next_sequence)
         returned_files_interrupt(&recording->returned);
     recording->next_sequence = frame->sequence + 1;
+    recording->has_samples |= frame->type == MSG_SAMPLES || frame->type == pt_data_layout.type;
     append_frame(recording, belongs_in_trace(frame->type) ? frame : &omitted);
     if (trace_feed(recording->trace, describes_run(recording, frame->type) ? frame : &omitted))
         act_on(recording, frame);
@@ -189,12 +177,13 @@ u64 recording_size(const struct recording *recording)
     return recording->size;
 }
 
-static bool embed_and_summarise(const char *path, const struct file_source *source,
+static bool embed_and_summarise(struct trace_writer *writer, const struct file_source *source,
                                 enum recording_summary summary)
 {
     log_progress("adding symbols");
-    struct trace *trace = trace_open(path);
-    bool embedded = trace_embed(trace, source);
+    int descriptor = trace_writer_read_back(writer);
+    struct trace *trace = trace_read(writer->path, descriptor);
+    bool embedded = trace_embed(trace, source ? source : &sent_code);
 
     log_erase_progress();
     (summary == SUMMARY_FULL ? summary_print : summary_print_problems)(trace);
@@ -205,21 +194,24 @@ static bool embed_and_summarise(const char *path, const struct file_source *sour
 bool recording_finish(struct recording *recording, const struct file_source *source,
                       enum recording_summary summary)
 {
-    bool stored = true;
+    struct trace_writer *writer = &recording->writer;
+    struct trace *trace = recording->trace;
+    bool is_kept = writer->can_be_read_back && !recording_gives_way(recording), stored = true;
 
     streams_end_line(&recording->streams);
     recording_flush(recording);
-    if (recording->file && recording->can_be_read_back)
+    if (is_kept && has_result(recording))
         returned_files_set_aside(&recording->returned);
-    if (recording->can_be_read_back && recording->trace->has_run)
-        stored = embed_and_summarise(recording->path, source, summary);
-    else if (recording->trace->has_run || recording->trace->has_exit || recording->trace->has_panic)
-        summary_print_problems(recording->trace);
-    if (recording->file)
-        output_close(recording->file, recording->path);
-    has_returned_without_trace |= !recording->can_be_read_back && recording->returned.folder;
+    if (is_kept && trace->has_run)
+        stored = embed_and_summarise(writer, source, summary);
+    else if (trace->has_run || trace->has_exit || trace->has_panic)
+        summary_print_problems(trace);
+    if (recording == unfinished)
+        settle_earlier_traces();
+    trace_writer_close(writer);
+    has_returned_without_trace |= !writer->can_be_read_back && recording->returned.folder;
     stored &= returned_files_finish(&recording->returned);
-    trace_close(recording->trace);
+    trace_close(trace);
     free(recording);
     return stored;
 }

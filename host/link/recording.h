@@ -11,9 +11,8 @@
 struct recording;
 
 /*
- * An existing trace becomes PATH.old once there is something to write, so a machine that does not
- * start costs no trace. With NULL there is no trace file, and returned files go under the default
- * trace's name. A failure to write, now or later, ends the command.
+ * An existing trace becomes PATH.old, and comes back if the job is refused or its program never
+ * starts. With NULL there is no trace file. A failure to write, now or later, ends the command.
  */
 struct recording *recording_open(const char *path);
 
@@ -33,6 +32,9 @@ struct streams *recording_streams(struct recording *recording);
 
 /* Bytes of trace so far. */
 u64 recording_size(const struct recording *recording);
+
+/* Whether the run, if it ended now, would be dropped in favour of the earlier trace. */
+bool recording_gives_way(const struct recording *recording);
 
 enum recording_summary {
     SUMMARY_FULL,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/elf/cfi.h"
+#include "host/pack/sent_files.h"
 #include "host/util/clock.h"
 #include "host/util/hash.h"
 #include "host/util/mapped_file.h"
@@ -46,16 +47,16 @@ static struct file_message describe(struct host_file file, char target[MAX_PATH_
     return message;
 }
 
-static bool map_content(struct host_file file, struct bytes *content)
+static bool read_content(struct host_file file, struct bytes *content)
 {
     int descriptor = openat(file.folder, file.name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
     if (descriptor < 0)
         return false;
-    bool mapped = map_descriptor(descriptor, content);
+    bool was_read = snapshot_descriptor(descriptor, content);
 
     close(descriptor);
-    return mapped;
+    return was_read;
 }
 
 /* A walk by frame pointers needs them too, to know a first frame or a switch of stacks. */
@@ -70,6 +71,7 @@ static void announce_content(struct file_sender *sender, const char *path,
     const struct job *job = sender->job;
     struct content_hash hash = content_hash(sender->content);
 
+    sent_files_add(path, sender->content, hash);
     for (size_t i = 0; i < job->hooks.count; i++)
         job->hooks.items[i].visit(job->hooks.items[i].context, path, sender->content, sender->sink);
     if (needs_unwind_tables(job))
@@ -77,7 +79,7 @@ static void announce_content(struct file_sender *sender, const char *path,
     message.content = CONTENT_FOLLOWS;
     message.size = sender->content.size;
     message.unwind_size = sender->table.size;
-    message.hash = (struct bytes){hash.bytes, sizeof(hash.bytes)};
+    message.hash = bytes_of_hash(&hash);
     sink_message(sender->sink, &file_layout, &message);
 }
 
@@ -88,11 +90,12 @@ enum file_kind file_sender_start(struct file_sender *sender, struct host_file fi
     struct file_message message = describe(file, target);
 
     if (message.kind == FILE_REGULAR && with_content) {
-        if (map_content(file, &sender->content)) {
+        if (read_content(file, &sender->content)) {
             announce_content(sender, file.path, message);
             return FILE_REGULAR;
         }
         message.kind = FILE_REFUSED;
+        message.size = 0;
     }
     sink_message(sender->sink, &file_layout, &message);
     return (enum file_kind)message.kind;

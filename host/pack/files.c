@@ -226,9 +226,15 @@ void job_pack_argument(struct job *job, const char *word)
         pack_named(job, inner);
 }
 
+/* The program must decide as it did before: Python reads a source whose date is not its .pyc's. */
+static void keep_date(struct packed_file *file)
+{
+    file->keeps_date = file->is_regular;
+}
+
 static void pack_status(struct job *job, const char *path, const struct stat *status)
 {
-    add_entry(job, path, status);
+    keep_date(add_entry(job, path, status));
 }
 
 void job_pack_served(struct job *job, enum served_how how, const char *path)
@@ -238,6 +244,8 @@ void job_pack_served(struct job *job, enum served_how how, const char *path)
     struct packed_file *file = reach(job, path);
     bool needs_content = how == SERVED_PACKED || how == SERVED_FETCHED;
 
+    if (file && how != SERVED_PACKED)
+        keep_date(file);
     if (!file && needs_content)
         log_warning("%s, which the earlier run read, is no longer there", path);
     else if (file && needs_content)

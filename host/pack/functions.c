@@ -52,6 +52,18 @@ static bool is_wanted_function(struct search *search, const char *name)
     return is_wanted;
 }
 
+/* Such as the memcpy of before 2011, which lies beside an IFUNC and would catch no call. */
+static bool is_superseded(const struct function_symbols *symbols, const struct function_symbol *old)
+{
+    for (size_t i = 0; old->is_old_version && i < symbols->all.count; i++) {
+        const struct function_symbol *other = &symbols->all.items[i];
+
+        if (!other->is_old_version && !strcmp(other->name, old->name))
+            return other->is_resolver;
+    }
+    return false;
+}
+
 /* Without a sink, it only counts. */
 static void search_file(struct search *search, const char *path, struct bytes content,
                         const struct frame_sink *sink)
@@ -62,7 +74,7 @@ static void search_file(struct search *search, const char *path, struct bytes co
     for (size_t i = 0; i < symbols.all.count; i++) {
         const struct function_symbol *symbol = &symbols.all.items[i];
 
-        if (!is_wanted_function(search, symbol->name) ||
+        if (!is_wanted_function(search, symbol->name) || is_superseded(&symbols, symbol) ||
             map_slot(&seen, symbol->offset, 0)->number++)
             continue;
         search->resolvers += symbol->is_resolver;
@@ -93,7 +105,7 @@ static bool search_file_at_hand(struct search *search, const char *path)
 {
     struct bytes content;
 
-    if (!is_wanted_file(search, path) || !map_file(path, &content))
+    if (!is_wanted_file(search, path) || !snapshot_file(path, &content))
         return false;
     search_file(search, path, content, NULL);
     unmap_file(content);

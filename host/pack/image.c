@@ -29,16 +29,23 @@ struct buffer image_with_frames(const struct baked *baked)
     return image;
 }
 
-static void bake_timeless(void *baked, u8 type, struct bytes payload)
+struct baking {
+    struct baked *baked;
+    const struct job *job;
+};
+
+static void bake_timeless(void *context, u8 type, struct bytes payload)
 {
+    const struct baking *baking = context;
     struct file_message file;
 
     if (message_decode(&file_layout, &(struct frame){.type = type, .payload = payload}, &file)) {
-        file.modified = BAKED_FILE_DATE;
+        if (!job_packed_file(baking->job, file.path)->keeps_date)
+            file.modified = BAKED_FILE_DATE;
         file.user_id = file.group_id = 0;
-        bake_message(baked, &file_layout, &file);
+        bake_message(baking->baked, &file_layout, &file);
     } else {
-        bake_frame(baked, type, payload);
+        bake_frame(baking->baked, type, payload);
     }
 }
 
@@ -61,7 +68,8 @@ struct buffer image_for_board(const struct link_setup_message *line, const struc
     bake_message(&baked, &link_setup_layout, line);
     bake_kernel_symbols(&baked);
     if (job)
-        job_send(job, &(struct frame_sink){bake_timeless, &baked, FRAME_MAX_PAYLOAD});
+        job_send(job, &(struct frame_sink){bake_timeless, &(struct baking){&baked, job},
+                                           FRAME_MAX_PAYLOAD});
 
     struct buffer image = image_with_frames(&baked);
     free(baked.frames.data);

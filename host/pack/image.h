@@ -7,7 +7,7 @@
 /* build/baretrace.efi with these frames. */
 struct buffer image_with_frames(const struct baked *baked);
 
-/* With no job, it waits for them. Files lose their owners and dates, so that images repeat. */
+/* With no job, it waits for them. Files lose owners, and dates unless kept, so images repeat. */
 struct buffer image_for_board(const struct link_setup_message *line, const struct job *job);
 
 /* Fails unless `path` is a regular file or nothing: a slip must not wipe a disk. */

@@ -1,6 +1,7 @@
 #include "host/pack/image_files.h"
 
 #include "host/trace/kernel_symbols.h"
+#include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "lib/link/messages.h"
@@ -14,15 +15,10 @@ static struct {
     struct buffer content;
 } opened;
 
-static struct bytes hash_bytes(const struct content_hash *hash)
-{
-    return (struct bytes){hash->bytes, sizeof(hash->bytes)};
-}
-
 static struct bytes find_in_image(void *context, const struct content_hash *hash)
 {
-    size_t left = map_get_of_bytes(&opened.places, hash_bytes(hash)).number;
-    size_t size = map_get_of_bytes(&opened.sizes, hash_bytes(hash)).number;
+    size_t left = map_get_of_bytes(&opened.places, bytes_of_hash(hash)).number;
+    size_t size = map_get_of_bytes(&opened.sizes, bytes_of_hash(hash)).number;
     struct bytes rest = {opened.image.data + opened.image.size - left, left};
     struct file_data_message piece;
     struct frame frame;
@@ -41,8 +37,9 @@ struct file_source image_files(const char *path)
     struct file_message file;
     struct frame frame;
 
-    if (!map_file(path, &opened.image))
+    if (!snapshot_file(path, &opened.image))
         fail("--image %s: %m", path);
+    refuse_compressed(path, opened.image);
     for (struct bytes rest = opened.image; frame_find(&rest, true, &frame) == FRAME_FOUND;) {
         if (frame.type == MSG_KERNEL_SYMBOLS)
             buffer_append(&kernel_pack, frame.payload.data, frame.payload.size);

@@ -77,6 +77,13 @@ void job_free(struct job *job)
     free(job);
 }
 
+const struct packed_file *job_packed_file(const struct job *job, struct bytes path)
+{
+    u64 place = map_get_of_bytes(&job->file_places, path).number;
+
+    return place ? &job->files.items[place - 1] : NULL;
+}
+
 static char **find_variable(const struct job *job, const char *name)
 {
     size_t length = strlen(name);

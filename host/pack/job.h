@@ -11,6 +11,7 @@ struct packed_file {
     bool with_content;
     bool is_regular;
     bool is_bare_folder; /* packed without its entries */
+    bool keeps_date;     /* in an image too */
     u64 size;
 };
 
@@ -44,6 +45,9 @@ struct job {
  */
 struct job *job_new(bool has_host, struct job_message settings);
 void job_free(struct job *job);
+
+/* NULL if that path is not packed. */
+const struct packed_file *job_packed_file(const struct job *job, struct bytes path);
 
 /* NULL if the job has no such variable. */
 const char *job_variable(const struct job *job, const char *name);

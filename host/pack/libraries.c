@@ -45,7 +45,7 @@ static bool try_file(struct search *search, const char *path, const struct libra
     struct bytes content;
     struct elf_needs needs;
 
-    if (!map_file(path, &content))
+    if (!snapshot_file(path, &content))
         return false;
     enum elf_verdict verdict = elf_needs_read(content, &needs);
 
@@ -235,7 +235,7 @@ static void read_configuration(struct search *search)
     const char *path = search->is_musl ? MUSL_FOLDERS_PATH : LOADER_CACHE_PATH;
     struct bytes content = {0};
 
-    if (map_file(path, &content))
+    if (snapshot_file(path, &content))
         free(job_pack_file(search->job, path));
     if (search->is_musl) {
         search->default_folders = content.size ? text_of_bytes(content) : xstrdup(MUSL_FOLDERS);

@@ -90,7 +90,7 @@ static void check_program(const char *name, const char *path)
 {
     struct bytes content;
 
-    if (!map_file(path, &content)) {
+    if (!snapshot_file(path, &content)) {
         if (errno == ENOENT || errno == ENOTDIR)
             fail_with(EXIT_NOT_FOUND, "%s: no such file; check the path", name);
         if (errno == EISDIR || errno == EINVAL)

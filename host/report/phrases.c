@@ -184,8 +184,16 @@ static void list_refused_files(struct trace *trace, sentences *problems)
     size_t count = 0;
 
     for (size_t i = 0; i < trace->served.count; i++) {
-        if (trace->served.items[i].how == SERVED_REFUSED && count++ < MOST_LISTED)
-            paths = joined(trace, paths, trace->served.items[i].path);
+        const struct trace_served *file = &trace->served.items[i];
+
+        if (file->how != SERVED_REFUSED)
+            continue;
+        if (file->size)
+            *array_push(problems) =
+                pool_printf(&trace->pool, "%s takes %s, more than the machine has; raise --memory",
+                            file->path, format_size(file->size).text);
+        else if (count++ < MOST_LISTED)
+            paths = joined(trace, paths, file->path);
     }
     if (count)
         *array_push(problems) =

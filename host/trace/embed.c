@@ -203,7 +203,7 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
     trace->objects->source = NULL;
 
     embedding.compressor = ZSTD_createCCtx();
-    embedding.descriptor = open(trace->path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    embedding.descriptor = reopen(trace->descriptor, O_WRONLY | O_APPEND);
     trace->sealed = embedding.compressor && embedding.descriptor >= 0 && append_all(&embedding);
     if (!trace->sealed)
         log_warning("cannot add symbols to %s: %m; it can be read while the files that ran stay "

@@ -3,7 +3,7 @@
 
 #include "host/trace/trace.h"
 
-/* Somewhere to look for a mapped file before its recorded path, such as a boot image. */
+/* Somewhere to look for a mapped file that is not at its recorded path, such as a boot image. */
 struct file_source {
     /* The content with this hash, or nothing. It is checked and copied at once. */
     struct bytes (*find)(void *context, const struct content_hash *hash);

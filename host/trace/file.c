@@ -1,28 +1,20 @@
 #include "host/trace/file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 
 static int copy_to_temporary_file(const char *path, int input)
 {
     FILE *copy = tmpfile();
-    u8 block[64 * KIB];
-    ssize_t size;
 
-    if (!copy)
+    if (!copy || !copy_rest(input, fileno(copy)))
         fail("cannot make a temporary copy of %s: %m; save it to a file first", path);
-    while ((size = read(input, block, sizeof(block)))) {
-        if (size < 0 && errno != EINTR)
-            fail("cannot read %s: %m", path);
-        if (size > 0 && !write_all(fileno(copy), (struct bytes){block, (size_t)size}))
-            fail_to_write("a temporary file");
-    }
 
     int descriptor = fcntl(fileno(copy), F_DUPFD_CLOEXEC, 0);
     fclose(copy);
@@ -41,6 +33,7 @@ void trace_file_check(const char *path, int descriptor)
         fail("%s is empty; make a trace with `baretrace record`", path);
     if (size == sizeof(start) && !memcmp(start, "PERFILE2", sizeof(start)))
         fail("%s is a perf.data file, not a baretrace trace; read it with `perf report`", path);
+    refuse_compressed(path, (struct bytes){(const u8 *)start, (size_t)size});
     if (memcmp(start, TRACE_MAGIC, (size_t)size) != 0)
         fail("%s is not a baretrace trace; if it is a console log, convert it with "
              "`baretrace pull`",
@@ -78,30 +71,58 @@ bool trace_file_is_growing(int descriptor)
     return !fcntl(descriptor, F_OFD_GETLK, &found) && found.l_type != F_UNLCK;
 }
 
-struct trace_file *trace_file_begin(const char *path, int descriptor)
+struct trace_file *trace_file_begin(const char *path, int descriptor, trace_blocks *blocks)
 {
     struct trace_file *file = xcalloc(1, sizeof(*file));
 
     file->path = path;
     file->descriptor = descriptor;
-    file->limit = UINT64_MAX;
+    file->blocks = blocks;
+    file->is_first_pass = !blocks->count;
     file->unread.data = file->window;
     return file;
 }
 
-/* False at the end of the file. */
+static struct trace_block read_block(const struct trace_file *file, u8 *to, size_t wanted)
+{
+    ssize_t size = pread(file->descriptor, to, wanted, (off_t)file->offset);
+
+    if (size < 0)
+        fail("cannot read %s: %m", file->path);
+    return (struct trace_block){(size_t)size, content_hash((struct bytes){to, (size_t)size})};
+}
+
+static size_t read_first_time(struct trace_file *file, u8 *to)
+{
+    struct trace_block block = read_block(file, to, sizeof(file->window) - FRAME_MAX_SIZE);
+
+    if (block.size)
+        *array_push(file->blocks) = block;
+    return block.size;
+}
+
+static size_t read_again(struct trace_file *file, u8 *to)
+{
+    if (file->next_block == file->blocks->count)
+        return 0;
+
+    const struct trace_block *before = &file->blocks->items[file->next_block++];
+    struct trace_block now = read_block(file, to, before->size);
+    if (memcmp(&now.hash, &before->hash, sizeof(now.hash)) != 0)
+        fail("%s was cut or rewritten while it was being read; run this again", file->path);
+    return now.size;
+}
+
+/* False at the end of the file. What is kept is less than a frame. */
 static bool refill(struct trace_file *file)
 {
     size_t kept = file->unread.size;
-    size_t wanted = MIN(sizeof(file->window) - kept, file->limit - file->offset);
 
     memmove(file->window, file->unread.data, kept);
 
-    ssize_t size = pread(file->descriptor, file->window + kept, wanted, (off_t)file->offset);
-    if (size < 0)
-        fail("cannot read %s: %m", file->path);
-    file->offset += (u64)size;
-    file->unread = (struct bytes){file->window, kept + (size_t)size};
+    size_t size = (file->is_first_pass ? read_first_time : read_again)(file, file->window + kept);
+    file->offset += size;
+    file->unread = (struct bytes){file->window, kept + size};
     return size > 0;
 }
 

@@ -1,15 +1,24 @@
 /* The frames of a trace file, read through a small window. The file may still be growing. */
 #pragma once
 
+#include "host/util/hash.h"
 #include "host/util/memory.h"
 #include "lib/wire/frame.h"
+
+/* What each read of the first pass gave, so that later ones see the same frames or fail. */
+typedef ARRAY(struct trace_block {
+    size_t size;
+    struct content_hash hash;
+}) trace_blocks;
 
 struct trace_file {
     const char *path;
     int descriptor;
     u64 offset;   /* of the next byte to read */
-    u64 limit;    /* no byte past this is read */
     bool growing; /* an unfinished frame at the end is waited for, not passed over */
+    trace_blocks *blocks;
+    bool is_first_pass;
+    size_t next_block;
     struct bytes unread;
     u8 window[16 * FRAME_MAX_SIZE];
 };
@@ -24,11 +33,12 @@ void trace_file_check(const char *path, int descriptor);
 void trace_file_mark_as_growing(int descriptor);
 bool trace_file_is_growing(int descriptor);
 
-/* Starts at the first frame. The caller frees it and closes the descriptor. */
-NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor);
+/* Starts at the first frame. The pass that finds `blocks` empty fills it. The caller frees it. */
+NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor,
+                                               trace_blocks *blocks);
 
 /*
  * False at the end; call it again once the file has grown. The frame is valid until the next call.
- * Fails with a message at a frame of a newer format.
+ * Fails with a message at a frame of a newer format, and where an earlier pass read other bytes.
  */
 bool trace_file_next(struct trace_file *file, struct frame *frame);

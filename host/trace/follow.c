@@ -34,7 +34,7 @@ struct trace *trace_follow(const char *path)
 void trace_follow_frames(struct trace *trace, frame_visitor *visit,
                          void (*before_waiting)(void *context), void *context)
 {
-    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor);
+    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor, &trace->blocks);
     struct frame frame;
 
     for (;; usleep(POLL_US)) {
@@ -48,6 +48,5 @@ void trace_follow_frames(struct trace *trace, frame_visitor *visit,
             break;
         before_waiting(context);
     }
-    trace->file_size = file->offset;
     free(file);
 }

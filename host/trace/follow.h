@@ -8,7 +8,7 @@ NEVER_NULL struct trace *trace_follow(const char *path);
 
 static inline bool trace_is_unread(const struct trace *trace)
 {
-    return !trace->file_size;
+    return !trace->blocks.count;
 }
 
 /* Feeds the trace each new frame and visits it, until the writer has finished or died. */

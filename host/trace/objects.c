@@ -59,12 +59,12 @@ static struct elf_file *if_content_matches(struct elf_file *file, const struct c
 static struct elf_file *open_mapped_file(const struct object *object)
 {
     const struct file_source *source = object->set->source;
-    struct elf_file *file = NULL;
+    struct elf_file *file = if_content_matches(elf_file_open(object->raw_path), &object->key);
 
-    if (source)
-        file = if_content_matches(elf_file_of_bytes(source->find(source->context, &object->key)),
-                                  &object->key);
-    return file ? file : if_content_matches(elf_file_open(object->raw_path), &object->key);
+    if (file || !source)
+        return file;
+    return if_content_matches(elf_file_of_bytes(source->find(source->context, &object->key)),
+                              &object->key);
 }
 
 static struct elf_file *object_file(struct object *object)

@@ -33,12 +33,11 @@ struct trace *trace_unread(const char *path, int descriptor)
 struct trace *trace_read(const char *path, int descriptor)
 {
     struct trace *trace = trace_unread(path, descriptor);
-    struct trace_file *file = trace_file_begin(path, descriptor);
+    struct trace_file *file = trace_file_begin(path, descriptor, &trace->blocks);
     struct frame frame;
 
     while (trace_file_next(file, &frame))
         trace_feed(trace, &frame);
-    trace->file_size = file->offset;
     free(file);
     return trace;
 }
@@ -50,11 +49,10 @@ struct trace *trace_open(const char *path)
 
 void trace_each_frame(struct trace *trace, frame_visitor *visit, void *context)
 {
-    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor);
+    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor, &trace->blocks);
     struct sequence sequence = {0};
     struct frame frame;
 
-    file->limit = trace->file_size;
     while (trace_file_next(file, &frame)) {
         if (frame.from_host ||
             (frame.run == trace->run_id && sequence_accept(&sequence, frame.sequence)))
@@ -78,6 +76,7 @@ void trace_close(struct trace *trace)
     free(trace->violations.items);
     free(trace->stack_dumps.items);
     free(trace->sequence.gaps.items);
+    free(trace->blocks.items);
     free(trace->decoder);
     free(trace->place_cache);
     free(trace->thread_indexes.entries);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "host/trace/file.h"
 #include "host/trace/mappings.h"
 #include "host/trace/sequence.h"
 #include "host/trace/stack.h"
@@ -97,7 +98,7 @@ struct trace {
 
     /* The reader's own. */
     int descriptor;
-    u64 file_size; /* as far as trace_open() read, so that every pass sees the same frames */
+    trace_blocks blocks;
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;

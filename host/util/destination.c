@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -47,6 +48,13 @@ static bool can_be_replaced(const char *path)
     return may_write && output_is_plain_file(path);
 }
 
+static bool holds_earlier_result(const char *path)
+{
+    struct stat status;
+
+    return strcmp(path, "-") != 0 && !stat(path, &status) && status.st_size;
+}
+
 static void open_draft(struct destination *destination)
 {
     struct stat earlier;
@@ -66,8 +74,8 @@ struct destination destination_open(const char *path, bool seekable)
     if (can_be_replaced(path)) {
         open_draft(&destination);
     } else {
-        destination.is_spooled = seekable;
-        destination.file = seekable ? tmpfile() : output_open(path);
+        destination.is_spooled = seekable || holds_earlier_result(path);
+        destination.file = destination.is_spooled ? tmpfile() : output_open(path);
     }
     if (!destination.file)
         fail_to_write(path);
@@ -76,13 +84,14 @@ struct destination destination_open(const char *path, bool seekable)
 
 static FILE *copy_spool(const struct destination *destination)
 {
-    FILE *spool = destination->file, *out = output_open(destination->path);
-    char block[64 * KIB];
+    FILE *spool = destination->file;
 
-    if (fflush(spool) || ferror(spool) || fseek(spool, 0, SEEK_SET))
+    if (fflush(spool) || ferror(spool) || lseek(fileno(spool), 0, SEEK_SET))
         fail_to_write("a temporary file");
-    for (size_t size; (size = fread(block, 1, sizeof(block), spool));)
-        fwrite(block, 1, size, out);
+
+    FILE *out = output_open(destination->path);
+    if (!copy_rest(fileno(spool), fileno(out)))
+        fail_to_write(destination->path);
     fclose(spool);
     return out;
 }

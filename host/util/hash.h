@@ -8,3 +8,8 @@ struct content_hash {
 };
 
 struct content_hash content_hash(struct bytes content);
+
+static inline struct bytes bytes_of_hash(const struct content_hash *hash)
+{
+    return (struct bytes){hash->bytes, sizeof(hash->bytes)};
+}

@@ -1,6 +1,7 @@
 #include "host/util/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -47,6 +48,15 @@ bool output_is_plain_file(const char *path)
     return strcmp(path, "-") != 0 && (lstat(path, &status) || S_ISREG(status.st_mode));
 }
 
+void output_check_path(const char *path)
+{
+    char *folder = path_folder(path);
+
+    if (strcmp(path, "-") != 0 && access(path, W_OK) && access(folder, W_OK))
+        fail_to_write(path);
+    free(folder);
+}
+
 void refuse_to_replace_trace(const char *path)
 {
     struct stat status;
@@ -60,19 +70,26 @@ void refuse_to_replace_trace(const char *path)
     unmap_file(content);
 }
 
-void keep_as_old(const char *path)
+bool copy_rest(int from, int to)
 {
-    struct stat status;
-    /* /dev/stdout leads to a regular file when it is redirected, and is not ours to rename. */
-    bool may_follow = !path_is_within(path, "/dev") && !path_is_within(path, "/proc");
+    u8 block[64 * KIB];
 
-    if ((may_follow ? stat : lstat)(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
-        return;
-    char *old_path = xprintf("%s.old", path);
+    for (;;) {
+        ssize_t size = read(from, block, sizeof(block));
 
-    if (rename(path, old_path))
-        fail("cannot rename %s to %s: %m; name another file with -o", path, old_path);
-    free(old_path);
+        if (size == 0 || (size < 0 && errno != EINTR))
+            return size == 0;
+        if (size > 0 && !write_all(to, (struct bytes){block, (size_t)size}))
+            return false;
+    }
+}
+
+int reopen(int descriptor, int flags)
+{
+    char path[sizeof("/proc/self/fd/2147483647")];
+
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
+    return open(path, flags | O_CLOEXEC);
 }
 
 bool write_all(int descriptor, struct bytes bytes)

@@ -19,8 +19,14 @@ bool output_is_plain_file(const char *path);
 /* For output that is no trace. Fails if `path` holds one. */
 void refuse_to_replace_trace(const char *path);
 
-/* Renames a regular file that holds anything to PATH.old. */
-void keep_as_old(const char *path);
+/* Fails if `path` could not be written, so that no run is made in vain. Changes nothing. */
+void output_check_path(const char *path);
+
+/* The same file, whatever has become of its name. Negative, with errno set, on an error. */
+int reopen(int descriptor, int flags);
+
+/* Copies to the end of `from`. False, with errno set, on an error. */
+bool copy_rest(int from, int to);
 
 /* Goes on after short and interrupted writes. False, with errno set, on an error. */
 bool write_all(int descriptor, struct bytes bytes);

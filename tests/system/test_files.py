@@ -182,7 +182,7 @@ def test_odd_characters_in_paths_are_kept(tmp_path, monkeypatch):
 
 
 def test_repeats_with_no_trace_set_earlier_files_aside_once():
-    record("touch", "first")
+    baretrace("stat", "-e", "task-clock", "--", "touch", "first")
     messages = baretrace("stat", "-e", "task-clock", "-r", 3, "--", "touch", "second").stderr
 
     assert messages.count("the program wrote") == 1

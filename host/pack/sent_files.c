@@ -1,0 +1,43 @@
+#include "host/pack/sent_files.h"
+
+#include <elf.h>
+
+#include "host/util/log.h"
+#include "lib/string.h"
+
+static struct map hashes; /* by path */
+static struct map copies; /* by hash: a struct buffer */
+
+static void warn_of_change(const char *path, struct content_hash hash)
+{
+    union map_value *earlier = map_slot_of_bytes(&hashes, bytes_of_text(path));
+    u64 now;
+
+    memcpy(&now, hash.bytes, sizeof(now));
+    if (earlier->number && earlier->number != now)
+        log_warning("%s has changed since the last run, so the runs differ", path);
+    earlier->number = now;
+}
+
+void sent_files_add(const char *path, struct bytes content, struct content_hash hash)
+{
+    warn_of_change(path, hash);
+    if (content.size < SELFMAG || memcmp(content.data, ELFMAG, SELFMAG) != 0)
+        return;
+
+    union map_value *copy = map_slot_of_bytes(&copies, bytes_of_hash(&hash));
+    if (!copy->pointer) {
+        copy->pointer = xcalloc(1, sizeof(struct buffer));
+        buffer_append(copy->pointer, content.data, content.size);
+    }
+}
+
+static struct bytes find_copy(void *context, const struct content_hash *hash)
+{
+    const struct buffer *copy = map_get_of_bytes(&copies, bytes_of_hash(hash)).pointer;
+
+    (void)context;
+    return copy ? bytes_of_buffer(copy) : (struct bytes){0};
+}
+
+const struct file_source sent_code = {find_copy, NULL};
