@@ -12,7 +12,7 @@
 static s64 read_cpu_clock(s32 id, bool of_thread)
 {
     if (!of_thread)
-        return id == 0 || id == PROCESS_ID ? (s64)clock_to_ns(sched_process_time()) : -EINVAL;
+        return id == 0 || id == FIRST_PROCESS_ID ? (s64)clock_to_ns(sched_process_time()) : -EINVAL;
 
     const struct task *task = task_by_id(id);
     return task ? (s64)clock_to_ns(sched_thread_time(&task->thread)) : -EINVAL;

@@ -92,7 +92,7 @@ SYSCALL(exit, int status)
 {
     struct task *task = this_task();
 
-    if (task->thread.id == PROCESS_ID)
+    if (task->thread.id == FIRST_PROCESS_ID)
         first_thread_status = (u8)status;
     if (thread_count == 1) {
         run_end(&(struct exit_message){

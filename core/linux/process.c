@@ -102,7 +102,7 @@ SYSCALL(exit_group, int status)
 
 SYSCALL(getpid, void)
 {
-    return PROCESS_ID;
+    return FIRST_PROCESS_ID;
 }
 SYSCALL_ALIAS(getpgrp, getpid);
 SYSCALL_ALIAS(getpgid, getpid);

@@ -21,7 +21,7 @@ struct thread *thread_create(size_t size, void (*start)(void))
         pages_release(stack, stack ? THREAD_STACK_SIZE : 0);
         return NULL;
     }
-    thread->id = PROCESS_ID + threads_ever++;
+    thread->id = FIRST_PROCESS_ID + threads_ever++;
     thread->stack = direct_map(stack);
     *thread_frame(thread) = (struct trap_frame){0};
     thread->context = context_create(thread_frame(thread), start);

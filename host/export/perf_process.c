@@ -156,8 +156,8 @@ static void write_start(struct perf_process *process, const struct process_chang
     struct perf_origin origin = origin_of(process, change);
 
     perf_begin_record(writer, PERF_RECORD_FORK, 0);
-    put_ids(&writer->record, PROCESS_ID, PROCESS_ID);
-    put_ids(&writer->record, change->thread, PROCESS_ID);
+    put_ids(&writer->record, FIRST_PROCESS_ID, FIRST_PROCESS_ID);
+    put_ids(&writer->record, change->thread, FIRST_PROCESS_ID);
     perf_put_u64(&writer->record, origin.ns);
     perf_end_record_from(writer, &origin);
 }
@@ -169,7 +169,7 @@ static void write_name(struct perf_process *process, const struct process_change
     char *name = text_cut(change->name, LONGEST_NAME);
 
     perf_begin_record(writer, PERF_RECORD_COMM, 0);
-    put_ids(&writer->record, PROCESS_ID, change->thread);
+    put_ids(&writer->record, FIRST_PROCESS_ID, change->thread);
     perf_put_text(&writer->record, name);
     perf_end_record_from(writer, &origin);
     free(name);
@@ -187,7 +187,7 @@ static void write_mapping(struct perf_process *process, const struct process_cha
     perf_begin_record(writer, PERF_RECORD_MMAP2,
                       PERF_RECORD_MISC_USER |
                           (mapping->access & MAPPING_EXECUTE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
-    put_ids(&writer->record, PROCESS_ID, change->thread);
+    put_ids(&writer->record, FIRST_PROCESS_ID, change->thread);
     put_mapping(&writer->record, mapping, (struct bytes){0}, path);
     perf_end_record_from(writer, &origin);
 }
@@ -202,7 +202,7 @@ static void add_mapping(struct perf_process *process, const struct mapping *mapp
 {
     add_change(process, (struct process_change){.time = mapping->time,
                                                 .kind = CHANGE_MAPPING,
-                                                .thread = PROCESS_ID,
+                                                .thread = FIRST_PROCESS_ID,
                                                 .mapping = mapping});
 }
 
@@ -227,7 +227,7 @@ static void list_threads(struct perf_process *process, const struct trace *trace
 {
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct trace_thread *thread = &trace->threads.items[i];
-        bool is_first = thread->id == PROCESS_ID;
+        bool is_first = thread->id == FIRST_PROCESS_ID;
 
         if (!is_first)
             add_change(process, (struct process_change){.time = thread->started,

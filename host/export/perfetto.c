@@ -135,7 +135,7 @@ static void chart_samples(const struct export *export, struct perfetto *perfetto
 
 static void mark_end(struct trace *trace, struct perfetto *perfetto)
 {
-    u32 thread = trace->exit.thread ? (u32)trace->exit.thread : PROCESS_ID;
+    u32 thread = trace->exit.thread ? (u32)trace->exit.thread : FIRST_PROCESS_ID;
 
     perfetto_instant(perfetto, perfetto_track(perfetto, thread, NULL), run_duration_ns(trace),
                      pool_printf(&trace->pool, "the program %s", phrase_for_exit(trace)));

@@ -111,7 +111,7 @@ struct perfetto perfetto_open(FILE *out, struct trace *trace)
     proto_number(message, TRACK_ID, PROCESS_TRACK);
 
     size_t process = proto_begin(message, TRACK_PROCESS);
-    proto_number(message, OWNER_PID, PROCESS_ID);
+    proto_number(message, OWNER_PID, FIRST_PROCESS_ID);
     proto_text(message, PROCESS_NAME, trace_command(trace));
     proto_end(message, process);
     proto_end(message, track);
@@ -135,7 +135,7 @@ static void put_thread(struct perfetto *perfetto, u32 thread)
     struct buffer *message = &perfetto->packet;
     size_t begun = proto_begin(message, TRACK_THREAD);
 
-    proto_number(message, OWNER_PID, PROCESS_ID);
+    proto_number(message, OWNER_PID, FIRST_PROCESS_ID);
     proto_number(message, OWNER_TID, thread);
     proto_text(message, THREAD_NAME, trace_thread_name(perfetto->trace, thread, UINT64_MAX));
     proto_end(message, begun);
@@ -274,7 +274,7 @@ void perfetto_sample(struct perfetto *perfetto, const struct trace_sample *sampl
 
     size_t begun = proto_begin(message, PACKET_PERF_SAMPLE);
     proto_number(message, SAMPLE_CPU, sample->cpu);
-    proto_number(message, SAMPLE_PID, PROCESS_ID);
+    proto_number(message, SAMPLE_PID, FIRST_PROCESS_ID);
     proto_number(message, SAMPLE_TID, sample->thread);
     proto_number(message, SAMPLE_STACK, intern_stack(perfetto, functions, depth));
     proto_number(message, SAMPLE_MODE, sample->stack.kernel_depth ? MODE_KERNEL : MODE_USER);

@@ -42,9 +42,9 @@ void script_print_start(const struct script *script, const struct trace_sample *
         fprintf(out, "%*s ", script->without_stacks ? 16 : 0,
                 trace_thread_name(script->trace, sample->thread, sample->time));
     if (shows(script, FIELD_PID) && shows(script, FIELD_TID))
-        fprintf(out, "%5u/%-5u ", PROCESS_ID, sample->thread);
+        fprintf(out, "%5u/%-5u ", FIRST_PROCESS_ID, sample->thread);
     else if (shows(script, FIELD_PID) || shows(script, FIELD_TID))
-        fprintf(out, "%5u ", shows(script, FIELD_PID) ? PROCESS_ID : sample->thread);
+        fprintf(out, "%5u ", shows(script, FIELD_PID) ? FIRST_PROCESS_ID : sample->thread);
     if (shows(script, FIELD_CPU))
         fprintf(out, "[%03u] ", sample->cpu);
     if (shows(script, FIELD_TIME))

@@ -22,6 +22,8 @@ enum message_type {
     MSG_EXIT = 10,
     MSG_PANIC = 11,
     MSG_END = 12,
+    MSG_SPACE = 13,
+    MSG_PROCESS = 14,
 
     /* A job, from the host: lib/wire/job.h. */
     MSG_JOB = 24,

@@ -9,7 +9,9 @@
 
 #define MAX_CPUS   256
 #define MAX_EVENTS 64
-#define PROCESS_ID 1000 /* also the first thread's id */
+
+/* Also the first thread's. Threads and processes draw from one series, and no id comes twice. */
+#define FIRST_PROCESS_ID 1000
 
 #define KERNEL_HALF_START 0xffff800000000000
 
@@ -37,10 +39,11 @@ struct run_message {
     struct bytes kernel_build_id;
     struct bytes command; /* each word ends in a NUL; cut where it is long */
     struct bytes directory;
+    u64 swept_memory; /* what the job before had not freed when it was over */
 };
 MESSAGE(run, MSG_RUN, tsc_hz, start_time, wall_time, cpu_count, has_service_cpu, node_count,
         memory_size, free_memory, x2apic, call_graph, user_stacks_only, lossless, seed,
-        kernel_build_id, command, directory);
+        kernel_build_id, command, directory, swept_memory);
 
 /* One for each of the program's CPUs. */
 struct cpu_message {
@@ -74,6 +77,7 @@ enum thread_change {
     THREAD_STARTED,
     THREAD_RENAMED,
     THREAD_EXITED,
+    THREAD_EXECED, /* from now on it has another name, stack and space */
 };
 
 struct thread_message {
@@ -82,8 +86,44 @@ struct thread_message {
     u64 change;        /* enum thread_change */
     u64 stack_pointer; /* its first */
     struct bytes name;
+    u64 process; /* 0 from a kernel that has only the first */
+    u64 space;
 };
-MESSAGE(thread, MSG_THREAD, time, thread, change, stack_pointer, name);
+MESSAGE(thread, MSG_THREAD, time, thread, change, stack_pointer, name, process, space);
+
+/*
+ * Address spaces are numbered from 0, and no number comes twice. One is empty at first, unless this
+ * says that it began as a copy of another as that was at `time`. Processes can share one.
+ */
+struct space_message {
+    u64 time;
+    u64 space;
+    u64 original;
+};
+MESSAGE(space, MSG_SPACE, time, space, original);
+
+enum process_change {
+    PROCESS_FORKED,    /* it has its parent's command */
+    PROCESS_EXECED,    /* the first process begins with this, and has no parent */
+    PROCESS_EXITED,    /* code: its status */
+    PROCESS_SIGNALLED, /* code: the signal */
+};
+
+/* The first process ends with MSG_EXIT instead, and so does any other that was still running. */
+struct process_message {
+    u64 time;
+    u64 process;
+    u64 parent; /* at its birth; 0 for none */
+    u64 change; /* enum process_change */
+    u64 code;
+    struct bytes command; /* of an exec, as in the run */
+
+    /* Of a signal, as in MSG_EXIT. */
+    u64 thread, fault_address, stack_end;
+    struct bytes stack, reason;
+};
+MESSAGE(process, MSG_PROCESS, time, process, parent, change, code, command, thread, fault_address,
+        stack_end, stack, reason);
 
 enum mapping_kind {
     MAPPING_NONE, /* unmapped */
@@ -112,8 +152,9 @@ struct mapping_message {
     u64 access; /* MAPPING_READ, _WRITE and _EXECUTE */
     struct bytes path;
     struct bytes hash; /* of the file's content; empty if the program wrote it */
+    u64 space;
 };
-MESSAGE(mapping, MSG_MAPPING, time, thread, start, size, offset, kind, access, path, hash);
+MESSAGE(mapping, MSG_MAPPING, time, thread, start, size, offset, kind, access, path, hash, space);
 
 /*
  * An event's samples so far, over all CPUs; the one with the highest sequence number holds.

@@ -45,7 +45,7 @@ static struct trace *trace_of(struct bytes input)
                                         .path = bytes_of_text("/program")});
     for (u64 ordinal = 0; ordinal < 2; ordinal++)
         add_frame(&file, &pt_data_layout,
-                  &(struct pt_data_message){.thread = PROCESS_ID,
+                  &(struct pt_data_message){.thread = FIRST_PROCESS_ID,
                                             .ordinal = ordinal,
                                             .size = packets.size,
                                             .data = bytes_of_buffer(&packets)});

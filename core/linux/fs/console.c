@@ -157,7 +157,7 @@ s64 console_ioctl(const struct file *file, u32 request, u64 argument)
     case TIOCGWINSZ:
         return put_user(argument, &window) ? 0 : -EFAULT;
     case TIOCGPGRP:
-        return put_user(argument, &(int){PROCESS_ID}) ? 0 : -EFAULT;
+        return put_user(argument, &(int){FIRST_PROCESS_ID}) ? 0 : -EFAULT;
     default:
         return syscall_unsupported(ENOTTY);
     }

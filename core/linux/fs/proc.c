@@ -56,7 +56,7 @@ static void print_status(struct content *text)
                   "Name:\t%s\nState:\tR (running)\nTgid:\t%d\nPid:\t%d\nPPid:\t1\nTracerPid:\t0\n"
                   "VmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%zu\n"
                   "Cpus_allowed_list:\t0-%zu\nMems_allowed:\t%08x,%08x\n",
-                  process_name(), PROCESS_ID, PROCESS_ID, mapped_bytes() / KIB,
+                  process_name(), FIRST_PROCESS_ID, FIRST_PROCESS_ID, mapped_bytes() / KIB,
                   user_pages_peak_bytes() / KIB, user_pages_resident_bytes() / KIB, thread_count,
                   program_cpu_count - 1, (u32)(policy_all_nodes() >> 32), (u32)policy_all_nodes());
 }
@@ -74,9 +74,9 @@ static void print_stat(struct content *text)
     };
 
     special_print(text, "%d (%s) R 1 %d %d 0 -1 0 %lu 0 0 0 %lu 0 0 0 20 0 %zu 0 0 %lu %lu",
-                  PROCESS_ID, process_name(), PROCESS_ID, PROCESS_ID, user_pages_fault_count(),
-                  clock_to_ns(sched_process_time()) / NS_PER_CLOCK_TICK, thread_count,
-                  mapped_bytes(), user_pages_resident_bytes() / PAGE_SIZE);
+                  FIRST_PROCESS_ID, process_name(), FIRST_PROCESS_ID, FIRST_PROCESS_ID,
+                  user_pages_fault_count(), clock_to_ns(sched_process_time()) / NS_PER_CLOCK_TICK,
+                  thread_count, mapped_bytes(), user_pages_resident_bytes() / PAGE_SIZE);
     for (int i = 0; i < FIELDS_AFTER_RSS; i++)
         special_print(text, " 0");
     special_print(text, "\n");
@@ -180,6 +180,6 @@ bool proc_create(void)
         node->ops = &text_ops;
         node->argument = i;
     }
-    format_text(own, sizeof(own), "/proc/%d", PROCESS_ID);
+    format_text(own, sizeof(own), "/proc/%d", FIRST_PROCESS_ID);
     return special_link(own, "self");
 }

@@ -83,7 +83,7 @@ static s64 send(s32 process_id, s32 thread, const siginfo_t *info)
 
     if (info->si_signo && !signal_is_valid(info->si_signo))
         return -EINVAL;
-    if (process_id != PROCESS_ID || (thread && !task))
+    if (process_id != FIRST_PROCESS_ID || (thread && !task))
         return -ESRCH;
     return info->si_signo ? signal_send(task, info) : 0;
 }
@@ -92,7 +92,7 @@ SYSCALL(kill, s32 id, int number)
 {
     siginfo_t info = signal_details(number, SI_USER);
 
-    return send(id == 0 || id == -PROCESS_ID ? PROCESS_ID : id, 0, &info);
+    return send(id == 0 || id == -FIRST_PROCESS_ID ? FIRST_PROCESS_ID : id, 0, &info);
 }
 
 SYSCALL(tgkill, s32 process_id, s32 thread, int number)
@@ -104,7 +104,7 @@ SYSCALL(tgkill, s32 process_id, s32 thread, int number)
 
 SYSCALL(tkill, s32 thread, int number)
 {
-    return sys_tgkill(PROCESS_ID, thread, number);
+    return sys_tgkill(FIRST_PROCESS_ID, thread, number);
 }
 
 SYSCALL(rt_tgsigqueueinfo, s32 process_id, s32 thread, int number, u64 from)

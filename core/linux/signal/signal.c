@@ -38,7 +38,7 @@ siginfo_t signal_details(int number, int code)
     info.si_signo = number;
     info.si_code = code;
     if (code == SI_USER || code == SI_TKILL) {
-        info.si_pid = PROCESS_ID;
+        info.si_pid = FIRST_PROCESS_ID;
         info.si_uid = (u32)job.user_id;
     }
     return info;
