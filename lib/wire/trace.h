@@ -102,7 +102,7 @@ struct space_message {
 };
 MESSAGE(space, MSG_SPACE, time, space, original);
 
-enum process_change {
+enum process_event {
     PROCESS_FORKED,    /* it has its parent's command */
     PROCESS_EXECED,    /* the first process begins with this, and has no parent */
     PROCESS_EXITED,    /* code: its status */
@@ -114,7 +114,7 @@ struct process_message {
     u64 time;
     u64 process;
     u64 parent; /* at its birth; 0 for none */
-    u64 change; /* enum process_change */
+    u64 change; /* enum process_event */
     u64 code;
     struct bytes command; /* of an exec, as in the run */
 
