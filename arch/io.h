@@ -42,6 +42,15 @@ static inline void port_write32(u16 port, u32 value)
     __asm__ volatile("outl %0, %1" : : "a"(value), "Nd"(port));
 }
 
+/* About that long, with no clock: a write to the POST port crosses the slowest bus. */
+static inline void port_delay(unsigned microseconds)
+{
+    const u16 post_port = 0x80;
+
+    for (unsigned i = 0; i < microseconds; i++)
+        port_write8(post_port, 0);
+}
+
 /* Plain moves: a device, or a hypervisor, need not cope with any other instruction. */
 static inline u32 mmio_read32(const volatile void *address)
 {

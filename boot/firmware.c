@@ -10,6 +10,14 @@ enum {
     PE_HEADER_SIZE = 24
 };
 
+#define CONSOLE_OUT_DEVICE_GUID                                                                    \
+    {                                                                                              \
+        0xd3b36f2c, 0xd551, 0x11d4,                                                                \
+        {                                                                                          \
+            0x9a, 0x46, 0x00, 0x90, 0x27, 0x3f, 0xc1, 0x4d                                         \
+        }                                                                                          \
+    }
+
 struct pe_section {
     char name[8];
     u32 size, address;
@@ -45,27 +53,90 @@ static u64 find_table(EFI_GUID guid)
     return 0;
 }
 
-static struct boot_screen find_screen(void)
+static void *protocol_of(EFI_HANDLE handle, EFI_GUID guid)
 {
-    EFI_GUID guid = EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID;
-    EFI_GRAPHICS_OUTPUT_PROTOCOL *output;
+    void *protocol;
 
-    if (firmware->BootServices->LocateProtocol(&guid, NULL, (void **)&output) != EFI_SUCCESS ||
-        !output->Mode || !output->Mode->Info)
+    if (firmware->BootServices->HandleProtocol(handle, &guid, &protocol) != EFI_SUCCESS)
+        return NULL;
+    return protocol;
+}
+
+/* All zeros if the output has no frame buffer. */
+static EFI_PIXEL_BITMASK pixel_layout(const EFI_GRAPHICS_OUTPUT_MODE_INFORMATION *mode)
+{
+    switch (mode->PixelFormat) {
+    case PixelRedGreenBlueReserved8BitPerColor:
+        return (EFI_PIXEL_BITMASK){0x0000ff, 0x00ff00, 0xff0000, 0xff000000};
+    case PixelBlueGreenRedReserved8BitPerColor:
+        return (EFI_PIXEL_BITMASK){0xff0000, 0x00ff00, 0x0000ff, 0xff000000};
+    case PixelBitMask:
+        return mode->PixelInformation;
+    default:
+        return (EFI_PIXEL_BITMASK){0};
+    }
+}
+
+static struct boot_screen screen_of(EFI_HANDLE handle)
+{
+    const EFI_GRAPHICS_OUTPUT_PROTOCOL *output =
+        protocol_of(handle, (EFI_GUID)EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID);
+
+    if (!output || !output->Mode || !output->Mode->Info)
         return (struct boot_screen){0};
 
     const EFI_GRAPHICS_OUTPUT_MODE_INFORMATION *mode = output->Mode->Info;
-    bool red_first = mode->PixelFormat == PixelRedGreenBlueReserved8BitPerColor;
+    EFI_PIXEL_BITMASK layout = pixel_layout(mode);
+    u32 bits = layout.RedMask | layout.GreenMask | layout.BlueMask | layout.ReservedMask;
 
-    if (!red_first && mode->PixelFormat != PixelBlueGreenRedReserved8BitPerColor)
+    if (!bits)
         return (struct boot_screen){0};
     return (struct boot_screen){
         .address = output->Mode->FrameBufferBase,
         .width = mode->HorizontalResolution,
         .height = mode->VerticalResolution,
         .pixels_per_line = mode->PixelsPerScanLine,
-        .red_first = red_first,
+        .pixel_size = (u32)(sizeof(bits) - (u32)__builtin_clz(bits) / 8),
+        .red = layout.RedMask,
+        .green = layout.GreenMask,
+        .blue = layout.BlueMask,
     };
+}
+
+static bool shows_console(EFI_HANDLE handle)
+{
+    EFI_GUID guid = CONSOLE_OUT_DEVICE_GUID;
+    void *nothing; /* the protocol is only a mark */
+
+    return firmware->BootServices->HandleProtocol(handle, &guid, &nothing) == EFI_SUCCESS;
+}
+
+/* With two displays, the first output is often one that copies to both and has no memory. */
+static struct boot_screen find_screen(void)
+{
+    EFI_GUID guid = EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID;
+    struct boot_screen best = {0};
+    EFI_HANDLE *handles;
+    UINTN count;
+
+    if (firmware->BootServices->LocateHandleBuffer(ByProtocol, &guid, NULL, &count, &handles) !=
+        EFI_SUCCESS)
+        return best;
+    for (size_t i = 0; i < count; i++) {
+        struct boot_screen screen = screen_of(handles[i]);
+
+        if (screen.address && shows_console(handles[i]))
+            return screen;
+        if (!best.address)
+            best = screen;
+    }
+    return best;
+}
+
+/* Runtime services outlive the firmware's others, and work in place until they are told to move. */
+static void power_off(void)
+{
+    firmware->RuntimeServices->ResetSystem(EfiResetShutdown, EFI_SUCCESS, 0, NULL);
 }
 
 static u64 days_since_1970(u64 year, u64 month, u64 day)
@@ -95,15 +166,15 @@ void firmware_describe_machine(struct boot_info *boot)
     if (!boot->acpi_root)
         boot->acpi_root = find_table((EFI_GUID)ACPI_TABLE_GUID);
     boot->screen = find_screen();
+    boot->power_off = (u64)power_off;
     boot->wall_time = read_wall_time();
 }
 
 struct bytes firmware_baked_job(EFI_HANDLE image)
 {
-    EFI_GUID guid = EFI_LOADED_IMAGE_PROTOCOL_GUID;
-    EFI_LOADED_IMAGE *loaded;
+    const EFI_LOADED_IMAGE *loaded = protocol_of(image, (EFI_GUID)EFI_LOADED_IMAGE_PROTOCOL_GUID);
 
-    if (firmware->BootServices->HandleProtocol(image, &guid, (void **)&loaded) != EFI_SUCCESS)
+    if (!loaded)
         return (struct bytes){0};
 
     const u8 *base = loaded->ImageBase, *pe = base + *(const u32 *)(base + DOS_PE_OFFSET);

@@ -14,7 +14,8 @@ void *firmware_allocate(u64 size, u64 limit);
 
 void firmware_print(const CHAR16 *text);
 
-/* Fills in the ACPI root, the screen and the time, where the firmware has them. */
+/* Fills in the ACPI root, the screen, the time and the way to power off, where the firmware has
+ * them. */
 void firmware_describe_machine(struct boot_info *boot);
 
 /* The ".job" section of our own file; empty if there is none. */

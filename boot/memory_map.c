@@ -1,6 +1,7 @@
 #include "boot/memory_map.h"
 
 #define SPARE_DESCRIPTORS 64
+#define VIDEO_RAM         0xa0000
 #define EXIT_ATTEMPTS     16
 #define SPECIAL_PURPOSE   0x40000 /* RAM that is set aside for a device or an application */
 
@@ -95,6 +96,18 @@ static struct boot_range lowest_range_from(const struct memory_map *map, u64 add
     return lowest;
 }
 
+/* Some firmware keeps all low memory until it is left. 0 if none is free even then. */
+static u64 last_free_low_page(const struct boot_info *boot)
+{
+    u64 page = 0;
+
+    for (size_t i = 0; i < boot->range_count && boot->ranges[i].start < VIDEO_RAM; i++) {
+        if (boot->ranges[i].kind == BOOT_MEMORY_FREE)
+            page = MIN(boot->ranges[i].end, VIDEO_RAM) - EFI_PAGE_SIZE;
+    }
+    return page;
+}
+
 void memory_map_convert(const struct memory_map *map, struct boot_info *boot)
 {
     struct boot_range *last = NULL, range;
@@ -109,4 +122,6 @@ void memory_map_convert(const struct memory_map *map, struct boot_info *boot)
             break;
         }
     }
+    if (!boot->trampoline)
+        boot->trampoline = last_free_low_page(boot);
 }

@@ -20,5 +20,5 @@ u64 memory_map_top(const struct memory_map *map);
 bool memory_map_leave_firmware(EFI_BOOT_SERVICES *services, EFI_HANDLE image,
                                struct memory_map *map);
 
-/* Sorts and merges the map into `boot`. */
+/* Sorts and merges the map into `boot`, and finds it a trampoline page if it has none. */
 void memory_map_convert(const struct memory_map *map, struct boot_info *boot);

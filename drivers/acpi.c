@@ -51,8 +51,8 @@ enum {
 
 #define ENTRY_ENABLED  BIT(0)
 #define FADT_HAS_RESET BIT(10)
+#define FADT_REDUCED   BIT(20) /* no fixed hardware, whatever the fields for it say */
 #define DMAR_NO_X2APIC BIT(1)
-#define EVERY_CPU      UINT32_MAX /* as an APIC id: a placeholder, never to be sent an INIT */
 #define OVERRIDE_LOW   3
 #define OVERRIDE_LEVEL 3
 
@@ -85,14 +85,26 @@ static struct bytes map_bytes(u64 address, size_t size)
     return (struct bytes){data, data ? size : 0};
 }
 
-static struct bytes map_summed(u64 address, size_t size)
+static void note_suspect(const char *signature)
+{
+    for (size_t i = 0; i < acpi_machine.suspect_count; i++) {
+        if (memcmp(acpi_machine.suspects[i], signature, ACPI_SIGNATURE_SIZE) == 0)
+            return;
+    }
+    if (acpi_machine.suspect_count < ACPI_MAX_SUSPECTS)
+        memcpy(acpi_machine.suspects[acpi_machine.suspect_count++], signature, ACPI_SIGNATURE_SIZE);
+}
+
+static struct bytes map_summed(u64 address, size_t size, const char *signature)
 {
     struct bytes bytes = map_bytes(address, size);
     u8 sum = 0;
 
     for (size_t i = 0; i < bytes.size; i++)
         sum += bytes.data[i];
-    return sum ? (struct bytes){0} : bytes;
+    if (sum)
+        note_suspect(signature);
+    return bytes;
 }
 
 static struct bytes map_table(u64 address, const char *signature)
@@ -101,18 +113,21 @@ static struct bytes map_table(u64 address, const char *signature)
     u64 length = acpi_field(header, HEADER_LENGTH, 4);
 
     if (!header.size || length < HEADER_SIZE || length > TABLE_SIZE_LIMIT ||
-        memcmp(header.data, signature, 4) != 0)
+        memcmp(header.data, signature, ACPI_SIGNATURE_SIZE) != 0)
         return (struct bytes){0};
-    return map_summed(address, length);
+    return map_summed(address, length, signature);
 }
 
 struct bytes acpi_table(const char *signature)
 {
-    struct bytes pointer = map_summed(rsdp_address, RSDP_V1_SIZE), root = {0};
+    struct bytes pointer = map_summed(rsdp_address, RSDP_V1_SIZE, "RSDP"), root = {0};
     size_t entry_size = 8;
 
-    if (acpi_field(pointer, RSDP_REVISION, 1) >= 2)
-        root = map_table(acpi_field(map_summed(rsdp_address, RSDP_V2_SIZE), RSDP_XSDT, 8), "XSDT");
+    if (acpi_field(pointer, RSDP_REVISION, 1) >= 2) {
+        struct bytes longer = map_summed(rsdp_address, RSDP_V2_SIZE, "RSDP");
+
+        root = map_table(acpi_field(longer, RSDP_XSDT, 8), "XSDT");
+    }
     if (!root.size) {
         entry_size = 4;
         root = map_table(acpi_field(pointer, RSDP_RSDT, 4), "RSDT");
@@ -146,11 +161,15 @@ static struct acpi_cpu *find_cpu(u64 apic_id)
     return NULL;
 }
 
-static void add_cpu(u64 apic_id, u64 flags)
+/* An entry with the broadcast id is a placeholder, never to be sent an INIT. */
+static void add_cpu(u64 apic_id, u64 broadcast_id, u64 flags)
 {
-    if (flags & ENTRY_ENABLED && apic_id != EVERY_CPU && !find_cpu(apic_id) &&
-        acpi_machine.cpu_count < MAX_CPUS)
+    if (!(flags & ENTRY_ENABLED) || apic_id == broadcast_id || find_cpu(apic_id))
+        return;
+    if (acpi_machine.cpu_count < MAX_CPUS)
         acpi_machine.cpus[acpi_machine.cpu_count++].apic_id = (u32)apic_id;
+    else
+        acpi_machine.surplus_cpus++;
 }
 
 static void add_ioapic(u64 address, u64 first_gsi)
@@ -178,9 +197,9 @@ static void read_madt(struct bytes table)
         acpi_machine.isa_irqs[irq].gsi = irq;
     for (struct bytes entry; (entry = next_entry(table, &offset)).size;) {
         if (entry.data[0] == MADT_LAPIC)
-            add_cpu(acpi_field(entry, 3, 1), acpi_field(entry, 4, 4));
+            add_cpu(acpi_field(entry, 3, 1), XAPIC_ID_LIMIT, acpi_field(entry, 4, 4));
         else if (entry.data[0] == MADT_X2APIC)
-            add_cpu(acpi_field(entry, 4, 4), acpi_field(entry, 8, 4));
+            add_cpu(acpi_field(entry, 4, 4), UINT32_MAX, acpi_field(entry, 8, 4));
         else if (entry.data[0] == MADT_IOAPIC)
             add_ioapic(acpi_field(entry, 4, 4), acpi_field(entry, 8, 4));
         else if (entry.data[0] == MADT_OVERRIDE)
@@ -263,11 +282,13 @@ static void read_fadt(struct bytes table)
 
     if (!timer.address || timer.space != ACPI_SPACE_PORT)
         timer.address = acpi_field(table, FADT_PM_TIMER, 4);
-    acpi_machine.pm_timer_port = (u16)timer.address;
     if (acpi_field(table, FADT_FLAGS, 4) & FADT_HAS_RESET) {
         acpi_machine.reset = acpi_address_at(table, FADT_RESET);
         acpi_machine.reset_value = (u8)acpi_field(table, FADT_RESET_VALUE, 1);
     }
+    if (acpi_field(table, FADT_FLAGS, 4) & FADT_REDUCED)
+        return;
+    acpi_machine.pm_timer_port = (u16)timer.address;
     acpi_machine.sleep_ports[0] = (u16)acpi_field(table, FADT_PM1A_CONTROL, 4);
     acpi_machine.sleep_ports[1] = (u16)acpi_field(table, FADT_PM1B_CONTROL, 4);
     read_power_off_types(map_table(dsdt ? dsdt : acpi_field(table, FADT_DSDT, 4), "DSDT"));
@@ -285,4 +306,8 @@ void acpi_init(u64 rsdp, acpi_mapper *map)
 
     struct acpi_address hpet = acpi_address_at(acpi_table("HPET"), HPET_ADDRESS);
     acpi_machine.hpet = hpet.space == ACPI_SPACE_MEMORY ? hpet.address : 0;
+
+    /* These are read later, but belong among the suspects now. */
+    acpi_table("SPCR");
+    acpi_table("DBG2");
 }

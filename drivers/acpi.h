@@ -1,12 +1,17 @@
-/* ACPI tables. Firmware is not trusted: every length and checksum is tested before use. */
+/* ACPI tables. Firmware is not trusted: every length is tested before use. */
 #pragma once
 
 #include "lib/wire/trace.h"
 
-#define ACPI_MAX_IOAPICS 16
-#define ACPI_MAX_RANGES  64
-#define ACPI_ISA_IRQS    16
-#define MAX_NODES        64
+#define ACPI_MAX_IOAPICS    16
+#define ACPI_MAX_RANGES     64
+#define ACPI_ISA_IRQS       16
+#define MAX_NODES           64
+#define ACPI_MAX_SUSPECTS   12
+#define ACPI_SIGNATURE_SIZE 4
+
+/* The broadcast id. From here up, only x2APIC mode reaches a CPU, and no I/O APIC does. */
+#define XAPIC_ID_LIMIT 0xff
 
 /* Makes physical memory readable, or returns NULL. */
 typedef const u8 *acpi_mapper(u64 address, size_t size);
@@ -46,6 +51,7 @@ struct acpi_memory {
 /* What the tables say. Nodes are numbered from 0, without gaps. */
 struct acpi_machine {
     size_t cpu_count, ioapic_count, memory_count, node_count;
+    size_t surplus_cpus; /* listed, but beyond MAX_CPUS */
     struct acpi_cpu cpus[MAX_CPUS];
     struct acpi_ioapic ioapics[ACPI_MAX_IOAPICS];
     struct acpi_memory memory[ACPI_MAX_RANGES];
@@ -58,6 +64,10 @@ struct acpi_machine {
     u16 sleep_ports[2]; /* PM1a and PM1b control */
     u8 power_off_types[2];
     bool can_power_off;
+
+    /* Tables whose checksum is wrong. Boards ship with such, since systems use them regardless. */
+    size_t suspect_count;
+    char suspects[ACPI_MAX_SUSPECTS][ACPI_SIGNATURE_SIZE + 1];
 };
 
 extern struct acpi_machine acpi_machine;

@@ -8,7 +8,7 @@
 #define COLOUR_ALARM 0xff6060
 
 struct framebuffer {
-    u32 *pixels;
+    u8 *pixels;
     struct boot_screen screen;
     unsigned scale;
     unsigned columns, rows;

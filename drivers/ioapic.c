@@ -16,12 +16,13 @@ enum {
     PIC_SECOND_MASK = 0xa1
 };
 
+#define ENTRY_DELIVERY    0x700u
+#define ENTRY_SMI         0x200u
 #define ENTRY_NMI         0x400u
 #define ENTRY_ACTIVE_LOW  0x2000u
 #define ENTRY_LEVEL       0x8000u
 #define ENTRY_MASKED      0x10000u
 #define DESTINATION_SHIFT 24
-#define BROADCAST_ID      0xff
 
 static struct ioapic {
     volatile u8 *window;
@@ -29,18 +30,31 @@ static struct ioapic {
 } ioapics[ACPI_MAX_IOAPICS];
 static size_t ioapic_count;
 
+static u32 read_register(const struct ioapic *ioapic, u32 index)
+{
+    mmio_write32(ioapic->window + WINDOW_SELECT, index);
+    return mmio_read32(ioapic->window + WINDOW_DATA);
+}
+
 static void write_register(const struct ioapic *ioapic, u32 index, u32 value)
 {
     mmio_write32(ioapic->window + WINDOW_SELECT, index);
     mmio_write32(ioapic->window + WINDOW_DATA, value);
 }
 
-static void write_entry(const struct ioapic *ioapic, u32 line, u32 entry, u32 apic_id)
+/* False for a live line that leads to SMM, which stays the firmware's. */
+static bool write_entry(const struct ioapic *ioapic, u32 line, u32 entry, u32 apic_id)
 {
+    u32 before = read_register(ioapic, REG_FIRST_ENTRY + 2 * line);
+
+    if ((before & (ENTRY_MASKED | ENTRY_DELIVERY)) == ENTRY_SMI)
+        return false;
+
     /* The halves cannot change together, so the line is masked in between. */
     write_register(ioapic, REG_FIRST_ENTRY + 2 * line, ENTRY_MASKED);
     write_register(ioapic, REG_FIRST_ENTRY + 2 * line + 1, apic_id << DESTINATION_SHIFT);
     write_register(ioapic, REG_FIRST_ENTRY + 2 * line, entry);
+    return true;
 }
 
 void ioapic_add(volatile void *registers, u32 first_gsi)
@@ -48,9 +62,8 @@ void ioapic_add(volatile void *registers, u32 first_gsi)
     struct ioapic *ioapic = &ioapics[ioapic_count];
 
     *ioapic = (struct ioapic){.window = registers, .first_gsi = first_gsi};
-    mmio_write32(ioapic->window + WINDOW_SELECT, REG_VERSION);
 
-    u32 version = mmio_read32(ioapic->window + WINDOW_DATA);
+    u32 version = read_register(ioapic, REG_VERSION);
     if (version == UINT32_MAX)
         return; /* the table names one that is not there */
     ioapic->lines = (u32)bit_field(version, 23, 16) + 1;
@@ -78,13 +91,11 @@ static u32 entry_for(struct acpi_irq line, enum ioapic_delivery delivery)
 
 bool ioapic_route(struct acpi_irq line, enum ioapic_delivery delivery, u32 apic_id)
 {
-    for (size_t i = 0; i < ioapic_count && apic_id < BROADCAST_ID; i++) {
+    for (size_t i = 0; i < ioapic_count && apic_id < XAPIC_ID_LIMIT; i++) {
         u32 index = line.gsi - ioapics[i].first_gsi;
 
-        if (index < ioapics[i].lines) {
-            write_entry(&ioapics[i], index, entry_for(line, delivery), apic_id);
-            return true;
-        }
+        if (index < ioapics[i].lines)
+            return write_entry(&ioapics[i], index, entry_for(line, delivery), apic_id);
     }
     return false;
 }

@@ -39,6 +39,8 @@ enum {
     COMMAND_ASSERT = 0x4000,
 };
 
+#define LVT_DELIVERY      0x700
+#define LVT_SMI           0x200
 #define SPURIOUS_APIC_ON  0x100
 #define DIVIDE_BY_16      0x3
 #define IN_SERVICE_WORDS  8
@@ -89,6 +91,19 @@ static void end_stale_interrupts(void)
     }
 }
 
+/* Firmware may take thermal events in SMM. INIT wipes the entry, so the first CPU's is copied. */
+static void init_thermal_entry(void)
+{
+    static u32 entry;
+
+    if (!entry) {
+        entry = lapic_read(REG_LVT_THERMAL);
+        if ((entry & LVT_DELIVERY) != LVT_SMI)
+            entry |= LVT_MASKED;
+    }
+    lapic_write(REG_LVT_THERMAL, entry);
+}
+
 void lapic_init(void)
 {
     /* x2APIC mode can be entered only from the enabled state. */
@@ -104,7 +119,7 @@ void lapic_init(void)
     lapic_write(REG_LVT_ERROR, LVT_MASKED | VECTOR_WAKE);
     lapic_write(LAPIC_LVT_COUNTERS, LVT_MASKED | LVT_NMI);
     if (bit_field(lapic_read(REG_VERSION), 23, 16) >= LVTS_WITH_THERMAL)
-        lapic_write(REG_LVT_THERMAL, lapic_read(REG_LVT_THERMAL) | LVT_MASKED);
+        init_thermal_entry();
 
     lapic_timer_start(0);
     lapic_write(REG_TIMER_DIVIDE, DIVIDE_BY_16);

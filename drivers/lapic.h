@@ -17,7 +17,10 @@ u64 lapic_address(void);
 void lapic_choose_mode(volatile void *registers, bool enter_x2apic);
 bool lapic_is_x2apic(void);
 
-/* On each CPU. Leaves every source masked but the NMI pin and the stopped timer. */
+/*
+ * On each CPU, the boot CPU first. Leaves every source masked but the NMI pin, the stopped timer
+ * and a thermal interrupt that leads to SMM.
+ */
 void lapic_init(void);
 
 u32 lapic_read(u32 offset);

@@ -9,11 +9,21 @@
 #define PLACE_COUNT          0x10000
 #define FUNCTIONS_PER_DEVICE 8
 
-#define CONFIG_IDS     0x00
-#define CONFIG_COMMAND 0x04
-#define CONFIG_CLASS   0x08
-#define CONFIG_HEADER  0x0c
-#define CONFIG_BARS    0x10
+#define CONFIG_IDS          0x00
+#define CONFIG_COMMAND      0x04
+#define CONFIG_CLASS        0x08
+#define CONFIG_HEADER       0x0c
+#define CONFIG_BARS         0x10
+#define CONFIG_CAPABILITIES 0x34
+#define BAR_COUNT           6
+
+#define STATUS_HAS_CAPABILITIES BIT(20) /* beside the command */
+#define CAPABILITY_POINTER      0xfcu
+#define MOST_CAPABILITIES       48
+#define CAPABILITY_POWER        0x01
+#define POWER_CONTROL           4 /* from the capability */
+#define POWER_STATE             0x3u
+#define WAKE_MICROSECONDS       10000
 
 #define NO_VENDOR             0xffff
 #define HEADER_MULTI_FUNCTION BIT(23)
@@ -62,6 +72,41 @@ bool pci_find_next(struct pci_function *function)
         }
     }
     return false;
+}
+
+/* Its offset, or 0. */
+static u32 find_capability(u32 place, u8 wanted)
+{
+    if (!(config_read(place, CONFIG_COMMAND) & STATUS_HAS_CAPABILITIES))
+        return 0;
+
+    u32 offset = config_read(place, CONFIG_CAPABILITIES) & CAPABILITY_POINTER;
+    for (int i = 0; offset && i < MOST_CAPABILITIES; i++) {
+        u32 header = config_read(place, offset);
+
+        if ((u8)header == wanted)
+            return offset;
+        offset = header >> 8 & CAPABILITY_POINTER;
+    }
+    return 0;
+}
+
+void pci_wake(const struct pci_function *function)
+{
+    u32 place = function->place, power = find_capability(place, CAPABILITY_POWER);
+    u32 control = power ? config_read(place, power + POWER_CONTROL) : 0;
+    u32 bars[BAR_COUNT];
+
+    if (!(control & POWER_STATE))
+        return;
+
+    /* Waking may reset the function. */
+    for (u32 i = 0; i < BAR_COUNT; i++)
+        bars[i] = config_read(place, CONFIG_BARS + i * (u32)sizeof(u32));
+    config_write(place, power + POWER_CONTROL, control & ~POWER_STATE);
+    port_delay(WAKE_MICROSECONDS);
+    for (u32 i = 0; i < BAR_COUNT; i++)
+        config_write(place, CONFIG_BARS + i * (u32)sizeof(u32), bars[i]);
 }
 
 static u32 writable_bits(u32 place, u32 offset)

@@ -18,5 +18,8 @@ struct pci_bar {
 /* Finds the first function at `function->place` or after it. Step the place to go on. */
 bool pci_find_next(struct pci_function *function);
 
+/* Brings the function to full power, with the addresses that it had. May wait 10 ms. */
+void pci_wake(const struct pci_function *function);
+
 /* Reads a base address register and has the function answer there. */
 struct pci_bar pci_enable_bar(const struct pci_function *function, unsigned index);

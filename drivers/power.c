@@ -1,11 +1,11 @@
 #include "drivers/power.h"
 
+#include "arch/instructions.h"
 #include "arch/io.h"
 #include "drivers/acpi.h"
 
 enum {
     PORT_KEYBOARD_COMMAND = 0x64,
-    PORT_DELAY = 0x80,
     PORT_RESET_CONTROL = 0xcf9
 };
 enum {
@@ -14,10 +14,12 @@ enum {
     KEYBOARD_PULSE_RESET = 0xfe
 };
 
-#define SLEEP_TYPE_SHIFT 10
-#define SLEEP_TYPE_MASK  (7u << SLEEP_TYPE_SHIFT)
-#define SLEEP_NOW        0x2000u
-#define SETTLE_WRITES    50000 /* about a microsecond each */
+#define SLEEP_TYPE_SHIFT    10
+#define SLEEP_TYPE_MASK     (7u << SLEEP_TYPE_SHIFT)
+#define SLEEP_NOW           0x2000u
+#define SETTLE_MICROSECONDS 50000
+
+static u64 firmware_function, firmware_root;
 
 u32 pm_timer_read(void)
 {
@@ -26,8 +28,7 @@ u32 pm_timer_read(void)
 
 static void settle(void)
 {
-    for (int i = 0; i < SETTLE_WRITES; i++)
-        port_write8(PORT_DELAY, 0);
+    port_delay(SETTLE_MICROSECONDS);
 }
 
 void power_reset(volatile u8 *mapped)
@@ -47,10 +48,28 @@ void power_reset(volatile u8 *mapped)
     settle();
 }
 
+void power_set_firmware_call(u64 function, u64 page_root)
+{
+    firmware_function = function;
+    firmware_root = page_root;
+}
+
+static void ask_firmware(void)
+{
+    u64 own_root = read_cr3();
+
+    write_cr3(firmware_root);
+    ((void (*)(void))firmware_function)();
+    write_cr3(own_root);
+}
+
 void power_off(void)
 {
-    for (size_t i = 0; acpi_machine.can_power_off && i < ARRAY_SIZE(acpi_machine.sleep_ports);
-         i++) {
+    if (!acpi_machine.can_power_off) { /* as on hardware-reduced boards */
+        ask_firmware();
+        return;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(acpi_machine.sleep_ports); i++) {
         u16 port = acpi_machine.sleep_ports[i];
         u32 type = (u32)acpi_machine.power_off_types[i] << SLEEP_TYPE_SHIFT & SLEEP_TYPE_MASK;
 

@@ -18,11 +18,12 @@ struct boot_range {
     enum boot_memory_kind kind;
 };
 
-/* 32 bits a pixel. The address is 0 where there is no such screen. */
+/* The address is 0 where there is no screen that is plain memory. */
 struct boot_screen {
     u64 address;
     u32 width, height, pixels_per_line;
-    bool red_first; /* in memory; otherwise blue is */
+    u32 pixel_size;       /* 1 to 4 bytes */
+    u32 red, green, blue; /* the bits of each in a pixel */
 };
 
 /* Addresses are physical. */
@@ -32,6 +33,7 @@ struct boot_info {
     u64 mapped_size; /* how much of physical memory that is, ACPI's tables included */
     u64 trampoline;  /* a page below 1 MiB in which other CPUs can start, or 0 */
     u64 acpi_root;   /* the RSDP, or 0 */
+    u64 power_off;   /* a function of the loader's, which needs `page_root` in CR3 */
     u64 job, job_size;
     u64 wall_time; /* ns since 1970, or 0 */
     struct boot_screen screen;

@@ -4,54 +4,60 @@
 
 #define HYPERVISOR 0x40000000u
 #define EXTENDED   0x80000000u
+#define RANGE_BITS 0xc0000000u /* a range's first leaf names its last */
 
 #define BASIC_ECX_HYPERVISOR BIT(31)
 
 static const struct {
     u32 leaf, subleaf;
 } wanted[] = {
-    {0x0, 0},             /* vendor */
-    {0x1, 0},             /* signature, features */
-    {0x6, 0},             /* power management */
-    {0x7, 0},             /* more features */
-    {0x7, 1},             /* and more */
-    {0xa, 0},             /* Intel counters */
-    {0xb, 0},             /* topology */
-    {0xd, 0},             /* XSAVE */
-    {0x14, 0},            /* PT */
-    {0x14, 1},            /* its ranges and periods */
-    {0x15, 0},            /* TSC against the crystal */
-    {0x16, 0},            /* nominal frequency */
-    {0x1a, 0},            /* core type */
-    {0x23, 0},            /* Intel counters, by bitmap */
-    {0x23, 1},            /* the counters */
-    {0x23, 3},            /* the events */
-    {HYPERVISOR, 0},      /* its name */
-    {EXTENDED, 0},        /* highest extended leaf */
-    {EXTENDED + 0x1, 0},  /* extended features */
-    {EXTENDED + 0x2, 0},  /* brand */
-    {EXTENDED + 0x3, 0},  /* brand */
-    {EXTENDED + 0x4, 0},  /* brand */
-    {EXTENDED + 0x7, 0},  /* invariant TSC */
-    {EXTENDED + 0x8, 0},  /* address widths */
-    {EXTENDED + 0x1b, 0}, /* IBS */
-    {EXTENDED + 0x1e, 0}, /* AMD topology */
-    {EXTENDED + 0x22, 0}, /* PerfMonV2 */
+    {0x0, 0},               /* vendor */
+    {0x1, 0},               /* signature, features */
+    {0x6, 0},               /* power management */
+    {0x7, 0},               /* more features */
+    {0x7, 1},               /* and more */
+    {0xa, 0},               /* Intel counters */
+    {0xb, 0},               /* topology */
+    {0xd, 0},               /* XSAVE */
+    {0x14, 0},              /* PT */
+    {0x14, 1},              /* its ranges and periods */
+    {0x15, 0},              /* TSC against the crystal */
+    {0x16, 0},              /* nominal frequency */
+    {0x1a, 0},              /* core type */
+    {0x23, 0},              /* Intel counters, by bitmap */
+    {0x23, 1},              /* the counters */
+    {0x23, 3},              /* the events */
+    {HYPERVISOR, 0},        /* its name */
+    {HYPERVISOR + 0x10, 0}, /* its clocks */
+    {EXTENDED, 0},          /* highest extended leaf */
+    {EXTENDED + 0x1, 0},    /* extended features */
+    {EXTENDED + 0x2, 0},    /* brand */
+    {EXTENDED + 0x3, 0},    /* brand */
+    {EXTENDED + 0x4, 0},    /* brand */
+    {EXTENDED + 0x7, 0},    /* invariant TSC */
+    {EXTENDED + 0x8, 0},    /* address widths */
+    {EXTENDED + 0x1b, 0},   /* IBS */
+    {EXTENDED + 0x1e, 0},   /* AMD topology */
+    {EXTENDED + 0x21, 0},   /* whether LFENCE waits */
+    {EXTENDED + 0x22, 0},   /* PerfMonV2 */
 };
 
 _Static_assert(ARRAY_SIZE(wanted) <= CPUID_MAX_LEAVES, "the table holds every wanted leaf");
 
+static bool exists(u32 leaf, cpuid_source *source, void *context)
+{
+    u32 first = leaf & RANGE_BITS;
+
+    if (first == HYPERVISOR && !(source(context, 1, 0).ecx & BASIC_ECX_HYPERVISOR))
+        return false;
+    return leaf == first || leaf <= source(context, first, 0).eax;
+}
+
 void cpuid_collect(struct cpuid_table *table, cpuid_source *source, void *context)
 {
-    u32 highest_basic = source(context, 0, 0).eax;
-    u32 highest_extended = source(context, EXTENDED, 0).eax;
-    bool in_hypervisor = source(context, 1, 0).ecx & BASIC_ECX_HYPERVISOR;
-
     table->count = 0;
     for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-        u32 highest = wanted[i].leaf < EXTENDED ? highest_basic : highest_extended;
-
-        if (wanted[i].leaf == HYPERVISOR ? !in_hypervisor : wanted[i].leaf > highest)
+        if (!exists(wanted[i].leaf, source, context))
             continue;
 
         struct cpuid_leaf leaf = source(context, wanted[i].leaf, wanted[i].subleaf);
@@ -142,11 +148,22 @@ static u32 smt_shift(const struct cpuid_table *table)
     return siblings ? (u32)(64 - __builtin_clzll(siblings)) : 0;
 }
 
+/* A hypervisor may scale the TSC, so its word goes first. */
+static u64 stated_tsc_hz(const struct cpuid_table *table)
+{
+    u64 hypervisors_khz = cpuid_get(table, HYPERVISOR + 0x10, 0).eax;
+    struct cpuid_leaf ratio = cpuid_get(table, 0x15, 0);
+
+    if (hypervisors_khz)
+        return hypervisors_khz * 1000;
+    return ratio.eax ? (u64)ratio.ecx * ratio.ebx / ratio.eax : 0;
+}
+
 struct cpu_features cpuid_features(const struct cpuid_table *table)
 {
     struct cpuid_leaf basic = cpuid_get(table, 1, 0), more = cpuid_get(table, 7, 0);
     struct cpuid_leaf extended = cpuid_get(table, EXTENDED + 1, 0);
-    struct cpuid_leaf xsave = cpuid_get(table, 0xd, 0), ratio = cpuid_get(table, 0x15, 0);
+    struct cpuid_leaf xsave = cpuid_get(table, 0xd, 0);
 
     return (struct cpu_features){
         .nx = extended.edx & BIT(20),
@@ -163,7 +180,7 @@ struct cpu_features cpuid_features(const struct cpuid_table *table)
         .invariant_tsc = cpuid_get(table, EXTENDED + 7, 0).edx & BIT(8),
         .xsave_components = (u64)xsave.edx << 32 | xsave.eax,
         .smt_shift = smt_shift(table),
-        .tsc_hz = ratio.eax ? (u64)ratio.ecx * ratio.ebx / ratio.eax : 0,
+        .tsc_hz = stated_tsc_hz(table),
         .nominal_hz = bit_field(cpuid_get(table, 0x16, 0).eax, 15, 0) * 1000000,
     };
 }

@@ -14,6 +14,7 @@ struct line {
     /* Ends a poll. True if only another poll at once can keep up with the line. */
     bool (*rest)(bool has_output);
     bool (*is_drained)(void);
+    u64 room_at; /* if not 0, the time at which output could go on, and no interrupt will say so */
 };
 
 /* Each gives NULL, and says why on the screen, if the machine has no such line. */

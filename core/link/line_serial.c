@@ -7,11 +7,13 @@
 #include "drivers/ioapic.h"
 #include "lib/format.h"
 
-/* Up to this rate, a poll each millisecond keeps a FIFO of 16 bytes from running over or dry. */
+/* Up to this rate, a poll each millisecond keeps a FIFO of 16 bytes from running over. */
 #define MAX_POLLED_BAUD 115200
 
+#define BITS_PER_BYTE  10 /* with its start and stop bits */
 #define TRIAL_LIMIT_NS (5 * NS_PER_MS)
 
+static struct line line;
 static struct found_uart found;
 static u64 baud; /* 0 where the firmware's setting stands and nothing says what it is */
 static bool interrupts_work;
@@ -21,10 +23,19 @@ static size_t serial_read(u8 *out, size_t capacity)
     return uart_read(&found.uart, out, capacity);
 }
 
+/* The UART tells of room only once its FIFO is empty, and a later poll leaves the line idle. */
 static size_t serial_write(struct bytes bytes, bool alone)
 {
+    u64 now = clock_now();
+    size_t size = uart_write(&found.uart, bytes);
+    u64 byte_ns = BITS_PER_BYTE * NS_PER_SECOND / (baud ? baud : DEFAULT_BAUD);
+
     (void)alone;
-    return uart_write(&found.uart, bytes);
+    if (size && !interrupts_work)
+        line.room_at = now + clock_from_ns(size * byte_ns);
+    else if (now >= line.room_at) /* the line is held up, and the usual polls will do */
+        line.room_at = 0;
+    return size;
 }
 
 /* The FIFO is empty, so asking to hear of room must interrupt at once. */
@@ -61,6 +72,8 @@ static bool try_interrupt(void)
 
 static bool serial_rest(bool has_output)
 {
+    if (!has_output)
+        line.room_at = 0;
     if (interrupts_work) {
         uart_arm_interrupt(&found.uart, has_output);
         return false;
@@ -98,7 +111,6 @@ static u16 choose_divisor(u64 asked)
 
 const struct line *serial_line_open(const struct link_setup_message *setup)
 {
-    static struct line line = {true, "", serial_read, serial_write, serial_rest, serial_is_drained};
     char rate[sizeof("the firmware's rate")] = "the firmware's rate";
 
     if (!uart_search(setup, &found)) {
@@ -115,6 +127,13 @@ const struct line *serial_line_open(const struct link_setup_message *setup)
     }
     uart_start(&found.uart, divisor);
     interrupts_work = try_interrupt();
+    line = (struct line){
+        .is_serial = true,
+        .read = serial_read,
+        .write = serial_write,
+        .rest = serial_rest,
+        .is_drained = serial_is_drained,
+    };
     if (baud)
         format_text(rate, sizeof(rate), "%lu baud", baud);
     format_text(line.name, sizeof(line.name), "UART at %s 0x%lx (from %s), %s%s",

@@ -41,7 +41,11 @@ static bool window_line_is_drained(void)
 const struct line *window_line_open(const struct link_setup_message *setup)
 {
     static struct line line = {
-        false, "", window_line_read, window_line_write, window_line_rest, window_line_is_drained};
+        .read = window_line_read,
+        .write = window_line_write,
+        .rest = window_line_rest,
+        .is_drained = window_line_is_drained,
+    };
     struct pci_bar range = {.address = setup->window_address, .size = setup->window_size};
     bool is_reserved = range.address;
 

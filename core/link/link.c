@@ -163,6 +163,11 @@ bool link_poll(void)
     return busy;
 }
 
+u64 link_next_poll(void)
+{
+    return line && line->room_at ? line->room_at : TIME_NEVER;
+}
+
 bool link_receive(struct frame *frame)
 {
     while (!held_files_next(frame)) {

@@ -16,6 +16,9 @@ void link_open(void);
 /* Moves bytes in both directions, and never waits. True if it should be called again at once. */
 bool link_poll(void);
 
+/* When the line next needs a poll to keep sending at its full rate; or TIME_NEVER. */
+u64 link_next_poll(void);
+
 /* The host's next frame, in order and once. Valid until the next link_receive() or link_poll(). */
 bool link_receive(struct frame *frame);
 

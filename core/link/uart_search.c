@@ -1,11 +1,12 @@
 #include "core/link/uart_search.h"
 
+#include "core/link/screen.h"
 #include "core/memory/kernel_map.h"
-#include "drivers/pci.h"
+#include "drivers/pci_serial.h"
 
-#define PCI_CLASS_SERIAL 0x0700
-#define WIDE_STRIDE      4
-#define WIDE_SIZE        (WIDE_STRIDE * UART_REGISTER_COUNT)
+#define PCI_BASE_CLASS_COMMUNICATION 0x07
+#define WIDE_STRIDE                  4
+#define WIDE_SIZE                    (WIDE_STRIDE * UART_REGISTER_COUNT)
 
 static u8 legacy_irq(u64 port)
 {
@@ -72,16 +73,65 @@ static bool search_legacy_ports(const struct link_setup_message *setup, struct f
     return false;
 }
 
-static bool search_pci(const struct link_setup_message *setup, struct found_uart *found)
+static bool answers_on_pci(const struct link_setup_message *setup,
+                           const struct pci_function *function, struct pci_serial serial,
+                           struct found_uart *found)
 {
-    for (struct pci_function function = {0}; pci_find_next(&function); function.place++) {
-        if (function.class != PCI_CLASS_SERIAL)
-            continue;
+    pci_wake(function);
 
-        struct pci_bar bar = pci_enable_bar(&function, 0);
-        if (bar.address && answers_at(setup, bar, "PCI", found))
+    struct pci_bar bar = pci_enable_bar(function, 0);
+    if (!bar.address)
+        return false;
+    if (!serial.offset && !serial.clock)
+        return answers_at(setup, bar, "PCI", found);
+    if (serial.is_lpss) {
+        u8 *registers = kernel_map_physical(bar.address, LPSS_REGISTERS_SIZE, CACHE_NONE);
+
+        if (!registers || !lpss_start(registers))
+            serial.clock = 0;
+    }
+
+    /* Oxford's parts can also pose as a plain card, with just eight ports. */
+    struct uart_description description = {
+        .address = bar.address + (serial.offset < bar.size ? serial.offset : 0),
+        .in_memory = !bar.is_port,
+        .stride = serial.stride,
+        .wide = serial.stride == WIDE_STRIDE,
+        .clock = serial.clock,
+    };
+    return answers(setup, description, "PCI", found);
+}
+
+static bool search_pci_for(bool lpss, const struct link_setup_message *setup,
+                           struct found_uart *found)
+{
+    struct pci_serial serial;
+
+    for (struct pci_function function = {0}; pci_find_next(&function); function.place++) {
+        if (pci_serial_describe(&function, &serial) && serial.is_lpss == lpss &&
+            answers_on_pci(setup, &function, serial, found))
             return true;
     }
+    return false;
+}
+
+static void list_candidates(void)
+{
+    for (struct pci_function function = {0}; pci_find_next(&function); function.place++) {
+        if (function.class >> 8 == PCI_BASE_CLASS_COMMUNICATION)
+            screen_alarm("PCI device %04x:%04x at %02x:%02x.%u, of class %04x, may hold a UART.",
+                         function.vendor, function.device, function.place >> 8,
+                         (u32)bit_field(function.place, 7, 3), (u32)bit_field(function.place, 2, 0),
+                         function.class);
+    }
+}
+
+/* Cards go first: the chipset's own UARTs answer even where no connector is wired to them. */
+static bool search_pci(const struct link_setup_message *setup, struct found_uart *found)
+{
+    if (search_pci_for(false, setup, found) || search_pci_for(true, setup, found))
+        return true;
+    list_candidates();
     return false;
 }
 

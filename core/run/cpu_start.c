@@ -2,8 +2,10 @@
 
 #include "arch/trampoline.h"
 #include "core/base/clock.h"
+#include "core/link/screen.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
+#include "core/run/cpu_choice.h"
 #include "drivers/acpi.h"
 #include "drivers/lapic.h"
 #include "lib/string.h"
@@ -12,11 +14,22 @@
 #define AFTER_INIT_NS     (10 * NS_PER_MS)
 #define AFTER_STARTUP_NS  (300 * NS_PER_US)
 #define START_PATIENCE_NS (5 * NS_PER_SECOND)
-#define XAPIC_ID_LIMIT    0xff
+#define CLOCK_COMPARISONS 16
 
 static void (*next_step)(void);
-static u64 online_at; /* by the clock of the CPU that started last */
+static u64 boot_cpu_time; /* kept fresh while it waits for another CPU */
+static u64 online_at;     /* by the clock of the CPU that started last */
 static u64 clock_skew;
+
+/* Where clocks agree, a time that another CPU has read lies in the past. */
+static void compare_clock(u64 others_time)
+{
+    full_fence();
+
+    u64 own_time = clock_now();
+    if (others_time > own_time)
+        clock_skew = MAX(clock_skew, others_time - own_time);
+}
 
 static void enter_from_trampoline(void *argument)
 {
@@ -25,6 +38,8 @@ static void enter_from_trampoline(void *argument)
     processor_init(&cpu->processor, &cpu->cpuid);
     kernel_map_load();
     lapic_init();
+    for (int i = 0; i < CLOCK_COMPARISONS; i++)
+        compare_clock(observe(boot_cpu_time));
     online_at = clock_now();
     publish(cpu->online, true);
 
@@ -35,21 +50,11 @@ static void enter_from_trampoline(void *argument)
 
 static bool comes_online(const struct cpu *cpu, u64 patience)
 {
-    for (u64 give_up = clock_after(patience); clock_now() < give_up && !observe(cpu->online);)
+    for (u64 give_up = clock_after(patience); clock_now() < give_up && !observe(cpu->online);) {
+        publish(boot_cpu_time, clock_now());
         spin_hint();
+    }
     return observe(cpu->online);
-}
-
-/* A CPU whose clock agrees with ours came online after it was called, and before we saw it. */
-static void compare_clocks(u64 called_at)
-{
-    full_fence();
-
-    u64 seen_at = clock_now();
-    if (online_at < called_at)
-        clock_skew = MAX(clock_skew, called_at - online_at);
-    else if (online_at > seen_at)
-        clock_skew = MAX(clock_skew, online_at - seen_at);
 }
 
 u64 cpus_clock_skew(void)
@@ -76,12 +81,12 @@ static struct cpu *start_cpu(const struct boot_info *boot, const struct acpi_cpu
         .argument = cpu,
     };
 
-    u64 called_at = clock_now();
+    publish(boot_cpu_time, clock_now());
     lapic_send_startup(listed->apic_id, boot->trampoline);
     if (!comes_online(cpu, AFTER_STARTUP_NS))
         lapic_send_startup(listed->apic_id, boot->trampoline);
     if (comes_online(cpu, START_PATIENCE_NS)) {
-        compare_clocks(called_at);
+        compare_clock(online_at);
         return cpu;
     }
     lapic_send_init(listed->apic_id); /* or it might wake later, on the next CPU's stack */
@@ -102,8 +107,33 @@ static void enrol(struct cpu *cpu, const struct acpi_cpu *listed, size_t place)
     all_cpus[all_cpu_count++] = cpu;
 }
 
+static const char *why_missing(const struct boot_info *boot, const struct acpi_cpu *listed)
+{
+    if (!boot->trampoline)
+        return "the firmware left no page below 640 KiB to start it in";
+    return can_start(boot, listed) ? "it does not answer" : "it needs x2APIC mode, which is off";
+}
+
+static void tell_of_missing_cpus(const struct boot_info *boot, const struct acpi_cpu *first,
+                                 size_t count)
+{
+    if (count)
+        screen_alarm("%zu of %zu CPUs did not start. The first has APIC id %u: %s. Look at the "
+                     "firmware's settings.",
+                     count, acpi_machine.cpu_count, first->apic_id, why_missing(boot, first));
+    if (acpi_machine.surplus_cpus)
+        screen_alarm("Only the first %d CPUs are used, and %zu more are not.", MAX_CPUS,
+                     acpi_machine.surplus_cpus);
+    if (!acpi_machine.cpu_count)
+        screen_alarm(
+            "The firmware lists no CPUs in ACPI, so only the first is used. Turn ACPI on.");
+}
+
 void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)(void))
 {
+    const struct acpi_cpu *first_missing = NULL;
+    size_t missing = 0;
+
     for (size_t i = 0; i < acpi_machine.cpu_count; i++) {
         if (can_start(boot, &acpi_machine.cpus[i]))
             lapic_send_init(acpi_machine.cpus[i].apic_id);
@@ -120,11 +150,14 @@ void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)
         }
         if (cpu)
             enrol(cpu, listed, i);
+        else if (missing++ == 0)
+            first_missing = listed;
     }
+    tell_of_missing_cpus(boot, first_missing, missing);
     if (!boot_cpu->online && all_cpu_count < MAX_CPUS) /* there is no MADT, or a wrong one */
         enrol(boot_cpu, &(struct acpi_cpu){.apic_id = lapic_id()}, acpi_machine.cpu_count);
 
-    service_cpu = all_cpus[all_cpu_count - 1];
+    service_cpu = choose_service_cpu(all_cpus, all_cpu_count);
     publish(next_step, then);
     for (size_t i = 0; i < all_cpu_count; i++)
         cpu_alert(all_cpus[i]);

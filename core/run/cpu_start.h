@@ -4,7 +4,7 @@
 #include "core/base/cpu.h"
 
 /*
- * Fills all_cpus with those that answer, and makes the last of them the service CPU. Then each
+ * Fills all_cpus with those that answer, and chooses the service CPU among them. Then each
  * but the caller goes on in `then`.
  */
 void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)(void));

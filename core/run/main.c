@@ -6,6 +6,7 @@
 #include "core/linux/syscall.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
+#include "core/run/cpu_choice.h"
 #include "core/run/cpu_start.h"
 #include "core/run/run.h"
 #include "core/run/traps.h"
@@ -13,6 +14,7 @@
 #include "drivers/hpet.h"
 #include "drivers/ioapic.h"
 #include "drivers/lapic.h"
+#include "drivers/power.h"
 
 /* Called from arch/start.asm. */
 _Noreturn void kernel_main(struct boot_info *boot);
@@ -36,7 +38,7 @@ static void init_interrupt_controllers(void)
             ioapic_add(registers, ioapic->first_gsi);
     }
     lapic_choose_mode(kernel_map_physical(lapic_address(), PAGE_SIZE, CACHE_NONE),
-                      cpu_features.x2apic && !acpi_machine.shuns_x2apic);
+                      should_enter_x2apic(&boot_cpu.cpuid));
     lapic_init();
 }
 
@@ -46,6 +48,19 @@ static void init_hpet(void)
 
     if (registers)
         hpet_init(registers);
+}
+
+static void tell_of_doubts(void)
+{
+    for (size_t i = 0; i < acpi_machine.suspect_count; i++)
+        screen_alarm("The ACPI table %s has a wrong checksum, and is used all the same. Newer "
+                     "firmware may mend it.",
+                     acpi_machine.suspects[i]);
+
+    /* A hypervisor hides the bit so that a guest can move, however steady the TSC is. */
+    if (!cpu_features.invariant_tsc && !cpuid_identity(&boot_cpu.cpuid).in_hypervisor)
+        screen_alarm("This processor's TSC is not invariant, so times may be wrong. Turn off "
+                     "frequency scaling and C1E in the firmware.");
 }
 
 static _Noreturn void take_up_role(void)
@@ -68,6 +83,8 @@ void kernel_main(struct boot_info *boot)
     pages_init(boot);
     kernel_map_init(boot);
     screen_init(&boot->screen);
+    tell_of_doubts();
+    power_set_firmware_call(boot->power_off, boot->page_root);
 
     init_interrupt_controllers();
     init_hpet();
