@@ -85,12 +85,13 @@ static const struct failure *assign_listed(u8 place)
         if (cpu->place != place)
             continue;
         if (cpu == service_cpu && all_cpu_count > 1)
-            return refuse("CPU %u is the service CPU; choose lower numbers", place);
+            return refuse("CPU %u is the service CPU; choose others", place);
         if (!cpu->runs_program)
             assign(cpu);
         return NULL;
     }
-    return refuse("this machine has no CPU %u; its last is %u", place, service_cpu->place);
+    return refuse("this machine has no CPU %u; its last is %u", place,
+                  all_cpus[all_cpu_count - 1]->place);
 }
 
 const struct failure *cpus_assign(size_t count, struct bytes list)

@@ -45,7 +45,7 @@ void service_open(void)
 
 static void halt_briefly(u64 time)
 {
-    cpu_interrupt_at(MIN(time, clock_after(ROUND_INTERVAL_NS)));
+    cpu_interrupt_at(MIN(MIN(time, link_next_poll()), clock_after(ROUND_INTERVAL_NS)));
     halt_until_interrupt();
 }
 

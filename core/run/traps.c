@@ -12,6 +12,7 @@
 #include "core/sched/lock.h"
 #include "core/sched/scheduler.h"
 #include "drivers/lapic.h"
+#include "drivers/machine_check.h"
 #include "lib/format.h"
 
 /* Entered with the kernel lock, which it gives up. The thread may change CPUs on the way. */
@@ -68,10 +69,13 @@ static void handle_fatal(const struct trap_frame *frame)
         [VECTOR_DOUBLE_FAULT] = "double fault", [VECTOR_PROTECTION] = "protection fault",
         [VECTOR_PAGE_FAULT] = "page fault",     [VECTOR_MACHINE_CHECK] = "machine check",
     };
-    char reason[64];
+    char reason[512];
+    size_t length =
+        format_text(reason, sizeof(reason), "%s (vector %lu)",
+                    names[frame->vector] ? names[frame->vector] : "exception", frame->vector);
 
-    format_text(reason, sizeof(reason), "%s (vector %lu)",
-                names[frame->vector] ? names[frame->vector] : "exception", frame->vector);
+    if (frame->vector == VECTOR_MACHINE_CHECK)
+        machine_check_describe(reason + length, sizeof(reason) - length);
     panic_report(frame, reason);
 }
 
