@@ -24,7 +24,7 @@ static struct {
 } input JOB_STATE;
 
 static bool output_closed[STREAM_COUNT] JOB_STATE;
-static struct readiness output_readiness JOB_STATE;
+static struct readiness output_readiness[STREAM_COUNT] JOB_STATE;
 static size_t output_since_wait JOB_STATE;
 
 static u64 stream_of(const struct file *file)
@@ -56,7 +56,7 @@ static s64 read_input(struct file *file, u64 buffer, size_t size, u64 *position)
 
     (void)position;
     while (size && !error && !has_input_or_asks())
-        error = file_wait(file);
+        error = file_wait(file, POLLIN);
     if (error || !size)
         return error;
 
@@ -65,6 +65,8 @@ static s64 read_input(struct file *file, u64 buffer, size_t size, u64 *position)
         return -EFAULT;
     input.start += size;
     input.at_end &= !S_ISCHR(file->node->mode); /* one can type on after Ctrl-D */
+    if (input.readiness.watchers.first)         /* an edge-triggered epoll would not look again */
+        has_input_or_asks();
     return (s64)size;
 }
 
@@ -131,7 +133,7 @@ bool console_open(void)
             return false;
         node->argument = stream;
         node->device = is_terminal ? TERMINAL_DEVICE : 0;
-        file->readiness = stream ? &output_readiness : &input.readiness;
+        file->readiness = stream ? &output_readiness[stream] : &input.readiness;
     }
     return true;
 }
@@ -175,7 +177,7 @@ void console_accept(const struct frame *frame)
     input.end = message.data.size;
     input.at_end = !message.data.size;
     input.asked = false;
-    readiness_changed(&input.readiness);
+    readiness_signal(&input.readiness, input.at_end ? POLL_EVERYTHING : POLLIN);
 }
 
 void console_close_output(u64 descriptor)

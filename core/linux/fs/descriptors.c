@@ -215,13 +215,13 @@ SYSCALL(flock, int descriptor, u32 operation)
     while ((file = descriptor_file(descriptor)) && kind != LOCK_UN && lock_conflicts(file, kind)) {
         if (operation & LOCK_NB)
             return -EWOULDBLOCK;
-        if (signals_wait(&any_file_waiters, TIME_NEVER) == WAKE_SIGNAL)
+        if (signals_wait(&lock_waiters, TIME_NEVER) == WAKE_SIGNAL)
             return -ERESTART_IF_ASKED;
     }
     if (!file)
         return -EBADF;
     file->lock = kind == LOCK_UN ? 0 : kind;
-    sched_wake_all(&any_file_waiters);
+    sched_wake_all(&lock_waiters);
     return 0;
 }
 

@@ -1,37 +1,67 @@
+/*
+ * An item watches one open file, and joins its epoll's ready list when that file signals. A wait
+ * looks at that list alone, so idle files cost nothing.
+ */
 #include "core/linux/fs/epoll.h"
 
 #include <linux/eventpoll.h>
 
+#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 
-#define NEVER_SEEN UINT64_MAX
+#define MAX_NESTING 4 /* epolls below another one */
+#define MAX_REPORTS (INT32_MAX / (int)sizeof(struct epoll_event))
+#define FIT_FOR_EXCLUSIVE                                                                          \
+    (EPOLLEXCLUSIVE | EPOLLIN | EPOLLOUT | EPOLLERR | EPOLLHUP | EPOLLWAKEUP | EPOLLET)
 
+_Static_assert(POLL_EXCLUSIVE == EPOLLEXCLUSIVE, "an item's events serve for its watcher");
+
+struct epoll {
+    struct readiness readiness;
+    struct file *file;
+    struct list items, ready;
+    struct list waiters; /* threads in epoll_wait */
+};
+
+/* It goes with the open file's last user. The descriptor only tells items of one file apart. */
 struct item {
-    struct list_link in_epoll, in_file;
+    struct watcher watcher;
+    struct list_link in_epoll, in_file, in_ready;
+    struct epoll *epoll;
     struct file *file;
     int descriptor;
     struct epoll_event event;
-    u64 changes_seen; /* at the last report, for EPOLLET */
-    bool spent;       /* by EPOLLONESHOT */
 };
 
-/* An epoll file's state is its list of items. */
+static const struct file_ops epoll_ops;
 
-static u32 ready_events(const struct item *item)
+static bool make_ready(struct watcher *watcher)
 {
-    u32 ready = item->spent ? 0 : file_poll(item->file, item->event.events);
-    bool is_old =
-        item->event.events & EPOLLET && item->changes_seen == item->file->readiness->changes;
+    struct item *item = container_of(watcher, struct item, watcher);
 
-    return is_old ? 0 : ready;
+    if (!item->in_ready.list)
+        list_append(&item->epoll->ready, &item->in_ready);
+    readiness_signal(&item->epoll->readiness, POLLIN);
+    return wake_first(&item->epoll->waiters);
+}
+
+static void arm(struct item *item, struct epoll_event event)
+{
+    item->event = event;
+    list_remove(&item->watcher.link);
+    file_watch(item->file, &item->watcher, event.events);
+    if (file_poll(item->file, event.events))
+        make_ready(&item->watcher);
 }
 
 static void remove_item(struct item *item)
 {
+    list_remove(&item->watcher.link);
+    list_remove(&item->in_ready);
     list_remove(&item->in_epoll);
     list_remove(&item->in_file);
     heap_free(item);
@@ -45,19 +75,24 @@ void epoll_forget(struct file *file)
 
 static u32 poll_epoll(struct file *file, u32 wanted)
 {
+    struct epoll *epoll = file->state;
+
     (void)wanted;
-    list_for_each(struct item, item, (struct list *)file->state, in_epoll) {
-        if (ready_events(item))
+    list_for_each(struct item, item, &epoll->ready, in_ready) {
+        if (file_poll(item->file, item->event.events))
             return POLLIN;
+        list_remove(&item->in_ready);
     }
     return 0;
 }
 
 static void close_epoll(struct file *file)
 {
-    list_for_each(struct item, item, (struct list *)file->state, in_epoll)
+    struct epoll *epoll = file->state;
+
+    list_for_each(struct item, item, &epoll->items, in_epoll)
         remove_item(item);
-    heap_free(file->state);
+    heap_free(epoll);
 }
 
 static const struct file_ops epoll_ops = {.poll = poll_epoll, .close = close_epoll};
@@ -67,11 +102,9 @@ SYSCALL(epoll_create1, int flags)
     if (flags & ~EPOLL_CLOEXEC)
         return -EINVAL;
 
-    struct list *items = heap_alloc(sizeof(*items));
-    struct file *file = items ? file_create_anonymous(&epoll_ops, 0, O_RDWR, items) : NULL;
-
-    if (!file)
-        heap_free(items);
+    struct file *file = file_create_with_state(&epoll_ops, O_RDWR, sizeof(struct epoll));
+    if (file)
+        ((struct epoll *)file->state)->file = file;
     return descriptor_add(file, flags);
 }
 
@@ -80,26 +113,62 @@ SYSCALL(epoll_create, int size)
     return size > 0 ? sys_epoll_create1(0) : -EINVAL;
 }
 
-static struct item *find_item(const struct list *items, const struct file *file, int descriptor)
+/* The longest chain of epolls down from `file`; too long if it reaches `outer`. */
+static int levels_from(const struct file *file, const struct epoll *outer)
+{
+    const struct epoll *epoll = file->state;
+    int most = 0;
+
+    if (file->ops != &epoll_ops)
+        return 0;
+    if (epoll == outer)
+        return MAX_NESTING;
+    list_for_each(struct item, item, &epoll->items, in_epoll) {
+        int levels = levels_from(item->file, outer);
+
+        most = MAX(most, levels);
+    }
+    return 1 + most;
+}
+
+static int levels_above(const struct epoll *epoll)
+{
+    int most = 0;
+
+    list_for_each(struct item, item, &epoll->file->epoll_items, in_file) {
+        int levels = 1 + levels_above(item->epoll);
+
+        most = MAX(most, levels);
+    }
+    return most;
+}
+
+static struct item *find_item(const struct epoll *epoll, const struct file *file, int descriptor)
 {
     list_for_each(struct item, item, &file->epoll_items, in_file) {
-        if (item->in_epoll.list == items && item->descriptor == descriptor)
+        if (item->epoll == epoll && item->descriptor == descriptor)
             return item;
     }
     return NULL;
 }
 
-static struct item *add_item(struct list *items, struct file *file, int descriptor)
+static s64 add_item(struct epoll *epoll, struct file *file, int descriptor,
+                    struct epoll_event event)
 {
-    struct item *item = heap_has_plenty() ? heap_alloc(sizeof(*item)) : NULL;
+    if (file->ops == &epoll_ops && levels_above(epoll) + levels_from(file, epoll) > MAX_NESTING)
+        return -ELOOP;
 
-    if (item) {
-        item->file = file;
-        item->descriptor = descriptor;
-        list_append(items, &item->in_epoll);
-        list_append(&file->epoll_items, &item->in_file);
-    }
-    return item;
+    struct item *item = heap_has_plenty() ? heap_alloc(sizeof(*item)) : NULL;
+    if (!item)
+        return -ENOMEM;
+    item->watcher.notify = make_ready;
+    item->epoll = epoll;
+    item->file = file;
+    item->descriptor = descriptor;
+    list_append(&epoll->items, &item->in_epoll);
+    list_append(&file->epoll_items, &item->in_file);
+    arm(item, event);
+    return 0;
 }
 
 SYSCALL(epoll_ctl, int epoll_descriptor, int operation, int descriptor, u64 from)
@@ -113,63 +182,84 @@ SYSCALL(epoll_ctl, int epoll_descriptor, int operation, int descriptor, u64 from
         return -EBADF;
     if (!file->ops->poll)
         return -EPERM;
-    if (epoll->ops != &epoll_ops || operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD)
+    if (epoll->ops != &epoll_ops || epoll == file || operation < EPOLL_CTL_ADD ||
+        operation > EPOLL_CTL_MOD)
         return -EINVAL;
-    if (file->ops == &epoll_ops)
-        return syscall_unsupported(EINVAL);
+    if (event.events & EPOLLEXCLUSIVE && (operation == EPOLL_CTL_MOD || file->ops == &epoll_ops ||
+                                          event.events & ~FIT_FOR_EXCLUSIVE))
+        return -EINVAL;
 
     struct item *item = find_item(epoll->state, file, descriptor);
-    if ((operation == EPOLL_CTL_ADD) != !item)
-        return item ? -EEXIST : -ENOENT;
-    if (operation == EPOLL_CTL_DEL) {
+    if (operation == EPOLL_CTL_ADD)
+        return item ? -EEXIST : add_item(epoll->state, file, descriptor, event);
+    if (!item)
+        return -ENOENT;
+    if (operation == EPOLL_CTL_DEL)
         remove_item(item);
-        return 0;
-    }
-    if (!item && !(item = add_item(epoll->state, file, descriptor)))
-        return -ENOMEM;
-    item->event = event;
-    item->changes_seen = NEVER_SEEN;
-    item->spent = false;
-    sched_wake_all(&any_file_waiters);
+    else if (item->event.events & EPOLLEXCLUSIVE)
+        return -EINVAL;
+    else
+        arm(item, event);
     return 0;
 }
 
-static s64 collect(struct list *items, u64 to, int limit)
+static s64 collect(struct epoll *epoll, u64 to, int limit)
 {
-    const struct list_link *last = items->last;
+    const struct list_link *last = epoll->ready.last;
     s64 count = 0;
 
-    list_for_each(struct item, item, items, in_epoll) {
-        struct epoll_event event = {ready_events(item), item->event.data};
+    list_for_each(struct item, item, &epoll->ready, in_ready) {
+        struct epoll_event event = {file_poll(item->file, item->event.events), item->event.data};
 
+        if (event.events && !put_user(to + (u64)count * sizeof(event), &event))
+            return count ? count : -EFAULT;
+        list_remove(&item->in_ready);
         if (event.events) {
-            if (!put_user(to + (u64)count * sizeof(event), &event))
-                return count ? count : -EFAULT;
-            item->changes_seen = item->file->readiness->changes;
-            item->spent = item->event.events & EPOLLONESHOT;
-            /* To the back, so that a short array does not starve the others. */
-            list_remove(&item->in_epoll);
-            list_append(items, &item->in_epoll);
             count++;
+            if (item->event.events & EPOLLONESHOT)
+                list_remove(&item->watcher.link);
+            else if (!(item->event.events & EPOLLET)) /* at the back, so that none starves */
+                list_append(&epoll->ready, &item->in_ready);
         }
-        if (count == limit || &item->in_epoll == last)
+        if (count == limit || &item->in_ready == last)
             break;
     }
     return count;
 }
 
+static s64 collect_or_sleep(struct epoll *epoll, u64 to, int limit, u64 deadline)
+{
+    s64 count = collect(epoll, to, limit);
+
+    while (!count) {
+        enum wake_reason reason = signals_wait(&epoll->waiters, deadline);
+
+        if (reason != WAKE_EVENT)
+            return clock_now() >= deadline ? 0 : -EINTR;
+        count = collect(epoll, to, limit);
+    }
+    if (epoll->ready.first)
+        wake_first(&epoll->waiters);
+    return count;
+}
+
 static s64 wait_until(int descriptor, u64 to, int limit, u64 deadline)
 {
-    struct file *epoll = descriptor_file(descriptor);
+    struct file *file = descriptor_file(descriptor);
 
-    if (!epoll || epoll->ops != &epoll_ops || limit <= 0)
-        return epoll ? -EINVAL : -EBADF;
+    if (!file)
+        return -EBADF;
+    if (file->ops != &epoll_ops || limit <= 0 || limit > MAX_REPORTS)
+        return -EINVAL;
 
-    s64 result = collect(file_hold(epoll)->state, to, limit);
-    while (!result && !(result = files_await_change(deadline)))
-        result = collect(epoll->state, to, limit);
-    file_release(epoll);
-    return result == -ETIMEDOUT ? 0 : result;
+    s64 result = collect_or_sleep(file_hold(file)->state, to, limit, deadline);
+    file_release(file);
+    return result;
+}
+
+SYSCALL(epoll_wait, int descriptor, u64 to, int limit, int milliseconds)
+{
+    return wait_until(descriptor, to, limit, deadline_after_ms(milliseconds));
 }
 
 SYSCALL(epoll_pwait, int descriptor, u64 to, int limit, int milliseconds, u64 mask,
@@ -177,10 +267,15 @@ SYSCALL(epoll_pwait, int descriptor, u64 to, int limit, int milliseconds, u64 ma
 {
     s64 error = signals_block_for_call(mask, mask_size);
 
-    return error ? error : wait_until(descriptor, to, limit, deadline_after_ms(milliseconds));
+    return error ? error : sys_epoll_wait(descriptor, to, limit, milliseconds);
 }
 
-SYSCALL(epoll_wait, int descriptor, u64 to, int limit, int milliseconds)
+SYSCALL(epoll_pwait2, int descriptor, u64 to, int limit, u64 timeout, u64 mask, size_t mask_size)
 {
-    return wait_until(descriptor, to, limit, deadline_after_ms(milliseconds));
+    u64 deadline;
+    s64 error = deadline_from_user(timeout, CLOCK_MONOTONIC, false, &deadline);
+
+    if (!error)
+        error = signals_block_for_call(mask, mask_size);
+    return error ? error : wait_until(descriptor, to, limit, deadline);
 }

@@ -2,12 +2,12 @@
 
 #include "core/base/clock.h"
 #include "core/linux/fs/epoll.h"
-#include "core/linux/signal/signal.h"
 #include "core/memory/heap.h"
+#include "core/sched/scheduler.h"
 
 #define ALWAYS_READY (POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM)
 
-struct list any_file_waiters JOB_STATE;
+struct list lock_waiters JOB_STATE;
 
 struct file *file_create(const struct file_ops *ops, struct node *node, u32 flags)
 {
@@ -36,6 +36,23 @@ struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 fla
     return file;
 }
 
+struct file *file_create_with_state(const struct file_ops *ops, u32 flags, size_t size)
+{
+    void *state = heap_alloc(size);
+    struct file *file = state ? file_create_anonymous(ops, 0, flags, state) : NULL;
+
+    if (file)
+        file->readiness = state;
+    else
+        heap_free(state);
+    return file;
+}
+
+void file_free_state(struct file *file)
+{
+    heap_free(file->state);
+}
+
 struct file *file_hold(struct file *file)
 {
     if (file)
@@ -51,7 +68,7 @@ void file_release(struct file *file)
     if (file->ops->close)
         file->ops->close(file);
     if (file->lock)
-        sched_wake_all(&any_file_waiters);
+        sched_wake_all(&lock_waiters);
     content_release(&file->node->content);
     heap_free(file);
 }
@@ -64,26 +81,18 @@ u32 file_poll(struct file *file, u32 wanted)
     return ready & (wanted | POLLERR | POLLHUP);
 }
 
-s64 file_wait(struct file *file)
+void file_watch(struct file *file, struct watcher *watcher, u32 events)
 {
-    if (file->flags & O_NONBLOCK)
-        return -EAGAIN;
-    return signals_wait(&file->readiness->waiters, TIME_NEVER) == WAKE_SIGNAL ? -ERESTART_IF_ASKED
-                                                                              : 0;
+    u32 heard = events & (POLLPRI | POLLRDHUP | POLL_EXCLUSIVE);
+
+    if (events & (POLLIN | POLLRDNORM) && file_is_readable(file))
+        heard |= POLLIN;
+    if (events & (POLLOUT | POLLWRNORM) && file_is_writable(file))
+        heard |= POLLOUT;
+    readiness_watch(file->readiness, watcher, heard);
 }
 
-void readiness_changed(struct readiness *readiness)
+s64 file_wait(struct file *file, u32 events)
 {
-    readiness->changes++;
-    sched_wake_all(&readiness->waiters);
-    sched_wake_all(&any_file_waiters);
-}
-
-s64 files_await_change(u64 deadline)
-{
-    enum wake_reason reason = signals_wait(&any_file_waiters, deadline);
-
-    if (reason == WAKE_EVENT)
-        return 0;
-    return reason == WAKE_TIMEOUT || clock_now() >= deadline ? -ETIMEDOUT : -ERESTART_UNHANDLED;
+    return file->flags & O_NONBLOCK ? -EAGAIN : readiness_wait(file->readiness, events, TIME_NEVER);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/linux/fs/node.h"
+#include "core/linux/fs/readiness.h"
 
 #define MAX_DESCRIPTORS   65536
 #define ATOMIC_WRITE_SIZE 4096 /* no other write to a stream comes into one of this size */
@@ -21,12 +22,6 @@ struct file_ops {
     bool seekable;
 };
 
-/* What waits on a file, or on two ends of one thing. */
-struct readiness {
-    struct list waiters;
-    u64 changes; /* for edge-triggered epoll */
-};
-
 struct file {
     const struct file_ops *ops;
     struct node *node;
@@ -35,7 +30,7 @@ struct file {
     u32 flags;       /* O_ flags */
     u32 users;
     u32 lock; /* LOCK_SH, LOCK_EX or 0 */
-    struct readiness *readiness;
+    struct readiness *readiness; /* of every file that has `poll` */
     struct list epoll_items;
     void *state; /* the kind's own */
 };
@@ -43,6 +38,10 @@ struct file {
 /* With one user; NULL if there is no memory. Without a node, it gets one of that type. */
 struct file *file_create(const struct file_ops *ops, struct node *node, u32 flags);
 struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 flags, void *state);
+
+/* One of no type, with `size` zeroed bytes of state that begin with its readiness. */
+struct file *file_create_with_state(const struct file_ops *ops, u32 flags, size_t size);
+void file_free_state(struct file *file);
 
 /* Hold a file across any wait: another thread may close its descriptor. */
 struct file *file_hold(struct file *file);
@@ -60,15 +59,13 @@ static inline bool file_is_writable(const struct file *file)
 
 u32 file_poll(struct file *file, u32 wanted);
 
-/* Sleeps until its readiness changes. -EAGAIN if the file must not block, or a restart code. */
-s64 file_wait(struct file *file);
+/* readiness_watch() for those of `events` that this end of the file can have. */
+void file_watch(struct file *file, struct watcher *watcher, u32 events);
 
-/* Wakes those, and everybody in poll, select and epoll, who all wait on `any_file_waiters`. */
-void readiness_changed(struct readiness *readiness);
-extern struct list any_file_waiters;
+/* Sleeps until it signals one of `events`. -EAGAIN if it must not block, or a restart code. */
+s64 file_wait(struct file *file, u32 events);
 
-/* 0, -ETIMEDOUT or a restart code. */
-s64 files_await_change(u64 deadline);
+extern struct list lock_waiters; /* threads in flock */
 
 /* NULL if it is not open. The first also rejects O_PATH. */
 struct file *descriptor_file(int descriptor);

@@ -13,7 +13,7 @@ struct lane {
 };
 
 struct pipe {
-    struct readiness readiness;
+    struct readiness readiness[2];
     struct file *ends[2];
     struct lane lanes[2]; /* each towards the end of its number; a plain pipe uses only the first */
 };
@@ -23,6 +23,13 @@ static struct lane *lane_of(const struct file *file, bool incoming)
     struct pipe *pipe = file->state;
 
     return &pipe->lanes[(file == pipe->ends[1]) == incoming];
+}
+
+static void signal_other_end(const struct file *file, u32 events)
+{
+    struct pipe *pipe = file->state;
+
+    readiness_signal(&pipe->readiness[file != pipe->ends[1]], events);
 }
 
 static size_t bytes_in(const struct lane *lane)
@@ -37,7 +44,7 @@ s64 pipe_read(struct file *file, u64 buffer, size_t size, struct pipe_manner man
     s64 error = 0;
 
     while (size && !error && !bytes_in(lane) && lane->has_writer && lane->has_reader)
-        error = manner.never_wait ? -EAGAIN : file_wait(file);
+        error = manner.never_wait ? -EAGAIN : file_wait(file, POLLIN);
     for (size_t part; !error && (part = MIN(size - done, bytes_in(lane))); done += part) {
         part = MIN(part, PIPE_CAPACITY - lane->read % PIPE_CAPACITY);
         if (!copy_to_user(buffer + done, lane->data + lane->read % PIPE_CAPACITY, part)) {
@@ -46,8 +53,8 @@ s64 pipe_read(struct file *file, u64 buffer, size_t size, struct pipe_manner man
         }
         lane->read += part;
     }
-    if (done)
-        readiness_changed(file->readiness);
+    if (done && PIPE_CAPACITY - bytes_in(lane) - done < ATOMIC_WRITE_SIZE)
+        signal_other_end(file, POLLOUT);
     return done ? (s64)done : error;
 }
 
@@ -64,13 +71,13 @@ s64 pipe_write(struct file *file, u64 buffer, size_t size, struct pipe_manner ma
         if (!lane->has_reader || !lane->has_writer) {
             error = -EPIPE;
         } else if (!room || (size <= ATOMIC_WRITE_SIZE && room < size - done)) {
-            error = manner.never_wait ? -EAGAIN : file_wait(file);
+            error = manner.never_wait ? -EAGAIN : file_wait(file, POLLOUT);
         } else if (!copy_from_user(lane->data + offset, buffer + done, part)) {
             error = -EFAULT;
         } else {
             lane->written += part;
             done += part;
-            readiness_changed(file->readiness);
+            signal_other_end(file, POLLIN);
         }
     }
     if (error == -EPIPE && !manner.no_signal)
@@ -82,7 +89,8 @@ void pipe_shut(struct file *file, bool reading, bool writing)
 {
     lane_of(file, true)->has_reader &= !reading;
     lane_of(file, false)->has_writer &= !writing;
-    readiness_changed(file->readiness);
+    readiness_signal(file->readiness, POLL_EVERYTHING);
+    signal_other_end(file, POLL_EVERYTHING);
 }
 
 static s64 read_end(struct file *file, u64 buffer, size_t size, u64 *position)
@@ -103,7 +111,7 @@ static s64 await_room(struct file *file, size_t size)
     s64 error = 0;
 
     while (!error && PIPE_CAPACITY - bytes_in(lane) < size && lane->has_reader && lane->has_writer)
-        error = file_wait(file);
+        error = file_wait(file, POLLOUT);
     return error;
 }
 
@@ -174,7 +182,7 @@ static void open_ends(struct pipe *pipe, u32 type, u32 flags)
         u32 direction = type == S_IFSOCK ? O_RDWR : i ? O_WRONLY : O_RDONLY;
 
         if ((pipe->ends[i] = file_create_anonymous(&pipe_ops, type, flags | direction, pipe)))
-            pipe->ends[i]->readiness = &pipe->readiness;
+            pipe->ends[i]->readiness = &pipe->readiness[i];
     }
 }
 

@@ -1,43 +1,121 @@
-/* poll and select. Any change to any file wakes every waiter, who then looks again. */
+/* poll and select. The first scan watches each file that is not ready, for the rest of the call. */
 
 #include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/file.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
+#include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 
 #define SET_COUNT 3
 #define WORD_BITS 64
+#define BATCH     32 /* pollfds to a copy */
 
-static s64 scan_array(u64 array, size_t count)
+struct poller {
+    struct list watches;
+    struct list thread; /* while it sleeps */
+    bool adds_watches, lacks_memory;
+};
+
+struct watch {
+    struct watcher watcher;
+    struct list_link in_poller;
+    struct file *file;
+};
+
+static bool wake_poller(struct watcher *watcher)
+{
+    const struct watch *watch = container_of(watcher, struct watch, watcher);
+
+    return wake_first(&container_of(watch->in_poller.list, struct poller, watches)->thread);
+}
+
+static struct poller poller_until(u64 deadline)
+{
+    return (struct poller){.adds_watches = deadline > clock_now()};
+}
+
+static u32 poll_and_watch(struct poller *poller, struct file *file, u32 events, u32 counted)
+{
+    u32 ready = file_poll(file, events) & counted;
+
+    if (ready)
+        poller->adds_watches = false;
+    if (!poller->adds_watches || !file->readiness)
+        return ready;
+
+    struct watch *watch = heap_has_plenty() ? heap_alloc(sizeof(*watch)) : NULL;
+    if (watch) {
+        watch->watcher.notify = wake_poller;
+        watch->file = file_hold(file);
+        list_append(&poller->watches, &watch->in_poller);
+        file_watch(file, &watch->watcher, events);
+    }
+    poller->lacks_memory |= !watch;
+    return 0;
+}
+
+/* 0 when it is time to look again. */
+static s64 await_change(struct poller *poller, u64 deadline)
+{
+    poller->adds_watches = false;
+    if (poller->lacks_memory)
+        return -ENOMEM;
+    if (signals_wait(&poller->thread, deadline) == WAKE_EVENT)
+        return 0;
+    return clock_now() >= deadline ? -ETIMEDOUT : -ERESTART_UNHANDLED;
+}
+
+static void end_watches(struct poller *poller)
+{
+    list_for_each(struct watch, watch, &poller->watches, in_poller) {
+        list_remove(&watch->watcher.link);
+        file_release(watch->file);
+        heap_free(watch);
+    }
+}
+
+static u32 poll_item(struct poller *poller, const struct pollfd *item)
+{
+    struct file *file = descriptor_file(item->fd);
+
+    if (file)
+        return poll_and_watch(poller, file, (u16)item->events, UINT32_MAX);
+    return item->fd < 0 ? 0 : POLLNVAL;
+}
+
+static s64 scan_array(struct poller *poller, u64 array, size_t count)
 {
     s64 ready = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        u64 address = array + i * sizeof(struct pollfd);
-        struct pollfd item;
+    for (size_t first = 0; first < count; first += BATCH) {
+        struct pollfd items[BATCH];
+        size_t batch = MIN(count - first, BATCH);
+        u64 address = array + first * sizeof(*items);
 
-        if (!get_user(&item, address))
+        if (!copy_from_user(items, address, batch * sizeof(*items)))
             return -EFAULT;
+        for (size_t i = 0; i < batch; i++) {
+            short events = (short)poll_item(poller, &items[i]);
+            u64 answer = address + i * sizeof(*items) + offsetof(struct pollfd, revents);
 
-        struct file *file = descriptor_file(item.fd);
-        item.revents = (short)(file          ? file_poll(file, (u16)item.events)
-                               : item.fd < 0 ? 0
-                                             : POLLNVAL);
-        ready += item.revents != 0;
-        if (!put_user(address + offsetof(struct pollfd, revents), &item.revents))
-            return -EFAULT;
+            if (events != items[i].revents && !put_user(answer, &events))
+                return -EFAULT;
+            ready += events != 0;
+        }
     }
     return ready;
 }
 
 static s64 poll_until(u64 array, size_t count, u64 deadline)
 {
-    s64 result = count > MAX_DESCRIPTORS ? -EINVAL : scan_array(array, count);
+    struct poller poller = poller_until(deadline);
+    s64 result = count > MAX_DESCRIPTORS ? -EINVAL : scan_array(&poller, array, count);
 
-    while (!result && !(result = files_await_change(deadline)))
-        result = scan_array(array, count);
+    while (!result)
+        result = await_change(&poller, deadline) ?: scan_array(&poller, array, count);
+    end_watches(&poller);
     return result == -ETIMEDOUT ? 0 : result;
 }
 
@@ -71,7 +149,7 @@ SYSCALL(ppoll, u64 array, u32 count, u64 timeout, u64 mask, size_t mask_size)
 }
 
 /* Narrows a word of a set, whose bit 0 is descriptor `first`, to those ready. Returns how many. */
-static s64 scan_word(u64 *word, int first, u32 events)
+static s64 scan_word(struct poller *poller, u64 *word, int first, u32 events)
 {
     s64 ready = 0;
 
@@ -81,7 +159,7 @@ static s64 scan_word(u64 *word, int first, u32 events)
 
         if (!file)
             return -EBADF;
-        if (file_poll(file, events) & events)
+        if (poll_and_watch(poller, file, events, events))
             ready++;
         else
             *word &= ~BIT(bit);
@@ -90,7 +168,7 @@ static s64 scan_word(u64 *word, int first, u32 events)
 }
 
 /* The sets may be of any size, so they stay with the program until it is time to `answer`. */
-static s64 scan_sets(int count, const u64 sets[SET_COUNT], bool answer)
+static s64 scan_sets(struct poller *poller, int count, const u64 sets[SET_COUNT], bool answer)
 {
     static const u32 events[SET_COUNT] = {POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
     s64 total = 0;
@@ -103,7 +181,7 @@ static s64 scan_sets(int count, const u64 sets[SET_COUNT], bool answer)
                 return -EFAULT;
             words[set] &= UINT64_MAX >> (WORD_BITS - MIN(count - first, WORD_BITS));
 
-            s64 ready = scan_word(&words[set], first, events[set]);
+            s64 ready = scan_word(poller, &words[set], first, events[set]);
             if (ready < 0)
                 return ready;
             total += ready;
@@ -122,10 +200,15 @@ static s64 select_until(int count, const u64 sets[SET_COUNT], u64 deadline)
         return -EINVAL;
     count = MIN(count, descriptor_limit());
 
-    s64 result = scan_sets(count, sets, false);
-    while (!result && !(result = files_await_change(deadline)))
-        result = scan_sets(count, sets, false);
-    return result > 0 || result == -ETIMEDOUT ? scan_sets(count, sets, true) : result;
+    struct poller poller = poller_until(deadline);
+    s64 result = scan_sets(&poller, count, sets, false);
+
+    while (!result)
+        result = await_change(&poller, deadline) ?: scan_sets(&poller, count, sets, false);
+    if (result > 0 || result == -ETIMEDOUT)
+        result = scan_sets(&poller, count, sets, true);
+    end_watches(&poller);
+    return result;
 }
 
 SYSCALL(select, int count, u64 readable, u64 writable, u64 exceptional, u64 timeout)
