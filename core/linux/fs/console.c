@@ -13,28 +13,43 @@
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
+#define STANDARD_OUTPUT 1
+#define STANDARD_ERROR  2
 #define STREAM_COUNT    3
 #define TERMINAL_DEVICE (136 << 8) /* /dev/pts/0 */
 
 static struct {
-    struct readiness readiness;
     u8 data[FRAME_MAX_PAYLOAD];
     size_t start, end;
     bool asked, at_end;
 } input JOB_STATE;
 
 static bool output_closed[STREAM_COUNT] JOB_STATE;
-static struct readiness output_readiness[STREAM_COUNT] JOB_STATE;
-static size_t output_since_wait JOB_STATE;
+static struct readiness readiness JOB_STATE;
 
 static u64 stream_of(const struct file *file)
 {
     return file->node->argument;
 }
 
+static bool is_terminal(u64 stream)
+{
+    return job.terminals & BIT(stream);
+}
+
+/* A terminal goes both ways, whichever of its streams it was opened as. 0 if there is no way. */
+static u64 output_of(const struct file *file)
+{
+    if (stream_of(file) || !is_terminal(0))
+        return stream_of(file);
+    if (is_terminal(STANDARD_OUTPUT))
+        return STANDARD_OUTPUT;
+    return is_terminal(STANDARD_ERROR) ? STANDARD_ERROR : 0;
+}
+
 static size_t input_ready(const struct file *file)
 {
-    return stream_of(file) ? 0 : input.end - input.start;
+    return file_is_readable(file) ? input.end - input.start : 0;
 }
 
 /* The host reads its stdin only on request, so a program that reads none takes none. */
@@ -50,54 +65,56 @@ static bool has_input_or_asks(void)
     return false;
 }
 
-static s64 read_input(struct file *file, u64 buffer, size_t size, u64 *position)
+static bool is_watched_for_input(void)
+{
+    list_for_each(struct watcher, watcher, &readiness.watchers, link) {
+        if (watcher->events & POLLIN)
+            return true;
+    }
+    return false;
+}
+
+static s64 read_input(struct file *file, struct transfer *to)
 {
     s64 error = 0;
 
-    (void)position;
-    while (size && !error && !has_input_or_asks())
-        error = file_wait(file, POLLIN);
-    if (error || !size)
+    while (to->left && !error && !has_input_or_asks())
+        error = to->never_wait ? -EAGAIN : file_wait(file, POLLIN);
+    if (error || !to->left)
         return error;
 
-    size = MIN(size, input.end - input.start);
-    if (!copy_to_user(buffer, input.data + input.start, size))
+    size_t size = MIN(to->left, input.end - input.start);
+    if (!transfer_give(to, input.data + input.start, size))
         return -EFAULT;
     input.start += size;
-    input.at_end &= !S_ISCHR(file->node->mode); /* one can type on after Ctrl-D */
-    if (input.readiness.watchers.first)         /* an edge-triggered epoll would not look again */
+    input.at_end &= !is_terminal(0);    /* one can type on after Ctrl-D */
+    if (size && is_watched_for_input()) /* an edge-triggered epoll would not look again */
         has_input_or_asks();
     return (s64)size;
 }
 
-/* A full outbox still takes one small write. */
-static s64 await_room(struct file *file, size_t size)
-{
-    (void)file, (void)size;
-    output_wait_for_room();
-    output_since_wait = 0;
-    return 0;
-}
-
-static s64 write_output(struct file *file, u64 buffer, size_t size, u64 *position)
+static s64 write_output(struct file *file, struct transfer *from)
 {
     static u8 piece[FRAME_MAX_PAYLOAD];
-    size_t done = 0;
+    u64 stream = output_of(file);
+    size_t done = 0, since_wait = 0;
 
-    (void)position;
-    while (done < size) {
-        size_t part = MIN(size - done, outbox_data_size());
+    while (from->left) {
+        size_t part = MIN(from->left, outbox_data_size());
 
-        if (output_since_wait + part > ATOMIC_WRITE_SIZE)
-            await_room(file, part);
-        output_since_wait += part;
-        if (observe(output_closed[stream_of(file)])) {
-            signal_raise(SIGPIPE);
-            return done ? (s64)done : -EPIPE;
+        /* A full outbox still takes one small write. */
+        if (!from->in_kernel && (!done || since_wait + part > ATOMIC_WRITE_SIZE)) {
+            output_wait_for_room();
+            since_wait = 0;
         }
-        if (!copy_from_user(piece, buffer + done, part))
-            return done ? (s64)done : -EFAULT;
-        outbox_send(&output_layout, &(struct output_message){stream_of(file), {piece, part}});
+        if (observe(output_closed[stream])) {
+            signal_raise(SIGPIPE);
+            return count_or_error(done, -EPIPE);
+        }
+        if (!transfer_take(from, piece, part))
+            return count_or_error(done, -EFAULT);
+        outbox_send(&output_layout, &(struct output_message){stream, {piece, part}});
+        since_wait += part;
         done += part;
     }
     return (s64)done;
@@ -105,40 +122,29 @@ static s64 write_output(struct file *file, u64 buffer, size_t size, u64 *positio
 
 static u32 poll_console(struct file *file, u32 wanted)
 {
-    if (stream_of(file))
-        return POLLOUT | (observe(output_closed[stream_of(file)]) ? POLLERR : 0);
-    if (!(wanted & (POLLIN | POLLRDNORM)) || !has_input_or_asks())
-        return 0;
-    return input_ready(file) || S_ISCHR(file->node->mode) ? POLLIN : POLLHUP;
+    u32 ready = 0;
+
+    if (file_is_writable(file))
+        ready = POLLOUT | (observe(output_closed[output_of(file)]) ? POLLERR : 0);
+    if (file_is_readable(file) && wanted & (POLLIN | POLLRDNORM) && has_input_or_asks())
+        ready |= input_ready(file) || is_terminal(0) ? POLLIN : POLLHUP;
+    return ready;
 }
 
-static const struct file_ops console_ops = {
-    .read = read_input,
-    .write = write_output,
-    .await_room = await_room,
-    .poll = poll_console,
-    .bytes_ready = input_ready,
-};
-
-bool console_open(void)
+/* The new file goes those of the ways asked for that the stream has. */
+static s64 open_again(struct file *file)
 {
-    static const char *const names[STREAM_COUNT] = {"/dev/pts/0", "/dev/pts/1", "/dev/pts/2"};
+    bool has_input = !stream_of(file) || (is_terminal(0) && is_terminal(stream_of(file)));
+    bool reads = file_is_readable(file) && has_input;
+    bool writes = file_is_writable(file) && output_of(file);
 
-    for (u64 stream = 0; stream < STREAM_COUNT; stream++) {
-        bool is_terminal = job.terminals & BIT(stream);
-        struct node *node = node_create((is_terminal ? S_IFCHR : S_IFIFO) | 0600);
-        struct file *file = file_create(&console_ops, node, stream ? O_WRONLY : O_RDONLY);
-
-        if (descriptor_add(file, false) < 0 || (is_terminal && !special_name(node, names[stream])))
-            return false;
-        node->argument = stream;
-        node->device = is_terminal ? TERMINAL_DEVICE : 0;
-        file->readiness = stream ? &output_readiness[stream] : &input.readiness;
-    }
-    return true;
+    if (reads != writes)
+        file->flags = (file->flags & ~(u32)O_ACCMODE) | (reads ? O_RDONLY : O_WRONLY);
+    file->readiness = &readiness;
+    return reads || writes ? 0 : -EACCES;
 }
 
-s64 console_ioctl(const struct file *file, u32 request, u64 argument)
+static s64 console_ioctl(struct file *file, u32 request, u64 argument)
 {
     /* The host's terminal stays in this, its usual mode. */
     static const struct termios cooked = {
@@ -151,7 +157,7 @@ s64 console_ioctl(const struct file *file, u32 request, u64 argument)
     };
     struct winsize window = {(u16)job.terminal_rows, (u16)job.terminal_columns, 0, 0};
 
-    if (file->ops != &console_ops || !S_ISCHR(file->node->mode))
+    if (!is_terminal(stream_of(file)))
         return -ENOTTY;
     switch (request) {
     case TCGETS:
@@ -163,6 +169,34 @@ s64 console_ioctl(const struct file *file, u32 request, u64 argument)
     default:
         return syscall_unsupported(ENOTTY);
     }
+}
+
+static const struct file_ops console_ops = {
+    .open = open_again,
+    .receive = read_input,
+    .send = write_output,
+    .poll = poll_console,
+    .bytes_ready = input_ready,
+    .ioctl = console_ioctl,
+};
+
+bool console_open(void)
+{
+    static const char *const names[STREAM_COUNT] = {"/dev/pts/0", "/dev/pts/1", "/dev/pts/2"};
+
+    for (u64 stream = 0; stream < STREAM_COUNT; stream++) {
+        struct node *node = node_create((is_terminal(stream) ? S_IFCHR : S_IFIFO) | 0600);
+        struct file *file = file_create(&console_ops, node, stream ? O_WRONLY : O_RDONLY);
+
+        if (descriptor_add(file, false) < 0 ||
+            (is_terminal(stream) && !special_name(node, names[stream])))
+            return false;
+        node->argument = stream;
+        node->device = is_terminal(stream) ? TERMINAL_DEVICE : 0;
+        file->readiness = &readiness;
+        node->ops = &console_ops;
+    }
+    return true;
 }
 
 void console_accept(const struct frame *frame)
@@ -177,7 +211,7 @@ void console_accept(const struct frame *frame)
     input.end = message.data.size;
     input.at_end = !message.data.size;
     input.asked = false;
-    readiness_signal(&input.readiness, input.at_end ? POLL_EVERYTHING : POLLIN);
+    readiness_signal(&readiness, POLLIN);
 }
 
 void console_close_output(u64 descriptor)

@@ -6,9 +6,6 @@
 /* Opens descriptors 0, 1 and 2. False if there is no memory. */
 bool console_open(void);
 
-/* The terminal requests; -ENOTTY for any other file. */
-s64 console_ioctl(const struct file *file, u32 request, u64 argument);
-
 /* From the service loop: the host's input, with the kernel lock; and that a reader has gone. */
 void console_accept(const struct frame *frame);
 void console_close_output(u64 descriptor);

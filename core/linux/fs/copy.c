@@ -1,42 +1,72 @@
 /*
- * The syscalls that copy from one descriptor to another, here between regular files only. Linux too
- * answers EINVAL for some pairs of files, and callers take that as a hint to read and write.
+ * The syscalls that copy out of a regular file. Linux too answers EINVAL for some pairs of files,
+ * and callers take that as a hint to read and write.
  */
+#include "core/linux/fs/copy.h"
+
 #include "core/linux/fs/regular.h"
+#include "core/linux/output.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 
-struct side {
-    struct file *file;
-    u64 offset_at; /* in the program; 0 for the file's own position */
-    u64 offset;
-};
-
-static s64 find_side(int descriptor, u64 offset_at, struct side *side)
+s64 copy_end_find(int descriptor, u64 offset_at, bool writing, struct copy_end *end)
 {
     struct file *file = descriptor_file(descriptor);
 
-    if (!file)
+    if (!file || !(writing ? file_is_writable(file) : file_is_readable(file)))
         return -EBADF;
-    *side = (struct side){file, offset_at, file->position};
-    if (offset_at && !get_user(&side->offset, offset_at))
+    if (offset_at && !file->ops->seekable)
+        return -ESPIPE;
+    *end = (struct copy_end){file, offset_at, file->position};
+    if (offset_at && !get_user(&end->offset, offset_at))
         return -EFAULT;
-    return side->offset > INT64_MAX ? -EINVAL : 0;
+    return end->offset > INT64_MAX ? -EINVAL : 0;
 }
 
-static bool advance(const struct side *side, u64 size)
+bool copy_end_advance(struct copy_end *end, u64 size)
 {
-    if (side->offset_at)
-        return put_user(side->offset_at, &(u64){side->offset + size});
-    side->file->position = side->offset + size;
+    end->offset += size;
+    if (end->offset_at)
+        return put_user(end->offset_at, &end->offset);
+    end->file->position = end->offset;
     return true;
 }
 
-static s64 copy(const struct side *from, const struct side *to, u64 size)
+s64 copy_to_stream(struct copy_end *from, struct file *to, size_t size, bool never_wait)
+{
+    size_t done = 0;
+    s64 result = 0;
+
+    file_hold(from->file);
+    file_hold(to);
+    for (size = MIN(size, LARGEST_TRANSFER); result >= 0 && done < size;) {
+        /* The page is found anew after each sleep, as the file may have been cut short. */
+        output_wait_for_room();
+        struct bytes piece = content_piece(&from->file->node->content, from->offset + done);
+        struct transfer transfer = transfer_in_kernel(piece.data, MIN(piece.size, size - done));
+
+        if (!piece.size)
+            break;
+        result = to->ops->send(to, &transfer);
+        if (result > 0)
+            done += (size_t)result;
+        else if (result == -EAGAIN && !never_wait && !(done && S_ISFIFO(to->node->mode)))
+            result = file_wait(to, POLLOUT);
+    }
+    result = copy_end_advance(from, done) ? count_or_error(done, result) : -EFAULT;
+    file_release(to);
+    file_release(from->file);
+    return result;
+}
+
+static s64 copy(struct copy_end *from, struct copy_end *to, u64 size)
 {
     const struct content *source = &from->file->node->content;
     struct content *target = &to->file->node->content;
 
+    if (from->file->ops != &regular_file_ops || to->file->ops != &regular_file_ops ||
+        to->file->flags & O_APPEND)
+        return -EINVAL;
     size = MIN(MIN(size, LARGEST_TRANSFER), source->size - MIN(from->offset, source->size));
     if (!size)
         return 0;
@@ -50,31 +80,30 @@ static s64 copy(const struct side *from, const struct side *to, u64 size)
     node_touch(to->file->node);
     if (!done)
         return -ENOSPC;
-    return advance(from, done) && advance(to, done) ? (s64)done : -EFAULT;
+    return copy_end_advance(from, done) && copy_end_advance(to, done) ? (s64)done : -EFAULT;
 }
 
 SYSCALL(copy_file_range, int input, u64 input_offset_at, int output, u64 output_offset_at,
         size_t size, u32 flags)
 {
-    struct side from, to;
-    s64 error = find_side(input, input_offset_at, &from);
+    struct copy_end from, to;
+    s64 error = copy_end_find(input, input_offset_at, false, &from)
+                    ?: copy_end_find(output, output_offset_at, true, &to);
 
-    if (error || (error = find_side(output, output_offset_at, &to)))
-        return error;
-    if (!file_is_readable(from.file) || !file_is_writable(to.file))
-        return -EBADF;
-    if (flags || from.file->ops != &regular_file_ops || to.file->ops != &regular_file_ops ||
-        to.file->flags & O_APPEND)
-        return -EINVAL;
-    return copy(&from, &to, size);
+    if (error)
+        return error == -ESPIPE ? -EINVAL : error;
+    return flags ? -EINVAL : copy(&from, &to, size);
 }
 
 SYSCALL(sendfile, int output, int input, u64 offset_at, size_t size)
 {
-    return sys_copy_file_range(input, offset_at, output, 0, size, 0);
-}
+    struct copy_end from, to;
+    s64 error =
+        copy_end_find(input, offset_at, false, &from) ?: copy_end_find(output, 0, true, &to);
 
-SYSCALL(splice, void)
-{
-    return -EINVAL;
+    if (error)
+        return error;
+    if (from.file->ops == &regular_file_ops && to.file->ops->send)
+        return copy_to_stream(&from, to.file, size, false);
+    return copy(&from, &to, size);
 }

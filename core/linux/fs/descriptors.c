@@ -11,7 +11,6 @@
 #include <asm/ioctls.h>
 #include <linux/close_range.h>
 
-#include "core/linux/fs/console.h"
 #include "core/linux/fs/pipe.h"
 
 #define FIRST_TABLE_SIZE 64
@@ -40,15 +39,6 @@ struct file *descriptor_file(int descriptor)
     struct file *file = descriptor_any_file(descriptor);
 
     return file && !(file->flags & O_PATH) ? file : NULL;
-}
-
-struct file *descriptor_file_of(const struct node *node)
-{
-    for (int i = 0; i < table_size; i++) {
-        if (descriptor_file(i) && table[i].file->node == node)
-            return table[i].file;
-    }
-    return NULL;
 }
 
 static bool is_allowed(s64 descriptor)
@@ -184,10 +174,9 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
     case F_SETLKW:
         return lock_records(command, argument);
     case F_GETPIPE_SZ:
+        return pipe_capacity(file);
     case F_SETPIPE_SZ:
-        if (!S_ISFIFO(file->node->mode))
-            return -EBADF;
-        return command == F_GETPIPE_SZ || argument <= PIPE_CAPACITY ? (s64)PIPE_CAPACITY : -EPERM;
+        return pipe_set_capacity(file, (u32)argument);
     default:
         return syscall_unsupported(EINVAL);
     }
@@ -248,6 +237,6 @@ SYSCALL(ioctl, int descriptor, u32 request, u64 argument)
         value = (int)MIN(file->ops->bytes_ready(file), INT32_MAX);
         return put_user(argument, &value) ? 0 : -EFAULT;
     default:
-        return console_ioctl(file, request, argument);
+        return file->ops->ioctl ? file->ops->ioctl(file, request, argument) : -ENOTTY;
     }
 }

@@ -4,6 +4,7 @@
 #include "core/linux/fs/epoll.h"
 #include "core/memory/heap.h"
 #include "core/sched/scheduler.h"
+#include "core/space/user_copy.h"
 
 #define ALWAYS_READY (POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM)
 
@@ -23,14 +24,12 @@ struct file *file_create(const struct file_ops *ops, struct node *node, u32 flag
 
 struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 flags, void *state)
 {
-    /* Nodes are never freed, so all such files of one type share one. */
-    static struct node *shared[(S_IFMT >> 12) + 1] JOB_STATE;
-    struct node **node = &shared[type >> 12];
+    static struct node *shared JOB_STATE; /* by all files of no type, as on Linux */
 
-    if (!*node)
-        *node = node_create(type | 0600);
+    if (!shared)
+        shared = node_create(0600);
 
-    struct file *file = file_create(ops, *node, flags);
+    struct file *file = file_create(ops, type ? node_create(type | 0600) : shared, flags);
     if (file)
         file->state = state;
     return file;
@@ -53,6 +52,21 @@ void file_free_state(struct file *file)
     heap_free(file->state);
 }
 
+s64 file_add_pair(struct file *first, struct file *second, bool close_on_exec, u64 to)
+{
+    int ends[2];
+
+    ends[0] = (int)descriptor_add(first, close_on_exec);
+    ends[1] = (int)descriptor_add(second, close_on_exec);
+
+    s64 error = MIN(ends[0], ends[1]);
+    if (error >= 0 && put_user(to, &ends))
+        return 0;
+    descriptor_close(ends[0]);
+    descriptor_close(ends[1]);
+    return error < 0 ? error : -EFAULT;
+}
+
 struct file *file_hold(struct file *file)
 {
     if (file)
@@ -62,8 +76,13 @@ struct file *file_hold(struct file *file)
 
 void file_release(struct file *file)
 {
-    if (!file || --file->users)
+    if (!file)
         return;
+    if (--file->users) {
+        if (file->users == file->in_flight)
+            file->ops->left_in_flight();
+        return;
+    }
     epoll_forget(file);
     if (file->ops->close)
         file->ops->close(file);

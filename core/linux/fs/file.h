@@ -3,6 +3,7 @@
 
 #include "core/linux/fs/node.h"
 #include "core/linux/fs/readiness.h"
+#include "core/linux/fs/transfer.h"
 
 #define MAX_DESCRIPTORS   65536
 #define ATOMIC_WRITE_SIZE 4096 /* no other write to a stream comes into one of this size */
@@ -11,15 +12,21 @@ struct file;
 
 /* Buffers are the program's. Results are counts, or minus an errno. Any member may be NULL. */
 struct file_ops {
+    /* For a file that a path led to. It may sleep; and if it fails, the file is closed. */
+    s64 (*open)(struct file *file);
     s64 (*read)(struct file *file, u64 buffer, size_t size, u64 *position);
     s64 (*write)(struct file *file, u64 buffer, size_t size, u64 *position);
-    /* Sleeps until `size` bytes, ATOMIC_WRITE_SIZE at most, can be written without sleeping. */
-    s64 (*await_room)(struct file *file, size_t size);
+    /* A stream has these instead, since it must see all the buffers of a call at once. */
+    s64 (*receive)(struct file *file, struct transfer *to);
+    s64 (*send)(struct file *file, struct transfer *from);
     /* POLLIN and the like. A file without this is always ready. */
     u32 (*poll)(struct file *file, u32 wanted);
     size_t (*bytes_ready)(const struct file *file);
+    s64 (*ioctl)(struct file *file, u32 request, u64 argument);
+    /* When the only users left are those counted by `in_flight`. */
+    void (*left_in_flight)(void);
     void (*close)(struct file *file);
-    bool seekable;
+    bool seekable, can_peek;
 };
 
 struct file {
@@ -29,7 +36,9 @@ struct file {
     u64 listing_end; /* of a directory: the first cookie that is newer than this listing */
     u32 flags;       /* O_ flags */
     u32 users;
-    u32 lock; /* LOCK_SH, LOCK_EX or 0 */
+    u32 in_flight;               /* of a socket: how many of its users are messages */
+    u32 writers_missed;          /* of a pipe: those that had come and gone before it was opened */
+    u32 lock;                    /* LOCK_SH, LOCK_EX or 0 */
     struct readiness *readiness; /* of every file that has `poll` */
     struct list epoll_items;
     void *state; /* the kind's own */
@@ -42,6 +51,9 @@ struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 fla
 /* One of no type, with `size` zeroed bytes of state that begin with its readiness. */
 struct file *file_create_with_state(const struct file_ops *ops, u32 flags, size_t size);
 void file_free_state(struct file *file);
+
+/* Takes over both files, and stores two descriptors at `to`; or none, and returns the error. */
+s64 file_add_pair(struct file *first, struct file *second, bool close_on_exec, u64 to);
 
 /* Hold a file across any wait: another thread may close its descriptor. */
 struct file *file_hold(struct file *file);
@@ -71,8 +83,6 @@ extern struct list lock_waiters; /* threads in flock */
 struct file *descriptor_file(int descriptor);
 struct file *descriptor_any_file(int descriptor);
 
-/* Any open file of that node, or NULL. */
-struct file *descriptor_file_of(const struct node *node);
 /* Takes over the caller's use of `file`, which may be NULL. The lowest free number, or an error. */
 s64 descriptor_add(struct file *file, bool close_on_exec);
 s64 descriptor_close(int descriptor);

@@ -13,6 +13,7 @@ struct walk {
     char buffer[2 * MAX_PATH_SIZE];
     struct bytes rest;
     unsigned links;
+    bool without_host;
 };
 
 static s64 prepend(struct walk *walk, struct bytes text, struct node **directory)
@@ -34,7 +35,7 @@ static bool is_last(struct bytes rest)
     return path_next_name(&rest).size == 0;
 }
 
-static s64 step(struct node *directory, struct bytes name, struct place *place)
+static s64 step(struct node *directory, struct bytes name, bool without_host, struct place *place)
 {
     *place = (struct place){.node = directory};
     if (!S_ISDIR(directory->mode))
@@ -51,7 +52,8 @@ static s64 step(struct node *directory, struct bytes name, struct place *place)
     if (directory->refresh)
         directory->refresh(directory);
 
-    const struct entry *entry = host_files_find(directory, name);
+    const struct entry *entry =
+        without_host ? entry_find(directory, name) : host_files_find(directory, name);
     place->node = entry ? entry->node : NULL;
     place->directory = directory;
     place->absence = entry && entry->refused ? -EACCES : -ENOENT;
@@ -65,7 +67,7 @@ static struct place place_of_descriptor(int descriptor)
 {
     struct file *file = descriptor_any_file(descriptor);
 
-    return (struct place){.node = file ? file->node : NULL, .file = file, .absence = -ENOENT};
+    return (struct place){.node = file ? file->node : NULL, .absence = -ENOENT};
 }
 
 static s64 follow_path(struct walk *walk, struct node *directory, struct bytes path,
@@ -73,7 +75,8 @@ static s64 follow_path(struct walk *walk, struct node *directory, struct bytes p
 {
     s64 error = prepend(walk, path, &directory);
 
-    while (!error && !(error = step(directory, path_next_name(&walk->rest), place))) {
+    while (!error &&
+           !(error = step(directory, path_next_name(&walk->rest), walk->without_host, place))) {
         const struct node *node = place->node;
         bool follows = node && S_ISLNK(node->mode) && (follow_last || walk->rest.size);
 
@@ -112,8 +115,19 @@ s64 path_resolve(int directory, u64 path, int flags, struct place *place)
         return 0;
     }
     walk.rest.size = walk.links = 0;
+    walk.without_host = false;
     return follow_path(&walk, start, bytes_of_text(walk.buffer), !(flags & AT_SYMLINK_NOFOLLOW),
                        place);
+}
+
+s64 path_resolve_text(const char *path, int flags, struct place *place)
+{
+    struct walk walk;
+
+    walk.rest.size = walk.links = 0;
+    walk.without_host = flags & PATH_WITHOUT_HOST;
+    return follow_path(&walk, process.directory, bytes_of_text(path),
+                       !(flags & AT_SYMLINK_NOFOLLOW), place);
 }
 
 static s64 existing_node(s64 error, const struct place *place, struct node **node)
@@ -137,6 +151,7 @@ s64 path_find_text(struct node *directory, const char *path, struct node **node)
     struct place place;
 
     walk.rest.size = walk.links = 0;
+    walk.without_host = false;
     return existing_node(follow_path(&walk, directory, bytes_of_text(path), true, &place), &place,
                          node);
 }

@@ -12,8 +12,7 @@ enum {
 
 struct place {
     struct node *node;      /* NULL if only the last name is missing */
-    struct node *directory; /* NULL if the path ends in ".", "..", the root or `file` */
-    struct file *file;      /* the open file, if the path ends in /proc/self/fd/N */
+    struct node *directory; /* NULL if the path ends in ".", "..", the root or a descriptor */
     s64 absence;            /* the error for a missing node */
     bool wants_directory;   /* the path ends in a slash */
     size_t length;
@@ -22,6 +21,9 @@ struct place {
 
 /* Of `flags`, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count. */
 s64 path_resolve(int directory, u64 path, int flags, struct place *place);
+/* The same for a path in the kernel, from the working directory. It also takes this flag: */
+#define PATH_WITHOUT_HOST (1 << 30) /* what the host has not told yet is missing */
+s64 path_resolve_text(const char *path, int flags, struct place *place);
 
 /* The same for a node that must exist. */
 s64 path_find(int directory, u64 path, int flags, struct node **node);

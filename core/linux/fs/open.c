@@ -23,14 +23,18 @@ static s64 open_regular(struct node *node, u32 flags)
     return error ? error : describe_as(&regular_file_ops, node, flags);
 }
 
-/* A pipe, socket or terminal opens as a file that is open already. */
-static s64 open_stream(const struct place *place, u32 flags)
+static s64 open_special(struct node *node, u32 flags)
 {
-    struct file *file = place->file ? place->file : descriptor_file_of(place->node);
+    struct file *file = file_create(node->ops, node, flags | O_LARGEFILE);
+    s64 error = file && file->ops->open ? file->ops->open(file) : 0;
 
-    if (!file || file->flags & O_PATH)
-        return -ENXIO;
-    return descriptor_add(file_hold(file), flags & O_CLOEXEC);
+    if (error) {
+        file_release(file);
+        return error;
+    }
+    if (file)
+        file->flags &= ~ONLY_FOR_OPENING;
+    return descriptor_add(file, flags & O_CLOEXEC);
 }
 
 static s64 open_existing(const struct place *place, u32 flags)
@@ -46,13 +50,14 @@ static s64 open_existing(const struct place *place, u32 flags)
         return -ELOOP;
     if (S_ISDIR(node->mode) && (writes || flags & O_CREAT))
         return -EISDIR;
-    if (writes && (!node_permits(node, MAY_WRITE) || (node->ops && !node->ops->write)))
+    if (writes &&
+        (!node_permits(node, MAY_WRITE) || (node->ops && !node->ops->write && !node->ops->send)))
         return -EACCES;
     if (node->ops)
-        return describe_as(node->ops, node, flags);
+        return open_special(node, flags);
     if (S_ISDIR(node->mode))
         return describe_as(&directory_ops, node, flags);
-    return S_ISREG(node->mode) ? open_regular(node, flags) : open_stream(place, flags);
+    return S_ISREG(node->mode) ? open_regular(node, flags) : -ENXIO;
 }
 
 SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)

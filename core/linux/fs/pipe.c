@@ -1,222 +1,232 @@
 #include "core/linux/fs/pipe.h"
 
+#include "core/base/clock.h"
+#include "core/linux/fs/byte_queue.h"
+#include "core/linux/fs/lookup.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
-#include "core/space/user_copy.h"
 
-/* One direction. */
-struct lane {
-    u8 *data;
-    u64 written, read; /* bytes ever */
-    bool has_reader, has_writer;
+#define FIRST_CAPACITY   (64 * KIB)
+#define LARGEST_CAPACITY MIB
+
+struct side {
+    u32 files;
+    u32 opens; /* ever, so that a wait sees one that came and went */
 };
 
 struct pipe {
-    struct readiness readiness[2];
-    struct file *ends[2];
-    struct lane lanes[2]; /* each towards the end of its number; a plain pipe uses only the first */
+    struct readiness readiness;
+    struct byte_queue bytes;
+    size_t capacity;
+    struct side readers, writers;
+    struct readiness openings;
 };
 
-static struct lane *lane_of(const struct file *file, bool incoming)
+static size_t room_in(const struct pipe *pipe)
+{
+    return pipe->capacity - pipe->bytes.size;
+}
+
+static s64 receive(struct file *file, struct transfer *to)
 {
     struct pipe *pipe = file->state;
 
-    return &pipe->lanes[(file == pipe->ends[1]) == incoming];
-}
+    while (to->left && !pipe->bytes.size && pipe->writers.files) {
+        s64 error = to->never_wait ? -EAGAIN : file_wait(file, POLLIN);
 
-static void signal_other_end(const struct file *file, u32 events)
-{
-    struct pipe *pipe = file->state;
-
-    readiness_signal(&pipe->readiness[file != pipe->ends[1]], events);
-}
-
-static size_t bytes_in(const struct lane *lane)
-{
-    return lane->written - lane->read;
-}
-
-s64 pipe_read(struct file *file, u64 buffer, size_t size, struct pipe_manner manner)
-{
-    struct lane *lane = lane_of(file, true);
-    size_t done = 0;
-    s64 error = 0;
-
-    while (size && !error && !bytes_in(lane) && lane->has_writer && lane->has_reader)
-        error = manner.never_wait ? -EAGAIN : file_wait(file, POLLIN);
-    for (size_t part; !error && (part = MIN(size - done, bytes_in(lane))); done += part) {
-        part = MIN(part, PIPE_CAPACITY - lane->read % PIPE_CAPACITY);
-        if (!copy_to_user(buffer + done, lane->data + lane->read % PIPE_CAPACITY, part)) {
-            error = -EFAULT;
-            break;
-        }
-        lane->read += part;
+        if (error)
+            return error;
     }
-    if (done && PIPE_CAPACITY - bytes_in(lane) - done < ATOMIC_WRITE_SIZE)
-        signal_other_end(file, POLLOUT);
-    return done ? (s64)done : error;
+
+    size_t size = MIN(to->left, pipe->bytes.size);
+    bool was_full = room_in(pipe) < ATOMIC_WRITE_SIZE;
+
+    if (!queue_copy(&pipe->bytes, 0, to, size))
+        return -EFAULT;
+    if (!to->peeks)
+        queue_drop(&pipe->bytes, size);
+    if (was_full && room_in(pipe) >= ATOMIC_WRITE_SIZE)
+        readiness_signal(&pipe->readiness, POLLOUT);
+    return (s64)size;
 }
 
-s64 pipe_write(struct file *file, u64 buffer, size_t size, struct pipe_manner manner)
+static s64 send(struct file *file, struct transfer *from)
 {
-    struct lane *lane = lane_of(file, false);
+    struct pipe *pipe = file->state;
     size_t done = 0;
-    s64 error = 0;
+    s64 error = file->flags & O_DIRECT ? syscall_unsupported(EINVAL) : 0;
 
-    while (done < size && !error) {
-        size_t room = PIPE_CAPACITY - bytes_in(lane), offset = lane->written % PIPE_CAPACITY;
-        size_t part = MIN(MIN(size - done, room), PIPE_CAPACITY - offset);
+    while (from->left && !error) {
+        size_t part = MIN(from->left, room_in(pipe));
 
-        if (!lane->has_reader || !lane->has_writer) {
+        if (!pipe->readers.files) {
+            signal_raise(SIGPIPE);
             error = -EPIPE;
-        } else if (!room || (size <= ATOMIC_WRITE_SIZE && room < size - done)) {
-            error = manner.never_wait ? -EAGAIN : file_wait(file, POLLOUT);
-        } else if (!copy_from_user(lane->data + offset, buffer + done, part)) {
-            error = -EFAULT;
+        } else if (part < MIN(from->left, ATOMIC_WRITE_SIZE)) {
+            error = from->never_wait ? -EAGAIN : file_wait(file, POLLOUT);
         } else {
-            lane->written += part;
-            done += part;
-            signal_other_end(file, POLLIN);
+            error = queue_append(&pipe->bytes, from, part);
+            done += error ? 0 : part;
+            readiness_signal(&pipe->readiness, POLLIN);
         }
     }
-    if (error == -EPIPE && !manner.no_signal)
-        signal_raise(SIGPIPE);
-    return done ? (s64)done : error;
+    return count_or_error(done, error);
 }
 
-void pipe_shut(struct file *file, bool reading, bool writing)
+static u32 poll_pipe(struct file *file, u32 wanted)
 {
-    lane_of(file, true)->has_reader &= !reading;
-    lane_of(file, false)->has_writer &= !writing;
-    readiness_signal(file->readiness, POLL_EVERYTHING);
-    signal_other_end(file, POLL_EVERYTHING);
-}
-
-static s64 read_end(struct file *file, u64 buffer, size_t size, u64 *position)
-{
-    (void)position;
-    return pipe_read(file, buffer, size, (struct pipe_manner){0});
-}
-
-static s64 write_end(struct file *file, u64 buffer, size_t size, u64 *position)
-{
-    (void)position;
-    return pipe_write(file, buffer, size, (struct pipe_manner){0});
-}
-
-static s64 await_room(struct file *file, size_t size)
-{
-    const struct lane *lane = lane_of(file, false);
-    s64 error = 0;
-
-    while (!error && PIPE_CAPACITY - bytes_in(lane) < size && lane->has_reader && lane->has_writer)
-        error = file_wait(file, POLLOUT);
-    return error;
-}
-
-static u32 poll_end(struct file *file, u32 wanted)
-{
-    const struct lane *in = lane_of(file, true), *out = lane_of(file, false);
-    u32 readable = bytes_in(in) ? POLLIN : 0;
-    u32 writable = PIPE_CAPACITY - bytes_in(out) >= ATOMIC_WRITE_SIZE ? POLLOUT : 0;
+    const struct pipe *pipe = file->state;
+    bool writers_left = !pipe->writers.files && pipe->writers.opens != file->writers_missed;
+    u32 ready = 0;
 
     (void)wanted;
-    if (S_ISSOCK(file->node->mode))
-        return readable | (out->has_reader ? writable : POLLOUT) |
-               (in->has_writer ? 0 : POLLIN | POLLRDHUP) |
-               (in->has_writer || out->has_reader ? 0 : POLLHUP);
     if (file_is_readable(file))
-        return readable | (in->has_writer ? 0 : POLLHUP);
-    return writable | (out->has_reader ? 0 : POLLERR);
+        ready |= (pipe->bytes.size ? POLLIN : 0) | (writers_left ? POLLHUP : 0);
+    if (file_is_writable(file))
+        ready |= (room_in(pipe) >= ATOMIC_WRITE_SIZE ? POLLOUT : 0) |
+                 (pipe->readers.files ? 0 : POLLERR);
+    return ready;
 }
 
 static size_t bytes_ready(const struct file *file)
 {
-    return bytes_in(lane_of(file, file_is_readable(file)));
+    return ((const struct pipe *)file->state)->bytes.size;
 }
 
-static void free_if_unused(struct pipe *pipe)
+static s64 join(struct file *file)
 {
-    if (pipe->ends[0] || pipe->ends[1])
-        return;
-    heap_free(pipe->lanes[0].data);
-    heap_free(pipe->lanes[1].data);
-    heap_free(pipe);
+    struct pipe *pipe =
+        file->node->argument ? (void *)file->node->argument : heap_alloc(sizeof(*pipe));
+
+    if (!pipe)
+        return -ENOMEM;
+    if (!pipe->capacity)
+        pipe->capacity = FIRST_CAPACITY;
+    file->node->argument = (u64)pipe;
+    file->state = pipe;
+    file->readiness = &pipe->readiness;
+    file->writers_missed = pipe->writers.opens - pipe->writers.files;
+    pipe->readers.files += file_is_readable(file);
+    pipe->readers.opens += file_is_readable(file);
+    pipe->writers.files += file_is_writable(file);
+    pipe->writers.opens += file_is_writable(file);
+    readiness_signal(&pipe->openings, POLLIN);
+    return 0;
 }
 
-static void close_end(struct file *file)
+/* One with a name waits for its other side. */
+static s64 open_pipe(struct file *file)
+{
+    const struct pipe *old = (const void *)file->node->argument;
+    bool has_name = file->node->links;
+
+    if (has_name && file->flags & O_NONBLOCK && !file_is_readable(file) &&
+        !(old && old->readers.files))
+        return -ENXIO;
+
+    s64 error = join(file);
+    if (error || !has_name || file->flags & O_NONBLOCK)
+        return error;
+
+    struct pipe *pipe = file->state;
+    const struct side *other = file_is_readable(file) ? &pipe->writers : &pipe->readers;
+    for (u32 opens = other->opens; !error && !other->files && other->opens == opens;)
+        error = readiness_wait(&pipe->openings, POLLIN, TIME_NEVER);
+    return error;
+}
+
+static void close_pipe(struct file *file)
 {
     struct pipe *pipe = file->state;
 
-    pipe_shut(file, true, true);
-    pipe->ends[file == pipe->ends[1]] = NULL;
-    free_if_unused(pipe);
-}
-
-static const struct file_ops pipe_ops = {
-    .read = read_end,
-    .write = write_end,
-    .await_room = await_room,
-    .poll = poll_end,
-    .bytes_ready = bytes_ready,
-    .close = close_end,
-};
-
-bool pipe_is_end(const struct file *file)
-{
-    return file->ops == &pipe_ops;
-}
-
-static bool open_lane(struct lane *lane)
-{
-    *lane = (struct lane){.has_reader = true, .has_writer = true};
-    return heap_has_plenty() && (lane->data = heap_alloc(PIPE_CAPACITY));
-}
-
-static void open_ends(struct pipe *pipe, u32 type, u32 flags)
-{
-    if (!open_lane(&pipe->lanes[0]) || (type == S_IFSOCK && !open_lane(&pipe->lanes[1])))
+    if (!pipe)
         return;
-    for (size_t i = 0; i < 2; i++) {
-        u32 direction = type == S_IFSOCK ? O_RDWR : i ? O_WRONLY : O_RDONLY;
-
-        if ((pipe->ends[i] = file_create_anonymous(&pipe_ops, type, flags | direction, pipe)))
-            pipe->ends[i]->readiness = &pipe->readiness[i];
+    pipe->readers.files -= file_is_readable(file);
+    pipe->writers.files -= file_is_writable(file);
+    if (!pipe->readers.files || !pipe->writers.files)
+        readiness_signal(&pipe->readiness, POLL_EVERYTHING);
+    if (!pipe->readers.files && !pipe->writers.files) {
+        queue_drop(&pipe->bytes, pipe->bytes.size);
+        heap_free(pipe);
+        file->node->argument = 0;
     }
 }
 
-s64 pipe_open_pair(u32 type, u32 flags, u64 to)
+const struct file_ops pipe_ops = {
+    .open = open_pipe,
+    .receive = receive,
+    .send = send,
+    .poll = poll_pipe,
+    .bytes_ready = bytes_ready,
+    .close = close_pipe,
+    .can_peek = true,
+};
+
+/* The host's streams pass for pipes too, of the usual size. */
+s64 pipe_capacity(const struct file *file)
 {
-    if (flags & ~(u32)(O_CLOEXEC | O_NONBLOCK))
-        return -EINVAL;
+    if (file->ops == &pipe_ops)
+        return (s64)((const struct pipe *)file->state)->capacity;
+    return S_ISFIFO(file->node->mode) ? (s64)FIRST_CAPACITY : -EBADF;
+}
 
-    struct pipe *pipe = heap_alloc(sizeof(*pipe));
-    if (!pipe)
-        return -ENOMEM;
-    open_ends(pipe, type, flags);
+s64 pipe_set_capacity(struct file *file, u32 size)
+{
+    struct pipe *pipe = file->state;
+    size_t capacity = PAGE_SIZE;
 
-    struct file *first = pipe->ends[0], *second = pipe->ends[1];
-    free_if_unused(pipe);
-
-    int ends[2];
-    ends[0] = (int)descriptor_add(first, flags & O_CLOEXEC);
-    ends[1] = (int)descriptor_add(second, flags & O_CLOEXEC);
-
-    s64 error = MIN(ends[0], ends[1]);
-    if (error >= 0 && put_user(to, &ends))
-        return 0;
-    descriptor_close(ends[0]);
-    descriptor_close(ends[1]);
-    return error < 0 ? error : -EFAULT;
+    if (file->ops != &pipe_ops)
+        return size > FIRST_CAPACITY && S_ISFIFO(file->node->mode) ? -EPERM : pipe_capacity(file);
+    if (size > LARGEST_CAPACITY)
+        return -EPERM;
+    while (capacity < size)
+        capacity *= 2;
+    if (capacity < pipe->bytes.size)
+        return -EBUSY;
+    pipe->capacity = capacity;
+    readiness_signal(&pipe->readiness, POLLOUT);
+    return (s64)capacity;
 }
 
 SYSCALL(pipe2, u64 to, u32 flags)
 {
-    return pipe_open_pair(S_IFIFO, flags, to);
+    if (flags & ~(u32)(O_CLOEXEC | O_NONBLOCK))
+        return flags & O_DIRECT ? syscall_unsupported(EINVAL) : -EINVAL;
+
+    struct file *reader = file_create_anonymous(&pipe_ops, S_IFIFO, flags | O_RDONLY, NULL);
+    struct file *writer = reader ? file_create(&pipe_ops, reader->node, flags | O_WRONLY) : NULL;
+
+    if (!writer || join(reader) || join(writer)) {
+        file_release(reader);
+        file_release(writer);
+        return -ENOMEM;
+    }
+    reader->node->ops = &pipe_ops;
+    return file_add_pair(reader, writer, flags & O_CLOEXEC, to);
 }
 
 SYSCALL(pipe, u64 to)
 {
-    return pipe_open_pair(S_IFIFO, 0, to);
+    return sys_pipe2(to, 0);
+}
+
+SYSCALL(mknodat, int directory, u64 path, u16 mode)
+{
+    u32 type = mode & S_IFMT ?: S_IFREG;
+    struct place place;
+
+    if (!S_ISREG(type) && !S_ISFIFO(type) && !S_ISSOCK(type))
+        return S_ISCHR(type) || S_ISBLK(type) || S_ISDIR(type) ? -EPERM : -EINVAL;
+
+    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place)
+                    ?: place_create(&place, type | (mode & PERMISSION_BITS));
+    if (!error && S_ISFIFO(type))
+        place.node->ops = &pipe_ops;
+    return error;
+}
+
+SYSCALL(mknod, u64 path, u16 mode)
+{
+    return sys_mknodat(AT_FDCWD, path, mode);
 }

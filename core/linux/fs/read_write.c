@@ -2,103 +2,82 @@
 
 #include "core/linux/fs/regular.h"
 #include "core/linux/syscall.h"
-#include "core/space/user_copy.h"
 
 #include <linux/fs.h>
-#include <linux/uio.h>
 
 #define OWN_POSITION (-1L)
 
-struct transfer {
-    bool writing;
-    s64 offset;  /* or OWN_POSITION */
-    u64 vectors; /* the program's array, or 0 for `only` */
-    size_t count;
-    struct iovec only;
-};
-
-static bool read_vector(const struct transfer *transfer, size_t index, struct iovec *vector)
+static s64 move_pieces(struct file *file, bool writing, struct transfer *transfer, u64 *position)
 {
-    *vector = transfer->only;
-    return !transfer->vectors || get_user(vector, transfer->vectors + index * sizeof(*vector));
-}
+    size_t done = 0;
 
-/* Keeps a small write in one piece, however many vectors it has. */
-static s64 await_room_for_all(struct file *file, const struct transfer *transfer)
-{
-    size_t total = 0;
+    do {
+        size_t size = transfer_next_piece(transfer);
 
-    for (size_t i = 0; i < transfer->count; i++) {
-        struct iovec vector;
+        if (!size && transfer->left)
+            return count_or_error(done, -EFAULT);
 
-        if (!read_vector(transfer, i, &vector))
-            return -EFAULT;
-        if (vector.iov_len > ATOMIC_WRITE_SIZE - total)
-            return 0;
-        total += vector.iov_len;
-    }
-    return file->ops->await_room(file, total);
-}
-
-static s64 move_vectors(struct file *file, const struct transfer *transfer, u64 *position)
-{
-    s64 error = transfer->writing && file->ops->await_room ? await_room_for_all(file, transfer) : 0;
-    s64 total = 0;
-
-    if (error)
-        return error;
-    for (size_t i = 0; i < transfer->count; i++) {
-        struct iovec vector;
-
-        if (!read_vector(transfer, i, &vector))
-            return total ? total : -EFAULT;
-
-        size_t size = MIN(vector.iov_len, (size_t)(LARGEST_TRANSFER - total));
-        if (!size && transfer->vectors)
-            continue;
-        if (total && !transfer->writing && !file_poll(file, POLLIN))
-            break; /* a read that has something does not wait for more */
-
-        s64 moved = (transfer->writing ? file->ops->write : file->ops->read)(
-            file, (u64)vector.iov_base, size, position);
+        s64 moved =
+            (writing ? file->ops->write : file->ops->read)(file, transfer->at, size, position);
         if (moved < 0)
-            return total ? total : moved;
-        total += moved;
+            return count_or_error(done, moved);
+        done += (size_t)moved;
         if ((size_t)moved < size)
             break;
-    }
-    return total;
+        transfer_advance(transfer, size);
+        /* A read that has something does not wait for more. */
+    } while (transfer->left && (writing || file_poll(file, POLLIN)));
+    return (s64)done;
 }
 
-static s64 move(int descriptor, struct transfer transfer)
+static inline s64 move(int descriptor, bool writing, struct transfer *transfer, s64 offset)
 {
     struct file *file = descriptor_file(descriptor);
-    u64 position = (u64)transfer.offset;
+    u64 position = (u64)offset;
+    s64 result = -EINVAL;
 
-    if (!file || !(transfer.writing ? file_is_writable(file) : file_is_readable(file)))
+    if (!file || !(writing ? file_is_writable(file) : file_is_readable(file)))
         return -EBADF;
-    if (transfer.offset != OWN_POSITION && !file->ops->seekable)
+    if (offset != OWN_POSITION && !file->ops->seekable)
         return -ESPIPE;
-    if (!(transfer.writing ? file->ops->write : file->ops->read) || transfer.count > UIO_MAXIOV ||
-        transfer.offset < OWN_POSITION)
-        return -EINVAL;
 
-    s64 result = move_vectors(file_hold(file), &transfer,
-                              transfer.offset == OWN_POSITION ? &file->position : &position);
+    file_hold(file);
+    if (file->ops->send)
+        result = (writing ? file->ops->send : file->ops->receive)(file, transfer);
+    else if (writing ? file->ops->write : file->ops->read)
+        result = move_pieces(file, writing, transfer,
+                             offset == OWN_POSITION ? &file->position : &position);
     file_release(file);
     return result;
 }
 
 static s64 move_buffer(int descriptor, bool writing, u64 buffer, size_t size, s64 offset)
 {
-    return move(descriptor, (struct transfer){writing, offset, 0, 1, {(void *)buffer, size}});
+    struct transfer transfer = transfer_of_buffer(buffer, size);
+
+    return move(descriptor, writing, &transfer, offset);
 }
 
-static s64 move_array(int descriptor, bool writing, u64 vectors, size_t count, s64 offset)
+/* RAM has no use for the flags about syncing and polling. */
+static s64 move_array(int descriptor, bool writing, u64 vectors, size_t count, s64 offset,
+                      int flags)
 {
-    if (!vectors && count)
-        return -EFAULT;
-    return move(descriptor, (struct transfer){writing, offset, vectors, count, {0}});
+    struct file *file = descriptor_file(descriptor);
+    struct transfer transfer;
+    s64 error = file ? transfer_of_vectors(&transfer, vectors, count) : -EBADF;
+
+    if (error || offset < OWN_POSITION)
+        return error ?: -EINVAL;
+    if (flags & ~RWF_SUPPORTED || (flags & RWF_NOWAIT && file->ops->poll && !file->ops->send))
+        return -EOPNOTSUPP;
+    if (flags & RWF_APPEND && writing && file->ops == &regular_file_ops) {
+        if (offset == OWN_POSITION)
+            file->position = file->node->content.size;
+        else
+            offset = (s64)file->node->content.size;
+    }
+    transfer.never_wait = flags & RWF_NOWAIT;
+    return move(descriptor, writing, &transfer, offset);
 }
 
 SYSCALL(read, int descriptor, u64 buffer, size_t size)
@@ -123,23 +102,34 @@ SYSCALL(pwrite64, int descriptor, u64 buffer, size_t size, s64 offset)
 
 SYSCALL(readv, int descriptor, u64 vectors, size_t count)
 {
-    return move_array(descriptor, false, vectors, count, OWN_POSITION);
+    return move_array(descriptor, false, vectors, count, OWN_POSITION, 0);
 }
 
 SYSCALL(writev, int descriptor, u64 vectors, size_t count)
 {
-    return move_array(descriptor, true, vectors, count, OWN_POSITION);
+    return move_array(descriptor, true, vectors, count, OWN_POSITION, 0);
 }
 
 SYSCALL(preadv, int descriptor, u64 vectors, size_t count, s64 offset)
 {
-    return move_array(descriptor, false, vectors, count, offset);
+    return offset < 0 ? -EINVAL : move_array(descriptor, false, vectors, count, offset, 0);
 }
-SYSCALL_ALIAS(preadv2, preadv);
 
 SYSCALL(pwritev, int descriptor, u64 vectors, size_t count, s64 offset)
 {
-    return move_array(descriptor, true, vectors, count, offset);
+    return offset < 0 ? -EINVAL : move_array(descriptor, true, vectors, count, offset, 0);
+}
+
+SYSCALL(preadv2, int descriptor, u64 vectors, size_t count, s64 offset, u64 unused, int flags)
+{
+    (void)unused;
+    return move_array(descriptor, false, vectors, count, offset, flags);
+}
+
+SYSCALL(pwritev2, int descriptor, u64 vectors, size_t count, s64 offset, u64 unused, int flags)
+{
+    (void)unused;
+    return move_array(descriptor, true, vectors, count, offset, flags);
 }
 
 SYSCALL(lseek, int descriptor, s64 offset, u32 whence)
