@@ -3,6 +3,8 @@
  * nodes it waits for memory longer than it must: docs/memory-profiling.md finds out why. With the
  * argument "fixed" it takes the cure.
  */
+#define _GNU_SOURCE /* for CPU affinity */
+
 #include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>

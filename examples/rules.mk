@@ -3,7 +3,7 @@
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
 $(EXAMPLES): $(BUILD)/%: %.c
-	$(call step,CC) $(CC) $(COMMON_FLAGS) $(WARNINGS) -D_GNU_SOURCE -pthread -O2 $< -o $@
+	$(call step,CC) $(CC) $(COMMON_FLAGS) $(WARNINGS) -pthread -O2 $< -o $@
 
 all: $(EXAMPLES)
 

@@ -1,7 +1,7 @@
 # `make install` and `make deb`. The command finds its parts in ../lib/baretrace from wherever it is.
 
 PREFIX ?= /usr/local
-INSTALLED_PARTS := $(addprefix $(BUILD)/,baretrace.efi kernel.elf vdso.so stub.efi vpmu.so self-test.elf)
+INSTALLED_PARTS := $(addprefix $(BUILD)/,baretrace.efi kernel.elf vdso.so stub.efi vpmu.so)
 MANUAL_PATH     := share/man/man1/baretrace.1
 COMPLETION_PATH := share/bash-completion/completions/baretrace
 
@@ -19,6 +19,7 @@ install uninstall: root = $(DESTDIR)$(PREFIX)
 install: all
 	install -D -m 755 -t "$(root)/bin" $(BUILD)/baretrace
 	install -D -m 644 -t "$(root)/lib/baretrace" $(INSTALLED_PARTS)
+	install -D -m 755 -t "$(root)/lib/baretrace" $(BUILD)/self-test.elf
 	install -D -m 644 $(BUILD)/baretrace.1 "$(root)/$(MANUAL_PATH)"
 	install -D -m 644 $(BUILD)/baretrace.bash "$(root)/$(COMPLETION_PATH)"
 	install -D -m 644 -t "$(root)/share/doc/baretrace" $(wildcard README.md) LICENSE

@@ -138,6 +138,7 @@ bool counts_end_run(struct counts *counts, struct trace *trace)
     sort_rows(counts);
     series_add(&counts->interrupts, interrupts);
     series_add(&counts->elapsed, trace_ticks_to_ns(trace, counts->ended - counts->began));
+    counts->was_switched_on |= counts->began != 0;
     counts->began = counts->ended = 0;
     take_statistics(counts, trace);
     return true;

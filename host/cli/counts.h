@@ -39,6 +39,7 @@ struct counts {
     u64 modelled; /* a bit for each request */
     char *command, *machine;
     bool is_emulated;
+    bool was_switched_on; /* in any run */
 };
 
 /* For each frame of a run; then once it has ended. The second is false if it counted nothing. */

@@ -110,7 +110,7 @@ static struct short_text value_of(const struct counts *counts, const struct line
     if (event_needs_counter(line->event) &&
         counts->passes->of_request[column - TALLY_FIRST_REQUEST] == PASS_NEVER)
         return (struct short_text){"<not supported>"};
-    if (!line->series->count)
+    if (!line->series->count || !counts->was_switched_on)
         return value;
     if (column == TALLY_TIME)
         count = hundredths / 100;
@@ -146,10 +146,13 @@ static void print_fields(FILE *out, const struct counts *counts, const struct li
 {
     const struct metric *metric = &line->metric;
 
-    if (line->row->label)
-        fprintf(out, "%s%s", line->row->label, gap);
-    fprintf(out, "%s%s%s%s%s%s", value_of(counts, line, false).text, gap, unit_of(line), gap,
-            line->event->name, gap);
+    if (line->row->label) {
+        text_print_field(out, line->row->label, gap);
+        fputs(gap, out);
+    }
+    fprintf(out, "%s%s%s%s", value_of(counts, line, false).text, gap, unit_of(line), gap);
+    text_print_field(out, line->event->name, gap);
+    fputs(gap, out);
     if (repeat_count(counts) > 1)
         fprintf(out, "%.2f%%%s", relative_spread(line->series), gap);
     fprintf(out, "%" PRIu64 "%s100.00%s",
@@ -199,7 +202,8 @@ static void print_lines(FILE *out, const struct counts *counts, const char *sepa
             const struct count_row *row = &counts->rows.items[i];
             struct line line = {.row = row, .event = event, .series = &row->columns[event->column]};
 
-            line.is_modelled = line.series->count && is_modelled(counts, event);
+            line.is_modelled =
+                line.series->count && counts->was_switched_on && is_modelled(counts, event);
             line.metric = metric_of(counts, &line);
             if (separator)
                 print_fields(out, counts, &line, separator);
@@ -209,11 +213,12 @@ static void print_lines(FILE *out, const struct counts *counts, const char *sepa
     }
 }
 
-static void print_elapsed(FILE *out, const struct series *elapsed)
+static void print_elapsed(FILE *out, const struct counts *counts)
 {
+    const struct series *elapsed = &counts->elapsed;
     double seconds = elapsed->mean / NS_PER_SECOND;
 
-    if (elapsed->count > 1)
+    if (repeat_count(counts) > 1)
         fprintf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +- %5.2f%% )\n\n", seconds,
                 series_spread(elapsed) / NS_PER_SECOND, relative_spread(elapsed));
     else
@@ -254,7 +259,7 @@ static void print_table(FILE *out, const struct counts *counts, const char *dist
         fprintf(out, " (%zu runs)", repeat_count(counts));
     fputs(":\n\n", out);
     print_lines(out, counts, NULL);
-    print_elapsed(out, &counts->elapsed);
+    print_elapsed(out, counts);
     fprintf(out, " Disturbance: %s\n", disturbance);
     if (counts->passes->count > 1)
         fprintf(out, " The events took %zu passes, each a run of its own; nothing is scaled.\n",

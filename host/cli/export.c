@@ -118,6 +118,7 @@ static int run(char **operands)
     export.out = destination.file;
     format->write(&export);
     destination_close(&destination);
+    summary_qualify_figures(trace);
     summary_warn_of_gaps(trace);
     trace_close(trace);
     return 0;

@@ -30,9 +30,13 @@ void option_reject(const char *name, const char *when)
 {
     const struct option_use *use = find_given(name);
 
-    if (use)
-        fail("%s has no effect %s%s", use->spelling, when,
-             strchr(when, ';') ? "" : "; leave it out");
+    if (!use)
+        return;
+    if (strchr(when, ';'))
+        fail("%s has no effect %s", use->spelling, when);
+    if (!strncmp(when, "without --", strlen("without --")))
+        fail("%s has no effect %s; add %s", use->spelling, when, when + strlen("without "));
+    fail("%s has no effect %s; leave it out", use->spelling, when);
 }
 
 bool option_value_is_optional(const struct option_spec *spec)

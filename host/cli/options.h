@@ -61,7 +61,7 @@ bool option_given(const char *name);
 
 /*
  * No option is ignored: if it was given, fails with "--NAME has no effect " and `when`, which may
- * go on to give advice after a semicolon.
+ * go on to give advice after a semicolon. "without --OTHER" advises adding that.
  */
 void option_reject(const char *name, const char *when);
 

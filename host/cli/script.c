@@ -125,6 +125,7 @@ static void print_trace(struct trace *trace)
     fflush(script.out);
     if (follows)
         pt_require(trace);
+    summary_qualify_figures(trace);
     summary_warn_of_gaps(trace);
     trace_close(trace);
 }

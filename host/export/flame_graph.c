@@ -51,13 +51,18 @@ static void print_fitted(FILE *out, const char *text, double pixels)
     free(fitted);
 }
 
+static size_t header_height(const struct flame_graph *graph)
+{
+    return HEADER_HEIGHT + graph->caveats.count * ROW_HEIGHT;
+}
+
 static void draw_frame(const struct drawing *drawing, u32 node, size_t depth, double x,
                        double width)
 {
     const struct flame_graph *graph = drawing->graph;
     const char *name = graph->labels[graph->tree->nodes.items[node].label].name;
     struct colour colour = graph->colour(graph, node);
-    size_t y = HEADER_HEIGHT + (drawing->depth - depth) * ROW_HEIGHT;
+    size_t y = header_height(drawing->graph) + (drawing->depth - depth) * ROW_HEIGHT;
     FILE *out = drawing->out;
 
     fputs("<g><title>", out);
@@ -89,9 +94,10 @@ static bool draw_node(void *context, const struct tree_step *step)
     return true;
 }
 
-static void draw_caption(FILE *out, const char *id, size_t y, const char *text, double pixels)
+static void draw_caption(FILE *out, const char *attribute, size_t y, const char *text,
+                         double pixels)
 {
-    fprintf(out, "<text id=\"%s\" x=\"%d\" y=\"%zu\">", id, MARGIN, y);
+    fprintf(out, "<text %s x=\"%d\" y=\"%zu\">", attribute, MARGIN, y);
     print_fitted(out, text, pixels);
     fputs("</text>\n", out);
 }
@@ -104,9 +110,12 @@ static void draw_surround(FILE *out, const struct flame_graph *graph, size_t hei
             "viewBox=\"0 0 %d %zu\">\n<style>\n%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fcfbf9\"/>\n",
             IMAGE_WIDTH, height, IMAGE_WIDTH, height, flame_graph_css);
-    draw_caption(out, "title", 28, graph->title, GRAPH_WIDTH * 0.6);
-    draw_caption(out, "subtitle", 48, graph->subtitle, GRAPH_WIDTH * 1.1);
-    draw_caption(out, "status", height - 10, graph->legend, GRAPH_WIDTH);
+    draw_caption(out, "id=\"title\"", 28, graph->title, GRAPH_WIDTH * 0.6);
+    draw_caption(out, "id=\"subtitle\"", 48, graph->subtitle, GRAPH_WIDTH * 1.1);
+    for (size_t i = 0; i < graph->caveats.count; i++)
+        draw_caption(out, "class=\"caveat\"", 48 + (i + 1) * ROW_HEIGHT, graph->caveats.items[i],
+                     GRAPH_WIDTH * 1.1);
+    draw_caption(out, "id=\"status\"", height - 10, graph->legend, GRAPH_WIDTH);
     fprintf(out, "<text id=\"search\" x=\"%d\" y=\"28\"/>\n", IMAGE_WIDTH - MARGIN);
 }
 
@@ -117,7 +126,8 @@ void flame_graph_write(FILE *out, const struct flame_graph *graph)
         .out = out, .graph = graph, .scale = whole > 0 ? GRAPH_WIDTH / whole : 0};
 
     tree_walk(graph->tree, &(struct tree_visitor){.enter = measure_depth}, &drawing);
-    draw_surround(out, graph, HEADER_HEIGHT + (drawing.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
+    draw_surround(out, graph,
+                  header_height(graph) + (drawing.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT);
     fputs("<g id=\"frames\">\n", out);
     draw_frame(&drawing, ROOT_NODE, 0, MARGIN, GRAPH_WIDTH);
     *array_push(&drawing.next_x) = MARGIN;

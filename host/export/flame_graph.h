@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "host/report/caveats.h"
 #include "host/report/diff.h"
 
 struct colour {
@@ -11,6 +12,7 @@ struct colour {
 
 struct flame_graph {
     const char *title, *subtitle, *legend;
+    sentences caveats;
     const struct tree *tree; /* settled */
     const struct label *labels;
 

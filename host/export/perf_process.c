@@ -61,20 +61,28 @@ static const char *write_stand_in(struct perf_process *process, struct object *o
     return path;
 }
 
+static const char *path_of_unusable_file(struct perf_process *process, struct object *object,
+                                         const char *cause)
+{
+    if (process->stand_in_folder)
+        return write_stand_in(process, object);
+    log_warning("perf will lack symbols for %s, which %s; export to a file, and they are written "
+                "beside it",
+                object->path, cause);
+    return pool_printf(&process->writer->trace->pool, "%s (deleted)", object->path);
+}
+
 static const char *choose_path(struct perf_process *process, struct object *object)
 {
     if (object->kind == OBJECT_MEMORY)
         return strcmp(object->name, "[anon]") ? object->name : "//anon";
-    if (object_local_path(object))
+    if (object_local_path(object) && object_has_safe_names(object))
         return object_local_path(object);
+    if (object_local_path(object))
+        return path_of_unusable_file(process, object, "has names that could steer a terminal");
     if (object->origin != ORIGIN_TRACE && object->origin != ORIGIN_PACK)
         return object->path;
-    if (process->stand_in_folder)
-        return write_stand_in(process, object);
-    log_warning("perf will lack symbols for %s, which is gone or has changed; export to a file, "
-                "and they are written beside it",
-                object->path);
-    return object->path;
+    return path_of_unusable_file(process, object, "is gone or has changed");
 }
 
 static const char *path_for_perf(struct perf_process *process, struct object *object)

@@ -42,7 +42,7 @@ static void put_time_conversion(struct buffer *record, const struct trace *trace
 
     perf_put_u64(record, shift);
     perf_put_u64(record, multiplier);
-    perf_put_u64(record, -(u64)((unsigned __int128)trace->run.start_time * multiplier >> shift));
+    perf_put_u64(record, -(u64)((unsigned __int128)trace->start_time * multiplier >> shift));
     perf_put_u64(record, true); /* the zero is valid */
 }
 

@@ -8,6 +8,7 @@
 #include "host/export/export.h"
 #include "host/export/perfetto_writer.h"
 #include "host/export/pt.h"
+#include "host/report/caveats.h"
 #include "host/report/phrases.h"
 
 /* A thread that gave no sample for this many intervals was not running. */
@@ -141,10 +142,22 @@ static void mark_end(struct trace *trace, struct perfetto *perfetto)
                      pool_printf(&trace->pool, "the program %s", phrase_for_exit(trace)));
 }
 
+static void mark_caveats(struct trace *trace, struct perfetto *perfetto)
+{
+    sentences caveats = {0};
+
+    list_caveats(trace, NULL, &caveats);
+    for (size_t i = 0; i < caveats.count; i++)
+        perfetto_instant(perfetto, perfetto_track(perfetto, PROCESS_ID, "caveats"), 0,
+                         caveats.items[i]);
+    free(caveats.items);
+}
+
 void export_perfetto(const struct export *export)
 {
     struct perfetto perfetto = perfetto_open(export->out, export->trace);
 
+    mark_caveats(export->trace, &perfetto);
     chart_samples(export, &perfetto);
     perfetto_write_pt(export, &perfetto);
     mark_end(export->trace, &perfetto);

@@ -21,7 +21,7 @@ void perfetto_close(struct perfetto *perfetto);
 u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name);
 
 /*
- * Times are ns from the start of the run, and go forwards on each track. Names are safe text that
+ * Times are ns from the program's start, and go forwards on each track. Names are safe text that
  * stays where it is until the end.
  */
 void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name);

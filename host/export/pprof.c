@@ -5,6 +5,7 @@
 
 #include "host/export/export.h"
 #include "host/export/protobuf.h"
+#include "host/report/caveats.h"
 #include "host/report/info.h"
 #include "host/util/append.h"
 #include "host/util/output.h"
@@ -109,6 +110,16 @@ static void put_value_type(struct pprof *pprof, unsigned field, const char *type
     proto_end(&pprof->message, begun);
 }
 
+static void put_caveats(struct pprof *pprof, const struct trace_event *event)
+{
+    sentences caveats = {0};
+
+    list_caveats(pprof->export->trace, event, &caveats);
+    for (size_t i = 0; i < caveats.count; i++)
+        put_string(pprof, &pprof->message, PROFILE_COMMENT, caveats.items[i]);
+    free(caveats.items);
+}
+
 static void put_header(struct pprof *pprof, const struct source *source)
 {
     struct trace *trace = pprof->export->trace;
@@ -124,7 +135,7 @@ static void put_header(struct pprof *pprof, const struct source *source)
     put_value_type(pprof, PROFILE_SAMPLE_TYPE, type, unit);
     put_value_type(pprof, PROFILE_PERIOD_TYPE, type, unit);
     proto_number(&pprof->message, PROFILE_PERIOD, total.weight / MAX(total.count, 1));
-    proto_number(&pprof->message, PROFILE_TIME, trace->run.wall_time);
+    proto_number(&pprof->message, PROFILE_TIME, trace_wall_time(trace));
     proto_number(&pprof->message, PROFILE_DURATION, run_duration_ns(trace));
     if (source->event) {
         struct account account = event_account(source->event);
@@ -132,6 +143,7 @@ static void put_header(struct pprof *pprof, const struct source *source)
         put_string(pprof, &pprof->message, PROFILE_COMMENT,
                    pool_printf(&trace->pool, "%s: %s", source->title,
                                phrase_for_account(trace, &account)));
+        put_caveats(pprof, source->event);
     }
 }
 

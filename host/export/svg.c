@@ -97,7 +97,10 @@ void export_svg(const struct export *export)
         .context = &(struct plain_graph){source.unit, trace_program(export->trace)},
     };
 
+    if (source.event)
+        list_caveats(export->trace, source.event, &graph.caveats);
     flame_graph_write(export->out, &graph);
+    free(graph.caveats.items);
     tree_release(&callers);
     profile_free(profile);
 }
@@ -138,6 +141,17 @@ static void diff_describe(const struct flame_graph *graph, u32 node, FILE *out)
             side_share(diff, &diff->old, node), side_share(diff, &diff->new, node));
 }
 
+static void add_caveats(struct flame_graph *graph, const char *label, const struct diff_side *side)
+{
+    size_t first = graph->caveats.count;
+
+    if (side->source.event)
+        list_caveats(side->trace, side->source.event, &graph->caveats);
+    for (size_t i = first; i < graph->caveats.count; i++)
+        graph->caveats.items[i] =
+            pool_printf(&side->trace->pool, "%s: %s", label, graph->caveats.items[i]);
+}
+
 void flame_graph_write_diff(FILE *out, const struct diff *diff)
 {
     /* The scale has a floor, so that noise between like runs does not get full colour. */
@@ -164,5 +178,8 @@ void flame_graph_write_diff(FILE *out, const struct diff *diff)
 
     for (u32 node = 0; node < diff->new.tree.nodes.count; node++)
         changes.largest_change = fmax(changes.largest_change, fabs(change_of(diff, node)));
+    add_caveats(&graph, "Old", &diff->old);
+    add_caveats(&graph, "New", &diff->new);
     flame_graph_write(out, &graph);
+    free(graph.caveats.items);
 }

@@ -142,6 +142,7 @@ static void print_side(const struct screen *screen, const char *label, const str
         struct account account = event_account(side->source.event);
 
         print_fact(screen, &(struct fact){"", phrase_for_account(trace, &account)});
+        print_caveats(screen, trace, side->source.event);
     }
 }
 
@@ -186,6 +187,8 @@ static void put_side(struct json *json, const char *key, const struct diff_side 
     json_begin_object(json, key);
     json_text(json, "event", side->source.name);
     json_bool(json, "modelled", side->source.is_modelled);
+    if (side->source.event)
+        caveats_to_json(json, side->trace, side->source.event);
     json_bool(json, "complete", trace_is_complete(side->trace));
     json_number(json, "selected", tree_total(&side->tree).count);
     if (side->source.event) {

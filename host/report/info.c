@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <time.h>
 
+#include "host/report/caveats.h"
 #include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/quantity.h"
@@ -29,7 +30,7 @@ void overview_add(struct overview *overview, const char *label, const char *form
 static void add_run(struct overview *overview)
 {
     struct trace *trace = overview->trace;
-    time_t seconds = (time_t)(trace->run.wall_time / NS_PER_SECOND);
+    time_t seconds = (time_t)(trace_wall_time(trace) / NS_PER_SECOND);
     char date[64];
     struct tm parts;
 
@@ -92,6 +93,16 @@ static void add_samples(struct overview *overview)
                      (double)trace->sample_bytes / (double)delivered);
 }
 
+static void add_caveats(struct overview *overview)
+{
+    sentences caveats = {0};
+
+    list_caveats(overview->trace, NULL, &caveats);
+    for (size_t i = 0; i < caveats.count; i++)
+        overview_add(overview, "Caveat", "%s", caveats.items[i]);
+    free(caveats.items);
+}
+
 static void add_files(struct overview *overview)
 {
     const struct trace *trace = overview->trace;
@@ -115,6 +126,7 @@ static void add_problems(struct overview *overview)
     overview_add(overview, "Trace", "format %u, %s%s", trace->format_version ?: FORMAT_VERSION,
                  incomplete ? "incomplete: " : "complete", incomplete ? incomplete : "");
     list_problems(trace, &problems);
+    list_empty_captures(trace, &problems);
     list_missing_symbols(trace, &problems);
     for (size_t i = 0; i < problems.count; i++)
         overview_add(overview, "Warning", "%s", problems.items[i]);
@@ -130,6 +142,7 @@ struct overview overview_of(struct trace *trace)
         add_machine(&overview);
     }
     add_samples(&overview);
+    add_caveats(&overview);
     for (const struct info_part *const *part = info_parts; *part; part++)
         (*part)->add_facts(&overview);
     add_files(&overview);
@@ -141,6 +154,17 @@ void print_fact(const struct screen *screen, const struct fact *fact)
 {
     screen_print(screen, STYLE_HEADING, "%-*s ", LABEL_WIDTH - 1, fact->label);
     screen_print_wrapped(screen, LABEL_WIDTH, fact->text);
+}
+
+void print_caveats(const struct screen *screen, struct trace *trace,
+                   const struct trace_event *event)
+{
+    sentences caveats = {0};
+
+    list_caveats(trace, event, &caveats);
+    for (size_t i = 0; i < caveats.count; i++)
+        print_fact(screen, &(struct fact){"Caveat", caveats.items[i]});
+    free(caveats.items);
 }
 
 void info_print(const struct screen *screen, struct trace *trace)

@@ -31,8 +31,13 @@ struct info_part {
 extern const struct info_part *const info_parts[];
 
 void print_fact(const struct screen *screen, const struct fact *fact);
+void print_caveats(const struct screen *screen, struct trace *trace,
+                   const struct trace_event *event);
 void info_print(const struct screen *screen, struct trace *trace);
 void info_print_json(FILE *out, struct trace *trace);
 
 /* The keys "samples", "samples_taken", "samples_lost" and so on. */
 void account_to_json(struct json *json, const struct account *account);
+
+/* The key "caveats". */
+void caveats_to_json(struct json *json, struct trace *trace, const struct trace_event *event);

@@ -1,4 +1,5 @@
 /* `info --json`. docs/reports.md lists the keys: add to them freely, and rename none. */
+#include "host/report/caveats.h"
 #include "host/report/info.h"
 #include "host/report/summary.h"
 #include "host/util/text.h"
@@ -11,6 +12,31 @@ void account_to_json(struct json *json, const struct account *account)
     json_number(json, "samples_lost", account->lost);
     json_number(json, "samples_lost_in_ring", account->lost_in_ring);
     json_number(json, "samples_lost_on_link", account->lost_on_link);
+}
+
+static void put_sentences(struct json *json, const char *key, sentences *list)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < list->count; i++)
+        json_text(json, NULL, list->items[i]);
+    json_end_array(json);
+    free(list->items);
+}
+
+void caveats_to_json(struct json *json, struct trace *trace, const struct trace_event *event)
+{
+    sentences caveats = {0};
+
+    list_caveats(trace, event, &caveats);
+    put_sentences(json, "caveats", &caveats);
+}
+
+static void put_empty_captures(struct json *json, struct trace *trace)
+{
+    sentences problems = {0};
+
+    list_empty_captures(trace, &problems);
+    put_sentences(json, "empty_captures", &problems);
 }
 
 static void put_stack(struct json *json, struct trace *trace, struct bytes addresses, u64 time)
@@ -53,7 +79,7 @@ static void put_run(struct json *json, struct trace *trace)
 
     json_text(json, "command", trace_command(trace));
     json_text(json, "directory", pool_text(&trace->pool, run->directory));
-    json_number(json, "wall_time_ns", run->wall_time);
+    json_number(json, "wall_time_ns", trace_wall_time(trace));
     json_number(json, "duration_ns", run_duration_ns(trace));
     json_text(json, "call_graph", call_graph_names[run->call_graph]);
     json_bool(json, "user_stacks_only", run->user_stacks_only);
@@ -81,7 +107,7 @@ static void put_machine(struct json *json, struct trace *trace)
     free(build_id);
 }
 
-static void put_events(struct json *json, const struct trace *trace)
+static void put_events(struct json *json, struct trace *trace)
 {
     static const char *const kinds[] = {"timer", "counter", "ibs_op", "ibs_fetch", "probe"};
 
@@ -99,7 +125,10 @@ static void put_events(struct json *json, const struct trace *trace)
         json_number(json, "frequency", event->frequency);
         json_number(json, "period", event->period);
         json_bool(json, "modelled", event_is_modelled(trace, event));
+        if (event->frequency && frequency_reached(trace, event))
+            json_number(json, "frequency_reached", frequency_reached(trace, event));
         account_to_json(json, &account);
+        caveats_to_json(json, trace, event);
         json_end_object(json);
     }
     json_end_array(json);
@@ -207,6 +236,7 @@ void info_print_json(FILE *out, struct trace *trace)
     put_files(&json, "files_refused", trace, SERVED_REFUSED);
     put_notes(&json, "unsupported_syscalls", trace, NOTE_UNSUPPORTED_SYSCALL);
     put_notes(&json, "warnings", trace, NOTE_WARNING);
+    put_empty_captures(&json, trace);
     json_number(&json, "vpmu_violations", trace->violations.count);
     json_end_object(&json);
 }

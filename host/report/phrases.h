@@ -26,7 +26,7 @@ const char *phrase_for_incomplete(struct trace *trace);
 /* The processor's own name for itself, or "". */
 const char *phrase_for_processor(struct trace *trace);
 
-/* From the start of the run to the program's end, or to the last thing that arrived. */
+/* From the program's start to its end, or to the last thing that arrived. */
 u64 run_duration_ns(const struct trace *trace);
 
 typedef ARRAY(const char *) sentences;

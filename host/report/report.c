@@ -1,8 +1,11 @@
 #include "host/report/report.h"
 
+#include "host/report/caveats.h"
 #include "host/report/info.h"
 #include "host/util/suggest.h"
 #include "host/util/text.h"
+
+#define MOST_SUGGESTIONS 4
 
 double share_of(const struct profile *profile, struct cost cost)
 {
@@ -70,6 +73,8 @@ static void print_heading(const struct screen *screen, struct trace *trace,
     }
     if (source->event && profile->stacks.count)
         print_fact(screen, &(struct fact){"Stacks", phrase_for_stacks(trace, &profile->stacks)});
+    if (source->event)
+        print_caveats(screen, trace, source->event);
     if (profile->gaps)
         print_fact(screen, &(struct fact){"Gaps", pool_printf(&trace->pool,
                                                               "%s; what ran in them is not counted",
@@ -83,19 +88,47 @@ static void print_heading(const struct screen *screen, struct trace *trace,
     putc('\n', screen->out);
 }
 
-static void explain_missing_function(const struct screen *screen, const struct profile *profile,
-                                     const char *function)
+/* Such as __strcmp_avx2 for strcmp, or ns::Type::run for run. */
+static const char *names_that_hold(const struct profile *profile, const char *part)
+{
+    const char *names = "";
+
+    for (size_t i = 1, count = 0; i < profile->labels.count && count < MOST_SUGGESTIONS; i++) {
+        const char *name = profile->labels.items[i].name;
+
+        if (strstr(name, part) && strcmp(name, part) != 0)
+            names =
+                pool_printf(&profile->trace->pool, "%s%s%s", names, count++ ? " or " : "", name);
+    }
+    return *names ? names : NULL;
+}
+
+static const char *phrase_for_missing_function(const struct profile *profile, const char *function)
 {
     struct suggestion suggestion = {.typed = function};
     struct pool *pool = &profile->trace->pool;
 
     for (size_t i = 1; i < profile->labels.count; i++)
         suggestion_offer(&suggestion, profile->labels.items[i].name);
-    screen_print_wrapped(
-        screen, 0,
-        pool_printf(pool, "No stack holds %s%s", pool_text(pool, bytes_of_text(function)),
-                    suggestion.best ? pool_printf(pool, "; did you mean %s?", suggestion.best)
-                                    : "."));
+
+    const char *meant = names_that_hold(profile, function) ?: suggestion.best;
+    return pool_printf(pool, "No stack holds %s%s", pool_text(pool, bytes_of_text(function)),
+                       meant ? pool_printf(pool, "; did you mean %s?", meant) : ".");
+}
+
+const char *section_emptiness(const struct report *report, const struct section *section)
+{
+    const struct profile *profile = section->profile;
+    struct trace *trace = report->trace;
+
+    if (!profile->stacks.count)
+        return pool_printf(&trace->pool, "Nothing to show: %s.",
+                           phrase_for_emptiness(trace, section->source.event));
+    if (!tree_total(&profile->tree).count)
+        return "No sample passes the filters.";
+    if (report->options->view != VIEW_TABLE && !tree_total(&section->tree).count)
+        return phrase_for_missing_function(profile, report->options->function);
+    return NULL;
 }
 
 static void print_section(const struct screen *screen, const struct report *report,
@@ -103,18 +136,15 @@ static void print_section(const struct screen *screen, const struct report *repo
 {
     const struct report_options *options = report->options;
     const struct profile *profile = section->profile;
+    const char *emptiness = section_emptiness(report, section);
 
     print_heading(screen, report->trace, section);
-    if (!tree_total(&profile->tree).count)
-        fputs(profile->stacks.count ? "No sample passes the filters.\n"
-                                    : "No samples; for a short run, raise the rate.\n",
-              screen->out);
+    if (emptiness)
+        screen_print_wrapped(screen, 0, emptiness);
     else if (options->view == VIEW_TABLE)
         print_rows(screen, profile, &section->rows, section->source.unit, !options->without_total);
-    else if (tree_total(&section->tree).count)
-        print_tree(screen, report, section);
     else
-        explain_missing_function(screen, profile, options->function);
+        print_tree(screen, report, section);
 }
 
 void report_print(const struct screen *screen, const struct report *report)

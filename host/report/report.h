@@ -36,6 +36,9 @@ struct report {
 struct report report_make(struct trace *trace, const struct report_options *options);
 void report_release(struct report *report);
 
+/* Why the section has nothing to show; NULL if it has. */
+const char *section_emptiness(const struct report *report, const struct section *section);
+
 void report_print(const struct screen *screen, const struct report *report);
 void report_print_json(FILE *out, const struct report *report);
 

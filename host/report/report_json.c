@@ -92,9 +92,11 @@ static void put_section(struct json *json, const struct report *report,
         struct account account = event_account(source->event);
 
         account_to_json(json, &account);
+        caveats_to_json(json, report->trace, source->event);
     } else {
         json_number(json, "gaps", section->profile->gaps);
     }
+    json_text(json, "empty", section_emptiness(report, section));
     json_number(json, "selected", selected.count);
     json_number(json, "selected_weight", selected.weight);
     if (report->options->view == VIEW_TABLE) {

@@ -91,6 +91,29 @@ void print_crash(FILE *out, struct trace *trace)
     print_stack_of_bytes(out, trace, exit->stack, exit->time, exit->stack_end);
 }
 
+/* Compilers plant UD2 for a trap, and every processor refuses it. */
+static bool is_deliberate_trap(const struct place *place)
+{
+    static const u8 ud2[] = {0x0f, 0x0b};
+    const struct segment *segment = segment_find(object_tables(place->object), place->address);
+    u64 offset = segment ? place->address - segment->address : 0;
+
+    return segment && offset + sizeof(ud2) <= segment->code.size &&
+           !memcmp(segment->code.data + offset, ud2, sizeof(ud2));
+}
+
+bool died_of_missing_instruction(struct trace *trace)
+{
+    const struct exit_message *exit = &trace->exit;
+    struct stack_storage storage;
+
+    if (exit->cause != CAUSE_SIGNALLED || exit->code != SIGILL || !exit->fault_address)
+        return false;
+
+    struct stack stack = trace_stack_of_bytes(trace, exit->stack, exit->time, 0, &storage);
+    return !stack.depth || !is_deliberate_trap(stack.places[0]);
+}
+
 void print_panic(FILE *out, struct trace *trace)
 {
     const struct panic_message *panic = &trace->panic;

@@ -14,3 +14,6 @@ void print_stack_dump(FILE *out, struct trace *trace, const struct stack_dump_me
 void print_crash(FILE *out, struct trace *trace);
 
 void print_panic(FILE *out, struct trace *trace);
+
+/* By a SIGILL from the processor, and not at a trap that the compiler planted. */
+bool died_of_missing_instruction(struct trace *trace);

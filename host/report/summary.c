@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "host/report/phrases.h"
+#include "host/report/caveats.h"
 #include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/log.h"
@@ -54,6 +54,24 @@ static void warn_of_each(sentences *problems)
     free(problems->items);
 }
 
+static void note_caveats(struct trace *trace)
+{
+    sentences caveats = {0};
+
+    list_caveats(trace, NULL, &caveats);
+    for (size_t i = 0; i < caveats.count; i++)
+        log_note("%s", caveats.items[i]);
+    free(caveats.items);
+}
+
+static void warn_of_empty_captures(struct trace *trace)
+{
+    sentences problems = {0};
+
+    list_empty_captures(trace, &problems);
+    warn_of_each(&problems);
+}
+
 static void print_end(struct trace *trace)
 {
     if (trace_was_refused(trace)) {
@@ -61,6 +79,9 @@ static void print_end(struct trace *trace)
     } else if (trace->has_exit && trace->exit.cause != CAUSE_EXITED) {
         log_note("the program %s", phrase_for_exit(trace));
         print_crash(stderr, trace);
+        if (trace_is_emulated(trace) && died_of_missing_instruction(trace))
+            log_note("that CPU is QEMU's emulation, which lacks AVX-512 and AMX; build with "
+                     "-march=x86-64-v3 and not -march=native, or use KVM or a board");
     }
     if (trace->has_panic) {
         fputs("baretrace: ", stderr);
@@ -74,6 +95,7 @@ void summary_print_problems(struct trace *trace)
 
     list_problems(trace, &problems);
     warn_of_each(&problems);
+    warn_of_empty_captures(trace);
     print_end(trace);
 }
 
@@ -88,15 +110,24 @@ void summary_warn_of_gaps(struct trace *trace)
     warn_of_each(&problems);
 }
 
+void summary_qualify_figures(struct trace *trace)
+{
+    note_caveats(trace);
+    warn_of_empty_captures(trace);
+}
+
 void summary_print(struct trace *trace)
 {
     if (!trace_was_refused(trace)) {
         print_samples(trace);
+        note_caveats(trace);
         pt_print_summary(trace);
         print_file(trace);
         summary_warn_of_gaps(trace);
     }
     summary_print_problems(trace);
+    if (trace->has_exit && trace->exit.cause == CAUSE_EXITED && trace->exit.code)
+        log_note("the program %s", phrase_for_exit(trace));
 }
 
 void summary_print_stack_dump(struct trace *trace, const struct stack_dump_message *dump)

@@ -15,6 +15,9 @@ void summary_print_problems(struct trace *trace);
 /* Warns if the trace is incomplete, and of the files whose symbols were needed and missing. */
 void summary_warn_of_gaps(struct trace *trace);
 
+/* The caveats and the empty captures, for output that has no place for them (caveats.h). */
+void summary_qualify_figures(struct trace *trace);
+
 /* Where one thread or CPU is. A live trace must have been fed the frames before this one. */
 void summary_print_stack_dump(struct trace *trace, const struct stack_dump_message *dump);
 

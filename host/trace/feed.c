@@ -40,6 +40,7 @@ static bool take_run(struct trace *trace, const struct frame *frame)
     keep(trace, &run.directory);
     trace->run = run;
     trace->has_run = true;
+    trace->start_time = MAX(trace->start_time, run.start_time);
     trace->objects->kernel_build_id = run.kernel_build_id;
     return true;
 }
@@ -215,6 +216,11 @@ static bool take_note(struct trace *trace, const struct frame *frame)
         return true;
 
     const char *text = pool_text(&trace->pool, message.text);
+    if (message.kind == NOTE_STATISTIC && !strcmp(text, "program_start_time")) {
+        trace->start_time = MAX(trace->start_time, message.value);
+        return true;
+    }
+
     union map_value *index = map_slot(&trace->note_indexes, (uintptr_t)text, message.kind);
     if (!index->number) {
         *array_push(&trace->notes) = (struct trace_note){(enum note_kind)message.kind, 0, text};

@@ -91,3 +91,6 @@ const char *object_symbol_name(struct object *object, const struct symbol *symbo
 
 /* Where a file with the object's content lies on this machine, or NULL. */
 const char *object_local_path(struct object *object);
+
+/* For a local file: whether another tool can print its path and its symbols as they are. */
+bool object_has_safe_names(struct object *object);

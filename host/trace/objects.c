@@ -84,6 +84,29 @@ const char *object_local_path(struct object *object)
     return object_file(object) ? object->file->path : NULL;
 }
 
+static bool has_safe_strings(const struct elf_file *file, const char *section)
+{
+    GElf_Shdr header;
+    Elf_Data *data = file ? elf_getdata(elf_file_section(file, section, &header), NULL) : NULL;
+
+    for (size_t at = 0, size; data && at < data->d_size; at += size + 1) {
+        const char *name = (const char *)data->d_buf + at;
+
+        size = strnlen(name, data->d_size - at);
+        if (!text_is_safe((struct bytes){(const u8 *)name, size}))
+            return false;
+    }
+    return true;
+}
+
+bool object_has_safe_names(struct object *object)
+{
+    struct elf_file *file = object_file(object);
+
+    return text_is_safe(bytes_of_text(file->path)) && has_safe_strings(file, ".strtab") &&
+           has_safe_strings(file, ".dynstr") && has_safe_strings(elf_file_debug(file), ".strtab");
+}
+
 const struct object_tables *object_tables(struct object *object)
 {
     if (object->origin != ORIGIN_UNTRIED)

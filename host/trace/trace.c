@@ -6,6 +6,9 @@
 #include "host/trace/objects.h"
 #include "host/util/text.h"
 
+#define LEAF_HYPERVISOR 0x40000000
+#define TCG_SIGNATURE   0x54474354 /* "TCGT" */
+
 struct trace *trace_new(void)
 {
     struct trace *trace = xcalloc(1, sizeof(*trace));
@@ -104,8 +107,32 @@ u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks)
 
 u64 trace_ns(const struct trace *trace, u64 time)
 {
-    return time > trace->run.start_time ? trace_ticks_to_ns(trace, time - trace->run.start_time)
-                                        : 0;
+    return time > trace->start_time ? trace_ticks_to_ns(trace, time - trace->start_time) : 0;
+}
+
+u64 trace_wall_time(const struct trace *trace)
+{
+    u64 set_up = trace_ticks_to_ns(trace, trace->start_time - trace->run.start_time);
+
+    return trace->run.wall_time ? trace->run.wall_time + set_up : 0;
+}
+
+const struct trace_note *trace_statistic(const struct trace *trace, const char *key)
+{
+    for (size_t i = 0; i < trace->notes.count; i++) {
+        const struct trace_note *note = &trace->notes.items[i];
+
+        if (note->kind == NOTE_STATISTIC && !strcmp(note->text, key))
+            return note;
+    }
+    return NULL;
+}
+
+bool trace_is_emulated(const struct trace *trace)
+{
+    return trace->pmu == PMU_EMULATED || !strcmp(trace->machine, "tcg") ||
+           (trace->cpus[0] &&
+            cpuid_get(&trace->cpus[0]->cpuid, LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE);
 }
 
 const char *trace_thread_name(const struct trace *trace, u64 thread, u64 time)

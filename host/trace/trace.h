@@ -73,7 +73,8 @@ struct trace {
     struct exit_message exit;
     struct panic_message panic;
     struct pt_setup_message pt_setup; /* zeros without PT */
-    u64 last_time;                    /* the latest in any message or sample */
+    u64 start_time; /* the program's, or else the run's: every time that is shown counts from it */
+    u64 last_time;  /* the latest in any message or sample */
 
     enum pmu_kind pmu;
     const char *machine, *transport; /* "" where unknown */
@@ -130,7 +131,16 @@ bool trace_is_complete(const struct trace *trace);
 /* The kernel refused the job or could not load its program, so nothing ran. */
 bool trace_was_refused(const struct trace *trace);
 
-/* A TSC value as ns since the run started; and a span of TSC ticks as ns. */
+/* What the kernel reported under this key; NULL if it did not. */
+const struct trace_note *trace_statistic(const struct trace *trace, const char *key);
+
+/* The processor was QEMU's emulation, with or without the virtual PMU. */
+bool trace_is_emulated(const struct trace *trace);
+
+/* When the program started, in ns since 1970; 0 where unknown. */
+u64 trace_wall_time(const struct trace *trace);
+
+/* A TSC value as ns since the program started; and a span of TSC ticks as ns. */
 u64 trace_ns(const struct trace *trace, u64 time);
 u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);
 

@@ -65,6 +65,15 @@ char *text_made_safe(struct bytes bytes)
     return safe;
 }
 
+bool text_is_safe(struct bytes bytes)
+{
+    char *safe = text_made_safe(bytes);
+    bool is_same = strlen(safe) == bytes.size;
+
+    free(safe);
+    return is_same;
+}
+
 char *text_of_hex(struct bytes bytes)
 {
     char *digits = xcalloc(bytes.size + 1, 2);
@@ -151,6 +160,21 @@ void text_print_markup(FILE *out, const char *text)
         else
             putc_unlocked(*text, out);
     }
+}
+
+void text_print_field(FILE *out, const char *text, const char *separator)
+{
+    if (!strchr(text, '"') && !(*separator && strstr(text, separator))) {
+        fputs(text, out);
+        return;
+    }
+    putc('"', out);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc('"', out);
+        putc(*text, out);
+    }
+    putc('"', out);
 }
 
 struct grouped_number grouped(u64 number)

@@ -12,6 +12,9 @@
  */
 NEVER_NULL char *text_made_safe(struct bytes bytes);
 
+/* Whether text_made_safe() would leave it as it is. */
+bool text_is_safe(struct bytes bytes);
+
 /* Two digits a byte. The caller frees it. */
 NEVER_NULL char *text_of_hex(struct bytes bytes);
 
@@ -31,6 +34,9 @@ NEVER_NULL char *text_cut(const char *text, size_t width);
 
 /* For the content or a quoted attribute of an XML or HTML element. */
 void text_print_markup(FILE *out, const char *text);
+
+/* One field of a CSV line, in quotes if it holds the separator or a quote. */
+void text_print_field(FILE *out, const char *text, const char *separator);
 
 /* 1234567 as "1,234,567". Use .text within the same expression. */
 struct grouped_number {

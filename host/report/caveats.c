@@ -1,0 +1,153 @@
+#include "host/report/caveats.h"
+
+#include "host/trace/pt/chunks.h"
+#include "host/trace/pt/packets.h"
+#include "host/util/text.h"
+
+/* A rate counts as reached with this share of its samples, or with so few missing. */
+#define ENOUGH_PERCENT  80
+#define FEW_SAMPLES     20
+#define CAPTURE_TIME_NS "capture_time_ns"
+
+static double capture_seconds(const struct trace *trace)
+{
+    const struct trace_note *time = trace_statistic(trace, CAPTURE_TIME_NS);
+
+    return time ? (double)time->value / NS_PER_SECOND : 0;
+}
+
+u64 frequency_reached(const struct trace *trace, const struct trace_event *event)
+{
+    double seconds = capture_seconds(trace);
+
+    return seconds > 0 ? (u64)MIN((double)event_account(event).taken / seconds, UINT32_MAX) : 0;
+}
+
+static bool misses_its_rate(const struct trace *trace, const struct trace_event *event)
+{
+    double due = capture_seconds(trace) * (double)event->frequency;
+    double taken = (double)event_account(event).taken;
+
+    return taken > 0 && taken < due * ENOUGH_PERCENT / 100 && due - taken > FEW_SAMPLES;
+}
+
+/* A counter's sample weighs the events since the last one, but a timer's weighs one period. */
+static const char *phrase_for_rate(struct trace *trace, const struct trace_event *event)
+{
+    u64 reached = frequency_reached(trace, event);
+    const char *effect = "";
+
+    if (event->kind == EVENT_TIMER)
+        effect = pool_printf(&trace->pool, ", so its samples stand for %.0f%% of the time",
+                             percent(reached, event->frequency));
+    return pool_printf(&trace->pool, "%s reached only %s Hz of the %s asked for%s; lower -F",
+                       event->name, grouped(reached).text, grouped(event->frequency).text, effect);
+}
+
+/* IBS names its own instruction, wherever its interrupt lands. */
+static bool has_emulators_skid(const struct trace *trace, const struct trace_event *event)
+{
+    return (event->kind == EVENT_TIMER || event->kind == EVENT_COUNTER) && event->delivered &&
+           trace_is_emulated(trace);
+}
+
+void list_caveats(struct trace *trace, const struct trace_event *event, sentences *caveats)
+{
+    bool skids = false;
+
+    for (const struct trace_event *each = trace->events; each < trace->events + MAX_EVENTS;
+         each++) {
+        if (event && each != event)
+            continue;
+        if (misses_its_rate(trace, each))
+            *array_push(caveats) = phrase_for_rate(trace, each);
+        skids |= has_emulators_skid(trace, each);
+    }
+    if (skids)
+        *array_push(caveats) = "under emulation, samples skid to just after a jump, call or "
+                               "return, which shifts the shares of lines and small functions; "
+                               "--pt is exact";
+}
+
+static bool capture_stayed_off(const struct trace *trace)
+{
+    const struct trace_note *time = trace_statistic(trace, CAPTURE_TIME_NS);
+
+    return time && !time->value;
+}
+
+static const char *phrase_for_empty_event(struct trace *trace, const struct trace_event *event)
+{
+    const char *advice = "the run is too short for that period, or never has that event; lower it";
+
+    if (event->kind == EVENT_PROBE)
+        return "no probed function was entered; its calls may be inlined, or go to another name";
+    if (event_account(event).taken)
+        advice = "all were filtered or lost";
+    else if (event->frequency)
+        advice = "for a short run, raise -F";
+    return pool_printf(&trace->pool, "there are no samples of %s: %s", event->name, advice);
+}
+
+const char *phrase_for_emptiness(struct trace *trace, const struct trace_event *event)
+{
+    if (trace_was_refused(trace))
+        return pool_printf(&trace->pool, "the program %s", phrase_for_exit(trace));
+    if (capture_stayed_off(trace))
+        return "nothing was captured, since capture stayed off: the program ended before --delay, "
+               "or never called prctl(PR_TASK_PERF_EVENTS_ENABLE)";
+    if (event)
+        return phrase_for_empty_event(trace, event);
+    if (trace->pt_setup.control & RTIT_CTL_ADDR_CFGS)
+        return "Intel PT traced no instruction: the program never ran inside --filter; its calls "
+               "may be inlined, or go to another name";
+    return "Intel PT traced no instruction";
+}
+
+/* Tracing is on from a TIP.PGE, or from a PSB+ that holds a FUP. */
+static bool seek_flow(void *has_flow, size_t offset, const struct pt_packet *packet)
+{
+    (void)offset;
+    *(bool *)has_flow = packet->type == ppt_tip_pge || packet->type == ppt_fup;
+    return !*(bool *)has_flow;
+}
+
+static void seek_flow_in_chunk(void *has_flow, const struct pt_chunk *chunk)
+{
+    if (!*(bool *)has_flow)
+        pt_each_packet(chunk->bytes, seek_flow, has_flow);
+}
+
+/* A live trace keeps no packets. */
+static bool has_empty_pt(struct trace *trace)
+{
+    bool has_flow = false;
+
+    if (!trace->path || !trace_has_pt(trace) || !pt_has_branches(trace))
+        return false;
+    pt_each_chunk(trace,
+                  &(struct chunk_visitor){.visit = seek_flow_in_chunk, .context = &has_flow});
+    return !has_flow;
+}
+
+/* A live trace may not be fed its samples. */
+static bool is_empty(const struct trace *trace, const struct trace_event *event)
+{
+    return event->present && !event->delivered && (trace->path || !event->totals.sent);
+}
+
+void list_empty_captures(struct trace *trace, sentences *problems)
+{
+    if (!trace->has_exit || trace_was_refused(trace))
+        return;
+    if (capture_stayed_off(trace)) {
+        *array_push(problems) = phrase_for_emptiness(trace, NULL);
+        return;
+    }
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        if (is_empty(trace, &trace->events[i]))
+            *array_push(problems) = phrase_for_emptiness(trace, &trace->events[i]);
+    }
+    if (has_empty_pt(trace))
+        *array_push(problems) = phrase_for_emptiness(trace, NULL);
+}
