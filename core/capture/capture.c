@@ -11,8 +11,8 @@
 
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
-    &disturbance_facility, &probe_facility,    &pt_facility,
-    &ibs_facility,         &counters_facility, &ticker_facility,
+    &disturbance_facility, &stopwatch_facility, &probe_facility,  &pt_facility,
+    &ibs_facility,         &counters_facility,  &ticker_facility,
 };
 
 static struct {

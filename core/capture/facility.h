@@ -39,7 +39,7 @@ struct facility {
 };
 
 extern const struct facility counters_facility, disturbance_facility, ibs_facility, probe_facility,
-    pt_facility, ticker_facility;
+    pt_facility, stopwatch_facility, ticker_facility;
 
 /* For a message in a facility's range that it cannot read. */
 const struct failure *facility_refuse_message(const struct frame *frame);

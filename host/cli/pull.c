@@ -98,7 +98,8 @@ static void show_progress(struct pull *pull, const struct connection_state *line
     } else if (pull->console.is_live && !pull->hinted &&
                monotonic_ns() - pull->began > HINT_AFTER) {
         log_note("still waiting for %s: %s", request.name,
-                 line->heard ? "the board has no run to give" : board_silence_hint(line));
+                 line->heard ? "the board has no run to give"
+                             : board_silence_hint(&pull->console, line));
         pull->hinted = true;
     } else if (pull->console.is_live) {
         log_progress("waiting for a run; Ctrl-C stops");
@@ -134,15 +135,16 @@ static struct connection_state listen_to_console(struct pull *pull)
     return line;
 }
 
-static _Noreturn void fail_for_no_run(const struct connection_state *line, bool is_live)
+static _Noreturn void fail_for_no_run(const struct console *console,
+                                      const struct connection_state *line)
 {
     exit_if_stopped();
     if (line->heard)
         fail("%s has baretrace's announcements but no run; start one with `record --target`, or "
              "bake a program into the image",
              request.name);
-    if (is_live)
-        fail("no run came from %s: %s", request.name, board_silence_hint(line));
+    if (console->is_live)
+        fail("no run came from %s: %s", request.name, board_silence_hint(console, line));
     fail("%s holds no baretrace output in its %s; save the log from before the board boots, at "
          "the image's baud rate",
          request.name, format_size(line->bytes_read).text);
@@ -163,7 +165,7 @@ static int run_pull(char **operands)
 
     console_close(&closed);
     if (!pull.run_count)
-        fail_for_no_run(&line, pull.console.is_live);
+        fail_for_no_run(&pull.console, &line);
     finish_run(&pull);
     free(pull.runs_seen.entries);
     return pull.failed ? EXIT_FAILED : 0;

@@ -148,7 +148,7 @@ static void mark_caveats(struct trace *trace, struct perfetto *perfetto)
 
     list_caveats(trace, NULL, &caveats);
     for (size_t i = 0; i < caveats.count; i++)
-        perfetto_instant(perfetto, perfetto_track(perfetto, PROCESS_ID, "caveats"), 0,
+        perfetto_instant(perfetto, perfetto_track(perfetto, FIRST_PROCESS_ID, "caveats"), 0,
                          caveats.items[i]);
     free(caveats.items);
 }

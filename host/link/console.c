@@ -40,15 +40,15 @@ static struct console over_line(const struct console_request *request, enum link
         options.encoding = ENCODING_TEXT;
     fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) | O_NONBLOCK);
     return (struct console){connection_over_descriptors(descriptor, descriptor, &options), "serial",
-                            true, 0};
+                            true, 0, false};
 }
 
 static struct console over_log(int input, u64 size)
 {
     struct connection_options options = {.overhears = true};
 
-    return (struct console){connection_over_descriptors(input, -1, &options), "serial", false,
-                            size};
+    return (struct console){connection_over_descriptors(input, -1, &options), "serial", false, size,
+                            false};
 }
 
 /* As QEMU makes it, and as it stays until the kernel has started. */
@@ -81,7 +81,7 @@ static struct console over_window(const char *name, bool is_live, u64 size)
         connection_over_window(options.is_dump ? descriptor : writable, &options);
     if (writable >= 0)
         close(writable);
-    return (struct console){connection, "shm", !options.is_dump, options.is_dump ? size : 0};
+    return (struct console){connection, "shm", !options.is_dump, options.is_dump ? size : 0, false};
 }
 
 static struct console over_file(const char *name)
@@ -135,7 +135,10 @@ static struct console open_path(const struct console_request *request)
     refuse_baud(request);
     if (S_ISSOCK(status.st_mode)) {
         descriptor = socket_open_local(name);
-        return over_line(request, request->encoding);
+
+        struct console console = over_line(request, request->encoding);
+        console.is_local_socket = true;
+        return console;
     }
     if (request->sends_jobs)
         refuse_one_way(name);

@@ -16,6 +16,7 @@ struct console {
     const char *transport; /* "serial" or "shm" */
     bool is_live;          /* a machine may be at the other end, so the input need never end */
     u64 size;              /* of a saved log or a dump, else 0 */
+    bool is_local_socket;  /* an emulator's, so there is no cable and no baud rate */
 };
 
 /* Fails with a message. A tty's settings are restored at exit, however that comes about. */

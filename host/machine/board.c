@@ -44,7 +44,7 @@ void board_describe(struct recording *recording, const char *name, const struct 
     recording_annotate(recording, &machine_layout, &message);
 }
 
-const char *board_silence_hint(const struct connection_state *line)
+const char *board_silence_hint(const struct console *console, const struct connection_state *line)
 {
     static char *quotation;
 
@@ -62,6 +62,9 @@ const char *board_silence_hint(const struct connection_state *line)
     if (boot_log_contains(line->boot_log, BOOT_LOG_LOADED))
         return "the kernel has been loaded and says nothing here; look at the board's screen, and "
                "check the image's --uart and --baud";
+    if (console->is_local_socket)
+        return "nothing from baretrace arrives; check that this socket is the machine's serial "
+               "port, and that it has booted the image";
     if (line->bytes_read)
         return "bytes arrive but none is from baretrace; check the baud rate, and that the board "
                "has booted the image";

@@ -10,7 +10,7 @@
 void board_describe(struct recording *recording, const char *name, const struct console *console);
 
 /* Why nothing, or nothing of use, has come: a phrase, valid until the next call. */
-const char *board_silence_hint(const struct connection_state *line);
+const char *board_silence_hint(const struct console *console, const struct connection_state *line);
 
 /* A zeroed one has measured nothing. */
 struct transfer_meter {

@@ -55,9 +55,11 @@ static void wait_for_answer(struct target *target, u64 timeout)
         u64 waited = monotonic_ns() - began;
 
         if (waited > limit || (!line.heard && boot_log_has_halted(line.boot_log)))
-            fail("no board answers at %s: %s", target->name, board_silence_hint(&line));
+            fail("no board answers at %s: %s", target->name,
+                 board_silence_hint(&target->console, &line));
         if (waited > HINT_AFTER && !hinted) {
-            log_note("still waiting for %s: %s", target->name, board_silence_hint(&line));
+            log_note("still waiting for %s: %s", target->name,
+                     board_silence_hint(&target->console, &line));
             hinted = true;
         }
     }

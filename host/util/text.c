@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <locale.h>
+#include <stdlib.h>
 #include <wchar.h>
 
 #define NOT_A_CHARACTER UINT32_MAX

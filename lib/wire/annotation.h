@@ -23,7 +23,7 @@ MESSAGE(machine, MSG_MACHINE, pmu, name, transport);
 enum served_how {
     SERVED_PACKED,
     SERVED_FETCHED,
-    SERVED_REFUSED,
+    SERVED_REFUSED,  /* with a size if that was the cause */
     SERVED_EXAMINED, /* only its status was sent */
     SERVED_LISTED,   /* a folder, with the status of each entry */
 };

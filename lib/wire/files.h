@@ -10,7 +10,7 @@
 
 enum file_kind {
     FILE_ABSENT,
-    FILE_REFUSED, /* the program gets EACCES */
+    FILE_REFUSED, /* the program gets EACCES; or with a size, which would not fit, ENOMEM */
     FILE_REGULAR,
     FILE_DIRECTORY,
     FILE_LINK,

@@ -164,3 +164,25 @@ def test_files_from_adds_what_an_earlier_run_fetched():
               "--", *command)
     boot_until_off(*LOG, *NVME)
     assert pull_log().stdout == b"found only at run time\n"
+
+
+def test_files_from_lets_python_use_its_compiled_modules():
+    command = (require("/usr/bin/python3"), "-I", "-S", "-v", "-c", "print(6 * 7)")
+    record(*command, flags=("-F", 0, "-o", "earlier.data"))
+    baretrace("image", "-o", "lab.img", "-F", 0, "--after", "poweroff", "--files-from",
+              "earlier.data", "--", *command)
+    boot_until_off(*LOG, *NVME)
+    result = pull_log()
+    assert result.stdout == b"42\n" and "stale" not in result.stderr
+
+
+def test_pull_names_a_refused_file_and_a_failing_status():
+    Path("notes").mkdir()
+    Path("notes/one").write_text("listed, and never read")
+    record(require("busybox"), "ls", "notes", flags=("-o", "earlier.data"))
+    baretrace("image", "-o", "lab.img", "--after", "poweroff", "--files-from", "earlier.data", "--",
+              "busybox", "sh", "-c", "read x <notes/one")
+    boot_until_off(*LOG, *NVME)
+    messages = pull_log().stderr
+    assert f"was refused {Path('notes/one').absolute()}" in messages
+    assert "the program exited with status 1" in messages

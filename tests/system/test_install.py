@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, ROOT, baretrace, folded, record, require, run
+from synthetic import Synthetic
 
 NOBODY = 65534
 
@@ -79,20 +80,67 @@ def public():
         yield Path(folder)
 
 
-def check_as_ordinary_user(command, public):
+# In order, since the readers need what came before: each subcommand, and something it must print.
+INSTALLED_USES = {
+    "record": ("--machine amd --ibs -F 5000 -- gzip -9k text", "samples of ibs_op"),
+    "info": ("--json", '"emulated"'),
+    "report": ("", "__libc_start_main"),
+    "script": ("", "cpu-clock|cycles"),
+    "mem": ("", "modelled"),
+    "diff": ("baretrace.data baretrace.data", "__libc_start_main"),
+    "export": ("--format folded -o -", r";[a-z_]+_\[k\]"),
+    "stat": ("--machine intel -e instructions:u -- true", r"\d +instructions:u"),
+    "top": ("--machine tcg -- true", "Self +Total"),
+    "list": ("--machine intel", "instructions"),
+    "image": ("-o lab.img -- true", "runs its job at boot"),
+    "pull": ("-o pulled.data console.log", "its trace is pulled.data"),
+    "self-test": ("--machine tcg", "pass"),
+}
+
+
+def as_ordinary_user(public):
+    """Options for run()."""
     home = public / "home"
     home.mkdir()
     options = dict(cwd=home, env={"PATH": "/usr/bin:/bin", "HOME": str(home)})
     if os.geteuid() == 0:
         os.chown(home, NOBODY, NOBODY)
         options |= dict(user=NOBODY, group=NOBODY, extra_groups=[])
-    text = "/usr/share/common-licenses/GPL-3"
-    flags = ["--machine", "intel", "-F", "5000"]
-    result = run(command, "record", *flags, "--", "gzip", "-9c", text, **options)
-    assert result.stdout == run("gzip", "-9c", text).stdout
-    assert b'"emulated"' in run(command, "info", "--json", **options).stdout
-    stacks = run(command, "export", "--format", "folded", "-o", "-", **options).stdout
-    assert b"__libc_start_main" in stacks and re.search(rb";[a-z_]+_\[k\]", stacks)
+    return options
+
+
+def use_every_subcommand(command, options):
+    shutil.copy("/usr/share/common-licenses/GPL-3", options["cwd"] / "text")
+    (options["cwd"] / "console.log").write_bytes(b"".join(Synthetic().finish().frames()))
+    for name, (words, expected) in INSTALLED_USES.items():
+        result = run(command, name, *words.split(), **options)
+        assert re.search(expected, result.stdout.decode() + result.stderr), name
+
+
+def build_and_run_every_example(command, folder, options):
+    sources = sorted(folder.iterdir())
+    assert [path.name for path in sources] == sorted(
+        path.name for path in (ROOT / "examples").iterdir() if path.name != "rules.mk")
+    for source in sources:
+        run("cc", "-O2", "-g", "-pthread", "-Werror", source, "-o", source.stem, **options)
+        words = f"./{source.stem}", "fixed"
+        result = run(command, "record", "--machine", "tcg", "--", *words, **options)
+        assert result.stdout == run(*words, **options).stdout
+
+
+def check_installation(prefix, public):
+    options = as_ordinary_user(public)
+    use_every_subcommand(prefix / "bin/baretrace", options)
+    build_and_run_every_example(prefix / "bin/baretrace", prefix / "share/doc/baretrace/examples",
+                                options)
+    [manual] = (prefix / "share/man/man1").iterdir()
+    assert b"baretrace record" in run(require("man"), "-l", manual, **options).stdout
+    run("bash", "-ec", f"source '{prefix}/share/bash-completion/completions/baretrace'; "
+        "complete -p baretrace", **options)
+
+
+def test_every_subcommand_is_used_once_installed():
+    assert sorted(INSTALLED_USES) == sorted(subcommands())
 
 
 def test_install_honours_destdir_and_prefix_and_uninstall_undoes_it(tmp_path):
@@ -115,7 +163,7 @@ def test_package_names_its_dependencies_and_works_for_an_ordinary_user(public):
     names = {entry.split()[0].removesuffix("t64") for entry in depends.split(",")}
     assert {"qemu-system-x86", "ovmf", "libc6", "libdw1", "libelf1", "libxxhash0"} <= names
     run("dpkg-deb", "--extract", package, public / "root")
-    check_as_ordinary_user(public / "root/usr/bin/baretrace", public)
+    check_installation(public / "root/usr", public)
 
 
 @pytest.mark.full
@@ -125,4 +173,4 @@ def test_clone_installs_and_works_once_it_is_deleted(public):
     run(require("git"), "clone", "-q", ROOT.as_uri(), public / "clone")
     make("-j2", "install", f"PREFIX={public}/prefix", folder=public / "clone")
     shutil.rmtree(public / "clone")
-    check_as_ordinary_user(public / "prefix/bin/baretrace", public)
+    check_installation(public / "prefix", public)

@@ -2,10 +2,13 @@
 
 #include "core/base/clock.h"
 #include "core/base/job.h"
+#include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "core/sched/scheduler.h"
 #include "lib/string.h"
+
+#define MOST_REFUSALS_NAMED 8
 
 /* The file whose data is arriving. Without a node, the data is passed over. */
 static struct {
@@ -17,7 +20,7 @@ static struct {
 static struct {
     bool open;
     const struct node *about;
-    bool refused;
+    s64 error;
     struct list asker, next_askers;
 } request JOB_STATE;
 
@@ -110,7 +113,8 @@ static const struct failure *accept_file(const struct file_message *file)
     if (file->path.size == 1)
         node = node_root();
     arriving.node = NULL;
-    request.refused |= !exists && node && node == request.about;
+    if (!exists && node && node == request.about)
+        request.error = file->size ? -ENOMEM : -EACCES;
     if (entry && !node && !entry->cookie) { /* a name that the program removed stays removed */
         entry->refused = file->kind == FILE_REFUSED;
         node = exists ? create_node(entry, file) : NULL;
@@ -160,14 +164,14 @@ static void await_turn(void)
         sched_wait(&request.next_askers, TIME_NEVER, false);
 }
 
-/* False if the host refused `about`. */
-static bool ask(enum file_want want, const struct entry *entry, const struct node *about)
+/* An error if the host refused `about`. */
+static s64 ask(enum file_want want, const struct entry *entry, const struct node *about)
 {
     char path[MAX_PATH_SIZE];
 
     request.open = true;
     request.about = about;
-    request.refused = false;
+    request.error = 0;
     outbox_send(&file_request_layout,
                 &(struct file_request_message){want, entry_path(entry, path)});
     service_wake();
@@ -176,7 +180,7 @@ static bool ask(enum file_want want, const struct entry *entry, const struct nod
     request.open = false;
     request.about = NULL;
     sched_wake_all(&request.next_askers);
-    return !request.refused;
+    return request.error;
 }
 
 struct entry *host_files_find(struct node *directory, struct bytes name)
@@ -192,6 +196,22 @@ struct entry *host_files_find(struct node *directory, struct bytes name)
     return entry;
 }
 
+/* With no host, nobody else can name the file. */
+static s64 refuse_unpacked(const struct node *node)
+{
+    static unsigned named JOB_STATE;
+    char buffer[MAX_PATH_SIZE];
+
+    if (named++ < MOST_REFUSALS_NAMED) {
+        struct bytes path = entry_path(node->entry, buffer);
+
+        run_warn(
+            "the program was refused %.*s, which the image lists and does not hold; add --file",
+            (int)path.size, (const char *)path.data);
+    }
+    return -EACCES;
+}
+
 s64 host_files_load(struct node *node)
 {
     if (node->from_host)
@@ -199,11 +219,12 @@ s64 host_files_load(struct node *node)
     if (!node->from_host)
         return 0;
     if (!job.has_host)
-        return -EACCES;
+        return refuse_unpacked(node);
 
     bool is_directory = S_ISDIR(node->mode);
-    if (!ask(is_directory ? WANT_LISTING : WANT_CONTENT, node->entry, node))
-        return -EACCES;
+    s64 error = ask(is_directory ? WANT_LISTING : WANT_CONTENT, node->entry, node);
+    if (error)
+        return error;
     if (is_directory)
         node->from_host = false;
     return node->from_host ? -EIO : 0;
