@@ -141,13 +141,16 @@ static bool has_namesake(const struct address *address)
     return false;
 }
 
-/* The host's sockets are out of reach, so it is asked only for a link that may lead to ours. */
+/*
+ * The sockets of the host's services are out of reach, and libc tries some at every start. So for a
+ * full path, the host is asked only if a link of its might lead to one of ours.
+ */
 static s64 find_node(const struct address *address, u64 *node_id)
 {
     struct place place;
     s64 error = resolve(address, PATH_WITHOUT_HOST, &place);
 
-    if ((error || !place.node) && has_namesake(address))
+    if ((error || !place.node) && (address->path[0] != '/' || has_namesake(address)))
         error = resolve(address, 0, &place);
     if (error || !place.node)
         return error ?: place.absence;
