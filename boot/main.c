@@ -4,6 +4,7 @@
 #include "arch/paging.h"
 #include "boot/firmware.h"
 #include "boot/memory_map.h"
+#include "lib/boot_log.h"
 #include "lib/string.h"
 
 #define BELOW_4_GIB     (4 * GIB - 1)
@@ -96,14 +97,22 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system_table)
 
     firmware = system_table;
     firmware->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
+    firmware_print(L"" BOOT_LOG_LOADED "\r\n");
 
     struct boot_info *boot = firmware_allocate(sizeof(*boot), ANYWHERE);
     if (!boot || !prepare(image, boot, &map)) {
-        firmware_print(L"baretrace: the firmware has too little memory for the kernel\r\n");
+        firmware_print(L"" BOOT_LOG_HALTED
+                       "The firmware has too little memory for the kernel.\r\n");
         return EFI_OUT_OF_RESOURCES;
     }
-    if (!memory_map_leave_firmware(firmware->BootServices, image, &map))
+    if (!memory_map_leave_firmware(firmware->BootServices, image, &map)) {
+        /* The console need not work after an attempt to leave, but there is nothing to lose. */
+        firmware_print(L"" BOOT_LOG_HALTED "The firmware refuses ExitBootServices.\r\n");
         return EFI_LOAD_ERROR;
+    }
     memory_map_convert(&map, boot);
+    boot->firmware_map = (u64)map.descriptors;
+    boot->firmware_map_size = map.size;
+    boot->firmware_map_item_size = map.descriptor_size;
     enter_kernel(boot);
 }

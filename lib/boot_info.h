@@ -35,7 +35,8 @@ struct boot_info {
     u64 acpi_root;   /* the RSDP, or 0 */
     u64 power_off;   /* a function of the loader's, which needs `page_root` in CR3 */
     u64 job, job_size;
-    u64 wall_time; /* ns since 1970, or 0 */
+    u64 wall_time;                                               /* ns since 1970, or 0 */
+    u64 firmware_map, firmware_map_size, firmware_map_item_size; /* as UEFI gave it; only sent on */
     struct boot_screen screen;
     size_t range_count;
     struct boot_range ranges[BOOT_MAX_RANGES]; /* ascending */

@@ -9,9 +9,8 @@ static int run_list(char **operands)
     struct job *job = job_from_options((char *[]){NULL}, true);
     const struct machine *machine = machine_from_options(FACILITY_COUNTERS);
 
-    /* Enough to meet both kinds of core: all of a board's, or two of the virtual PMU's. */
-    if (!option_given("cpus") && machine->kind != MACHINE_KVM)
-        job->settings.cpu_count = machine->kind == MACHINE_BOARD ? 0 : 2;
+    if (!option_given("cpus"))
+        job->settings.cpu_count = machine_cpus_of_each_kind(machine);
 
     struct survey survey = survey_machine(machine, &job->settings);
 

@@ -201,6 +201,12 @@ static void pass_on_requests(struct session *session, u64 now)
     }
 }
 
+u64 session_start_limit(const struct job_message *settings)
+{
+    return settings->timeout ? MIN(settings->timeout, BOOT_LIMIT_NS) + BOOT_GRACE_NS
+                             : BOOT_LIMIT_NS;
+}
+
 static bool gives_up_on_boot(const struct session *session, u64 now, enum session_end *end)
 {
     u64 timeout = session->plan->job->settings.timeout;
@@ -212,7 +218,7 @@ static bool gives_up_on_boot(const struct session *session, u64 now, enum sessio
         *end = SESSION_STOPPED;
         return true;
     }
-    if (waited < (timeout ? MIN(timeout, BOOT_LIMIT_NS) + BOOT_GRACE_NS : BOOT_LIMIT_NS))
+    if (waited < session_start_limit(&session->plan->job->settings))
         return false;
     log_note("the machine has not started the program after %s", format_duration(waited).text);
     *end = timeout ? SESSION_TIMED_OUT : SESSION_MACHINE_LOST;
@@ -290,6 +296,7 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
     file_server_open(&session.files, plan->job, &session.sink, plan->recording);
     record_packed_files(plan);
     recording_flush(plan->recording);
+    tick(&session, session.began);
     enum session_end end = converse(&session);
 
     file_server_close(&session.files);

@@ -35,6 +35,9 @@ enum session_end {
 /* The kernel has the job, or it is queued on the connection. Call signals_catch() first. */
 enum session_end session_run(const struct session_plan *plan, const struct session_link *link);
 
+/* How long a machine may take to begin this job, in ns. */
+u64 session_start_limit(const struct job_message *settings);
+
 int session_exit_status(const struct session_plan *plan, enum session_end end);
 
 struct frame_sink sink_into_connection(struct connection *connection);

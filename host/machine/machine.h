@@ -1,6 +1,8 @@
 /* What runs a job. */
 #pragma once
 
+#include <string.h>
+
 #include "host/link/console.h"
 #include "host/link/session.h"
 #include "host/machine/vpmu_profiles.h"
@@ -29,7 +31,18 @@ struct machine {
     const char *const *qemu_words;
     size_t qemu_word_count;
     bool boots_cold;
+    bool is_trial;           /* of KVM: the whole run has a deadline, and no CPU is pinned */
+    unsigned kvm_facilities; /* FACILITY_* bits; machine_choose() fills this in */
 };
+
+static inline bool machine_has_qemu_word(const struct machine *machine, const char *word)
+{
+    for (size_t i = 0; i < machine->qemu_word_count; i++) {
+        if (!strcmp(machine->qemu_words[i], word))
+            return true;
+    }
+    return false;
+}
 
 /*
  * Settles MACHINE_AUTO for a job that needs these FACILITY_* bits, and says what it chose. Fails
@@ -37,5 +50,20 @@ struct machine {
  */
 void machine_choose(struct machine *machine, unsigned needs);
 
-/* Starts the machine, runs the job to its end, and returns the status that we should exit with. */
+/*
+ * Starts the machine, runs the job to its end, and returns the status that we should exit with.
+ * Where MACHINE_AUTO chose KVM and that does not start, this and later runs go on under emulation.
+ */
 int machine_run(const struct machine *machine, const struct session_plan *plan);
+
+/* A job's `cpu_count` that meets every kind of core: all of a board's, or two of the virtual PMU's.
+ */
+static inline u64 machine_cpus_of_each_kind(const struct machine *machine)
+{
+    if (machine->kind == MACHINE_BOARD)
+        return 0;
+    return machine->kind == MACHINE_KVM ? 1 : 2;
+}
+
+/* Whether a kernel has taken up any job of this command, if only to refuse it. */
+bool machine_has_answered(void);

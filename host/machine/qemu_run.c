@@ -3,16 +3,41 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/machine/qemu/kvm.h"
-#include "host/machine/qemu/qemu.h"
+#include "host/machine/qemu/pinning.h"
+#include "host/machine/qemu/start_watch.h"
 #include "host/pack/image.h"
+#include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
+#include "host/util/signals.h"
 #include "lib/string.h"
+
+/*
+ * The host's processor as it is, with its counters, its invariant TSC and its caches, by which
+ * libraries choose their code. With more address bits, OVMF puts the window above 64 TiB.
+ */
+#define KVM_CPU_MODEL "host,pmu=on,migratable=off,host-cache-info=on,host-phys-bits-limit=46"
+
+#define KVM_START_LIMIT_NS (12 * NS_PER_SECOND) /* it needs one or two */
+#define KVM_NS_PER_CPU     (100 * NS_PER_MS)
+#define KVM_PIT_MOST_HZ    5000 /* KVM stretches shorter periods, and does not say so */
 
 #define TCG_CPU_MODEL   "max,la57=off"
 #define DEFAULT_MEMORY  (2 * GIB)
 #define FIRMWARE_MEMORY (40 * MIB)
+
+struct run {
+    const struct machine *machine;
+    const struct session_plan *plan;
+    u64 deadline; /* for the start, by monotonic_ns() */
+    struct qemu qemu;
+    struct pinning pinning;
+    char line[1024]; /* of the virtual PMU's report, as far as it has come */
+    size_t line_size;
+};
+
+/* Red Hat builds its QEMU so. */
+static bool qemu_lacks_ivshmem;
 
 /* With a list, the machine reaches as far as the highest CPU in it. */
 static unsigned program_cpu_count(const struct job_message *settings)
@@ -45,10 +70,10 @@ static u64 memory_for(const struct machine *machine, const struct job *job, u64 
     return (memory + unit - 1) / unit * unit;
 }
 
-static struct buffer image_with_job(const struct machine *machine, const struct job *job)
+static struct buffer image_with_job(enum link_transport transport, const struct job *job)
 {
     const struct link_setup_message link = {
-        .transport = machine->transport, .host_expected = true, .encoding = ENCODING_BINARY};
+        .transport = transport, .host_expected = true, .encoding = ENCODING_BINARY};
     struct baked baked = {0};
     struct frame_sink sink = sink_into_baked(&baked);
 
@@ -60,13 +85,21 @@ static struct buffer image_with_job(const struct machine *machine, const struct 
     return image;
 }
 
-static void start(struct qemu *qemu, const struct machine *machine, const struct job *job)
+static enum link_transport transport_of(const struct machine *machine)
 {
-    struct buffer image = image_with_job(machine, job);
+    return qemu_lacks_ivshmem ? TRANSPORT_SERIAL : machine->transport;
+}
+
+static char *try_launching(struct run *run)
+{
+    const struct machine *machine = run->machine;
+    const struct job *job = run->plan->job;
+    struct buffer image = image_with_job(transport_of(machine), job);
     bool uses_kvm = machine->kind == MACHINE_KVM;
     const char *emulated_model = machine->profile ? machine->profile->qemu_cpu : TCG_CPU_MODEL;
     const struct qemu_setup setup = {
         .hardware.uses_kvm = uses_kvm,
+        .hardware.has_window = !qemu_lacks_ivshmem,
         .hardware.cpu_model = uses_kvm ? KVM_CPU_MODEL : emulated_model,
         .hardware.cpu_count = program_cpu_count(&job->settings) + 1,
         .hardware.node_count = (unsigned)machine->node_count,
@@ -75,104 +108,200 @@ static void start(struct qemu *qemu, const struct machine *machine, const struct
         .extra_words = machine->qemu_words,
         .extra_count = machine->qemu_word_count,
         .boots_cold = machine->boots_cold,
+        .deadline = run->deadline,
     };
+    char *problem = qemu_start(&run->qemu, &setup, bytes_of_buffer(&image));
 
-    qemu_start(qemu, &setup, bytes_of_buffer(&image));
     free(image.data);
+    if (!problem && uses_kvm && !machine->is_trial)
+        pinning_begin(&run->pinning, &run->qemu.process, setup.hardware.cpu_count);
+    return problem;
 }
 
-static struct machine_message description_of(const struct machine *machine)
+/* NULL once QEMU runs, or else why it does not. */
+static char *launch(struct run *run)
 {
+    char *problem = try_launching(run);
+
+    if (!problem || qemu_lacks_ivshmem || !strstr(problem, "ivshmem"))
+        return problem;
+    free(problem);
+    qemu_lacks_ivshmem = true;
+    return try_launching(run);
+}
+
+/* With -S, QEMU waits for a debugger. */
+static bool starts_briskly(const struct machine *machine)
+{
+    return machine->kind == MACHINE_KVM && !machine_has_qemu_word(machine, "-S");
+}
+
+static u64 start_limit(const struct machine *machine, const struct job_message *settings)
+{
+    return starts_briskly(machine)
+               ? KVM_START_LIMIT_NS + program_cpu_count(settings) * KVM_NS_PER_CPU
+               : session_start_limit(settings);
+}
+
+static void check_timer(const struct machine *machine, const struct job_message *settings)
+{
+    if (machine->kind == MACHINE_KVM && settings->timer_source == TIMER_PIT &&
+        settings->frequency > KVM_PIT_MOST_HZ)
+        fail("--timer pit: KVM's PIT ticks at most %d times a second; lower -F, or leave out "
+             "--timer",
+             KVM_PIT_MOST_HZ);
+}
+
+static void record_note(const struct run *run, enum note_kind kind, u64 value, const char *text)
+{
+    recording_annotate(run->plan->recording, &note_layout,
+                       &(struct note_message){kind, value, bytes_of_text(text)});
+}
+
+static void record_pinning(const struct run *run)
+{
+    const struct host_cpus *cpus = &run->pinning.cpus;
+
+    for (unsigned cpu = 0; cpu + 1 < cpus->count; cpu++) {
+        char *key = xprintf("host_cpu_of_cpu_%u", cpu);
+
+        record_note(run, NOTE_STATISTIC, cpus->numbers[cpu], key);
+        free(key);
+    }
+    if (run->pinning.warning)
+        record_note(run, NOTE_WARNING, 0, run->pinning.warning);
+}
+
+static void record_machine(const struct run *run, enum link_transport transport)
+{
+    static bool has_told_of_uart;
+    const struct machine *machine = run->machine;
     struct machine_message message = {
         .name = bytes_of_text("tcg"),
-        .transport = bytes_of_text(machine->transport == TRANSPORT_WINDOW ? "shm" : "serial"),
+        .transport = bytes_of_text(transport == TRANSPORT_WINDOW ? "shm" : "serial"),
     };
 
     if (machine->profile) {
         message.pmu = PMU_EMULATED;
         message.name = bytes_of_text(machine->profile->name);
     } else if (machine->kind == MACHINE_KVM) {
-        message.pmu = kvm_facilities() ? PMU_HARDWARE : PMU_NONE;
+        message.pmu = machine->kvm_facilities ? PMU_HARDWARE : PMU_NONE;
         message.name = bytes_of_text("kvm");
     }
-    return message;
+    recording_annotate(run->plan->recording, &machine_layout, &message);
+    record_pinning(run);
+    if (transport_of(machine) != machine->transport && !machine->is_trial && !has_told_of_uart) {
+        log_note("this QEMU has no ivshmem; using the UART, --transport serial");
+        has_told_of_uart = true;
+    }
 }
 
-struct watched_qemu {
-    struct qemu qemu;
-    struct recording *recording;
-    char line[1024]; /* of the virtual PMU's report, as far as it has come */
-    size_t line_size;
-};
-
-static void record_violations(struct watched_qemu *watched)
+static void record_violations(struct run *run)
 {
     char text[4096];
-    ssize_t size;
 
-    while (watched->qemu.violations >= 0 &&
-           (size = read(watched->qemu.violations, text, sizeof(text))) > 0) {
+    while (run->qemu.violations >= 0) {
+        ssize_t size = read(run->qemu.violations, text, sizeof(text));
+
+        if (size <= 0)
+            return;
         for (ssize_t i = 0; i < size; i++) {
             if (text[i] == '\n') {
-                struct violation_message message = {{(u8 *)watched->line, watched->line_size}};
+                struct violation_message message = {{(u8 *)run->line, run->line_size}};
 
-                recording_annotate(watched->recording, &violation_layout, &message);
-                watched->line_size = 0;
-            } else if (watched->line_size < sizeof(watched->line)) {
-                watched->line[watched->line_size++] = text[i];
+                recording_annotate(run->plan->recording, &violation_layout, &message);
+                run->line_size = 0;
+            } else if (run->line_size < sizeof(run->line)) {
+                run->line[run->line_size++] = text[i];
             }
         }
     }
 }
 
+static bool is_overdue(const struct run *run)
+{
+    return run->machine->is_trial && monotonic_ns() > run->deadline;
+}
+
 static bool watch_qemu(void *context)
 {
-    struct watched_qemu *watched = context;
+    struct run *run = context;
 
-    record_violations(watched);
-    return qemu_is_alive(&watched->qemu.process);
+    record_violations(run);
+    return qemu_is_alive(&run->qemu.process) && !is_overdue(run);
 }
 
-static struct connection *connect_to(const struct qemu *qemu, enum link_transport transport)
+/* Returns what has become of a machine that was lost, or else NULL. */
+static char *end_qemu(struct run *run, enum session_end end)
 {
-    const struct connection_options options = {.encoding = ENCODING_BINARY};
+    struct qemu_process *process = &run->qemu.process;
+    bool has_hung = is_overdue(run);
 
-    if (transport == TRANSPORT_WINDOW)
-        return connection_over_window(qemu->ports.window, &options);
-    return connection_over_descriptors(qemu->ports.serial, qemu->ports.serial, &options);
-}
-
-static void end_qemu(struct qemu_process *process, enum session_end end)
-{
     if (end == SESSION_ENDED) {
         qemu_quit(process);
-        return;
+        return NULL;
     }
     /* A QEMU that is dying can close the serial line before its output. */
-    if (end == SESSION_MACHINE_LOST)
+    if (end == SESSION_MACHINE_LOST && !has_hung)
         qemu_wait_for_end(process, NS_PER_SECOND);
     char *fate = qemu_kill(process);
 
-    if (end == SESSION_MACHINE_LOST)
-        log_note("QEMU stopped before the run ended: %s", fate);
+    if (end == SESSION_MACHINE_LOST && !has_hung)
+        return fate;
     free(fate);
+    return has_hung ? xstrdup("it hung in an empty job") : NULL;
 }
 
-int qemu_run(const struct machine *machine, const struct session_plan *plan)
+static struct qemu_result converse(struct run *run, const struct start *start)
 {
-    struct watched_qemu watched = {.recording = plan->recording};
-    struct machine_message description = description_of(machine);
+    record_machine(run, start->transport);
 
-    start(&watched.qemu, machine, plan->job);
-    recording_annotate(plan->recording, &machine_layout, &description);
+    enum session_end end =
+        session_run(run->plan, &(struct session_link){start->connection, watch_qemu, run, NULL});
 
-    const struct session_link link = {connect_to(&watched.qemu, machine->transport), watch_qemu,
-                                      &watched, NULL};
-    enum session_end end = session_run(plan, &link);
+    connection_close(start->connection);
+    char *problem = end_qemu(run, end);
 
-    connection_close(link.connection);
-    end_qemu(&watched.qemu.process, end);
-    record_violations(&watched);
-    qemu_close(&watched.qemu);
-    return session_exit_status(plan, end);
+    record_violations(run);
+    return (struct qemu_result){session_exit_status(run->plan, end), problem, .has_started = true};
+}
+
+static struct qemu_result result_of_failed(const struct run *run, const struct start *start)
+{
+    bool has_timed_out = start->end == START_HUNG && run->plan->job->settings.timeout &&
+                         !starts_briskly(run->machine);
+
+    if (start->end == START_STOPPED) {
+        free(start->cause);
+        return (struct qemu_result){.status = EXIT_SIGNAL_BASE + stop_signal()};
+    }
+    return (struct qemu_result){has_timed_out ? EXIT_TIMED_OUT : EXIT_FAILED, start->cause,
+                                .qemu_has_failed = start->end == START_QEMU_FAILED};
+}
+
+struct qemu_result qemu_run(const struct machine *machine, const struct session_plan *plan)
+{
+    u64 limit = start_limit(machine, &plan->job->settings);
+    struct run run = {.machine = machine, .plan = plan};
+
+    check_timer(machine, &plan->job->settings);
+    if (starts_briskly(machine))
+        run.deadline = monotonic_ns() + limit;
+
+    char *problem = launch(&run);
+    if (problem)
+        return (struct qemu_result){EXIT_FAILED, problem,
+                                    .qemu_has_failed = monotonic_ns() < run.deadline};
+
+    /* Under emulation, the time that it takes to save a machine does not count. */
+    if (!run.deadline)
+        run.deadline = monotonic_ns() + limit;
+
+    struct start start = start_watch(&run.qemu, transport_of(machine), run.deadline);
+    struct qemu_result result =
+        start.end == START_SUCCEEDED ? converse(&run, &start) : result_of_failed(&run, &start);
+
+    pinning_end(&run.pinning);
+    qemu_close(&run.qemu);
+    return result;
 }

@@ -351,7 +351,7 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
 
 static taker *const host_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_MACHINE] = take_machine, [MSG_SERVED] = take_served, [MSG_VIOLATION] = take_violation,
-    [MSG_SYMBOLS] = take_symbols, [MSG_SEAL] = take_seal,
+    [MSG_SYMBOLS] = take_symbols, [MSG_SEAL] = take_seal,     [MSG_NOTE] = take_note,
 };
 
 /* The first frame from the kernel says which run this is. */

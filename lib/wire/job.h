@@ -58,12 +58,13 @@ struct job_message {
     struct bytes directory; /* the working directory, free of links */
     struct bytes host_name;
     u64 follows_processes; /* the host can tell processes apart, so the program may start them */
+    u64 sends_inventory;   /* lib/wire/inventory.h */
 };
 MESSAGE(job, MSG_JOB, has_host, after, frequency, timer_source, prefer_cycles, call_graph,
         max_depth, user_stacks_only, lossless, buffer_size, start_disabled, delay, timeout,
         data_mappings, cpu_count, huge_pages, prefault, seed, wall_time, user_id, group_id,
         terminals, terminal_rows, terminal_columns, cpu_list, program, directory, host_name,
-        follows_processes);
+        follows_processes, sends_inventory);
 
 #define MAX_STRINGS_SIZE (2 * MIB) /* arguments and environment together */
 

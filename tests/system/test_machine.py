@@ -23,8 +23,8 @@ def boots():
     """How QEMU was started since the last call."""
     lines = Path("qemu.log").read_text().splitlines()
     os.remove("qemu.log")
-    return ["kvm" if "-accel kvm" in line else "resumed" if "-incoming" in line else
-            "saved" if "stub.efi" in line else "cold" for line in lines]
+    return ["resumed" if "-incoming" in line else "saved" if "stub.efi" in line else "cold"
+            for line in lines]
 
 
 def test_saved_machine_is_shared_replaced_when_damaged_and_kept_within_bounds():
@@ -75,21 +75,6 @@ def test_firmware_can_come_in_two_parts():
     record("true", flags=["--cold-boot"], env=os.environ | {"BARETRACE_FIRMWARE": code})
 
 
-def test_auto_falls_back_once_and_for_all_where_kvm_opens_and_does_not_work():
-    if not os.access("/dev/kvm", os.R_OK | os.W_OK):
-        pytest.skip("/dev/kvm does not open")
-    environment = qemu_wrapper("""case "$*" in
-        *'-accel kvm'*) echo 'KVM internal error. Suberror: 1' >&2; exec sleep 600;;
-        *) exit 1;; esac""")
-    for is_first in True, False:
-        result = record("true", flags=["--cold-boot"], env=environment, status=125)
-        assert "KVM does not work here (KVM internal error" in result.stderr
-        assert "--machine tcg" in result.stderr
-        assert boots() == ["kvm"] * is_first + ["cold"]
-    result = record("true", flags=["--machine", "kvm"], env=environment, status=125)
-    assert result.stderr.count("\n") == 1 and boots() == ["kvm"]
-
-
 def test_auto_says_what_it_chose():
     messages = record("true").stderr
     assert ("using KVM" in messages) != ("using emulation" in messages)
@@ -126,6 +111,9 @@ def test_kvm_pins_each_cpu_apart(kvm):
     with spinning("--machine", "kvm") as process:
         masks = [os.sched_getaffinity(int(thread))
                  for thread in os.listdir(f"/proc/{process.qemu}/task")]
+        process.terminate()
+        if "are not pinned" in finish(process)[1]:
+            pytest.skip("other runs hold the host's CPUs")
     assert len({min(mask) for mask in masks if len(mask) == 1}) == 2
 
 

@@ -8,7 +8,6 @@
 #include "host/trace/samples.h"
 #include "host/util/text.h"
 
-#define UNTIL_TIMEOUT 1000000000000000
 #define BRANCH_PERIOD 100000
 #define TIMED         "--timeout", "0.5", "--timer"
 

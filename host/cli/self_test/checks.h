@@ -7,6 +7,7 @@
 #include "host/trace/trace.h"
 
 #define MAX_CHECK_WORDS 8
+#define UNTIL_TIMEOUT   1000000000000000 /* turns */
 
 struct check {
     const char *name;

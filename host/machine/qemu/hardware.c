@@ -32,16 +32,16 @@ static void add_nodes(struct qemu_command *command, const struct qemu_hardware *
                     qemu_node_of_cpu(hardware, cpu), cpu);
 }
 
-static struct qemu_ports add_ports(struct qemu_command *command)
+static struct qemu_ports add_ports(struct qemu_command *command, bool has_window)
 {
     int their_serial;
-    struct qemu_ports ports = {
-        .serial = qemu_socket(command, &their_serial),
-        .window = memory_file("window", (struct bytes){0}, QEMU_WINDOW_SIZE),
-    };
+    struct qemu_ports ports = {.serial = qemu_socket(command, &their_serial), .window = -1};
 
     qemu_option(command, "-chardev", "socket,id=baretrace-line,fd=%d", their_serial);
     qemu_option(command, "-serial", "chardev:baretrace-line");
+    if (!has_window)
+        return ports;
+    ports.window = memory_file("window", (struct bytes){0}, QEMU_WINDOW_SIZE);
     qemu_option(command, "-object",
                 "memory-backend-file,id=window,share=on,size=%" PRIu64 ",mem-path=" DESCRIPTOR_PATH,
                 QEMU_WINDOW_SIZE, qemu_share(command, ports.window));
@@ -63,6 +63,9 @@ struct qemu_ports qemu_add_hardware(struct qemu_command *command,
     qemu_option(command, "-machine", "q35,i8042=off,sata=off,smbus=off,smm=off,vmport=off");
     qemu_option(command, "-global", "ICH9-LPC.disable_s3=1");
     qemu_option(command, "-global", "hpet.msi=on");
+    /* By default KVM holds each tick back until the last has had its EOI, which no NMI gets. */
+    if (hardware->uses_kvm)
+        qemu_option(command, "-global", "kvm-pit.lost_tick_policy=discard");
     qemu_option(command, "-bios", DESCRIPTOR_PATH,
                 qemu_share(command, qemu_installation()->firmware));
     qemu_option(command, "-cpu", "%s", hardware->cpu_model);
@@ -71,13 +74,14 @@ struct qemu_ports qemu_add_hardware(struct qemu_command *command,
     qemu_option(command, "-m", "%" PRIu64 "M", hardware->memory / MIB);
     if (hardware->node_count > 1)
         add_nodes(command, hardware);
-    return add_ports(command);
+    return add_ports(command, hardware->has_window);
 }
 
 void qemu_close_ports(struct qemu_ports ports)
 {
     close(ports.serial);
-    close(ports.window);
+    if (ports.window >= 0)
+        close(ports.window);
 }
 
 void qemu_add_stub(struct qemu_command *command)

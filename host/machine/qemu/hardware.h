@@ -11,6 +11,7 @@
 /* All that a saved state depends on, apart from the installation. */
 struct qemu_hardware {
     bool uses_kvm;
+    bool has_window;
     const char *cpu_model;
     unsigned cpu_count; /* the last is the service CPU */
     unsigned node_count;
@@ -20,10 +21,10 @@ struct qemu_hardware {
 /* The program's CPUs are dealt out in equal runs; the service CPU joins the last of them. */
 unsigned qemu_node_of_cpu(const struct qemu_hardware *hardware, unsigned cpu);
 
-/* The host's ends of both transports. Every machine has both, so one saved state serves either. */
+/* The host's ends of both transports. A machine has both if it can, so one state serves either. */
 struct qemu_ports {
     int serial;
-    int window;
+    int window; /* or -1 */
 };
 
 /* Adds the machine's options. The caller closes the ports. */

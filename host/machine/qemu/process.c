@@ -174,6 +174,8 @@ bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 d
     if (process->output >= 0)
         poll(entries, ARRAY_SIZE(entries), SIGNAL_CHECK_MS);
     exit_if_stopped();
+    if (process->deadline)
+        deadline = MIN(deadline, process->deadline);
     return qemu_is_alive(process) && monotonic_ns() < deadline;
 }
 

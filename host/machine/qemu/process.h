@@ -36,6 +36,7 @@ struct qemu_process {
     int output;         /* its stdout and stderr; -1 once it has closed them by ending */
     struct buffer said; /* the start of that output, with a NUL after it */
     struct buffer replies;
+    u64 deadline; /* by monotonic_ns(), or 0: qemu_wait() fails from then on */
 };
 
 /* Empties `command`. Only one QEMU runs at a time. */

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "host/machine/qemu/installation.h"
-#include "host/machine/qemu/kvm.h"
 #include "host/machine/qemu/qmp.h"
 #include "host/machine/qemu/saved_state.h"
 #include "host/util/log.h"
@@ -99,26 +98,30 @@ static bool resume(struct qemu *qemu, const struct qemu_setup *setup, int image)
     return false;
 }
 
-static void boot_cold(struct qemu *qemu, const struct qemu_setup *setup, int image)
+static char *boot_cold(struct qemu *qemu, const struct qemu_setup *setup, int image)
 {
     struct qemu_command command = {0};
 
     describe(qemu, &command, setup);
     qemu_option(&command, "-kernel", DESCRIPTOR_PATH, qemu_share(&command, image));
     qemu_spawn(&qemu->process, qemu_installation()->program, &command);
-    if (!qmp_open(&qemu->process))
-        fail("QEMU did not start: %s", qemu_kill(&qemu->process));
-    if (setup->hardware.uses_kvm)
-        kvm_pin_cpus(&qemu->process, setup->hardware.cpu_count);
+    qemu->process.deadline = setup->deadline;
+    if (qmp_open(&qemu->process))
+        return NULL;
+
+    char *fate = qemu_kill(&qemu->process);
+
+    qemu_close(qemu);
+    return fate;
 }
 
-void qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image)
+char *qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image)
 {
     int image_file = memory_file("image", image, image.size);
+    char *problem = resume(qemu, setup, image_file) ? NULL : boot_cold(qemu, setup, image_file);
 
-    if (!resume(qemu, setup, image_file))
-        boot_cold(qemu, setup, image_file);
     close(image_file);
+    return problem;
 }
 
 void qemu_close(struct qemu *qemu)

@@ -10,6 +10,7 @@ struct qemu_setup {
     const char *const *extra_words;
     size_t extra_count;
     bool boots_cold;
+    u64 deadline; /* by monotonic_ns(), for QEMU to answer after a cold boot */
 };
 
 struct qemu {
@@ -18,8 +19,11 @@ struct qemu {
     int violations; /* the virtual PMU's report, which does not block; or -1 */
 };
 
-/* Returns once the machine runs, from a saved state where it can. Fails if QEMU does not start. */
-void qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image);
+/*
+ * Returns NULL once the machine runs, from a saved state where it can. Or else QEMU has gone, and
+ * this is a phrase for why, which the caller frees.
+ */
+char *qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image);
 
 /* For after qemu_quit() or qemu_kill(). */
 void qemu_close(struct qemu *qemu);
