@@ -264,12 +264,15 @@ static void read_power_off_types(struct bytes dsdt)
         if (dsdt.data[at + 4] != AML_PACKAGE || memcmp(dsdt.data + at, "_S5_", 4) != 0)
             continue;
 
-        size_t length_size = 1 + (size_t)(dsdt.data[at + 5] >> 6);
+        size_t start = at, length_size = 1 + (size_t)(dsdt.data[at + 5] >> 6);
         at += 5 + length_size + 1;
         for (size_t i = 0; i < ARRAY_SIZE(acpi_machine.power_off_types); i++, at++) {
             at += acpi_field(dsdt, at, 1) == AML_BYTE_PREFIX;
             acpi_machine.power_off_types[i] = (u8)acpi_field(dsdt, at, 1);
         }
+        acpi_machine.power_off_object_size = (u8)(MIN(at, dsdt.size) - start);
+        memcpy(acpi_machine.power_off_object, dsdt.data + start,
+               acpi_machine.power_off_object_size);
         acpi_machine.can_power_off = acpi_machine.sleep_ports[0] != 0;
         return;
     }

@@ -9,6 +9,7 @@
 #define MAX_NODES           64
 #define ACPI_MAX_SUSPECTS   12
 #define ACPI_SIGNATURE_SIZE 4
+#define ACPI_S5_SIZE        14 /* as far as it is read */
 
 /* The broadcast id. From here up, only x2APIC mode reaches a CPU, and no I/O APIC does. */
 #define XAPIC_ID_LIMIT 0xff
@@ -64,6 +65,7 @@ struct acpi_machine {
     u16 sleep_ports[2]; /* PM1a and PM1b control */
     u8 power_off_types[2];
     bool can_power_off;
+    u8 power_off_object[ACPI_S5_SIZE], power_off_object_size; /* the DSDT's bytes that gave them */
 
     /* Tables whose checksum is wrong. Boards ship with such, since systems use them regardless. */
     size_t suspect_count;

@@ -11,6 +11,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/te
 $(BUILD)/obj/sanitized/%.o: %.c
 	$(call step,CC) $(CC) $(HOST_FLAGS) $(DEPENDENCY_FLAGS) $(SANITIZE) -Wall -c $< -o $@
 
+$(BUILD)/obj/sanitized/tests/unit/test_reported_machines.o: HOST_FLAGS += $(EFI_HEADER_FLAGS)
+
 $(BUILD)/unit/tested.a: $(patsubst %.c,$(BUILD)/obj/sanitized/%.o,$(TESTED_SOURCES) $(UNIT_SUPPORT))
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 

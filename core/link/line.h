@@ -20,3 +20,7 @@ struct line {
 /* Each gives NULL, and says why on the screen, if the machine has no such line. */
 const struct line *serial_line_open(const struct link_setup_message *setup);
 const struct line *window_line_open(const struct link_setup_message *setup);
+
+/* Writes a line of plain text, if there is a UART. It needs neither clock nor interrupts, and
+ * waits. */
+void serial_line_say(const struct link_setup_message *setup, const char *label, const char *text);

@@ -10,8 +10,9 @@
 /* Up to this rate, a poll each millisecond keeps a FIFO of 16 bytes from running over. */
 #define MAX_POLLED_BAUD 115200
 
-#define BITS_PER_BYTE  10 /* with its start and stop bits */
-#define TRIAL_LIMIT_NS (5 * NS_PER_MS)
+#define BITS_PER_BYTE    10      /* with its start and stop bits */
+#define POLLS_FOR_A_BYTE 1000000 /* of about 1 us */
+#define TRIAL_LIMIT_NS   (5 * NS_PER_MS)
 
 static struct line line;
 static struct found_uart found;
@@ -140,4 +141,36 @@ const struct line *serial_line_open(const struct link_setup_message *setup)
                 found.description.in_memory ? "address" : "port", found.description.address,
                 found.source, rate, interrupts_work ? "" : ", polled");
     return &line;
+}
+
+static bool say_byte(char byte)
+{
+    for (unsigned polls = 0; polls < POLLS_FOR_A_BYTE; polls++) {
+        if (uart_write(&found.uart, (struct bytes){(const u8 *)&byte, 1}))
+            return true;
+    }
+    return false;
+}
+
+static bool say_text(const char *text)
+{
+    for (; *text; text++) {
+        if ((*text == '\n' && !say_byte('\r')) || !say_byte(*text))
+            return false;
+    }
+    return true;
+}
+
+/* Until the line is open it searches each time, since the kernel's map changes during start-up. */
+void serial_line_say(const struct link_setup_message *setup, const char *label, const char *text)
+{
+    if (!line.is_serial) {
+        u16 divisor = uart_search(setup, &found) ? choose_divisor(setup->baud) : 0;
+
+        if (!divisor)
+            return;
+        uart_start(&found.uart, divisor);
+    }
+    if (say_text(label) && say_text(text))
+        say_text("\n");
 }

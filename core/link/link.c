@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/cpu.h"
+#include "core/link/boot_log.h"
 #include "core/link/held_files.h"
 #include "core/link/line.h"
 #include "core/link/own_symbols.h"
@@ -32,6 +33,7 @@ void link_read_setup(struct bytes baked, struct boot_info *boot)
     if (frame_find(&rest, true, &frame) == FRAME_FOUND &&
         message_decode(&link_setup_layout, &frame, &setup))
         baked = rest;
+    boot_log_open(&setup);
     own_symbols_take(&baked);
     has_job = baked.size;
     window_is_taken =
@@ -93,7 +95,7 @@ void link_open(void)
 
     channel = queue ? pages_alloc(sizeof(*channel), PAGES_LASTING, 0) : NULL;
     if (!channel) {
-        screen_alarm("There is no memory for the link. The machine needs 128 MiB or more.");
+        screen_last_words("There is no memory for the link. The machine needs 128 MiB or more.");
         halt_forever();
     }
     channel_open(channel, &config, clock_ns());
@@ -101,6 +103,7 @@ void link_open(void)
     if (!has_job)
         held_files_open();
     screen_note("Link: %s", line ? line->name : "none");
+    boot_log_close();
 }
 
 /* Drawing may take longer than a FIFO lasts, so it waits for a pause in the input. */

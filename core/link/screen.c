@@ -1,5 +1,6 @@
 #include "core/link/screen.h"
 
+#include "core/link/boot_log.h"
 #include "core/memory/kernel_map.h"
 #include "drivers/framebuffer.h"
 #include "lib/format.h"
@@ -9,6 +10,26 @@
 
 static struct framebuffer framebuffer;
 static unsigned next_row;
+
+/* Scrolling would redraw everything. Instead the text starts over at the top, with a gap after. */
+static void add_row(struct bytes text, u32 colour)
+{
+    framebuffer_draw_row(&framebuffer, next_row, text, colour);
+    next_row = (next_row + 1) % (framebuffer.rows - 1);
+    framebuffer_draw_row(&framebuffer, next_row, (struct bytes){0}, colour);
+}
+
+static void print(const char *text, u32 colour)
+{
+    for (const char *rest = text; *rest && framebuffer.rows;) {
+        size_t length = 0;
+
+        while (length < framebuffer.columns && rest[length] && rest[length] != '\n')
+            length++;
+        add_row((struct bytes){(const u8 *)rest, length}, colour);
+        rest += length + (rest[length] == '\n');
+    }
+}
 
 void screen_init(const struct boot_screen *screen)
 {
@@ -22,31 +43,19 @@ void screen_init(const struct boot_screen *screen)
         framebuffer.rows = 0;
     for (unsigned row = 0; row < framebuffer.rows; row++)
         framebuffer_draw_row(&framebuffer, row, (struct bytes){0}, COLOUR_PLAIN);
+    for (const char *alarm = boot_log_next(NULL); alarm; alarm = boot_log_next(alarm))
+        print(alarm, COLOUR_ALARM);
 }
 
-/* Scrolling would redraw everything. Instead the text starts over at the top, with a gap after. */
-static void add_row(struct bytes text, u32 colour)
-{
-    framebuffer_draw_row(&framebuffer, next_row, text, colour);
-    next_row = (next_row + 1) % (framebuffer.rows - 1);
-    framebuffer_draw_row(&framebuffer, next_row, (struct bytes){0}, colour);
-}
-
-PRINTF_LIKE(2, 0) static void print(u32 colour, const char *format, va_list values)
+PRINTF_LIKE(3, 0)
+static void tell(u32 colour, void (*log)(const char *text), const char *format, va_list values)
 {
     char text[MAX_TEXT_SIZE];
 
-    if (!framebuffer.rows)
-        return;
     format_list(text, sizeof(text), format, values);
-    for (const char *rest = text; *rest;) {
-        size_t length = 0;
-
-        while (length < framebuffer.columns && rest[length] && rest[length] != '\n')
-            length++;
-        add_row((struct bytes){(const u8 *)rest, length}, colour);
-        rest += length + (rest[length] == '\n');
-    }
+    print(text, colour);
+    if (log)
+        log(text);
 }
 
 void screen_note(const char *format, ...)
@@ -54,7 +63,7 @@ void screen_note(const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    print(COLOUR_PLAIN, format, values);
+    tell(COLOUR_PLAIN, NULL, format, values);
     va_end(values);
 }
 
@@ -63,7 +72,16 @@ void screen_alarm(const char *format, ...)
     va_list values;
 
     va_start(values, format);
-    print(COLOUR_ALARM, format, values);
+    tell(COLOUR_ALARM, boot_log_alarm, format, values);
+    va_end(values);
+}
+
+void screen_last_words(const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    tell(COLOUR_ALARM, boot_log_last_words, format, values);
     va_end(values);
 }
 

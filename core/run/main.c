@@ -8,6 +8,7 @@
 #include "core/memory/pages.h"
 #include "core/run/cpu_choice.h"
 #include "core/run/cpu_start.h"
+#include "core/run/inventory.h"
 #include "core/run/run.h"
 #include "core/run/traps.h"
 #include "core/sched/scheduler.h"
@@ -90,6 +91,7 @@ void kernel_main(struct boot_info *boot)
     init_hpet();
     clock_init(boot->wall_time);
     syscalls_init();
+    inventory_init(boot);
 
     cpus_start(boot, &boot_cpu, take_up_role);
     take_up_role();

@@ -72,7 +72,8 @@ void panic_report(const struct trap_frame *frame, const char *reason)
 
     bool has_link = service_seize_link();
     stop_other_cpus();
-    screen_alarm("Panic: %s\n%s", reason, (const char *)describe_registers(frame).data);
+    screen_last_words("Panic: %s, at 0x%lx.\n%s", reason, frame->rip,
+                      (const char *)describe_registers(frame).data);
     if (has_link)
         report(frame, reason);
     halt_forever();

@@ -3,8 +3,11 @@
 #include "core/base/clock.h"
 #include "core/base/cpu.h"
 #include "core/base/job.h"
+#include "core/link/boot_log.h"
+#include "core/link/notes.h"
 #include "core/link/screen.h"
 #include "core/memory/pages.h"
+#include "core/run/inventory.h"
 
 #define HZ_PER_MHZ 1000000
 
@@ -14,6 +17,14 @@ void status_show_machine(void)
     screen_note("CPUs: %zu. Memory: %lu MiB. TSC: %lu MHz, by %s.", all_cpu_count,
                 pages_total_bytes() / MIB, clock_hz() / HZ_PER_MHZ,
                 clock_reference() ? clock_reference() : "a guess");
+}
+
+void status_describe_machine(void)
+{
+    for (const char *alarm = boot_log_next(NULL); alarm; alarm = boot_log_next(alarm))
+        run_warn("%s", alarm);
+    if (job.sends_inventory)
+        inventory_send();
 }
 
 void status_show_start(void)
