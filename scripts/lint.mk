@@ -9,6 +9,7 @@ $(addprefix $(BUILD)/lint/,arch/% core/% drivers/% tests/fuzz/job_format.ok): \
     TIDY_FLAGS = $(COMMON_FLAGS) -I$(BUILD)/generated -ffreestanding
 $(BUILD)/lint/core/linux/syscall.ok: $(BUILD)/generated/syscall_names.inc
 $(BUILD)/lint/boot/% $(BUILD)/lint/tests/firmware/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
+$(BUILD)/lint/tests/unit/test_reported_machines.ok: TIDY_FLAGS += $(EFI_HEADER_FLAGS)
 
 $(BUILD)/lint/%.ok: %.c .clang-tidy
 	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }

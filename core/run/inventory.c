@@ -1,5 +1,6 @@
 #include "core/run/inventory.h"
 
+#include "arch/paging.h"
 #include "core/base/cpu.h"
 #include "core/link/outbox.h"
 #include "drivers/acpi.h"
