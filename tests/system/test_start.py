@@ -9,7 +9,7 @@ import pytest
 
 import stand_in_qemu
 from board import SOCKET, Relay, board
-from harness import baretrace, info, record, run
+from harness import BUILD, baretrace, info, record, run
 from live import finish, spinning
 from qemu_machine import chosen_firmware, chosen_qemu
 
@@ -42,15 +42,15 @@ def kvm_boots():
 
 
 def succeeds_under(machine, environment, *flags):
-    result = record("echo", "ran", flags=flags, env=environment)
-    assert result.stdout == b"ran\n" and (info()["complete"], info()["machine"]) == (True, machine)
+    result = record(BUILD / "self-test.elf", 1, flags=flags, env=environment)
+    assert (info()["complete"], info()["machine"]) == (True, machine), result.stderr
     return result.stderr
 
 
 @pytest.mark.parametrize("fault, cause, warnings", [
     ("hang", r"it hung for .* in the kernel's start-up", 1),
     ("internal error", "KVM internal error", 0),
-    pytest.param("panic", "Panic: .*invalid opcode", 1, marks=pytest.mark.full),
+    pytest.param("panic", "Panic: .*invalid instruction", 1, marks=pytest.mark.full),
     ("no timers", "no timer's NMI arrives", 1),
 ])
 def test_kvm_that_fails_its_trial_is_tried_once(stand_in, fault, cause, warnings):
@@ -66,12 +66,12 @@ def test_kvm_that_fails_after_its_trial_gives_way_to_emulation(stand_in):
     assert len(kvm_boots()) == 2
 
     messages = succeeds_under("tcg", stand_in(kvm="panic"))
-    assert re.search("warning: .*under KVM .*Panic: .*invalid opcode.*; using emulation", messages)
+    assert re.search("warning: .*under KVM .*Panic: .*invalid instruction.*; using emulation", messages)
     assert len(kvm_boots()) == 1 and info("baretrace.data.old")["machine"] == "kvm"
     assert "warning: " not in succeeds_under("tcg", stand_in(kvm="panic")) and not kvm_boots()
 
     refusal = record("true", flags=["--machine", "kvm"], env=stand_in(kvm="panic"), status=125)
-    assert "invalid opcode" in refusal.stderr and refusal.stderr.count("\n") == 1
+    assert "invalid instruction" in refusal.stderr and refusal.stderr.count("\n") == 1
 
 
 def test_kvm_is_set_up_to_measure(stand_in):
@@ -105,7 +105,7 @@ def test_real_qemu_knows_the_options_for_kvm():
 
 
 @pytest.mark.parametrize("fault, cause", [
-    ("panic", "it halted, having said: Panic: .*invalid opcode.* at 0x{clock_init:x}"),
+    ("panic", "it halted, having said: Panic: .*invalid instruction.* at 0x{clock_init:x}"),
     ("huge kernel", "The firmware has too little memory for the kernel"),
     ("reset", "the machine reset or powered off, in the kernel's start-up"),
     ("no application", "the firmware did not run the image"),
@@ -142,5 +142,5 @@ def test_board_that_panics_before_it_has_a_link_says_so_on_its_console():
     stand_in_qemu.spoil("lab.efi", "panic")
     with board(*SOCKET, "-kernel", "lab.efi"), Relay() as line:
         result = record("true", flags=["--target", line.tty], status=125, timeout=200)
-    assert re.search("the board said: Panic: .*invalid opcode", result.stderr)
+    assert re.search("the board said: Panic: .*invalid instruction", result.stderr)
     assert re.search(rb"baretrace halted: Panic: .*\r\nrip ffffffff8", line.from_board.carried)
