@@ -9,7 +9,8 @@
 #include "lib/string.h"
 
 #define ORDERS         19
-#define LOWEST_ADDRESS MIB /* firmware likes to scribble below */
+#define SECTION_PAGES  BIT(ORDERS - 1) /* so that buddies share a section */
+#define LOWEST_ADDRESS MIB             /* firmware likes to scribble below */
 
 _Static_assert(PAGE_SIZE << (ORDERS - 1) == MAX_ALLOCATION, "the largest block");
 
@@ -29,9 +30,14 @@ struct page {
 extern char job_state_start[], job_state_end[];
 
 static struct spinlock lock;
-static struct page *pages;
+static struct page **sections; /* NULL for one with no RAM: a map may have holes of terabytes */
 static u64 page_count, total_pages, free_pages;
 static struct list free_blocks[MAX_NODES][ORDERS];
+
+static struct page *page_at(u64 number)
+{
+    return &sections[number / SECTION_PAGES][number % SECTION_PAGES];
+}
 
 static struct list_link *link_in(u64 number)
 {
@@ -42,25 +48,26 @@ static void list_block(u64 number, unsigned order, unsigned node)
 {
     struct list *list = &free_blocks[node][order];
 
-    pages[number] = (struct page){.state = PAGE_FREE_BLOCK, .order = (u8)order, .node = (u8)node};
+    *page_at(number) =
+        (struct page){.state = PAGE_FREE_BLOCK, .order = (u8)order, .node = (u8)node};
     list_insert(list, link_in(number), list->first);
 }
 
 static void unlist_block(u64 number)
 {
     list_remove(link_in(number));
-    pages[number].state = PAGE_FOREIGN;
+    page_at(number)->state = PAGE_FOREIGN;
 }
 
 static void free_block(u64 number, unsigned order, unsigned node)
 {
     free_pages += BIT(order);
-    pages[number].state = PAGE_FOREIGN;
+    page_at(number)->state = PAGE_FOREIGN;
     for (; order < ORDERS - 1; order++) {
         u64 buddy = number ^ BIT(order);
 
-        if (buddy >= page_count || pages[buddy].state != PAGE_FREE_BLOCK ||
-            pages[buddy].order != order || pages[buddy].node != node)
+        if (buddy >= page_count || page_at(buddy)->state != PAGE_FREE_BLOCK ||
+            page_at(buddy)->order != order || page_at(buddy)->node != node)
             break;
         unlist_block(buddy);
         number &= ~BIT(order);
@@ -110,6 +117,41 @@ static void add_memory(u64 start, u64 end)
     }
 }
 
+static bool section_has_ram(const struct boot_info *boot, u64 first)
+{
+    for (size_t i = 0; i < boot->range_count; i++) {
+        const struct boot_range *range = &boot->ranges[i];
+
+        if (range->kind == BOOT_MEMORY_FREE && range->end / PAGE_SIZE > first &&
+            range->start / PAGE_SIZE < first + SECTION_PAGES)
+            return true;
+    }
+    return false;
+}
+
+static void *take_from_end(const struct boot_range *home, u64 *taken, u64 size)
+{
+    *taken += align_up(size, PAGE_SIZE);
+    if (!home || home->end - home->start < *taken)
+        panic("the firmware left no room for the table of pages");
+    return memset(direct_map(home->end - *taken), 0, size);
+}
+
+/* Returns how much it took from the end of `home`. */
+static u64 build_sections(const struct boot_info *boot, const struct boot_range *home)
+{
+    u64 taken = 0;
+
+    sections = take_from_end(home, &taken, (page_count / SECTION_PAGES + 1) * sizeof(void *));
+    for (u64 first = 0; first < page_count; first += SECTION_PAGES) {
+        u64 size = MIN(SECTION_PAGES, page_count - first) * sizeof(struct page);
+
+        if (section_has_ram(boot, first))
+            sections[first / SECTION_PAGES] = take_from_end(home, &taken, size);
+    }
+    return taken;
+}
+
 void pages_init(const struct boot_info *boot)
 {
     const struct boot_range *end = boot->ranges + boot->range_count, *home = NULL;
@@ -122,11 +164,7 @@ void pages_init(const struct boot_info *boot)
             home = range;
     }
 
-    u64 table_size = align_up(page_count * sizeof(*pages), PAGE_SIZE);
-    if (!home || home->end - home->start < table_size)
-        panic("the firmware left no room for the table of pages");
-    pages = memset(direct_map(home->end - table_size), 0, table_size);
-
+    u64 table_size = build_sections(boot, home);
     for (const struct boot_range *range = boot->ranges; range < end; range++) {
         if (range->kind == BOOT_MEMORY_FREE)
             add_memory(range->start, range->end - (range == home ? table_size : 0));
@@ -147,7 +185,7 @@ static u64 take_from_node(u64 count, enum page_state state, unsigned node)
     unlist_block(number);
     free_pages -= BIT(order);
     for (u64 i = 0; i < count; i++)
-        pages[number + i] = (struct page){.references = 1, .state = (u8)state, .node = (u8)node};
+        *page_at(number + i) = (struct page){.references = 1, .state = (u8)state, .node = (u8)node};
     free_range(number + count, number + BIT(order), node);
     return number * PAGE_SIZE;
 }
@@ -179,7 +217,9 @@ static struct page *allocated_page(u64 address)
 {
     u64 number = address / PAGE_SIZE;
 
-    return number < page_count && pages[number].state >= PAGE_OF_JOB ? &pages[number] : NULL;
+    if (number >= page_count || !sections[number / SECTION_PAGES])
+        return NULL;
+    return page_at(number)->state >= PAGE_OF_JOB ? page_at(number) : NULL;
 }
 
 void page_hold(u64 address)
@@ -224,7 +264,7 @@ unsigned page_node(u64 address)
 
 u8 *page_label(u64 address)
 {
-    return &pages[address / PAGE_SIZE].label;
+    return &page_at(address / PAGE_SIZE)->label;
 }
 
 u64 pages_total_bytes(void)
@@ -240,7 +280,12 @@ u64 pages_free_bytes(void)
 void pages_end_job(void)
 {
     for (u64 number = 0; number < page_count;) {
-        struct page page = pages[number];
+        if (!sections[number / SECTION_PAGES]) {
+            number += SECTION_PAGES;
+            continue;
+        }
+
+        struct page page = *page_at(number);
 
         if (page.state == PAGE_OF_JOB)
             free_block(number, 0, page.node);
