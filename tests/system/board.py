@@ -19,6 +19,7 @@ from harness import BUILD, FRAME_POINTERS, TIME_LIMIT, baretrace, folded, info, 
 from qemu_machine import VENDOR_NAMES, chosen_firmware, chosen_qemu
 
 BYTES_A_SECOND = 115200 // 10
+FRAME_MAGIC = b"{t1Q"  # as text
 SOCKET = ("-serial", "unix:line,server=on,wait=off")
 LOG = ("-serial", "file:console.log")
 
@@ -50,6 +51,11 @@ def wait_until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return result
+
+
+def wait_for_kernel_in_log():
+    log = Path("console.log")
+    wait_until(lambda: log.exists() and FRAME_MAGIC in log.read_bytes())
 
 
 @contextlib.contextmanager
@@ -132,13 +138,13 @@ class Wire:
 
 
 class Relay(contextlib.AbstractContextManager):
-    """Joins a board's SOCKET to the pty `self.tty`. Its settings may change while it runs."""
+    """Joins a board's SOCKET, or `connection`, to the pty `self.tty`. Settings may change."""
 
-    def __init__(self):
+    def __init__(self, connection=None):
         self.paced = self.damages = False
         self.console = bytes
-        self.socket = socket.socket(socket.AF_UNIX)
-        wait_until(lambda: self.socket.connect_ex("line") == 0)
+        self.socket = connection or socket.socket(socket.AF_UNIX)
+        wait_until(lambda: connection or self.socket.connect_ex("line") == 0)
         self.master, self.slave = os.openpty()
         self.tty = os.ttyname(self.slave)
         os.set_blocking(self.master, False)
@@ -158,7 +164,7 @@ class Relay(contextlib.AbstractContextManager):
                     break
 
     def wait_for_kernel(self):
-        wait_until(lambda: b"{t1Q" in self.from_board.carried)  # a frame's magic, as text
+        wait_until(lambda: FRAME_MAGIC in self.from_board.carried)
 
     def __exit__(self, *details):
         self.running = False

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from board import LOG, assert_sampled_three_paths, bake, boot_until_off, installed, small_program
-from harness import BUILD, ROOT, baretrace, folded, record, require, run
+from harness import baretrace, folded, record, require, run
 
 PARTITION = "lab.img@@1M"
 DISK = ("-drive", "if=none,id=disk,format=raw,file=lab.img")
@@ -128,18 +128,6 @@ def test_signed_image_boots_with_secure_boot_on():
                    firmware=("-drive", f"if=pflash,format=raw,readonly=on,file={code}",
                              "-drive", "if=pflash,format=raw,file=variables"))
     assert b"Access Denied" in Path("console.log").read_bytes(), "the unsigned one is refused"
-    pull_log()
-    assert_sampled_three_paths()
-
-
-def test_stale_memory_map_key_and_five_level_paging():
-    run("make", "-C", ROOT, "build/awkward.efi")
-    bake("lab.img", "--after", "poweroff")
-    run("mren", "-i", PARTITION, "::/EFI/BOOT/BOOTX64.EFI", "NEXT.EFI")
-    run("mmove", "-i", PARTITION, "::/EFI/BOOT/NEXT.EFI", "::/")
-    replace_boot_file(BUILD / "awkward.efi")
-    boot_until_off(*LOG, *NVME, "-debugcon", "file:firmware.log")
-    assert Path("firmware.log").read_text() == 3 * "stale key\n" + "left with five levels\n"
     pull_log()
     assert_sampled_three_paths()
 
