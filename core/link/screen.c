@@ -33,7 +33,7 @@ static void print(const char *text, u32 colour)
 
 void screen_init(const struct boot_screen *screen)
 {
-    u64 size = (u64)screen->pixels_per_line * screen->height * sizeof(u32);
+    u64 size = (u64)screen->pixels_per_line * screen->height * screen->pixel_size;
     void *pixels = NULL;
 
     if (screen->address && screen->width <= screen->pixels_per_line)
