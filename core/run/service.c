@@ -124,8 +124,6 @@ static void obey(const struct control_message *control)
     } else if (control->action == CONTROL_STACK_DUMP) {
         stack_dump_all();
         capture_dump();
-    } else if (control->action == CONTROL_CLOSE_OUTPUT) {
-        console_close_output(control->value);
     }
 }
 
@@ -133,14 +131,17 @@ static void obey(const struct control_message *control)
 static bool act_on(const struct frame *frame)
 {
     struct control_message control;
+    bool is_control = message_decode(&control_layout, frame, &control);
 
-    if (message_decode(&control_layout, frame, &control)) {
+    if (is_control && control.action != CONTROL_CLOSE_OUTPUT) {
         obey(&control);
         return true;
     }
     if (!lock_soon())
         return false;
-    if (host_files_knows(frame))
+    if (is_control)
+        console_close_output(control.value);
+    else if (host_files_knows(frame))
         run_end_if(host_files_accept(frame));
     else if (capture_knows(frame))
         run_end_if(capture_configure(frame));

@@ -10,6 +10,7 @@ import tempfile
 import pytest
 
 import host_speed
+import round_trips
 import sample_cost
 import scaling
 from harness import BUILD
@@ -17,6 +18,7 @@ from harness import BUILD
 GROUPS = {
     "samples": sample_cost.beside_linux,
     "python": sample_cost.on_python,
+    "trips": round_trips.beside_linux,
     "start": host_speed.start,
     "vpmu": host_speed.virtual_pmu,
     "report": host_speed.report,

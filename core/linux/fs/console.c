@@ -1,7 +1,6 @@
 #include "core/linux/fs/console.h"
 
 #include <asm/ioctls.h>
-#include <asm/termios.h>
 
 #include "core/base/job.h"
 #include "core/link/outbox.h"
@@ -9,6 +8,7 @@
 #include "core/linux/output.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
+#include "core/linux/tty/pty.h"
 #include "core/memory/pages.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
@@ -16,7 +16,6 @@
 #define STANDARD_OUTPUT 1
 #define STANDARD_ERROR  2
 #define STREAM_COUNT    3
-#define TERMINAL_DEVICE (136 << 8) /* /dev/pts/0 */
 
 static struct {
     u8 data[FRAME_MAX_PAYLOAD];
@@ -29,7 +28,7 @@ static struct readiness readiness JOB_STATE;
 
 static u64 stream_of(const struct file *file)
 {
-    return file->node->argument;
+    return (u64)file->state;
 }
 
 static bool is_terminal(u64 stream)
@@ -107,7 +106,7 @@ static s64 write_output(struct file *file, struct transfer *from)
             output_wait_for_room();
             since_wait = 0;
         }
-        if (observe(output_closed[stream])) {
+        if (output_closed[stream]) {
             signal_raise(SIGPIPE);
             return count_or_error(done, -EPIPE);
         }
@@ -125,16 +124,18 @@ static u32 poll_console(struct file *file, u32 wanted)
     u32 ready = 0;
 
     if (file_is_writable(file))
-        ready = POLLOUT | (observe(output_closed[output_of(file)]) ? POLLERR : 0);
+        ready = POLLOUT | (output_closed[output_of(file)] ? POLLERR : 0);
     if (file_is_readable(file) && wanted & (POLLIN | POLLRDNORM) && has_input_or_asks())
         ready |= input_ready(file) || is_terminal(0) ? POLLIN : POLLHUP;
     return ready;
 }
 
 /* The new file goes those of the ways asked for that the stream has. */
-static s64 open_again(struct file *file)
+static s64 open_stream(struct file *file, u64 stream)
 {
-    bool has_input = !stream_of(file) || (is_terminal(0) && is_terminal(stream_of(file)));
+    file->state = (void *)stream;
+
+    bool has_input = !stream || (is_terminal(0) && is_terminal(stream));
     bool reads = file_is_readable(file) && has_input;
     bool writes = file_is_writable(file) && output_of(file);
 
@@ -144,24 +145,20 @@ static s64 open_again(struct file *file)
     return reads || writes ? 0 : -EACCES;
 }
 
+static s64 open_again(struct file *file)
+{
+    return open_stream(file, file->node->argument);
+}
+
 static s64 console_ioctl(struct file *file, u32 request, u64 argument)
 {
-    /* The host's terminal stays in this, its usual mode. */
-    static const struct termios cooked = {
-        .c_iflag = ICRNL | IXON,
-        .c_oflag = OPOST | ONLCR,
-        .c_cflag = B38400 | CS8 | CREAD,
-        .c_lflag = ISIG | ICANON | ECHO | ECHOE | ECHOK | IEXTEN,
-        .c_cc =
-            {[VINTR] = '\003', [VERASE] = '\177', [VKILL] = '\025', [VEOF] = '\004', [VMIN] = 1},
-    };
     struct winsize window = {(u16)job.terminal_rows, (u16)job.terminal_columns, 0, 0};
 
     if (!is_terminal(stream_of(file)))
         return -ENOTTY;
     switch (request) {
-    case TCGETS:
-        return put_user(argument, &cooked) ? 0 : -EFAULT;
+    case TCGETS: /* the host's terminal stays in these */
+        return put_user(argument, &usual_modes) ? 0 : -EFAULT;
     case TIOCGWINSZ:
         return put_user(argument, &window) ? 0 : -EFAULT;
     case TIOCGPGRP:
@@ -192,11 +189,21 @@ bool console_open(void)
             (is_terminal(stream) && !special_name(node, names[stream])))
             return false;
         node->argument = stream;
-        node->device = is_terminal(stream) ? TERMINAL_DEVICE : 0;
-        file->readiness = &readiness;
+        node->device = is_terminal(stream) ? SLAVE_DEVICE(0) : 0;
         node->ops = &console_ops;
+        open_again(file);
     }
     return true;
+}
+
+s64 console_open_terminal(struct file *file)
+{
+    file->ops = &console_ops;
+    for (u64 stream = 0; stream < STREAM_COUNT; stream++) {
+        if (is_terminal(stream) && !open_stream(file, stream))
+            return 0;
+    }
+    return -ENXIO;
 }
 
 void console_accept(const struct frame *frame)
@@ -217,5 +224,6 @@ void console_accept(const struct frame *frame)
 void console_close_output(u64 descriptor)
 {
     if (descriptor < STREAM_COUNT)
-        publish(output_closed[descriptor], true);
+        output_closed[descriptor] = true;
+    readiness_signal(&readiness, POLLOUT);
 }

@@ -6,6 +6,9 @@
 /* Opens descriptors 0, 1 and 2. False if there is no memory. */
 bool console_open(void);
 
-/* From the service loop: the host's input, with the kernel lock; and that a reader has gone. */
+/* Turns a new file into one of the host's terminal; -ENXIO if there is none. */
+s64 console_open_terminal(struct file *file);
+
+/* From the service loop, with the kernel lock: the host's input, and that a reader has gone. */
 void console_accept(const struct frame *frame);
 void console_close_output(u64 descriptor);

@@ -52,6 +52,9 @@ struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 fla
 struct file *file_create_with_state(const struct file_ops *ops, u32 flags, size_t size);
 void file_free_state(struct file *file);
 
+/* Opens a node that has `ops`. A new descriptor, or an error. */
+s64 file_open_special(struct node *node, u32 flags);
+
 /* Takes over both files, and stores two descriptors at `to`; or none, and returns the error. */
 s64 file_add_pair(struct file *first, struct file *second, bool close_on_exec, u64 to);
 

@@ -23,7 +23,7 @@ static s64 open_regular(struct node *node, u32 flags)
     return error ? error : describe_as(&regular_file_ops, node, flags);
 }
 
-static s64 open_special(struct node *node, u32 flags)
+s64 file_open_special(struct node *node, u32 flags)
 {
     struct file *file = file_create(node->ops, node, flags | O_LARGEFILE);
     s64 error = file && file->ops->open ? file->ops->open(file) : 0;
@@ -54,7 +54,7 @@ static s64 open_existing(const struct place *place, u32 flags)
         (!node_permits(node, MAY_WRITE) || (node->ops && !node->ops->write && !node->ops->send)))
         return -EACCES;
     if (node->ops)
-        return open_special(node, flags);
+        return file_open_special(node, flags);
     if (S_ISDIR(node->mode))
         return describe_as(&directory_ops, node, flags);
     return S_ISREG(node->mode) ? open_regular(node, flags) : -ENXIO;

@@ -1,6 +1,7 @@
 #include "core/linux/fs/special.h"
 
 #include "core/linux/random.h"
+#include "core/linux/tty/pty.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 #include "lib/format.h"
@@ -115,8 +116,8 @@ bool special_files_create(void)
            create_device("urandom", DEVICE_URANDOM) && special_link("/dev/fd", "/proc/self/fd") &&
            special_link("/dev/stdin", "/proc/self/fd/0") &&
            special_link("/dev/stdout", "/proc/self/fd/1") &&
-           special_link("/dev/stderr", "/proc/self/fd/2") && proc_create() &&
-           proc_create_descriptors() && proc_create_threads() && sys_create();
+           special_link("/dev/stderr", "/proc/self/fd/2") && pty_create_devices() &&
+           proc_create() && proc_create_descriptors() && proc_create_threads() && sys_create();
 }
 
 bool special_files_name_program(const struct node *program)
