@@ -78,6 +78,7 @@ static void reopening(void)
     show_content(reader);
     SHOW(close(writer));
     SHOW(events_of(reader));
+    SHOW(events_of(reopen(reader, O_RDONLY)));
 
     int output = open("/dev/stdout", O_WRONLY);
     SHOW(fcntl(output, F_SETFL, O_NONBLOCK));

@@ -9,6 +9,8 @@
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 
+#define COPY_PIECE (256 * KIB) /* between pauses */
+
 s64 copy_end_find(int descriptor, u64 offset_at, bool writing, struct copy_end *end)
 {
     struct file *file = descriptor_file(descriptor);
@@ -41,6 +43,7 @@ s64 copy_to_stream(struct copy_end *from, struct file *to, size_t size, bool nev
     file_hold(to);
     for (size = MIN(size, LARGEST_TRANSFER); result >= 0 && done < size;) {
         /* The page is found anew after each sleep, as the file may have been cut short. */
+        syscall_pause_after(done);
         output_wait_for_room();
         struct bytes piece = content_piece(&from->file->node->content, from->offset + done);
         struct transfer transfer = transfer_in_kernel(piece.data, MIN(piece.size, size - done));
@@ -59,19 +62,14 @@ s64 copy_to_stream(struct copy_end *from, struct file *to, size_t size, bool nev
     return result;
 }
 
-static s64 copy(struct copy_end *from, struct copy_end *to, u64 size)
+static s64 copy_piece(struct copy_end *from, struct copy_end *to, u64 size)
 {
     const struct content *source = &from->file->node->content;
     struct content *target = &to->file->node->content;
 
-    if (from->file->ops != &regular_file_ops || to->file->ops != &regular_file_ops ||
-        to->file->flags & O_APPEND)
-        return -EINVAL;
-    size = MIN(MIN(size, LARGEST_TRANSFER), source->size - MIN(from->offset, source->size));
+    size = MIN(size, source->size - MIN(from->offset, source->size));
     if (!size)
         return 0;
-    if (source == target && from->offset < to->offset + size && to->offset < from->offset + size)
-        return -EINVAL;
     if (to->offset + size > MAX_CONTENT_SIZE)
         return -EFBIG;
 
@@ -81,6 +79,31 @@ static s64 copy(struct copy_end *from, struct copy_end *to, u64 size)
     if (!done)
         return -ENOSPC;
     return copy_end_advance(from, done) && copy_end_advance(to, done) ? (s64)done : -EFAULT;
+}
+
+static s64 copy(struct copy_end *from, struct copy_end *to, u64 size)
+{
+    u64 source_size = from->file->node->content.size, done = 0;
+    s64 result;
+
+    if (from->file->ops != &regular_file_ops || to->file->ops != &regular_file_ops ||
+        to->file->flags & O_APPEND)
+        return -EINVAL;
+    size = MIN(MIN(size, LARGEST_TRANSFER), source_size - MIN(from->offset, source_size));
+    if (from->file->node == to->file->node && from->offset < to->offset + size &&
+        to->offset < from->offset + size)
+        return -EINVAL;
+
+    file_hold(from->file);
+    file_hold(to->file);
+    do {
+        syscall_pause_after(done);
+        result = copy_piece(from, to, MIN(size - done, COPY_PIECE));
+        done += (u64)MAX(result, 0);
+    } while (result > 0);
+    file_release(to->file);
+    file_release(from->file);
+    return count_or_error(done, result);
 }
 
 SYSCALL(copy_file_range, int input, u64 input_offset_at, int output, u64 output_offset_at,

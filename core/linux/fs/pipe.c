@@ -106,7 +106,6 @@ static s64 join(struct file *file)
     file->node->argument = (u64)pipe;
     file->state = pipe;
     file->readiness = &pipe->readiness;
-    file->writers_missed = pipe->writers.opens - pipe->writers.files;
     pipe->readers.files += file_is_readable(file);
     pipe->readers.opens += file_is_readable(file);
     pipe->writers.files += file_is_writable(file);
@@ -126,10 +125,14 @@ static s64 open_pipe(struct file *file)
         return -ENXIO;
 
     s64 error = join(file);
-    if (error || !has_name || file->flags & O_NONBLOCK)
+    if (error || !has_name)
         return error;
 
     struct pipe *pipe = file->state;
+    file->writers_missed = pipe->writers.opens - pipe->writers.files;
+    if (file->flags & O_NONBLOCK)
+        return 0;
+
     const struct side *other = file_is_readable(file) ? &pipe->writers : &pipe->readers;
     for (u32 opens = other->opens; !error && !other->files && other->opens == opens;)
         error = readiness_wait(&pipe->openings, POLLIN, TIME_NEVER);

@@ -266,6 +266,8 @@ s64 connection_shut(struct socket *socket, bool reading, bool writing)
         return shut_tcp(socket, reading, writing);
     shut(socket, reading, writing);
     readiness_signal(&socket->room, POLLOUT);
+    list_for_each(struct socket, caller, &socket->callers, in_other)
+        readiness_signal(&caller->readiness, POLLOUT);
     if (socket->peer && socket_has_connections(socket))
         shut(socket->peer, writing, reading);
     return socket_is_unix(socket) || socket->state == SOCKET_CONNECTED ? 0 : -ENOTCONN;

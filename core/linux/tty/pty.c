@@ -4,6 +4,7 @@
 
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/special.h"
+#include "core/linux/syscall.h"
 #include "core/linux/tty/job_control.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
@@ -148,6 +149,8 @@ static s64 write_master(struct file *file, struct transfer *from)
     while (from->left && !error) {
         u8 character;
 
+        if ((size - from->left) % PAGE_SIZE == 0)
+            syscall_pause_after(size - from->left);
         if (!terminal_takes_input(file->state))
             error = from->never_wait ? -EAGAIN : file_wait(file, POLLOUT);
         else if (!transfer_take(from, &character, 1))
