@@ -9,16 +9,18 @@
 
 #define AREA_SIZE 32
 
-static bool abort_sequence(const struct task *task, struct trap_frame *frame)
+/* The start of struct rseq. */
+struct area_head {
+    u32 cpu_twice[2];
+    u64 sequence;
+};
+
+static bool abort_sequence(const struct task *task, struct trap_frame *frame, u64 address)
 {
-    u64 pointer = task->rseq_area + offsetof(struct rseq, rseq_cs), address;
+    u64 pointer = task->rseq_area + offsetof(struct rseq, rseq_cs);
     struct rseq_cs sequence;
     u32 signature;
 
-    if (!get_user(&address, pointer))
-        return false;
-    if (!address)
-        return true;
     if (!get_user(&sequence, address) || !clear_user(pointer, sizeof(address)))
         return false;
     if (frame->rip - sequence.start_ip >= sequence.post_commit_offset)
@@ -31,15 +33,27 @@ static bool abort_sequence(const struct task *task, struct trap_frame *frame)
     return true;
 }
 
+/* Most turns begin outside a sequence and on the same CPU, and need no more than this one read. */
+static bool update_area(const struct task *task, struct trap_frame *frame)
+{
+    u32 cpu = this_cpu()->index;
+    struct area_head head;
+
+    if (!get_user(&head, task->rseq_area) ||
+        (head.sequence && !abort_sequence(task, frame, head.sequence)))
+        return false;
+    return (head.cpu_twice[0] == cpu && head.cpu_twice[1] == cpu) ||
+           put_user(task->rseq_area, &((u32[2]){cpu, cpu}));
+}
+
 void rseq_resume(struct trap_frame *frame, bool for_signal)
 {
     struct task *task = this_task();
-    u32 cpu_twice[] = {this_cpu()->index, this_cpu()->index};
 
     if (!task->rseq_area || (task->rseq_turn == task->thread.running_since && !for_signal))
         return;
     task->rseq_turn = task->thread.running_since;
-    if (!abort_sequence(task, frame) || !put_user(task->rseq_area, &cpu_twice))
+    if (!update_area(task, frame))
         signal_kill_process(SIGSEGV, 0, "a broken rseq area");
 }
 

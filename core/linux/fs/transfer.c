@@ -30,18 +30,25 @@ s64 transfer_of_vectors(struct transfer *transfer, u64 vectors, size_t count)
     return 0;
 }
 
-size_t transfer_next_piece(struct transfer *transfer)
+static bool next_buffer(struct transfer *transfer)
 {
     while (!transfer->left_in_buffer && transfer->vector_count) {
         struct iovec vector;
 
         if (!get_user(&vector, transfer->vectors))
-            return 0;
+            break;
         transfer->vectors += sizeof(vector);
         transfer->vector_count--;
         transfer->at = (u64)vector.iov_base;
         transfer->left_in_buffer = vector.iov_len;
     }
+    return transfer->left_in_buffer;
+}
+
+inline size_t transfer_next_piece(struct transfer *transfer)
+{
+    if (!transfer->left_in_buffer && !next_buffer(transfer))
+        return 0;
     return MIN(transfer->left_in_buffer, transfer->left);
 }
 
