@@ -52,7 +52,8 @@ static const char *write_stand_in(struct perf_process *process, struct object *o
     unlink(path);
 
     FILE *file = output_open(path);
-    stand_in_write(file, object);
+    if (!stand_in_write(fileno(file), object))
+        fail_to_write(path);
     output_close(file, path);
 
     char *absolute = realpath(path, NULL);

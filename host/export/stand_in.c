@@ -1,17 +1,17 @@
 /* Code lies at its old offsets, since mappings refer to those. All else follows it. */
 #include "host/export/stand_in.h"
 
-#include <elf.h>
+#include <gelf.h>
 
 #include "lib/string.h"
 
-#define LAST_CODE_OFFSET (4 * GIB)
+#define LAST_CODE_OFFSET GIB /* libelf fills what comes before with zeros */
 
 struct stand_in {
     struct object *object;
-    u64 tail_offset;
-    struct buffer tail, names, symbols;
-    ARRAY(Elf64_Shdr) sections; /* after the empty one, one for each segment */
+    Elf *elf;
+    u64 end; /* of all that has a place so far */
+    struct buffer names, symbols, note;
 };
 
 static u32 add_name(struct stand_in *file, const char *name)
@@ -22,39 +22,62 @@ static u32 add_name(struct stand_in *file, const char *name)
     return (u32)offset;
 }
 
-static u64 add_to_tail(struct stand_in *file, const void *data, size_t size)
+static u64 take_room(struct stand_in *file, size_t size)
 {
-    u64 offset = file->tail_offset + file->tail.size;
+    u64 offset = align_up(file->end, sizeof(u64));
 
-    buffer_append(&file->tail, data, size);
-    buffer_append(&file->tail, &(u64){0}, align_up(size, sizeof(u64)) - size);
+    file->end = offset + size;
     return offset;
 }
 
-static bool has_code(const struct segment *segment)
+/* Returns its index, or 0. `content` must last until the file is written. */
+static size_t add_section(struct stand_in *file, GElf_Shdr header, const void *content)
 {
-    return segment->code.size && segment->offset < LAST_CODE_OFFSET;
+    Elf_Scn *section = elf_newscn(file->elf);
+    Elf_Data *data = content ? elf_newdata(section) : NULL;
+
+    if (data) {
+        data->d_buf = (void *)content;
+        data->d_size = header.sh_size;
+        data->d_align = 1;
+    }
+    return gelf_update_shdr(section, &header) ? elf_ndxscn(section) : 0;
 }
 
-static void add_segment(struct stand_in *file, FILE *out, const struct segment *segment)
+static size_t append_section(struct stand_in *file, GElf_Shdr header, const struct buffer *content)
 {
-    Elf64_Shdr header = {
+    header.sh_offset = take_room(file, content->size);
+    header.sh_size = content->size;
+    header.sh_addralign = sizeof(u32);
+    return add_section(file, header, content->data);
+}
+
+/* A segment may begin with the old file's header, whose place the new one needs. */
+static void add_segment(struct stand_in *file, const struct segment *segment)
+{
+    u64 skipped = sizeof(Elf64_Ehdr) - MIN(segment->offset, sizeof(Elf64_Ehdr));
+    GElf_Shdr header = {
         .sh_name = add_name(file, segment->executable ? ".text" : ".data"),
-        .sh_type = has_code(segment) ? SHT_PROGBITS : SHT_NOBITS,
+        .sh_type = SHT_NOBITS,
         .sh_flags = SHF_ALLOC | (segment->executable ? SHF_EXECINSTR : 0),
         .sh_addr = segment->address,
         .sh_offset = segment->offset,
-        .sh_size = has_code(segment) ? segment->code.size : segment->memory_size,
+        .sh_size = segment->memory_size,
     };
 
-    *array_push(&file->sections) = header;
-    if (has_code(segment) && !fseeko(out, (off_t)segment->offset, SEEK_SET)) {
-        fwrite(segment->code.data, 1, segment->code.size, out);
-        file->tail_offset =
-            MAX(file->tail_offset, align_up(segment->offset + segment->code.size, sizeof(u64)));
+    if (segment->code.size <= skipped || segment->offset >= LAST_CODE_OFFSET) {
+        add_section(file, header, NULL);
+        return;
     }
+    header.sh_type = SHT_PROGBITS;
+    header.sh_addr += skipped;
+    header.sh_offset += skipped;
+    header.sh_size = segment->code.size - skipped;
+    file->end = MAX(file->end, header.sh_offset + header.sh_size);
+    add_section(file, header, segment->code.data + skipped);
 }
 
+/* After the empty section there is one for each segment. */
 static void add_symbols(struct stand_in *file, const symbol_table *table, unsigned type)
 {
     const struct object_tables *tables = &file->object->tables;
@@ -77,95 +100,88 @@ static void add_symbols(struct stand_in *file, const symbol_table *table, unsign
     }
 }
 
-/* The name comes first, so that the section of names can hold its own. */
-static Elf64_Shdr *add_section(struct stand_in *file, const char *name, u32 type,
-                               const struct buffer *content)
-{
-    Elf64_Shdr *header = array_push(&file->sections);
-
-    header->sh_name = add_name(file, name);
-    header->sh_type = type;
-    header->sh_addralign = sizeof(u32);
-    header->sh_offset = add_to_tail(file, content->data, content->size);
-    header->sh_size = content->size;
-    return header;
-}
-
 static void add_build_id(struct stand_in *file, struct bytes id)
 {
-    struct buffer note = {0};
-
-    buffer_append(&note, &(Elf64_Nhdr){sizeof("GNU"), (u32)id.size, NT_GNU_BUILD_ID},
+    buffer_append(&file->note, &(Elf64_Nhdr){sizeof("GNU"), (u32)id.size, NT_GNU_BUILD_ID},
                   sizeof(Elf64_Nhdr));
-    buffer_append(&note, "GNU", sizeof("GNU"));
-    buffer_append(&note, id.data, id.size);
-    add_section(file, ".note.gnu.build-id", SHT_NOTE, &note);
-    free(note.data);
+    buffer_append(&file->note, "GNU", sizeof("GNU"));
+    buffer_append(&file->note, id.data, id.size);
+    append_section(
+        file, (GElf_Shdr){.sh_name = add_name(file, ".note.gnu.build-id"), .sh_type = SHT_NOTE},
+        &file->note);
 }
 
-static void add_tables(struct stand_in *file, const struct object_tables *tables)
+/* Returns the index of the section of names, which serves symbols and sections alike. */
+static size_t add_tables(struct stand_in *file, const struct object_tables *tables)
 {
+    GElf_Shdr names = {.sh_name = add_name(file, ".strtab"), .sh_type = SHT_STRTAB};
+    GElf_Shdr symbols = {.sh_name = add_name(file, ".symtab"),
+                         .sh_type = SHT_SYMTAB,
+                         .sh_info = 1,
+                         .sh_entsize = sizeof(Elf64_Sym)};
+
     buffer_append(&file->symbols, &(Elf64_Sym){0}, sizeof(Elf64_Sym));
     add_symbols(file, &tables->functions, STT_FUNC);
     add_symbols(file, &tables->variables, STT_OBJECT);
     if (tables->build_id.size)
         add_build_id(file, tables->build_id);
-
-    Elf64_Shdr *symbols = add_section(file, ".symtab", SHT_SYMTAB, &file->symbols);
-    symbols->sh_link = (u32)file->sections.count;
-    symbols->sh_info = 1;
-    symbols->sh_entsize = sizeof(Elf64_Sym);
-    add_section(file, ".strtab", SHT_STRTAB, &file->names);
+    symbols.sh_link = (u32)append_section(file, names, &file->names);
+    append_section(file, symbols, &file->symbols);
+    return symbols.sh_link;
 }
 
-static void add_program_header(struct stand_in *file, const struct segment *segment)
+static void add_program_headers(struct stand_in *file, const struct object_tables *tables)
 {
-    Elf64_Phdr header = {
-        .p_type = PT_LOAD,
-        .p_flags = PF_R | (segment->executable ? PF_X : 0),
-        .p_offset = segment->offset,
-        .p_vaddr = segment->address,
-        .p_filesz = segment->file_size,
-        .p_memsz = segment->memory_size,
-    };
+    gelf_newphdr(file->elf, tables->segments.count);
+    for (size_t i = 0; i < tables->segments.count; i++) {
+        const struct segment *segment = &tables->segments.items[i];
 
-    add_to_tail(file, &header, sizeof(header));
+        gelf_update_phdr(file->elf, (int)i,
+                         &(GElf_Phdr){.p_type = PT_LOAD,
+                                      .p_flags = PF_R | (segment->executable ? PF_X : 0),
+                                      .p_offset = segment->offset,
+                                      .p_vaddr = segment->address,
+                                      .p_filesz = segment->file_size,
+                                      .p_memsz = segment->memory_size});
+    }
 }
 
-void stand_in_write(FILE *out, struct object *object)
+static bool write_elf(struct stand_in *file, const struct object_tables *tables)
 {
-    const struct object_tables *tables = object_tables(object);
-    struct stand_in file = {.object = object, .tail_offset = sizeof(Elf64_Ehdr)};
-    Elf64_Ehdr header = {
-        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_DYN,
-        .e_machine = EM_X86_64,
-        .e_version = EV_CURRENT,
-        .e_ehsize = sizeof(header),
-        .e_phentsize = sizeof(Elf64_Phdr),
-        .e_phnum = (u16)tables->segments.count,
-        .e_shentsize = sizeof(Elf64_Shdr),
-    };
+    Elf64_Ehdr *header = elf64_newehdr(file->elf);
+    size_t section_count = 0;
 
-    add_name(&file, "");
-    (void)array_push(&file.sections);
+    if (!header)
+        return false;
+    header->e_ident[EI_DATA] = ELFDATA2LSB;
+    header->e_type = ET_DYN;
+    header->e_machine = EM_X86_64;
+    header->e_version = EV_CURRENT;
+    add_name(file, "");
     for (size_t i = 0; i < tables->segments.count; i++)
-        add_segment(&file, out, &tables->segments.items[i]);
-    add_tables(&file, tables);
-    header.e_phoff = file.tail_offset + file.tail.size;
-    for (size_t i = 0; i < tables->segments.count; i++)
-        add_program_header(&file, &tables->segments.items[i]);
-    header.e_shoff =
-        add_to_tail(&file, file.sections.items, file.sections.count * sizeof(Elf64_Shdr));
-    header.e_shnum = (u16)file.sections.count;
-    header.e_shstrndx = (u16)(header.e_shnum - 1);
+        add_segment(file, &tables->segments.items[i]);
+    header->e_shstrndx = (u16)add_tables(file, tables);
+    add_program_headers(file, tables);
+    elf_getshdrnum(file->elf, &section_count);
+    header->e_shoff = take_room(file, section_count * sizeof(Elf64_Shdr));
+    /* Last, since libelf blanks all that lies between the sections and their headers. */
+    header->e_phoff = take_room(file, tables->segments.count * sizeof(Elf64_Phdr));
+    elf_flagelf(file->elf, ELF_C_SET, ELF_F_LAYOUT);
+    return elf_update(file->elf, ELF_C_WRITE) >= 0;
+}
 
-    if (!fseeko(out, (off_t)file.tail_offset, SEEK_SET))
-        fwrite(file.tail.data, 1, file.tail.size, out);
-    if (!fseeko(out, 0, SEEK_SET))
-        fwrite(&header, sizeof(header), 1, out);
-    free(file.tail.data);
+bool stand_in_write(int descriptor, struct object *object)
+{
+    elf_version(EV_CURRENT);
+
+    struct stand_in file = {.object = object,
+                            .elf = elf_begin(descriptor, ELF_C_WRITE, NULL),
+                            .end = sizeof(Elf64_Ehdr)};
+    bool is_written = write_elf(&file, object_tables(object));
+
+    elf_end(file.elf);
     free(file.names.data);
     free(file.symbols.data);
-    free(file.sections.items);
+    free(file.note.data);
+    return is_written;
 }

@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
             look_up(object, tables->sampled.ranges.items[i].start);
         for (size_t i = 0; i < tables->rows.ranges.count; i++)
             look_up(object, tables->rows.ranges.items[i].start);
-        stand_in_write(out, object);
+        stand_in_write(fileno(out), object);
         fclose(out);
     }
     objects_close(set);

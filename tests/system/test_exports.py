@@ -108,6 +108,21 @@ def test_perf_names_a_program_and_a_kernel_that_are_gone():
     assert perf_counts(command=alone) == {"[k] crc32_of": 7, "[.] burn": 5}
 
 
+@pytest.mark.parametrize("layout", ["separate-code", "noseparate-code"])
+def test_stand_in_has_the_code_segments_and_build_id_of_the_file_that_ran(layout):
+    def seen_by_binutils(path):
+        code = run("objdump", "--disassemble=burn", path).stdout.decode().split("<burn>:\n")[1]
+        return ([line.split("\t")[:2] for line in code.split("\n\n")[0].splitlines()],
+                re.findall(rb"Build ID: \w+|LOAD +\w+ \w+", run("readelf", "-nlW", path).stdout))
+
+    program = workload("three_paths.c", f"-Wl,-z,{layout}")
+    record(shutil.copy(program, "./prog"), 1, flags=["--pt", "--machine", "intel"])
+    os.remove("prog")
+    assert "burn" in perf("script", "--itrace=b")
+    [stand_in] = Path("perf.data.files").glob("*/prog")
+    assert seen_by_binutils(stand_in) == seen_by_binutils(program)
+
+
 def test_stand_ins_stay_in_their_folder():
     kernel_run()
     os.remove("prog")

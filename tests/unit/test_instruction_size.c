@@ -1,0 +1,78 @@
+/* The lengths of instructions, against objdump's reading of the whole C library. */
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host/trace/pt/code.h"
+#include "tests/unit/unit.h"
+
+#define LONGEST_INSTRUCTION 15
+#define EVEX_PREFIX         0x62
+
+static unsigned size_of(const u8 *bytes, size_t available)
+{
+    u8 sizes[LONGEST_INSTRUCTION] = {0};
+
+    return code_instruction_size(
+        &(struct code_range){.size = available, .bytes = bytes, .instruction_sizes = sizes}, 0);
+}
+
+/* From "ADDRESS:<tab>BYTES<tab>TEXT". Returns how many; 0 for any other line. */
+static size_t bytes_of_line(const char *line, u8 bytes[LONGEST_INSTRUCTION])
+{
+    const char *next = strstr(line, ":\t");
+    size_t count = 0;
+
+    for (next = next ? next + 2 : ""; *next > ' ' && count < LONGEST_INSTRUCTION; next += 3)
+        bytes[count++] = (u8)strtoul(next, NULL, 16);
+    return count;
+}
+
+static void test_every_instruction_of_libc_has_objdumps_length(void **state)
+{
+    size_t instructions = 0, with_evex = 0;
+    char line[1024];
+    Dl_info libc;
+
+    (void)state;
+    assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
+
+    char *command = xprintf("objdump -d --insn-width=%d '%s'", LONGEST_INSTRUCTION, libc.dli_fname);
+    FILE *listing = popen(command, "r"); /* NOLINT(cert-env33-c) */
+
+    assert_non_null(listing);
+    while (fgets(line, sizeof(line), listing)) {
+        u8 bytes[LONGEST_INSTRUCTION] = {0};
+        size_t size = bytes_of_line(line, bytes);
+
+        if (size && size_of(bytes, sizeof(bytes)) != size)
+            fail_msg("%u bytes for %s", size_of(bytes, sizeof(bytes)), line);
+        instructions += size != 0;
+        with_evex += bytes[0] == EVEX_PREFIX;
+    }
+    assert_int_equal(pclose(listing), 0);
+    assert_true(instructions > 100000 && with_evex > 1000);
+    free(command);
+}
+
+static void test_what_is_no_instruction_takes_one_byte(void **state)
+{
+    static const u8 call[] = {0xe8, 0, 0, 0, 0}, pusha[] = {0x60, 0};
+
+    (void)state;
+    assert_int_equal(size_of(call, sizeof(call)), sizeof(call));
+    assert_int_equal(size_of(call, sizeof(call) - 1), 1);
+    assert_int_equal(size_of(pusha, sizeof(pusha)), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_every_instruction_of_libc_has_objdumps_length),
+        cmocka_unit_test(test_what_is_no_instruction_takes_one_byte),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
