@@ -82,12 +82,13 @@ def public():
 
 # In order, since the readers need what came before: each subcommand, and something it must print.
 INSTALLED_USES = {
+    "help": ("record", "--machine"),
     "record": ("--machine amd --ibs -F 5000 -- gzip -9k text", "samples of ibs_op"),
     "info": ("--json", '"emulated"'),
     "report": ("", "__libc_start_main"),
     "script": ("", "cpu-clock|cycles"),
     "mem": ("", "modelled"),
-    "diff": ("baretrace.data baretrace.data", "__libc_start_main"),
+    "diff": ("baretrace.data baretrace.data", r"\+0.00%"),
     "export": ("--format folded -o -", r";[a-z_]+_\[k\]"),
     "stat": ("--machine intel -e instructions:u -- true", r"\d +instructions:u"),
     "top": ("--machine tcg -- true", "Self +Total"),
