@@ -1,8 +1,9 @@
 #include "host/trace/pt/code.h"
 
+#include <Zydis/Zydis.h>
+#include <intel-pt.h>
 #include <unistd.h>
 
-#include "host/trace/pt/packets.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 
@@ -212,42 +213,16 @@ const struct symbol *code_symbol_at(const struct code_range *range, u64 address)
                  : NULL;
 }
 
-static int read_instruction(u8 *to, size_t size, const struct pt_asid *space, u64 address,
-                            void *context)
-{
-    const struct bytes *code = context;
-
-    (void)space;
-    if (address >= code->size)
-        return -pte_nomap;
-    size = MIN(size, code->size - address);
-    memcpy(to, code->data + address, size);
-    return (int)size;
-}
-
-/* libipt keeps its length decoder to itself, so it gets a trace that starts at this instruction. */
 static u8 measure_instruction(struct bytes code)
 {
-    static const u8 trace[] = {
-        0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, /* PSB */
-        0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82, /* */
-        0x99, 0x01,                                     /* MODE.Exec: 64 bits */
-        0x7d, 0,    0,    0,    0,    0,    0,          /* FUP: address 0 */
-        0x02, 0x23,                                     /* PSBEND */
-    };
-    struct pt_config config = pt_config_over((struct bytes){trace, sizeof(trace)});
-    struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(&config);
-    struct pt_insn instruction = {0};
-    struct pt_event event;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
 
-    if (!decoder)
-        fail("there is no memory for a PT decoder");
-    pt_image_set_callback(pt_insn_get_image(decoder), read_instruction, &code);
-    for (int status = pt_insn_sync_set(decoder, 0); status >= 0 && status & pts_event_pending;)
-        status = pt_insn_event(decoder, &event, sizeof(event));
-    pt_insn_next(decoder, &instruction, sizeof(instruction));
-    pt_insn_free_decoder(decoder);
-    return MAX(instruction.size, 1);
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(
+            ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &instruction)))
+        return 1;
+    return instruction.length;
 }
 
 unsigned code_instruction_size(const struct code_range *range, u64 address)

@@ -1,0 +1,2 @@
+# PT decoding takes the lengths of instructions from Zydis.
+HOST_LIBS += -lZydis
