@@ -4,8 +4,7 @@
 
 #define CLASS_SERIAL      0x0700
 #define CLASS_MULTIPORT   0x0702
-#define CLASS_OTHER_PORTS 0x0780 /* no stranger in it is tried: Intel's management engine is one   \
-                                  */
+#define CLASS_OTHER_PORTS 0x0780 /* only known cards: Intel's management engine is here too */
 
 #define VENDOR_ID_PERICOM 0x12d8
 #define VENDOR_ID_EXAR    0x13a8
@@ -87,11 +86,12 @@ bool pci_serial_describe(const struct pci_function *function, struct pci_serial 
 
 bool lpss_start(volatile u8 *registers)
 {
-    if ((mmio_read32(registers + LPSS_RESETS) & OUT_OF_RESET) == OUT_OF_RESET &&
-        mmio_read32(registers + LPSS_CLOCK) & CLOCK_ON)
-        return false;
+    u32 clock = mmio_read32(registers + LPSS_CLOCK), full_clock = CLOCK_UNDIVIDED | CLOCK_ON;
+
+    if ((mmio_read32(registers + LPSS_RESETS) & OUT_OF_RESET) == OUT_OF_RESET && clock & CLOCK_ON)
+        return (clock & ~CLOCK_UPDATE) == full_clock;
     mmio_write32(registers + LPSS_RESETS, OUT_OF_RESET);
-    mmio_write32(registers + LPSS_CLOCK, CLOCK_UNDIVIDED | CLOCK_ON);
-    mmio_write32(registers + LPSS_CLOCK, CLOCK_UNDIVIDED | CLOCK_ON | CLOCK_UPDATE);
+    mmio_write32(registers + LPSS_CLOCK, full_clock);
+    mmio_write32(registers + LPSS_CLOCK, full_clock | CLOCK_UPDATE);
     return true;
 }

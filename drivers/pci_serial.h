@@ -10,11 +10,11 @@ struct pci_serial {
     u32 offset; /* in BAR 0 */
     u32 clock;  /* Hz */
     u8 stride;
-    bool is_lpss; /* in an Intel chipset; `clock` holds only if lpss_start() had to start it */
+    bool is_lpss; /* in an Intel chipset; `clock` holds only if lpss_start() says so */
 };
 
 /* False if the function is neither of a serial class nor known to have a UART. */
 bool pci_serial_describe(const struct pci_function *function, struct pci_serial *serial);
 
-/* Takes the UART out of reset, at its full clock. False if the firmware has it running already. */
+/* Starts the UART, unless it is running. False if the firmware has divided its clock. */
 bool lpss_start(volatile u8 *registers);

@@ -181,6 +181,7 @@ static void test_lpss_uart_is_woken_and_taken_out_of_reset(void **state)
     assert_int_equal(uart.clock, 100000000);
     assert_true(uart.wide && uart.stride == 4);
     assert_memory_equal(device->bar + 0x200, ((u32[]){0x80010003, 3}), 8);
+    assert_int_equal(search().clock, 100000000); /* an early alarm searches before the link does */
 }
 
 static void test_running_lpss_uart_keeps_the_firmwares_clock(void **state)
