@@ -67,8 +67,10 @@ u64 new_pages(EFI_MEMORY_TYPE type, u64 size)
 
 static void take_low_memory(EFI_MEMORY_TYPE type)
 {
-    for (u64 page = 0; page < LOW_MEMORY; page += EFI_PAGE_SIZE)
+    for (u64 page = 0; page < LOW_MEMORY; page += EFI_PAGE_SIZE) {
+        BS->FreePages(page, 1); /* OVMF borrows a few itself */
         BS->AllocatePages(AllocateAddress, type, 1, &(EFI_PHYSICAL_ADDRESS){page});
+    }
 }
 
 static void leave_hardware(void)
