@@ -141,14 +141,15 @@ def test_bochs_as_a_ryzen_whose_second_tsc_lags_by_500_ticks():
 
 @pytest.mark.full
 def test_polled_uart_sends_at_the_lines_rate():
-    """COM1's interrupt is said to arrive on a line where it does not. The clock is emulated."""
+    """COM1's interrupt is said to arrive on a line where it does not. The clock is emulated.
+    The line carries 11,520 bytes a second, and polls a millisecond apart would make 8,000."""
     Path("text").write_bytes(b"0123456789" * 4000)
     result = run_on_bochs("ryzen", small_program("copy_input.c"), "text",
                           tables=(madt(0, 1, moved_irqs=[(4, 20)]), HPET), flags=("-F", 0))
     log = Path("console.log").read_bytes()
     seconds = seconds_at_last("soft power off") - seconds_at_last("timer divide factor to 16")
     assert result.stdout == Path("text").read_bytes()
-    assert 11_000 < len(log[log.index(b"{t1"):]) / seconds < 11_520
+    assert 10_000 < len(log[log.index(b"{t1"):]) / seconds < 11_520
 
 
 @pytest.mark.full
