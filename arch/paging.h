@@ -1,4 +1,4 @@
-/* Page tables. There is one address space: the program in the lower half, the kernel above. */
+/* Page tables. Each address space has its own lower half, and the kernel is in every upper half. */
 #pragma once
 
 #include "lib/boot_info.h"
@@ -29,8 +29,15 @@ enum page_level {
     LEVEL_ROOT,
 };
 
-/* The four-level root. With five levels, one more table points to it from both ends. */
-extern u64 *page_root;
+/* A root is a table of the fourth level. This one has nothing in its lower half. */
+extern u64 *kernel_root;
+
+/* With five levels, the page after a root holds one more table, which points to it from both ends.
+ */
+size_t paging_root_size(void);
+
+/* Fills that table in, if there is one. Returns the value for CR3. */
+u64 paging_complete_root(u64 *root);
 
 static inline void *direct_map(u64 physical)
 {
@@ -54,36 +61,44 @@ static inline size_t level_index(u64 address, enum page_level level)
 }
 
 /* The entry at which a walk for `address` ends: a page of some size, or nothing. */
-u64 *paging_find(u64 address, enum page_level *level);
+u64 *paging_find(u64 *root, u64 address, enum page_level *level);
 
 /*
  * The entry for `address` at `level`. `new_table` supplies zeroed pages for missing tables. NULL if
  * it returns 0, or if a larger page is in the way.
  */
-u64 *paging_make(u64 address, enum page_level level, u64 (*new_table)(void));
+u64 *paging_make(u64 *root, u64 address, enum page_level level, u64 (*new_table)(void));
 
 /* PTE_NO_EXECUTE where the CPU has it, else 0. */
 u64 paging_no_execute(void);
 
 /*
- * Where the kernel can read the program's page at `address`, or NULL. It takes no lock: whoever
- * frees a page or a table first waits for every CPU to answer an interrupt.
+ * Where the kernel can reach the program's page at `address`, or NULL if it is absent or lacks one
+ * of the `rights`. It takes no lock: whoever frees a page or a table first waits for every CPU that
+ * may use it to answer an interrupt.
  */
-static inline const u8 *paging_user_page(u64 address)
+static ALWAYS_INLINE u8 *paging_user_page_with(const u64 *root, u64 address, u64 rights)
 {
-    const u64 *table = page_root;
+    const u64 *table = root;
+    u64 entry = 0;
 
     if (address >= USER_END)
         return NULL;
 #pragma GCC unroll 4
     for (int level = LEVEL_ROOT; level >= LEVEL_4K; level--) {
-        u64 entry = __atomic_load_n(&table[level_index(address, level)], __ATOMIC_RELAXED);
-
+        entry = __atomic_load_n(&table[level_index(address, level)], __ATOMIC_RELAXED);
         if (!(entry & PTE_PRESENT))
             return NULL;
         table = direct_map(entry & PTE_ADDRESS);
-        if (level == LEVEL_2M && entry & PTE_HUGE)
-            return (const u8 *)table + align_down(address % HUGE_PAGE_SIZE, PAGE_SIZE);
+        if (level == LEVEL_2M && entry & PTE_HUGE) {
+            table += align_down(address % HUGE_PAGE_SIZE, PAGE_SIZE) / sizeof(*table);
+            break;
+        }
     }
-    return (const u8 *)table;
+    return (entry & rights) == rights ? (u8 *)table : NULL;
+}
+
+static inline const u8 *paging_user_page(const u64 *root, u64 address)
+{
+    return paging_user_page_with(root, address, 0);
 }

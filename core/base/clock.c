@@ -188,3 +188,15 @@ u32 clock_apic_ticks_until(u64 time)
 
     return (u32)MIN(ticks, UINT32_MAX);
 }
+
+static u64 largest_skew;
+
+void clock_note_skew(u64 ticks)
+{
+    largest_skew = MAX(largest_skew, ticks);
+}
+
+u64 clock_skew(void)
+{
+    return largest_skew;
+}

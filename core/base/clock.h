@@ -42,3 +42,7 @@ void clock_spin(u64 ns);
 
 /* The count that makes the APIC timer fire at `time`, or as late as it can. */
 u32 clock_apic_ticks_until(u64 time);
+
+/* The most by which one CPU's TSC was seen to be behind another's, or 0. */
+void clock_note_skew(u64 ticks);
+u64 clock_skew(void);

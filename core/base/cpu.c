@@ -117,17 +117,10 @@ const struct failure *cpus_assign(size_t count, struct bytes list)
     return NULL;
 }
 
-/* Its TLB may still hold the job's pages. */
-static void leave_job(struct cpu *cpu)
-{
-    cpu->runs_program = false;
-    write_cr3(read_cr3());
-}
-
 void cpus_release(void)
 {
-    cpus_call_in_turn(leave_job);
-    leave_job(this_cpu());
+    for_each_program_cpu(cpu)
+        cpu->runs_program = false;
 }
 
 void cpu_alert(struct cpu *cpu)

@@ -9,6 +9,8 @@
 
 struct thread;
 struct cpu_capture;
+struct memory_policy;
+struct space;
 struct cpu;
 
 #define MAX_NMI_SOURCES 4
@@ -30,6 +32,7 @@ struct cpu {
     u8 node;
     bool online;
     bool attention;   /* there is work to do before the program goes on */
+    bool has_chores;  /* the same, as this CPU itself has found */
     bool called;      /* by cpus_call() */
     u64 interrupt_at; /* what the APIC timer is set to; 0 if that is unknown */
     enum nmi_request nmi_request;
@@ -39,8 +42,11 @@ struct cpu {
 
     /* While it is one of a job's CPUs. */
     bool runs_program;
-    u16 index;             /* the number by which the program and the trace know it */
-    struct thread *thread; /* NULL while idle */
+    u16 index;                          /* the number by which the program and the trace know it */
+    struct thread *thread;              /* NULL while idle */
+    struct space *space;                /* whose tables are loaded; NULL before the first thread */
+    u64 tlb_generation;                 /* of that space, as of the last flush here */
+    const struct memory_policy *policy; /* the thread's */
     struct cpu_capture *capture;
     u64 interrupts; /* maskable ones taken */
     u64 page_faults;
@@ -71,6 +77,12 @@ extern size_t program_cpu_count;
 static inline struct cpu *this_cpu(void)
 {
     return container_of(this_processor(), struct cpu, processor);
+}
+
+/* Has the running thread take the long way back to the program: see core/run/traps.c. */
+static inline void cpu_note_chores(struct cpu *cpu)
+{
+    cpu->has_chores = true;
 }
 
 static inline bool cpu_set_has(const struct cpu_set *set, size_t index)

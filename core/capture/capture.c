@@ -2,8 +2,8 @@
 
 #include "core/base/job.h"
 #include "core/base/panic.h"
+#include "core/capture/code_map.h"
 #include "core/capture/facility.h"
-#include "core/capture/mappings.h"
 #include "core/capture/sample_stream.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
@@ -18,7 +18,7 @@ static const struct facility *const facilities[] = {
 static struct {
     const struct facility *active[ARRAY_SIZE(facilities) + 1];
     size_t event_count;
-    bool program_begun, enabled;
+    bool program_begun, enabled, has_stopped;
     struct recorder stack_reader; /* only its unwinder is used */
     struct stack_report stack;
 } capture JOB_STATE;
@@ -93,14 +93,20 @@ static const struct failure *start_here(struct cpu *cpu)
 
 static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
+    if (capture.has_stopped)
+        return;
     for_each_facility(thread_arrives)
         facility->thread_arrives(cpu, thread);
 }
 
 static void thread_leaves(struct cpu *cpu, struct thread *thread)
 {
-    for_each_facility(thread_leaves)
-        facility->thread_leaves(cpu, thread);
+    if (!capture.has_stopped) {
+        for_each_facility(thread_leaves)
+            facility->thread_leaves(cpu, thread);
+    }
+    if (thread->state == THREAD_DEAD)
+        capture_thread_ends(thread);
 }
 
 static const struct failure *prepare_facilities(void)
@@ -121,8 +127,7 @@ static const struct failure *prepare_facilities(void)
 
 const struct failure *capture_start(void)
 {
-    mappings_begin_job();
-    capture.stack_reader.unwinder.read_page = paging_user_page;
+    capture.stack_reader.unwinder.read_page = code_map_read_page;
     capture.enabled = !job.start_disabled && !job.delay;
     for_each_program_cpu(cpu) {
         if (!equip(cpu))
@@ -187,12 +192,45 @@ const struct failure *capture_thread_begins(struct thread *thread)
     return failure;
 }
 
-const struct failure *capture_code_changed(u64 start, u64 end)
+void capture_thread_ends(struct thread *thread)
+{
+    for_each_facility(thread_ends)
+        facility->thread_ends(thread);
+}
+
+const struct failure *capture_space_forked(struct space *copy, const struct space *original)
 {
     const struct failure *failure = NULL;
 
-    try_each_facility(failure, code_changed, start, end);
+    code_map_set_entries(copy, original->code->program_entry, original->code->loader_entry);
+    if (!capture.has_stopped)
+        try_each_facility(failure, space_forked, copy, original);
     return failure;
+}
+
+const struct failure *capture_code_changed(struct space *space, u64 start, u64 end)
+{
+    const struct failure *failure = NULL;
+
+    code_map_update(space);
+    if (!capture.has_stopped)
+        try_each_facility(failure, code_changed, space, start, end);
+    return failure;
+}
+
+void capture_space_changed(void)
+{
+    if (capture.has_stopped)
+        return;
+    for_each_facility(space_changed)
+        facility->space_changed(this_cpu(), this_thread());
+}
+
+void capture_space_ends(struct space *space)
+{
+    for_each_facility(space_ends)
+        facility->space_ends(space);
+    code_map_free(space);
 }
 
 const struct stack_report *capture_user_stack(const struct thread *thread)
@@ -213,6 +251,7 @@ static void stop_here(struct cpu *cpu)
 void capture_stop(void)
 {
     capture.program_begun = false;
+    capture.has_stopped = true;
     cpus_call_in_turn(stop_here);
     sample_stream_end();
 }

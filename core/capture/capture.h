@@ -33,8 +33,13 @@ void capture_program_begins(void);
 /* The run-time switch. */
 void capture_enable(bool enable);
 
+/* See struct facility. Only a thread that never ran needs the second. */
 const struct failure *capture_thread_begins(struct thread *thread);
-const struct failure *capture_code_changed(u64 start, u64 end);
+void capture_thread_ends(struct thread *thread);
+const struct failure *capture_space_forked(struct space *copy, const struct space *original);
+const struct failure *capture_code_changed(struct space *space, u64 start, u64 end);
+void capture_space_changed(void);
+void capture_space_ends(struct space *space);
 
 /* Where a thread is that is in the kernel or off its CPU. Valid until the next call. */
 const struct stack_report *capture_user_stack(const struct thread *thread);

@@ -4,7 +4,6 @@
 #include "core/capture/facility.h"
 #include "core/link/notes.h"
 #include "core/memory/pages.h"
-#include "core/run/cpu_start.h"
 #include "drivers/cpu_health.h"
 
 #define HZ_PER_MHZ 1000000
@@ -18,10 +17,10 @@ static struct {
 
 static const struct failure *prepare(bool *is_used)
 {
-    if (cpus_clock_skew())
+    if (clock_skew())
         run_warn("the CPUs' time stamp counters differ by %lu ns or more, so times from different "
                  "CPUs do not compare; try a cold start, or newer firmware",
-                 clock_to_ns(cpus_clock_skew()));
+                 clock_to_ns(clock_skew()));
     *is_used = true;
     return NULL;
 }

@@ -20,7 +20,14 @@ struct facility {
     const struct failure *(*thread_begins)(struct thread *thread); /* in the one that made it */
     void (*thread_arrives)(struct cpu *cpu, struct thread *thread);
     void (*thread_leaves)(struct cpu *cpu, struct thread *thread); /* for good if THREAD_DEAD */
-    const struct failure *(*code_changed)(u64 start, u64 end);     /* in the thread that did it */
+    void (*thread_ends)(struct thread *thread); /* to free its state; also after cpu_stop() */
+
+    /* In the thread that did it. A space is not always loaded then. */
+    const struct failure *(*space_forked)(struct space *copy, const struct space *original);
+    const struct failure *(*code_changed)(struct space *space, u64 start, u64 end);
+    void (*space_changed)(struct cpu *cpu, struct thread *thread); /* by its exec or exit */
+    void (*space_ends)(struct space *space); /* to free its state; also after cpu_stop() */
+
     void (*cpu_stop)(struct cpu *cpu); /* also after a failure; the gate is shut */
 
     /* The program, --delay and holds open and shut the gate. With or without the lock. */

@@ -75,7 +75,8 @@ static bool is_mapped_in_kernel(u64 address)
 {
     enum page_level level;
 
-    return page_root && address >= KERNEL_HALF_START && *paging_find(address, &level) & PTE_PRESENT;
+    return kernel_root && address >= KERNEL_HALF_START &&
+           *paging_find(kernel_root, address, &level) & PTE_PRESENT;
 }
 
 size_t kernel_stack_walk_any(const struct trap_frame *frame, u64 *frames, size_t capacity)

@@ -3,10 +3,9 @@
 #include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
+#include "core/capture/code_map.h"
 #include "core/capture/kernel_stack.h"
-#include "core/capture/mappings.h"
 #include "core/memory/pages.h"
-#include "core/space/tlb.h"
 
 #define LARGEST_RECORD                                                                             \
     (sizeof(struct record) + sizeof(u64) * (SAMPLE_MAX_VALUES + SAMPLE_MAX_DEPTH))
@@ -54,7 +53,7 @@ struct recorder *recorder_create(struct cpu *cpu)
     recorder->walk = walks[job.call_graph];
     recorder->max_depth = job.max_depth;
     recorder->max_kernel_depth = job.call_graph == CALL_GRAPH_NONE ? 1 : SAMPLE_MAX_KERNEL_DEPTH;
-    recorder->unwinder.read_page = paging_user_page;
+    recorder->unwinder.read_page = code_map_read_page;
     return recorder;
 }
 
@@ -69,9 +68,10 @@ static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct t
                                        struct user_state user)
 {
     struct unwinder *unwinder = &recorder->unwinder;
+    const struct space *space = thread->space;
 
-    unwinder->code = observe(mapped_code);
-    unwinder->page_generation = observe(tlb_generation);
+    unwinder->code = observe(space->code);
+    unwinder->page_generation = observe(space->generation);
     unwinder->registers = user.registers;
     unwinder->ip = user.rip;
     unwinder->sp = user.rsp;
@@ -101,12 +101,17 @@ static bool capture_stack(struct recorder *recorder, const struct trap_frame *fr
     if (!trap_from_user(frame) || !thread) {
         if (room <= recorder->max_kernel_depth)
             return false;
-        if (!job.user_stacks_only || !thread)
+
+        /* Between two programs, or after its last, a thread has no stack but this one. */
+        bool has_program = thread && thread->space != &empty_space;
+
+        if (!job.user_stacks_only || !has_program)
             depth = kernel_stack_walk(frame, thread, frames, recorder->max_kernel_depth);
-        if (!thread || (depth && job.call_graph == CALL_GRAPH_NONE)) {
+        if (!has_program || (depth && job.call_graph == CALL_GRAPH_NONE)) {
             record->thread = thread ? thread->id : 0;
             record->depth = record->kernel_depth = (u8)depth;
-            record->end = STACK_NOT_WALKED;
+            record->end =
+                thread && job.call_graph != CALL_GRAPH_NONE ? STACK_WHOLE : STACK_NOT_WALKED;
             return true;
         }
     }

@@ -2,6 +2,7 @@
 
 #include "arch/spinlock.h"
 #include "core/base/clock.h"
+#include "core/base/cpu.h"
 #include "core/link/link.h"
 #include "core/memory/heap.h"
 #include "lib/list.h"
@@ -23,7 +24,7 @@ static struct {
     struct list queue, descriptions;
     struct queued_message *next_to_repeat;
     size_t queued_bytes, described_bytes, data_size;
-    bool one_way, lacked_memory;
+    bool one_way, lacked_memory, is_closed;
 } outbox JOB_STATE;
 
 static struct queued_message *new_message(u8 type, size_t capacity)
@@ -39,6 +40,9 @@ static struct queued_message *new_message(u8 type, size_t capacity)
 
 static struct queued_message *encode(const struct message_layout *layout, const void *message)
 {
+    if (outbox.is_closed)
+        return NULL;
+
     size_t capacity = MIN(message_size_limit(layout, message), FRAME_MAX_PAYLOAD);
     struct queued_message *queued = new_message(layout->type, capacity);
 
@@ -55,6 +59,8 @@ static void post(struct queued_message *queued)
     list_append(&outbox.queue, &queued->link);
     outbox.queued_bytes += sizeof(*queued) + queued->size;
     spin_unlock(&lock);
+    if (outbox_is_full())
+        cpu_note_chores(this_cpu());
 }
 
 static void post_copy(const struct queued_message *original)
@@ -154,4 +160,20 @@ void outbox_repeat_all(void)
 {
     list_for_each(struct queued_message, queued, &outbox.descriptions, link)
         post_copy(queued);
+}
+
+static void free_all(struct list *messages)
+{
+    list_for_each(struct queued_message, queued, messages, link)
+        heap_free(queued);
+    *messages = (struct list){0};
+}
+
+void outbox_close(void)
+{
+    outbox.is_closed = true;
+    free_all(&outbox.queue);
+    free_all(&outbox.descriptions);
+    outbox.next_to_repeat = NULL;
+    outbox.queued_bytes = 0;
 }

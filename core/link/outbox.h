@@ -29,3 +29,6 @@ const struct failure *outbox_failure(void);
 /* On a one-way link, queues the next of the descriptions again, or all of them. */
 void outbox_repeat_one(void);
 void outbox_repeat_all(void);
+
+/* Once the trace is sent, while no thread runs. Later messages are dropped. */
+void outbox_close(void);

@@ -18,3 +18,4 @@
 /* Errors that no program sees: the call runs again, or fails with EINTR after a handler. */
 #define ERESTART_IF_ASKED  512 /* by SA_RESTART */
 #define ERESTART_UNHANDLED 513 /* only if no handler runs */
+#define ERESTART_ALWAYS    514

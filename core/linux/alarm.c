@@ -14,7 +14,7 @@ static void wait_for_expiry(struct alarm *alarm, u64 now)
 {
     u64 wait = alarm->expiry > now ? alarm->expiry - now : 0;
 
-    if (alarm->clock < 0 || alarm->clock == CLOCK_PROCESS_CPUTIME_ID)
+    if (alarm->clock < 0)
         wait = MAX(wait / program_cpu_count, SHORTEST_CPU_WAIT_NS);
     timer_start(&alarm->timer, clock_after(MAX(wait, SHORTEST_WAIT_NS)), check);
 }
@@ -53,7 +53,9 @@ u64 alarm_time_left(const struct alarm *alarm)
 {
     u64 now = (u64)clock_read(alarm->clock);
 
-    return !alarm->expiry ? 0 : alarm->expiry > now ? alarm->expiry - now : NS_PER_US;
+    if (!alarm->expiry)
+        return 0;
+    return alarm->expiry > now ? alarm->expiry - now : NS_PER_US;
 }
 
 s64 alarm_exchange(struct alarm *alarm, u64 from, u64 to, bool is_absolute)

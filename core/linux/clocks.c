@@ -9,10 +9,14 @@
 #define CPU_CLOCK_OF_THREAD 4
 #define CPU_CLOCK_ID_SHIFT  3
 
+/* With ids that are not 0, it needs no thread of its own: timers call it. */
 static s64 read_cpu_clock(s32 id, bool of_thread)
 {
-    if (!of_thread)
-        return id == 0 || id == FIRST_PROCESS_ID ? (s64)clock_to_ns(sched_process_time()) : -EINVAL;
+    if (!of_thread) {
+        const struct process *process = process_by_id(id);
+
+        return process ? (s64)clock_to_ns(sched_process_time(&process->usage)) : -EINVAL;
+    }
 
     const struct task *task = task_by_id(id);
     return task ? (s64)clock_to_ns(sched_thread_time(&task->thread)) : -EINVAL;
@@ -42,10 +46,18 @@ s64 clock_read(int clock)
 
 int clock_for_any_thread(int clock)
 {
-    bool is_own = clock == CLOCK_THREAD_CPUTIME_ID ||
-                  (clock < 0 && clock & CPU_CLOCK_OF_THREAD && ~(clock >> CPU_CLOCK_ID_SHIFT) == 0);
+    bool has_no_id = clock < 0 && ~(clock >> CPU_CLOCK_ID_SHIFT) == 0;
 
-    return is_own ? (int)(~this_thread()->id << CPU_CLOCK_ID_SHIFT) | CPU_CLOCK_OF_THREAD : clock;
+    if (clock == CLOCK_THREAD_CPUTIME_ID || (has_no_id && clock & CPU_CLOCK_OF_THREAD))
+        return (int)(~this_task()->id << CPU_CLOCK_ID_SHIFT) | CPU_CLOCK_OF_THREAD;
+    if (clock == CLOCK_PROCESS_CPUTIME_ID || has_no_id)
+        return (int)(~this_process()->id << CPU_CLOCK_ID_SHIFT);
+    return clock;
+}
+
+u64 clock_ticks_of(u64 time)
+{
+    return clock_to_ns(time) / NS_PER_CLOCK_TICK;
 }
 
 struct timespec timespec_of(u64 ns)
@@ -109,14 +121,18 @@ SYSCALL(clock_gettime, int clock, u64 to)
     s64 ns = clock_read(clock);
     struct timespec time = timespec_of((u64)ns);
 
-    return ns < 0 ? ns : put_user(to, &time) ? 0 : -EFAULT;
+    if (ns < 0)
+        return ns;
+    return put_user(to, &time) ? 0 : -EFAULT;
 }
 
 SYSCALL(clock_getres, int clock, u64 to)
 {
     struct timespec resolution = timespec_of(1);
 
-    return clock_read(clock) < 0 ? -EINVAL : !to || put_user(to, &resolution) ? 0 : -EFAULT;
+    if (clock_read(clock) < 0)
+        return -EINVAL;
+    return !to || put_user(to, &resolution) ? 0 : -EFAULT;
 }
 
 SYSCALL(gettimeofday, u64 to, u64 zone)
@@ -147,7 +163,7 @@ SYSCALL(clock_nanosleep, int clock, int flags, u64 from, u64 rest)
     if (signals_wait(NULL, deadline) == WAKE_TIMEOUT)
         return 0;
 
-    struct timespec left = timespec_of(time_left_until(deadline));
+    struct timespec left = timespec_of(time_left_until(this_task()->deadline));
     return !rest || flags & TIMER_ABSTIME || put_user(rest, &left) ? -ERESTART_UNHANDLED : -EFAULT;
 }
 

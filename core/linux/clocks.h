@@ -24,3 +24,6 @@ u64 time_left_until(u64 deadline);
 
 /* A name for the caller's `clock` that means the same in every thread. */
 int clock_for_any_thread(int clock);
+
+/* From TSC ticks to those of times() and /proc. */
+u64 clock_ticks_of(u64 time);

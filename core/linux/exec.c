@@ -1,162 +1,330 @@
 #include "core/linux/exec.h"
 
+#include "arch/msr.h"
 #include "core/base/job.h"
-#include "core/capture/mappings.h"
-#include "core/linux/elf_image.h"
-#include "core/linux/fs/host_files.h"
+#include "core/linux/exit.h"
 #include "core/linux/fs/lookup.h"
-#include "core/linux/fs/special.h"
-#include "core/linux/layout.h"
-#include "core/linux/mmap.h"
-#include "core/linux/process.h"
-#include "core/linux/start_stack.h"
-#include "core/linux/vdso/map.h"
-#include "core/sched/thread.h"
-#include "core/space/space.h"
+#include "core/linux/fs/proc.h"
+#include "core/linux/loader.h"
+#include "core/linux/signal/signal.h"
+#include "core/linux/signal/timers.h"
+#include "core/linux/syscall.h"
+#include "core/memory/heap.h"
 #include "core/space/user_copy.h"
+#include "core/space/user_pages.h"
 #include "lib/format.h"
 #include "lib/string.h"
 
-struct loaded {
-    struct node *node;
-    struct elf_image image;
-    u64 bias; /* added to every address in the image */
+/* As on Linux. */
+#define MAX_SCRIPTS      5
+#define SCRIPT_LINE_SIZE 256
+#define MAX_STRING_SIZE  (128 * KIB)
+
+/* Too large for a kernel stack. */
+struct exec {
+    struct load load;
+    struct string_block arguments, environment;
+    char path[MAX_PATH_SIZE + sizeof("/dev/fd/65535/")];
 };
 
-static bool read_content(const void *content, u64 offset, void *to, size_t size)
+static struct exec *exec_create(void)
 {
-    return content_read(content, offset, to, size);
-}
+    struct exec *exec = heap_has_plenty() ? heap_alloc(sizeof(*exec)) : NULL;
 
-static const struct failure *open_image(const char *path, struct loaded *file)
-{
-    if (path_find_text(process.directory, path, &file->node) < 0 || !S_ISREG(file->node->mode) ||
-        host_files_load(file->node) < 0)
-        return failure_of(CAUSE_NOT_FOUND, "%s is not in the job; add it with --file PATH", path);
-
-    const struct content *content = &file->node->content;
-    const char *fault = elf_image_read(&file->image, read_content, content, content->size);
-    return fault ? failure_of(CAUSE_CANNOT_RUN, "%s %s", path, fault) : NULL;
-}
-
-static bool map_segment(const struct loaded *file, const struct elf_segment *segment)
-{
-    u64 address = file->bias + segment->address, file_end = address + segment->file_size;
-    struct area from_file = {
-        .start = align_down(address, PAGE_SIZE),
-        .end = align_up(file_end, PAGE_SIZE),
-        .content = &file->node->content,
-        .offset = align_down(segment->offset, PAGE_SIZE),
-        .kind = MAPPING_FILE,
-        .access = segment->access,
-    };
-    struct area zeros = {
-        .start = segment->file_size ? from_file.end : from_file.start,
-        .end = align_up(address + segment->size, PAGE_SIZE),
-        .kind = MAPPING_ANONYMOUS,
-        .access = segment->access,
-    };
-
-    if (segment->file_size && !mmap_place(from_file))
-        return false;
-    /* The rest of the last page holds whatever follows in the file. */
-    if (segment->file_size && segment->size > segment->file_size &&
-        segment->access & MAPPING_WRITE && !clear_user(file_end, from_file.end - file_end))
-        return false;
-    return zeros.start == zeros.end || mmap_place(zeros);
-}
-
-static const struct failure *map_image(const char *path, struct loaded *file, bool among_mappings)
-{
-    const struct elf_image *image = &file->image;
-    u64 size = image->end - image->start, start = image->start;
-
-    if (image->is_relocatable)
-        start = among_mappings
-                    ? areas_find_gap(size, image->alignment, LOWEST_MAPPING, MAPPINGS_END)
-                    : align_down(PIE_BASE, image->alignment);
-    file->bias = start - image->start;
-
-    bool fits = start >= LOWEST_MAPPING && start + size <= MAPPINGS_END &&
-                areas_leave_free(start, start + size);
-    if (!fits)
-        return failure_of(CAUSE_CANNOT_RUN, "%s does not fit at address 0x%lx", path, start);
-    for (size_t i = 0; i < image->segment_count; i++) {
-        if (!map_segment(file, &image->segments[i]))
-            return refuse("there is no memory to load %s; give the machine more --memory", path);
+    if (exec) {
+        exec->load.path = exec->path;
+        exec->load.arguments = &exec->arguments;
+        exec->load.environment = &exec->environment;
     }
-    return NULL;
+    return exec;
 }
 
-static const struct failure *load_interpreter(const struct loaded *program,
-                                              struct loaded *interpreter)
+static void exec_free(struct exec *exec)
 {
-    char path[MAX_PATH_SIZE];
-    size_t size = program->image.interpreter_size;
-
-    if (!content_read(&program->node->content, program->image.interpreter_offset, path, size))
-        return failure_of(CAUSE_CANNOT_RUN, "the name of the program's interpreter is truncated");
-    path[size - 1] = '\0';
-    return open_image(path, interpreter) ?: map_image(path, interpreter, true);
+    strings_free(&exec->arguments);
+    strings_free(&exec->environment);
+    heap_free(exec);
 }
 
-static void name_thread(const char *path)
+static bool append_text(struct string_block *block, const char *text)
+{
+    return strings_append(block, (struct bytes){(const u8 *)text, strlen(text) + 1});
+}
+
+static bool is_blank(char letter)
+{
+    return letter == ' ' || letter == '\t';
+}
+
+/* Splits what follows "#!" into a program and at most one argument, which may be empty. */
+static bool split_script_line(char line[SCRIPT_LINE_SIZE], char **program, char **argument)
+{
+    char *end = line, *next = line + 2;
+
+    while (*end && *end != '\n')
+        end++;
+
+    bool is_cut = end == line + SCRIPT_LINE_SIZE - 1;
+    while (is_blank(end[-1]))
+        end--;
+    *end = '\0';
+    while (is_blank(*next))
+        next++;
+    for (*program = next; *next && !is_blank(*next);)
+        next++;
+    if (next == *program || (is_cut && !*next))
+        return false;
+    while (is_blank(*next))
+        *next++ = '\0';
+    *argument = next;
+    return true;
+}
+
+/* The script's name, which is the culprit so far, takes the place of the first argument. */
+static s64 turn_to_interpreter(struct exec *exec, char line[SCRIPT_LINE_SIZE])
+{
+    struct string_block old = exec->arguments, *new = &exec->arguments;
+    size_t first_size = strlen(old.data) + 1;
+    char *program, *argument;
+
+    if (!split_script_line(line, &program, &argument)) {
+        exec->load.fault = "names no program after its #!";
+        return -ENOEXEC;
+    }
+    *new = (struct string_block){0};
+
+    bool fits = append_text(new, program) && (!*argument || append_text(new, argument)) &&
+                append_text(new, exec->load.culprit) &&
+                strings_append(
+                    new, (struct bytes){(const u8 *)old.data + first_size, old.size - first_size});
+    strings_free(&old);
+    if (!fits)
+        return -ENOMEM;
+    format_text(exec->load.culprit, MAX_PATH_SIZE, "%s", program);
+    return path_find_text(this_process()->directory, program, &exec->load.program);
+}
+
+static s64 follow_scripts(struct exec *exec)
+{
+    for (int scripts = 0;; scripts++) {
+        const struct content *content = &exec->load.program->content;
+        char line[SCRIPT_LINE_SIZE] = "";
+        s64 error = loader_open(exec->load.program);
+
+        if (error)
+            return error;
+        content_read(content, 0, line, MIN(content->size, sizeof(line) - 1));
+        if (line[0] != '#' || line[1] != '!')
+            return 0;
+        error = scripts == MAX_SCRIPTS ? -ELOOP : turn_to_interpreter(exec, line);
+        if (error)
+            return error;
+    }
+}
+
+static void name_thread(struct thread *thread, const char *path)
 {
     const char *name = path;
 
     for (; *path; path++)
         name = *path == '/' ? path + 1 : name;
-    format_text(this_thread()->name, THREAD_NAME_SIZE, "%s", name);
+    format_text(thread->name, THREAD_NAME_SIZE, "%s", name);
 }
 
-static void aim_thread(u64 entry, u64 stack_pointer)
+static void aim_thread(struct thread *thread, const struct load *load)
 {
-    *thread_frame(this_thread()) = (struct trap_frame){
-        .rip = entry,
+    *thread_frame(thread) = (struct trap_frame){
+        .rip = load->entry,
         .cs = SELECTOR_USER_CODE,
         .rflags = FLAGS_ALWAYS_SET | FLAGS_INTERRUPTS,
-        .rsp = stack_pointer,
+        .rsp = load->stack_pointer,
         .ss = SELECTOR_USER_DATA,
     };
-    this_thread()->initial_sp = stack_pointer;
+    thread->initial_sp = load->stack_pointer;
+    msr_write(MSR_FS_BASE, 0);
+    msr_write(MSR_SHADOW_GS_BASE, 0);
+    fpu_reset();
 }
 
-const struct failure *exec_load(const char *path)
+/* The old space is withdrawn before the frame changes, so that no sample mixes the two. */
+static void enter_space(struct task *task, const struct exec *exec)
 {
-    struct loaded program, interpreter = {0};
+    struct space *old = task->thread.space;
+    struct process *process = task->process;
+    struct bytes command = {(const u8 *)exec->arguments.data,
+                            MIN(exec->arguments.size, COMMAND_LIMIT)};
 
-    name_thread(path);
+    task_change_space(&empty_space);
+    aim_thread(&task->thread, &exec->load);
+    name_thread(&task->thread, exec->path);
+    process_announce(process,
+                     (struct process_message){.change = PROCESS_EXECED, .command = command});
+    thread_announce_in(&task->thread, old == &empty_space ? THREAD_STARTED : THREAD_EXECED,
+                       exec->load.space);
+    task_change_space(exec->load.space);
+    process->peak_memory = MAX(process->peak_memory, old->peak);
+    task_release_space(old);
+}
 
-    const struct failure *failure = open_image(path, &program);
-    if (failure)
-        return failure;
+/* Nothing can fail from here on. */
+static void commit(const struct exec *exec)
+{
+    struct task *task = this_task();
+    struct process *process = task->process;
 
-    /* A static PIE goes among the mappings, as on Linux, and leaves its usual place to the heap. */
-    bool is_dynamic = program.image.interpreter_size != 0;
-    failure = map_image(path, &program, !is_dynamic);
-    if (!failure && is_dynamic)
-        failure = load_interpreter(&program, &interpreter);
-    if (failure)
-        return failure;
-    process.heap_start = process.heap_end = program.image.is_relocatable && !is_dynamic
-                                                ? align_up(PIE_BASE, HUGE_PAGE_SIZE)
-                                                : program.bias + program.image.end;
+    task_leave_program(task);
+    proc_forget(&task->proc_directory);
+    task->id = process->id;
+    task->signal_stack = (stack_t){0};
+    descriptors_close_for_exec(&process->descriptors);
+    signal_timers_delete(process, false);
+    signals_reset_handlers(process);
+    node_release(process->program);
+    process->program = node_hold(exec->load.program);
+    process->has_execed = true;
+    process->exit_signal = SIGCHLD;
+    enter_space(task, exec);
+}
 
-    struct start_facts facts = {
-        .path = path,
-        .entry = program.bias + program.image.entry,
-        .headers = program.bias + program.image.headers_address,
-        .header_count = program.image.header_count,
-        .interpreter_base = interpreter.bias,
-        .vdso = vdso_map(),
-        .executable_stack = program.image.wants_executable_stack,
-    };
-    u64 loader_entry = interpreter.bias + interpreter.image.entry;
-    u64 stack_pointer = facts.vdso ? start_stack_build(&facts) : 0;
+static s64 run(struct exec *exec)
+{
+    if (!exec->arguments.size && !append_text(&exec->arguments, ""))
+        return -ENOMEM;
 
-    if (!stack_pointer || !special_files_name_program(program.node))
-        return refuse("there is no memory for the program's stack; raise --memory");
-    mappings_set_entries(facts.entry, loader_entry);
-    aim_thread(is_dynamic ? loader_entry : facts.entry, stack_pointer);
-    return NULL;
+    s64 error = follow_scripts(exec) ?: loader_load(&exec->load);
+    if (error)
+        return error;
+    if (!task_outlive_others()) {
+        task_release_space(exec->load.space);
+        return -EINTR;
+    }
+    commit(exec);
+    return 0;
+}
+
+static const struct failure *explain(const struct load *load, s64 error)
+{
+    if (load->fault)
+        return failure_of(CAUSE_CANNOT_RUN, "%s %s", load->culprit, load->fault);
+    if (error == -ENOMEM)
+        return refuse("there is no memory to load %s; give the machine more --memory", load->path);
+    if (error == -ELOOP)
+        return failure_of(CAUSE_CANNOT_RUN, "%s leads through too many scripts or links",
+                          load->path);
+    if (error == -EACCES && load->program && !load->program->from_host &&
+        !node_permits(load->program, MAY_EXECUTE))
+        return failure_of(CAUSE_CANNOT_RUN, "%s is not executable", load->culprit);
+    return failure_of(CAUSE_NOT_FOUND, "%s is not in the job; add it with --file PATH",
+                      load->culprit);
+}
+
+static void set_path(struct exec *exec, const char *prefix, const char *path)
+{
+    format_text(exec->path, sizeof(exec->path), "%s%s", prefix, path);
+    format_text(exec->load.culprit, sizeof(exec->load.culprit), "%s", exec->path);
+}
+
+const struct failure *exec_first(const char *path, const struct string_block *arguments,
+                                 const struct string_block *environment)
+{
+    struct exec *exec = exec_create();
+
+    if (!exec)
+        return refuse_for_memory("the program");
+    set_path(exec, "", path);
+
+    bool fits = strings_append(&exec->arguments,
+                               (struct bytes){(const u8 *)arguments->data, arguments->size}) &&
+                strings_append(&exec->environment,
+                               (struct bytes){(const u8 *)environment->data, environment->size});
+    s64 error =
+        fits ? path_find_text(this_process()->directory, path, &exec->load.program) : -ENOMEM;
+    error = error ?: run(exec);
+
+    const struct failure *failure = error ? explain(&exec->load, error) : NULL;
+    exec_free(exec);
+    return failure;
+}
+
+static s64 copy_string(struct string_block *block, u64 from, size_t room)
+{
+    for (size_t length = 0;;) {
+        struct bytes piece = {user_pages_reach(this_space(), from + length, MAPPING_READ), 0};
+        size_t most = PAGE_SIZE - (from + length) % PAGE_SIZE;
+
+        if (!piece.data)
+            return -EFAULT;
+        while (piece.size < most && piece.data[piece.size])
+            piece.size++;
+
+        bool has_ended = piece.size < most;
+        length += piece.size;
+        if (length >= MIN(room, MAX_STRING_SIZE))
+            return -E2BIG;
+        if (!strings_append(block, piece) || (has_ended && !append_text(block, "")))
+            return -ENOMEM;
+        if (has_ended)
+            return 0;
+    }
+}
+
+/* Each string also takes a pointer's room on the new stack. */
+static s64 copy_strings(struct string_block *block, u64 array, size_t *room)
+{
+    for (u64 from; array; array += sizeof(from)) {
+        size_t size_before = block->size;
+
+        if (!get_user(&from, array))
+            return -EFAULT;
+        if (!from)
+            break;
+
+        s64 error = copy_string(block, from, *room);
+        if (error)
+            return error;
+        *room -= MIN(*room, block->size - size_before + sizeof(from));
+    }
+    return 0;
+}
+
+/* A script's interpreter has to open it again, so it needs a path that leads there. */
+static __attribute__((noinline)) s64 name_program(struct exec *exec, int directory, u64 path)
+{
+    char given[MAX_PATH_SIZE], prefix[sizeof("/dev/fd/65535/")] = "";
+
+    if (S_ISLNK(exec->load.program->mode))
+        return -ELOOP;
+    if (copy_text_from_user(given, path, sizeof(given)) < 0)
+        return -EFAULT;
+    if (directory != AT_FDCWD && given[0] != '/')
+        format_text(prefix, sizeof(prefix), "/dev/fd/%d%s", directory, given[0] ? "/" : "");
+    set_path(exec, prefix, given);
+    return 0;
+}
+
+SYSCALL(execveat, int directory, u64 path, u64 arguments, u64 environment, int flags)
+{
+    size_t room = MAX_STRINGS_SIZE;
+
+    if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW))
+        return -EINVAL;
+    if (!job.follows_processes)
+        return syscall_unsupported(ENOSYS);
+
+    struct exec *exec = exec_create();
+    if (!exec)
+        return -ENOMEM;
+
+    s64 error = path_find(directory, path, flags, &exec->load.program);
+    error = error ?: name_program(exec, directory, path);
+    error = error ?: copy_strings(&exec->arguments, arguments, &room);
+    error = error ?: copy_strings(&exec->environment, environment, &room);
+    error = error ?: run(exec);
+    exec_free(exec);
+    return error;
+}
+
+SYSCALL(execve, u64 path, u64 arguments, u64 environment)
+{
+    return sys_execveat(AT_FDCWD, path, arguments, environment, 0);
 }

@@ -1,7 +1,9 @@
-/* Loads the program and its interpreter, and readies the calling thread to enter it. */
+/* Replaces the calling process's program. */
 #pragma once
 
 #include "core/base/failure.h"
-#include "lib/types.h"
+#include "core/linux/strings.h"
 
-const struct failure *exec_load(const char *path);
+/* As execve does, for the first process. */
+const struct failure *exec_first(const char *path, const struct string_block *arguments,
+                                 const struct string_block *environment);

@@ -2,7 +2,7 @@
 
 #include "arch/paging.h"
 #include "core/capture/probes/probes.h"
-#include "core/linux/signal/signal.h"
+#include "core/linux/signal/delivery.h"
 #include "core/space/user_pages.h"
 
 /* How far from rsp a frame's first access may be. */
@@ -27,23 +27,33 @@ static void force(int number, int code, u64 address, const char *reason)
 
 static bool is_stack_overflow(const struct trap_frame *frame, u64 address)
 {
-    const struct area *above = area_from(address);
+    const struct area *above = area_from(&this_space()->areas, address);
 
     while (above && !above->access)
-        above = area_from(above->end); /* a guard */
+        above = area_from(&this_space()->areas, above->end); /* a guard */
     return address + STACK_PROBE_REACH - frame->rsp < 2 * STACK_PROBE_REACH && above &&
            above->start > address && above->start <= this_thread()->initial_sp &&
            this_thread()->initial_sp <= above->end;
 }
 
+static unsigned access_of(const struct trap_frame *frame)
+{
+    if (frame->error & PAGE_FAULT_FETCH)
+        return MAPPING_EXECUTE;
+    return frame->error & PAGE_FAULT_WRITE ? MAPPING_WRITE : MAPPING_READ;
+}
+
 static void handle_page_fault(const struct trap_frame *frame, u64 address)
 {
-    unsigned access = frame->error & PAGE_FAULT_FETCH   ? MAPPING_EXECUTE
-                      : frame->error & PAGE_FAULT_WRITE ? MAPPING_WRITE
-                                                        : MAPPING_READ;
-    enum touch_result result =
-        address < USER_END ? user_pages_fault(address, access) : TOUCH_UNMAPPED;
+    struct thread *thread = this_thread();
+    enum touch_result result = TOUCH_UNMAPPED;
 
+    if (address < USER_END) {
+        this_cpu()->page_faults++;
+        thread->usage.faults++;
+        thread->process_usage->faults++;
+        result = user_pages_touch(thread->space, address, access_of(frame));
+    }
     if (result == TOUCH_OK)
         return;
     if (result == TOUCH_NO_MEMORY)
@@ -67,11 +77,13 @@ static int float_fault_code(bool is_x87)
 
     u32 unmasked = is_x87 ? state.status & ~(u32)state.control
                           : state.mxcsr & ~(state.mxcsr >> MXCSR_MASK_SHIFT);
-    return unmasked & FLOAT_INVALID     ? FPE_FLTINV
-           : unmasked & FLOAT_DIVIDE    ? FPE_FLTDIV
-           : unmasked & FLOAT_OVERFLOW  ? FPE_FLTOVF
-           : unmasked & FLOAT_UNDERFLOW ? FPE_FLTUND
-                                        : FPE_FLTRES;
+    if (unmasked & FLOAT_INVALID)
+        return FPE_FLTINV;
+    if (unmasked & FLOAT_DIVIDE)
+        return FPE_FLTDIV;
+    if (unmasked & FLOAT_OVERFLOW)
+        return FPE_FLTOVF;
+    return unmasked & FLOAT_UNDERFLOW ? FPE_FLTUND : FPE_FLTRES;
 }
 
 void fault_handle(struct trap_frame *frame, u64 address)

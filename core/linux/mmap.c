@@ -7,10 +7,10 @@
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/layout.h"
+#include "core/linux/mappings.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
-#include "core/space/space.h"
 #include "core/space/user_pages.h"
 
 #define ALL_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
@@ -20,18 +20,27 @@ _Static_assert(PROT_READ == MAPPING_READ && PROT_WRITE == MAPPING_WRITE &&
                "an area's access is Linux's protection");
 
 /* Programs reserve far more than they use, so only what plainly fits is faulted in ahead. */
-static void prefault(u64 start, u64 end)
+static void prefault(struct space *space, u64 start, u64 end)
 {
     if (job.prefault && end - start <= pages_free_bytes() / 2)
-        user_pages_populate(start, end);
+        user_pages_populate(space, start, end);
 }
 
-bool mmap_place(struct area area)
+bool mmap_place(struct space *space, struct area area)
 {
     area.huge = job.huge_pages && area.kind != MAPPING_STACK;
-    if (!space_map(&area))
+    if (!mappings_map(space, &area))
         return false;
-    prefault(area.start, area.end);
+    prefault(space, area.start, area.end);
+    return true;
+}
+
+bool mmap_populate(u64 start, u64 end)
+{
+    for (u64 at = start; at < end && syscall_pause_after(at - start); at += PAUSE_INTERVAL) {
+        if (!user_pages_populate(this_space(), at, MIN(at + PAUSE_INTERVAL, end)))
+            return false;
+    }
     return true;
 }
 
@@ -42,15 +51,24 @@ u64 mmap_range_end(u64 start, u64 length)
     return valid ? start + align_up(length, PAGE_SIZE) : 0;
 }
 
+s64 mmap_mapped_end(u64 start, u64 length)
+{
+    u64 end = mmap_range_end(start, length);
+
+    if (start % PAGE_SIZE)
+        return -EINVAL;
+    return (end || !length) && areas_cover(&this_space()->areas, start, end) ? (s64)end : -ENOMEM;
+}
+
 static u64 find_place(u64 hint, u64 size, u64 ceiling)
 {
     u64 alignment = job.huge_pages && size >= HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : PAGE_SIZE;
 
     hint = align_down(hint, PAGE_SIZE);
     if (hint >= LOWEST_MAPPING && hint < ceiling && size <= ceiling - hint &&
-        areas_leave_free(hint, hint + size))
+        areas_leave_free(&this_space()->areas, hint, hint + size))
         return hint;
-    return areas_find_gap(size, alignment, LOWEST_MAPPING, ceiling);
+    return areas_find_gap(&this_space()->areas, size, alignment, LOWEST_MAPPING, ceiling);
 }
 
 static s64 choose_address(u64 address, u64 size, u32 flags)
@@ -65,7 +83,8 @@ static s64 choose_address(u64 address, u64 size, u32 flags)
         return -ENOMEM;
     if (address < LOWEST_MAPPING)
         return -EPERM;
-    if (flags & MAP_FIXED_NOREPLACE && !areas_leave_free(address, address + size))
+    if (flags & MAP_FIXED_NOREPLACE &&
+        !areas_leave_free(&this_space()->areas, address, address + size))
         return -EEXIST;
     return (s64)address;
 }
@@ -91,30 +110,58 @@ static s64 attach_file(struct area *area, int descriptor, u64 offset)
     return 0;
 }
 
-SYSCALL(mmap, u64 address, u64 length, u32 protection, u32 flags, int descriptor, u64 offset)
+/* Shared zeros need a content of their own, or a fork would part them. */
+static s64 attach_zeros(struct area *area, u64 size)
+{
+    if (area->content || !area->shared)
+        return 0;
+    area->content = content_create(size);
+    if (!area->content)
+        return -ENOMEM;
+    task_pin(area->content);
+    content_release(area->content);
+    return 0;
+}
+
+static s64 check_flags(u32 flags)
 {
     u32 type = flags & MAP_TYPE;
+
+    if (type != MAP_PRIVATE && type != MAP_SHARED && type != MAP_SHARED_VALIDATE)
+        return -EINVAL;
+    if (flags & MAP_GROWSDOWN && (type != MAP_PRIVATE || !(flags & MAP_ANONYMOUS)))
+        return -EINVAL;
+    if (type == MAP_SHARED_VALIDATE && flags & MAP_SYNC)
+        return -EOPNOTSUPP;
+    return flags & MAP_HUGETLB ? -ENOMEM : 0; /* as on a Linux with no huge pages set aside */
+}
+
+SYSCALL(mmap, u64 address, u64 length, u32 protection, u32 flags, int descriptor, u64 offset)
+{
     struct area area = {
         .kind = flags & MAP_STACK ? MAPPING_STACK : MAPPING_ANONYMOUS,
         .access = protection & ALL_ACCESS,
-        .shared = type != MAP_PRIVATE,
+        .shared = (flags & MAP_TYPE) != MAP_PRIVATE,
+        .grows_down = flags & MAP_GROWSDOWN,
     };
+    u64 size = align_up(length, PAGE_SIZE);
+    s64 result = length ? check_flags(flags) : -EINVAL;
 
-    if (!length || (type != MAP_PRIVATE && type != MAP_SHARED && type != MAP_SHARED_VALIDATE))
-        return -EINVAL;
-    if (length > USER_END || flags & MAP_HUGETLB) /* as on a Linux with no huge pages set aside */
+    if (!result && length > USER_END)
         return -ENOMEM;
-
-    s64 result = flags & MAP_ANONYMOUS ? 0 : attach_file(&area, descriptor, offset);
-    if (result < 0 || (result = choose_address(address, align_up(length, PAGE_SIZE), flags)) < 0)
+    if (!result && !(flags & MAP_ANONYMOUS))
+        result = attach_file(&area, descriptor, offset);
+    result = result ?: attach_zeros(&area, size);
+    result = result ?: choose_address(address, size, flags);
+    if (result < 0)
         return result;
     area.start = (u64)result;
-    area.end = area.start + align_up(length, PAGE_SIZE);
-    if (!mmap_place(area))
+    area.end = area.start + size;
+    if (!mmap_place(this_space(), area))
         return -ENOMEM;
     probes_note_mapping(area.start, area.end - area.start);
     if (flags & (MAP_POPULATE | MAP_LOCKED))
-        user_pages_populate(area.start, area.end);
+        mmap_populate(area.start, area.end);
     return result;
 }
 
@@ -124,7 +171,7 @@ SYSCALL(munmap, u64 start, u64 length)
 
     if (!end || !length)
         return -EINVAL;
-    return space_unmap(start, end) ? 0 : -ENOMEM;
+    return mappings_unmap(this_space(), start, end) ? 0 : -ENOMEM;
 }
 
 SYSCALL(mprotect, u64 start, u64 length, u32 protection)
@@ -135,23 +182,24 @@ SYSCALL(mprotect, u64 start, u64 length, u32 protection)
         return -EINVAL;
     if (!length)
         return 0;
-    if (!end || !areas_cover(start, end))
+    if (!end || !areas_cover(&this_space()->areas, start, end))
         return -ENOMEM;
     if (protection & PROT_GROWSDOWN)
-        start = area_at(start)->start;
-    for_each_area(area, start, end) {
+        start = area_at(&this_space()->areas, start)->start;
+    for_each_area(area, &this_space()->areas, start, end) {
         if (area->read_only && protection & PROT_WRITE)
             return -EACCES;
     }
-    if (!space_protect(start, end, protection & ALL_ACCESS))
+    if (!mappings_protect(this_space(), start, end, protection & ALL_ACCESS))
         return -ENOMEM;
-    prefault(start, end);
+    prefault(this_space(), start, end);
     return 0;
 }
 
 SYSCALL(brk, u64 wanted)
 {
-    u64 old_end = align_up(process.heap_end, PAGE_SIZE), end = align_up(wanted, PAGE_SIZE);
+    struct space_landmarks *landmarks = &this_space()->landmarks;
+    u64 old_end = align_up(landmarks->heap_end, PAGE_SIZE), end = align_up(wanted, PAGE_SIZE);
     struct area more = {
         .start = old_end,
         .end = end,
@@ -159,24 +207,26 @@ SYSCALL(brk, u64 wanted)
         .access = MAPPING_READ | MAPPING_WRITE,
     };
 
-    if (wanted < process.heap_start || wanted > MAPPINGS_END)
-        return (s64)process.heap_end;
-    if (end == old_end || (end < old_end && space_unmap(end, old_end)) ||
-        (end > old_end && areas_leave_free(old_end, end) && mmap_place(more)))
-        process.heap_end = wanted;
-    return (s64)process.heap_end;
+    if (wanted < landmarks->heap_start || wanted > MAPPINGS_END)
+        return (s64)landmarks->heap_end;
+    if (end == old_end || (end < old_end && mappings_unmap(this_space(), end, old_end)) ||
+        (end > old_end && areas_leave_free(&this_space()->areas, old_end, end) &&
+         mmap_place(this_space(), more)))
+        landmarks->heap_end = wanted;
+    return (s64)landmarks->heap_end;
 }
 
 static bool grow_in_place(u64 old_end, u64 end)
 {
-    struct area more = *area_at(old_end - 1);
+    struct area more = *area_at(&this_space()->areas, old_end - 1);
 
-    if (more.end != old_end || end > MAPPINGS_END || !areas_leave_free(old_end, end))
+    if (more.end != old_end || end > MAPPINGS_END ||
+        !areas_leave_free(&this_space()->areas, old_end, end))
         return false;
     more.offset += more.content ? more.end - more.start : 0;
     more.start = old_end;
     more.end = end;
-    return space_map(&more);
+    return mappings_map(this_space(), &more);
 }
 
 static s64 remap_to(u64 from, u64 old_size, u64 to, u64 size)
@@ -184,12 +234,12 @@ static s64 remap_to(u64 from, u64 old_size, u64 to, u64 size)
     if (!mmap_range_end(to, size) || to < LOWEST_MAPPING ||
         (to < from + old_size && from < to + size))
         return -EINVAL;
-    if (!space_unmap(to, to + size) ||
-        (size < old_size && !space_unmap(from + size, from + old_size)))
+    if (!mappings_unmap(this_space(), to, to + size) ||
+        (size < old_size && !mappings_unmap(this_space(), from + size, from + old_size)))
         return -ENOMEM;
-    if (!space_move(from, MIN(old_size, size), to, size))
+    if (!mappings_move(this_space(), from, MIN(old_size, size), to, size))
         return -ENOMEM;
-    prefault(to + MIN(old_size, size), to + size);
+    prefault(this_space(), to + MIN(old_size, size), to + size);
     probes_note_mapping(to, size);
     return (s64)to;
 }
@@ -204,15 +254,17 @@ SYSCALL(mremap, u64 from, u64 old_size, u64 size, u32 flags, u64 to)
     old_size = align_up(old_size, PAGE_SIZE);
     size = align_up(size, PAGE_SIZE);
 
-    const struct area *area = area_at(from);
+    const struct area *area = area_at(&this_space()->areas, from);
     if (!area || from + old_size > area->end)
         return -EFAULT;
     if (flags & MREMAP_FIXED)
         return remap_to(from, old_size, to, size);
     if (size <= old_size)
-        return size == old_size || space_unmap(from + size, from + old_size) ? (s64)from : -ENOMEM;
+        return size == old_size || mappings_unmap(this_space(), from + size, from + old_size)
+                   ? (s64)from
+                   : -ENOMEM;
     if (grow_in_place(from + old_size, from + size)) {
-        prefault(from + old_size, from + size);
+        prefault(this_space(), from + old_size, from + size);
         probes_note_mapping(from, size);
         return (s64)from;
     }

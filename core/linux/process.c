@@ -1,120 +1,115 @@
 #include "core/linux/process.h"
 
-#include "arch/msr.h"
-#include "core/base/job.h"
-#include "core/base/outcome.h"
-#include "core/capture/capture.h"
-#include "core/link/notes.h"
-#include "core/linux/exec.h"
-#include "core/linux/fs/console.h"
-#include "core/linux/fs/lookup.h"
-#include "core/linux/fs/special.h"
-#include "core/linux/layout.h"
-#include "core/linux/random.h"
+#include "core/base/clock.h"
+#include "core/link/outbox.h"
+#include "core/linux/fs/proc.h"
 #include "core/linux/syscall.h"
-#include "core/linux/task.h"
-#include "core/memory/pages.h"
-#include "core/space/user_pages.h"
+#include "core/memory/heap.h"
 
-#define DEFAULT_UMASK      022
-#define DEFAULT_OPEN_FILES 1024
+struct list all_processes JOB_STATE;
+size_t process_count JOB_STATE;
 
-struct process process JOB_STATE;
-const struct run_calls *run_calls;
-
-static void set_default_limits(void)
+struct process *process_by_id(s32 id)
 {
-    for (size_t i = 0; i < RLIM_NLIMITS; i++)
-        process.limits[i] = (struct rlimit64){RLIM64_INFINITY, RLIM64_INFINITY};
-    process.limits[RLIMIT_STACK].rlim_cur = DEFAULT_STACK_SIZE;
-    process.limits[RLIMIT_CORE].rlim_cur = 0;
-    process.limits[RLIMIT_NOFILE] = (struct rlimit64){DEFAULT_OPEN_FILES, MAX_DESCRIPTORS};
-    process.limits[RLIMIT_NPROC] = (struct rlimit64){MAX_THREADS, MAX_THREADS};
-}
+    if (!id)
+        return this_process();
 
-/* RDTSCP and RDPID return this, and programs read it as Linux sets it. */
-static void label_cpu(struct cpu *cpu)
-{
-    if (cpu_features.rdtscp)
-        msr_write(MSR_TSC_AUX, (u64)cpu->node << 12 | cpu->index);
-}
+    /* From the end: most calls are about a child that has just been made. */
+    for (struct list_link *link = all_processes.last; link; link = link->previous) {
+        struct process *process = container_of(link, struct process, in_all_processes);
 
-static const struct failure *set_up_files(void)
-{
-    process.umask = DEFAULT_UMASK;
-    process.directory = node_make_directories(job.directory);
-    if (!process.directory || !special_files_create() || !console_open())
-        return refuse_for_memory("the program's files");
-    return NULL;
-}
-
-/* In the thread itself, because loading may have to wait for the host's files. */
-static void first_thread(void)
-{
-    cpus_call_in_turn(label_cpu);
-    thread_fail(set_up_files() ?: exec_load((const char *)job.program.data));
-    if (!this_thread()->failure) {
-        thread_announce(this_thread(), THREAD_STARTED);
-        take_pending_interrupts(); /* the one that woke this CPU would strike the program */
-        run_calls->program_begins();
+        if (process->id <= (u32)id)
+            return process->id == (u32)id ? process : NULL;
     }
-    run_calls->enter_program();
-}
-
-const struct failure *process_start(const struct string_block *arguments,
-                                    const struct string_block *environment,
-                                    const struct run_calls *calls)
-{
-    struct thread *thread = thread_create(sizeof(struct task), first_thread);
-
-    const struct failure *failure =
-        thread ? capture_thread_begins(thread) : refuse_for_memory("the program");
-    if (failure)
-        return failure;
-    run_calls = calls;
-    process.arguments = arguments;
-    process.environment = environment;
-    set_default_limits();
-    random_seed(job.seed);
-    fpu_reset();
-    fpu_save(&thread->fpu);
-    for_each_program_cpu(cpu)
-        cpu_set_add(&thread->affinity, cpu->index);
-    sched_start(thread);
     return NULL;
 }
 
-void process_report(void)
+struct task *process_first_task(const struct process *process)
 {
-    syscalls_report();
-    run_report_statistic("peak_memory", user_pages_peak_bytes());
+    return list_first(&process->tasks, struct task, in_process);
 }
 
-SYSCALL(exit_group, int status)
+const char *process_name(const struct process *process)
 {
-    run_end(&(struct exit_message){
-        .cause = CAUSE_EXITED,
-        .code = (u8)status,
-        .thread = this_thread()->id,
-    });
-    return 0;
+    return process_is_zombie(process) ? process->name : process_first_task(process)->thread.name;
+}
+
+struct space *process_space(const struct process *process)
+{
+    return process_is_zombie(process) ? &empty_space : process_first_task(process)->thread.space;
+}
+
+u64 process_peak_memory(const struct process *process)
+{
+    return MAX(process->peak_memory, process_space(process)->peak);
+}
+
+struct process *process_create(struct task *first)
+{
+    bool has_room = process_count < MAX_PROCESSES && heap_has_plenty();
+    struct process *process = has_room ? heap_alloc(sizeof(*process)) : NULL;
+
+    if (!process)
+        return NULL;
+    process->id = first->id;
+    process->users = 1;
+    process->start_time = clock_now();
+    list_append(&all_processes, &process->in_all_processes);
+    process_count++;
+    process_add_task(process, first);
+    return process;
+}
+
+void process_add_task(struct process *process, struct task *task)
+{
+    task->process = process;
+    task->thread.process_id = process->id;
+    task->thread.process_usage = &process->usage;
+    list_append(&process->tasks, &task->in_process);
+    process->task_count++;
+}
+
+void process_set_parent(struct process *process, struct process *parent)
+{
+    list_remove(&process->in_parent);
+    process->parent = parent;
+    if (parent)
+        list_append(&parent->children, &process->in_parent);
+}
+
+void process_reap(struct process *process)
+{
+    proc_forget(&process->proc_directory);
+    process_set_parent(process, NULL);
+    list_remove(&process->in_all_processes);
+    process_count--;
+    process_release(process);
+}
+
+void process_release(struct process *process)
+{
+    if (!--process->users)
+        heap_free(process);
+}
+
+void process_announce(const struct process *process, struct process_message message)
+{
+    message.time = clock_now();
+    message.process = process->id;
+    outbox_describe(&process_layout, &message);
 }
 
 SYSCALL(getpid, void)
 {
-    return FIRST_PROCESS_ID;
+    return this_thread()->process_id;
 }
-SYSCALL_ALIAS(getpgrp, getpid);
-SYSCALL_ALIAS(getpgid, getpid);
-SYSCALL_ALIAS(getsid, getpid);
 
 SYSCALL(getppid, void)
 {
-    return 1;
+    return process_parent_id(this_process());
 }
 
-SYSCALL(wait4, void)
+SYSCALL(gettid, void)
 {
-    return -ECHILD;
+    return this_task()->id;
 }
-SYSCALL_ALIAS(waitid, wait4);

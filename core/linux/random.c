@@ -1,5 +1,7 @@
 #include "core/linux/random.h"
 
+#include <linux/random.h>
+
 #include "arch/paging.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
@@ -38,7 +40,8 @@ s64 random_fill_user(u64 to, size_t size)
     for (size_t done = 0; done < size; done += sizeof(block)) {
         size_t part = MIN(size - done, sizeof(block));
 
-        syscall_pause_after(done);
+        if (!syscall_pause_after(done))
+            return (s64)done;
         random_fill(block, part);
         if (!copy_to_user(to + done, block, part))
             return done ? (s64)done : -EFAULT;
@@ -46,7 +49,10 @@ s64 random_fill_user(u64 to, size_t size)
     return (s64)size;
 }
 
-SYSCALL(getrandom, u64 buffer, size_t size)
+SYSCALL(getrandom, u64 buffer, size_t size, u32 flags)
 {
+    /* None of the flags makes a difference to bytes that never run out. */
+    if (flags & ~(u32)(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE))
+        return -EINVAL;
     return random_fill_user(buffer, MIN(size, LARGEST_TRANSFER));
 }

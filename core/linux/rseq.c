@@ -3,7 +3,7 @@
 #include <linux/rseq.h>
 
 #include "arch/paging.h"
-#include "core/linux/signal/signal.h"
+#include "core/linux/signal/delivery.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 
@@ -73,5 +73,6 @@ SYSCALL(rseq, u64 area, u32 size, int flags, u32 signature)
     task->rseq_area = flags ? 0 : area;
     task->rseq_signature = signature;
     task->rseq_turn = 0;
+    cpu_note_chores(this_cpu());
     return 0;
 }

@@ -66,12 +66,16 @@ SYSCALL(sched_getscheduler, s32 id)
 
 SYSCALL(sched_getparam, s32 id, u64 priority)
 {
-    return !task_by_id(id) ? -ESRCH : clear_user(priority, sizeof(int)) ? 0 : -EFAULT;
+    if (!task_by_id(id))
+        return -ESRCH;
+    return clear_user(priority, sizeof(int)) ? 0 : -EFAULT;
 }
 
 SYSCALL(sched_setscheduler, s32 id, int policy)
 {
-    return !task_by_id(id) ? -ESRCH : policy == SCHED_NORMAL ? 0 : -EPERM;
+    if (!task_by_id(id))
+        return -ESRCH;
+    return policy == SCHED_NORMAL ? 0 : -EPERM;
 }
 
 SYSCALL(sched_get_priority_max, int policy)
@@ -89,6 +93,12 @@ SYSCALL(getpriority, void)
     return PRIORITY_OF_NICE_0;
 }
 
+/* The interrupt is the barrier. */
+static void do_nothing(struct cpu *cpu)
+{
+    (void)cpu;
+}
+
 SYSCALL(membarrier, int command)
 {
     int barriers = MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_PRIVATE_EXPEDITED |
@@ -100,7 +110,9 @@ SYSCALL(membarrier, int command)
         return barriers | registrations;
     if (command & ~(barriers | registrations))
         return -EINVAL;
-    if (command & barriers)
-        tlb_interrupt_all();
+    if (command == MEMBARRIER_CMD_GLOBAL)
+        cpus_call_in_turn(do_nothing);
+    else if (command & barriers)
+        space_call(this_space(), do_nothing);
     return 0;
 }

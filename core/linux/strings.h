@@ -3,6 +3,8 @@
 
 #include "lib/types.h"
 
+#define COMMAND_LIMIT 256 /* how much of the arguments a trace holds */
+
 /* Strings one after another, each with its NUL. Zeroed, it is empty. */
 struct string_block {
     char *data;

@@ -2,15 +2,14 @@
 
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
-#include "core/linux/output.h"
-#include "core/linux/process.h"
+#include "core/linux/program.h"
+#include "core/linux/signal/signal.h"
 #include "core/memory/pages.h"
 #include "core/sched/thread.h"
 #include "lib/format.h"
 #include "lib/string.h"
 
-#define SYSCALL_LIMIT  512 /* also stands for every higher number */
-#define PAUSE_INTERVAL (256 * KIB)
+#define SYSCALL_LIMIT 512 /* also stands for every higher number */
 
 typedef s64 syscall_function(u64, u64, u64, u64, u64, u64);
 
@@ -45,13 +44,14 @@ void syscall_dispatch(struct trap_frame *frame)
     frame->rax = (u64)(function ? function(frame->rdi, frame->rsi, frame->rdx, frame->r10,
                                            frame->r8, frame->r9)
                                 : syscall_unsupported(ENOSYS));
-    output_wait_for_room(); /* any call may have had something to tell the host */
 }
 
-void syscall_pause_after(u64 done)
+bool syscall_pause_after(u64 done)
 {
-    if (done >= PAUSE_INTERVAL && done % PAUSE_INTERVAL < PAGE_SIZE)
-        run_calls->pause();
+    if (done < PAUSE_INTERVAL || done % PAUSE_INTERVAL >= PAGE_SIZE)
+        return true;
+    run_calls->pause();
+    return !task_is_dying(this_task());
 }
 
 s64 syscall_unsupported(int error)

@@ -6,6 +6,8 @@
 #include "arch/trap.h"
 #include "core/linux/abi.h"
 
+#define PAUSE_INTERVAL (256 * KIB)
+
 struct syscall_entry {
     u64 number;
     void (*function)(void);
@@ -30,9 +32,10 @@ void syscall_dispatch(struct trap_frame *frame);
 
 /*
  * For each page of a loop that may be long, with the bytes that it has `done`. Now and
- * then it lets timers, other threads and the service loop in, as a wait would.
+ * then it lets timers, other threads and the service loop in, as a wait would. False if
+ * the thread is being killed, and the loop should end.
  */
-void syscall_pause_after(u64 done);
+bool syscall_pause_after(u64 done);
 
 /* For a call that we have, in a form that we lack: names it in the summary, and returns -error. */
 s64 syscall_unsupported(int error);

@@ -1,23 +1,18 @@
-/* Syscalls about the machine, the process's limits and a thread's own settings. */
+/* Syscalls about the machine, and a process's or thread's own settings. */
 
 #include <asm/prctl.h>
 #include <linux/prctl.h>
 #include <linux/sysinfo.h>
-#include <linux/times.h>
 #include <linux/utsname.h>
 
 #include "arch/msr.h"
 #include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
-#include "core/linux/clocks.h"
 #include "core/linux/process.h"
-#include "core/linux/start_stack.h"
 #include "core/linux/syscall.h"
-#include "core/linux/task.h"
 #include "core/memory/pages.h"
 #include "core/space/user_copy.h"
-#include "core/space/user_pages.h"
 #include "lib/format.h"
 
 SYSCALL(uname, u64 to)
@@ -48,74 +43,6 @@ SYSCALL(sysinfo, u64 to)
     return put_user(to, &info) ? 0 : -EFAULT;
 }
 
-/* Time in ring 0 is not told apart: that would cost two reads of the TSC on every entry. */
-SYSCALL(getrusage, int who, u64 to)
-{
-    struct rusage usage = {0};
-
-    if (who == RUSAGE_SELF || who == RUSAGE_THREAD) {
-        u64 ticks = who == RUSAGE_SELF ? sched_process_time() : sched_thread_time(this_thread());
-        struct timeval time = timeval_of(clock_to_ns(ticks));
-
-        usage.ru_utime.tv_sec = time.tv_sec;
-        usage.ru_utime.tv_usec = time.tv_usec;
-        usage.ru_maxrss = (long)(user_pages_peak_bytes() / KIB);
-        usage.ru_minflt = (long)user_pages_fault_count();
-        usage.ru_nvcsw = (long)sched_switch_count();
-    } else if (who != RUSAGE_CHILDREN) {
-        return -EINVAL;
-    }
-    return put_user(to, &usage) ? 0 : -EFAULT;
-}
-
-SYSCALL(times, u64 to)
-{
-    struct tms times = {.tms_utime = (long)(clock_to_ns(sched_process_time()) / NS_PER_CLOCK_TICK)};
-
-    return !to || put_user(to, &times) ? (s64)(clock_ns() / NS_PER_CLOCK_TICK) : -EFAULT;
-}
-
-static s64 set_limit(u32 resource, struct rlimit64 limit)
-{
-    bool is_enforced = resource == RLIMIT_STACK || resource == RLIMIT_NOFILE;
-    bool binds = resource == RLIMIT_AS || resource == RLIMIT_DATA || resource == RLIMIT_CPU ||
-                 resource == RLIMIT_FSIZE;
-
-    if (limit.rlim_cur > limit.rlim_max)
-        return -EINVAL;
-    if (limit.rlim_max > process.limits[resource].rlim_max)
-        return -EPERM;
-    if (!is_enforced && binds && limit.rlim_cur != RLIM64_INFINITY)
-        return syscall_unsupported(EINVAL);
-    process.limits[resource] = limit;
-    if (resource == RLIMIT_STACK)
-        start_stack_grow(limit.rlim_cur);
-    return 0;
-}
-
-SYSCALL(prlimit64, s32 id, u32 resource, u64 from, u64 to)
-{
-    struct rlimit64 limit;
-
-    if (!task_by_id(id))
-        return -ESRCH;
-    if (resource >= RLIM_NLIMITS)
-        return -EINVAL;
-    if ((from && !get_user(&limit, from)) || (to && !put_user(to, &process.limits[resource])))
-        return -EFAULT;
-    return from ? set_limit(resource, limit) : 0;
-}
-
-SYSCALL(getrlimit, u32 resource, u64 to)
-{
-    return to ? sys_prlimit64(0, resource, 0, to) : -EFAULT;
-}
-
-SYSCALL(setrlimit, u32 resource, u64 from)
-{
-    return from ? sys_prlimit64(0, resource, from, 0) : -EFAULT;
-}
-
 static s64 rename_thread(u64 from)
 {
     char name[THREAD_NAME_SIZE];
@@ -128,6 +55,8 @@ static s64 rename_thread(u64 from)
 
 SYSCALL(prctl, int option, u64 argument)
 {
+    struct process *process = this_process();
+
     switch (option) {
     case PR_TASK_PERF_EVENTS_ENABLE:
     case PR_TASK_PERF_EVENTS_DISABLE:
@@ -139,15 +68,35 @@ SYSCALL(prctl, int option, u64 argument)
         return put_user(argument, &this_thread()->name) ? 0 : -EFAULT;
     case PR_GET_DUMPABLE:
         return 1;
-    /* These concern core dumps, debuggers, exec and the parent's death, which cannot happen. */
+    case PR_SET_PDEATHSIG:
+        if (argument > SIGNAL_COUNT)
+            return -EINVAL;
+        process->parent_death_signal = (int)argument;
+        return 0;
+    case PR_GET_PDEATHSIG:
+        return put_user(argument, &process->parent_death_signal) ? 0 : -EFAULT;
+    case PR_SET_CHILD_SUBREAPER:
+        process->is_subreaper = argument;
+        return 0;
+    case PR_GET_CHILD_SUBREAPER:
+        return put_user(argument, &(int){process->is_subreaper}) ? 0 : -EFAULT;
+    case PR_SET_NO_NEW_PRIVS:
+        process->inherited.no_new_privileges |= argument == 1;
+        return argument == 1 ? 0 : -EINVAL;
+    case PR_GET_NO_NEW_PRIVS:
+        return process->inherited.no_new_privileges;
+    /* There are no core dumps or debuggers, and timers have no slack. */
     case PR_SET_DUMPABLE:
     case PR_SET_PTRACER:
-    case PR_SET_NO_NEW_PRIVS:
-    case PR_SET_PDEATHSIG:
-    case PR_SET_TIMERSLACK: /* ours have none */
+    case PR_SET_TIMERSLACK:
+    case PR_GET_TIMERSLACK:
         return 0;
+    /* Libraries try these unasked, and do without on a Linux that lacks them. */
+    case PR_CAPBSET_READ:
+    case PR_SET_VMA:
+        return -EINVAL;
     default:
-        return -EINVAL; /* as from a Linux without that option */
+        return syscall_unsupported(EINVAL);
     }
 }
 

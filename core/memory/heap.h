@@ -17,3 +17,6 @@ char *heap_copy_text(struct bytes text);
  * False once only the kernel's reserve is left. Test it before keeping something for the program.
  */
 bool heap_has_plenty(void);
+
+/* Gives back the empty pages that it keeps at hand. */
+void heap_trim(void);

@@ -42,10 +42,10 @@ static bool map_range(u64 address, u64 physical, u64 size, u64 flags)
         enum page_level level;
         u64 at = address + done;
 
-        if (!*paging_find(at, &level)) {
+        if (!*paging_find(kernel_root, at, &level)) {
             level = largest_page(at, physical + done, size - done, level);
 
-            u64 *entry = paging_make(at, level, new_table);
+            u64 *entry = paging_make(kernel_root, at, level, new_table);
             if (!entry)
                 return false;
             *entry = (physical + done) | KERNEL_PAGE | flags | (level ? PTE_HUGE : 0);
@@ -87,16 +87,11 @@ void kernel_map_adopt(const struct boot_info *boot)
 
 void kernel_map_init(const struct boot_info *boot)
 {
-    u64 *roots = pages_alloc(2 * PAGE_SIZE, PAGES_LASTING, 0);
-
-    page_root = roots;
-    if (!roots || !map_kernel_and_ram(boot) || !paging_make(DEVICE_MAP_BASE, LEVEL_1G, new_table))
+    kernel_root = pages_alloc(paging_root_size(), PAGES_LASTING, 0);
+    if (!kernel_root || !map_kernel_and_ram(boot) ||
+        !paging_make(kernel_root, DEVICE_MAP_BASE, LEVEL_1G, new_table))
         panic("no memory for the kernel's page tables");
-
-    u64 *fifth_level = roots + TABLE_ENTRIES;
-    fifth_level[0] = physical_address(page_root) | PTE_PRESENT | PTE_WRITABLE | PTE_USER;
-    fifth_level[TABLE_ENTRIES - 1] = fifth_level[0] & ~PTE_USER;
-    root_for_cr3 = physical_address(read_cr4() & CR4_FIVE_LEVELS ? fifth_level : page_root);
+    root_for_cr3 = paging_complete_root(kernel_root);
     kernel_map_load();
 }
 
@@ -108,6 +103,11 @@ void kernel_map_load(void)
     write_cr4(cr4 & ~CR4_GLOBAL_PAGES);
     write_cr3(root_for_cr3);
     write_cr4(cr4);
+}
+
+u64 kernel_map_cr3(void)
+{
+    return root_for_cr3;
 }
 
 static bool slots_show(size_t first, u64 physical, size_t count)
@@ -138,7 +138,8 @@ static bool is_ram(u64 address)
 {
     enum page_level level;
 
-    return address < loader_mapped_size && *paging_find(DIRECT_MAP_BASE + address, &level);
+    return address < loader_mapped_size &&
+           *paging_find(kernel_root, DIRECT_MAP_BASE + address, &level);
 }
 
 void *kernel_map_physical(u64 address, u64 size, enum caching caching)
@@ -148,11 +149,11 @@ void *kernel_map_physical(u64 address, u64 size, enum caching caching)
         [CACHE_WRITE_COMBINE] = PTE_WRITE_COMBINE,
         [CACHE_NONE] = PTE_UNCACHED,
     };
-    u64 limit = page_root ? PHYSICAL_LIMIT : loader_mapped_size;
+    u64 limit = kernel_root ? PHYSICAL_LIMIT : loader_mapped_size;
 
     if (!address || address >= limit || size > limit - address)
         return NULL;
-    if (!page_root)
+    if (!kernel_root)
         return direct_map(address);
 
     /* RAM stays where it is: two views of a page must not differ in their caching. */

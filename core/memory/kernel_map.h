@@ -21,6 +21,9 @@ void kernel_map_init(const struct boot_info *boot);
 /* On each other CPU. */
 void kernel_map_load(void);
 
+/* Of the tables that have no program in them. */
+u64 kernel_map_cr3(void);
+
 /*
  * Maps a device's or the firmware's memory for good, however high it lies. Pages that are mapped
  * already keep their caching. NULL if the address is 0 or the range is impossible.

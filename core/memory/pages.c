@@ -23,7 +23,11 @@ enum page_state {
 
 struct page {
     u32 references;
-    u8 state, order, node, label;
+    u8 state, node;
+    union {
+        u8 order; /* of a free block */
+        struct page_label label;
+    };
 };
 
 /* linker.ld */
@@ -222,24 +226,31 @@ static struct page *allocated_page(u64 address)
     return page_at(number)->state >= PAGE_OF_JOB ? page_at(number) : NULL;
 }
 
-void page_hold(u64 address)
+void pages_hold(u64 first, u64 size)
 {
-    struct page *page = allocated_page(address);
+    for (u64 address = first; address < first + size; address += PAGE_SIZE) {
+        struct page *page = allocated_page(address);
 
-    if (page)
-        __atomic_add_fetch(&page->references, 1, __ATOMIC_RELAXED);
+        if (page)
+            __atomic_add_fetch(&page->references, 1, __ATOMIC_RELAXED);
+    }
+}
+
+static __attribute__((noinline)) void free_page(u64 number)
+{
+    spin_lock(&lock);
+    free_block(number, 0, page_at(number)->node);
+    spin_unlock(&lock);
 }
 
 void pages_release(u64 first, u64 size)
 {
-    spin_lock(&lock);
     for (u64 address = first; address < first + size; address += PAGE_SIZE) {
         struct page *page = allocated_page(address);
 
-        if (page && __atomic_sub_fetch(&page->references, 1, __ATOMIC_RELAXED) == 0)
-            free_block(address / PAGE_SIZE, 0, page->node);
+        if (page && __atomic_sub_fetch(&page->references, 1, __ATOMIC_ACQ_REL) == 0)
+            free_page(address / PAGE_SIZE);
     }
-    spin_unlock(&lock);
 }
 
 void pages_free(void *memory, u64 size)
@@ -248,11 +259,15 @@ void pages_free(void *memory, u64 size)
         pages_release(physical_address(memory), size);
 }
 
-bool page_is_exclusive(u64 address)
+bool pages_are_exclusive(u64 first, u64 size)
 {
-    const struct page *page = allocated_page(address);
+    for (u64 address = first; address < first + size; address += PAGE_SIZE) {
+        const struct page *page = allocated_page(address);
 
-    return page && page->references == 1;
+        if (!page || page->references != 1)
+            return false;
+    }
+    return true;
 }
 
 unsigned page_node(u64 address)
@@ -262,7 +277,7 @@ unsigned page_node(u64 address)
     return page ? page->node : 0;
 }
 
-u8 *page_label(u64 address)
+struct page_label *page_label(u64 address)
 {
     return &page_at(address / PAGE_SIZE)->label;
 }
@@ -277,8 +292,10 @@ u64 pages_free_bytes(void)
     return free_pages * PAGE_SIZE;
 }
 
-void pages_end_job(void)
+u64 pages_end_job(void)
 {
+    u64 free_before = pages_free_bytes();
+
     for (u64 number = 0; number < page_count;) {
         if (!sections[number / SECTION_PAGES]) {
             number += SECTION_PAGES;
@@ -292,4 +309,5 @@ void pages_end_job(void)
         number += page.state == PAGE_FREE_BLOCK ? BIT(page.order) : 1;
     }
     memset(job_state_start, 0, (u64)job_state_end - (u64)job_state_start);
+    return pages_free_bytes() - free_before;
 }

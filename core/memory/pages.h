@@ -1,7 +1,6 @@
 /*
- * Physical memory. Pages belong to the running job unless they are lasting: when the job is over,
- * one sweep takes them all back, and JOB_STATE variables return to zero. So no job, however it
- * ends, can leak into the next, and nothing needs code to take it apart.
+ * Physical memory. Pages belong to the running job unless they are lasting. A job frees what it
+ * made; as a last resort, a sweep at its end takes back whatever is left.
  */
 #pragma once
 
@@ -33,17 +32,22 @@ void *pages_alloc(u64 size, enum page_use use, unsigned node);
 void pages_free(void *memory, u64 size);
 
 /* The last reference frees a page. Memory that is not ours, such as the zero page, is ignored. */
-void page_hold(u64 page);
+void pages_hold(u64 first, u64 size);
 void pages_release(u64 first, u64 size);
-bool page_is_exclusive(u64 page);
+bool pages_are_exclusive(u64 first, u64 size);
 
 unsigned page_node(u64 page);
 
-/* A byte that the page's owner may use as it likes. */
-u8 *page_label(u64 page);
+/* Kept for each allocated page, for the heap. */
+struct page_label {
+    u8 object_shift, objects_in_use;
+};
+
+struct page_label *page_label(u64 page);
 
 u64 pages_total_bytes(void);
 u64 pages_free_bytes(void);
 
-/* Frees every page that is not lasting, and zeroes the JOB_STATE variables. */
-void pages_end_job(void);
+/* Frees every page that is not lasting, and zeroes the JOB_STATE variables. Returns the bytes
+ * freed. */
+u64 pages_end_job(void);

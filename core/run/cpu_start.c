@@ -19,7 +19,6 @@
 static void (*next_step)(void);
 static u64 boot_cpu_time; /* kept fresh while it waits for another CPU */
 static u64 online_at;     /* by the clock of the CPU that started last */
-static u64 clock_skew;
 
 /* Where clocks agree, a time that another CPU has read lies in the past. */
 static void compare_clock(u64 others_time)
@@ -28,7 +27,7 @@ static void compare_clock(u64 others_time)
 
     u64 own_time = clock_now();
     if (others_time > own_time)
-        clock_skew = MAX(clock_skew, others_time - own_time);
+        clock_note_skew(others_time - own_time);
 }
 
 static void enter_from_trampoline(void *argument)
@@ -55,11 +54,6 @@ static bool comes_online(const struct cpu *cpu, u64 patience)
         spin_hint();
     }
     return observe(cpu->online);
-}
-
-u64 cpus_clock_skew(void)
-{
-    return clock_skew;
 }
 
 static struct cpu *start_cpu(const struct boot_info *boot, const struct acpi_cpu *listed)

@@ -8,6 +8,3 @@
  * but the caller goes on in `then`.
  */
 void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)(void));
-
-/* Some CPU's TSC is at least this many ticks off the boot CPU's; 0 if they seem to agree. */
-u64 cpus_clock_skew(void);

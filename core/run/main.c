@@ -12,6 +12,7 @@
 #include "core/run/run.h"
 #include "core/run/traps.h"
 #include "core/sched/scheduler.h"
+#include "core/space/space.h"
 #include "drivers/hpet.h"
 #include "drivers/ioapic.h"
 #include "drivers/lapic.h"
@@ -83,6 +84,7 @@ void kernel_main(struct boot_info *boot)
     link_read_setup(baked_job, boot);
     pages_init(boot);
     kernel_map_init(boot);
+    spaces_init();
     screen_init(&boot->screen);
     tell_of_doubts();
     power_set_firmware_call(boot->power_off, boot->page_root);

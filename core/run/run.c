@@ -9,7 +9,8 @@
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/link/own_symbols.h"
-#include "core/linux/process.h"
+#include "core/linux/program.h"
+#include "core/memory/heap.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
 #include "core/run/ending.h"
@@ -20,22 +21,48 @@
 #include "core/run/traps.h"
 #include "core/sched/lock.h"
 #include "core/sched/scheduler.h"
-#include "core/space/user_pages.h"
+#include "core/space/tlb.h"
 #include "drivers/acpi.h"
 #include "drivers/lapic.h"
 #include "drivers/power.h"
 
-#define COMMAND_LIMIT  256
 #define ONE_WAY_COPIES 3
+
+/* What the last job had not freed: 0, unless the kernel has a leak. */
+static u64 swept_memory;
+
+static bool threads_are_gone(void)
+{
+    kernel_lock();
+    bool are_gone = sched_has_wound_down();
+    kernel_unlock();
+    return are_gone;
+}
+
+static void wind_down(void)
+{
+    kernel_lock();
+    outbox_close();
+    program_wind_down();
+    kernel_unlock();
+    while (!threads_are_gone()) {
+        if (service_cpu->runs_program)
+            sched_run_threads();
+        service_keep_link();
+    }
+}
 
 static void forget_job(struct intake *intake)
 {
+    wind_down();
     kernel_lock();
-    intake_free(intake);
+    cpus_call_in_turn(tlb_unload);
+    program_release();
     capture_release();
-    user_pages_end_job();
+    intake_free(intake);
     cpus_release();
-    pages_end_job();
+    heap_trim();
+    swept_memory = pages_end_job();
     kernel_unlock();
 }
 
@@ -81,6 +108,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
         .kernel_build_id = own_build_id(),
         .command = {(const u8 *)arguments->data, MIN(arguments->size, COMMAND_LIMIT)},
         .directory = job.directory,
+        .swept_memory = swept_memory,
     };
 
     outbox_describe(&run_layout, &run);
@@ -107,7 +135,7 @@ static const struct failure *start_program(const struct intake *intake)
     if (failure)
         return failure;
     if (job.program.size)
-        return process_start(&intake->arguments, &intake->environment, &calls);
+        return program_start(&intake->arguments, &intake->environment, &calls);
     run_end(&(struct exit_message){.cause = CAUSE_EXITED}); /* it was to describe the machine */
     return NULL;
 }
@@ -146,16 +174,17 @@ static bool program_is_running(void)
 /* NMIs that came between two runs are counted in the second. */
 static void report_disturbances(void)
 {
-    u64 interrupts = 0, unclaimed_nmis = 0;
+    u64 interrupts = 0, unclaimed_nmis = 0, page_faults = 0;
 
     for_each_program_cpu(cpu) {
         interrupts += cpu->interrupts;
+        page_faults += cpu->page_faults;
         unclaimed_nmis += __atomic_exchange_n(&cpu->unclaimed_nmis, 0, __ATOMIC_RELAXED);
     }
     run_report_statistic("interrupts", interrupts);
     run_report_statistic("nmis_unclaimed", unclaimed_nmis);
     run_report_statistic("context_switches", sched_switch_count());
-    run_report_statistic("page_faults", user_pages_fault_count());
+    run_report_statistic("page_faults", page_faults);
 }
 
 static void finish_run(void)
@@ -163,7 +192,7 @@ static void finish_run(void)
     kernel_lock();
     report_disturbances();
     capture_stop();
-    process_report();
+    program_report();
     kernel_unlock();
 
     status_show_end(run_exit());

@@ -74,6 +74,12 @@ void service_await_frame(struct frame *frame)
     }
 }
 
+void service_keep_link(void)
+{
+    if (!poll_link())
+        halt_briefly(TIME_NEVER);
+}
+
 void service_begin_run(void)
 {
     link_begin_run();
@@ -88,6 +94,8 @@ static void do_duty(struct timer *timer)
     u64 next_poll = job.has_host ? clock_after(HOST_POLL_NS) : TIME_NEVER;
     u64 next = MIN(MIN(due.timeout, due.delay), next_poll);
 
+    if (run_has_ended())
+        return;
     service_cpu->capture->hold_asked = true;
     if (next != TIME_NEVER)
         timer_start(timer, MAX(next, clock_after(NS_PER_MS)), do_duty);
@@ -249,6 +257,10 @@ static void wait_for_room(struct cpu *cpu)
 
 void service_hold(struct cpu *cpu)
 {
+    if (run_has_ended()) {
+        publish(cpu->capture->hold_asked, false);
+        return;
+    }
     capture_begin_hold(cpu);
     wait_for_room(cpu);
     capture_end_hold(cpu);

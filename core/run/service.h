@@ -11,6 +11,9 @@ void service_interrupted(void);
 /* Between runs: halts until the host sends something. */
 void service_await_frame(struct frame *frame);
 
+/* Between runs: tends the link for a moment, and leaves what has come for later. */
+void service_keep_link(void);
+
 void service_begin_run(void);
 
 /* In the first thread, before its first instruction: --timeout and --delay count from here. */

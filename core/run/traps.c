@@ -4,7 +4,8 @@
 #include "core/capture/capture.h"
 #include "core/capture/stack_dump.h"
 #include "core/linux/fault.h"
-#include "core/linux/signal/signal.h"
+#include "core/linux/output.h"
+#include "core/linux/signal/delivery.h"
 #include "core/linux/syscall.h"
 #include "core/run/ending.h"
 #include "core/run/panic_report.h"
@@ -16,30 +17,48 @@
 #include "lib/format.h"
 
 /* Entered with the kernel lock, which it gives up. The thread may change CPUs on the way. */
-static void prepare_return(struct trap_frame *frame)
+static __attribute__((noinline)) void prepare_return(struct trap_frame *frame)
 {
+    struct task *task = this_task();
+
     for (;;) {
-        run_end_if(this_thread()->failure);
-        (void)take_flag(this_cpu()->attention);
+        run_end_if(task->thread.failure);
+        task->thread.failure = NULL;
+        task_unpin_all(task);
+        if (frame->vector == VECTOR_SYSCALL)
+            output_wait_for_room(); /* any call may have had something to tell the host */
+        if (observe(this_cpu()->attention))
+            (void)take_flag(this_cpu()->attention);
         sched_checkpoint();
-        signals_deliver(frame);
-        if (run_has_ended())
+        if (!signals_deliver(frame))
             continue;
+
+        struct cpu *cpu = this_cpu();
+        cpu->has_chores = false;
         timers_arm();
         kernel_unlock();
-
-        if (!service_hold_if_asked(this_cpu()))
+        if (!service_hold_if_asked(cpu))
             return;
         kernel_lock();
     }
 }
 
+/* Most syscalls and faults change nothing that the way back has to know. */
+static ALWAYS_INLINE void leave_kernel(struct trap_frame *frame)
+{
+    const struct cpu *cpu = this_cpu();
+
+    if (likely(!cpu->has_chores && !observe(cpu->attention)))
+        kernel_unlock();
+    else
+        prepare_return(frame);
+}
+
 static void handle_syscall(struct trap_frame *frame)
 {
     kernel_lock();
-    if (!run_has_ended())
-        syscall_dispatch(frame);
-    prepare_return(frame);
+    syscall_dispatch(frame);
+    leave_kernel(frame);
 }
 
 static void handle_interrupt(struct trap_frame *frame)
@@ -84,9 +103,8 @@ static void handle_exception(struct trap_frame *frame)
     u64 address = read_cr2();
 
     kernel_lock();
-    if (!run_has_ended())
-        fault_handle(frame, address);
-    prepare_return(frame);
+    fault_handle(frame, address);
+    leave_kernel(frame);
 }
 
 static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct trap_frame *frame,
@@ -166,4 +184,5 @@ void traps_pause(void)
     kernel_unlock();
     service_hold_if_asked(this_cpu());
     kernel_lock_after_others();
+    cpu_note_chores(this_cpu());
 }

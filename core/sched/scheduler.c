@@ -19,13 +19,19 @@ struct cpu_schedule {
 static struct cpu_schedule schedules[MAX_CPUS] JOB_STATE;
 static struct list queue JOB_STATE;        /* runnable threads that no CPU was free for */
 static struct thread *last_dead JOB_STATE; /* it could not free the stack that it ran on */
-static u64 time_of_past_turns JOB_STATE, switch_count JOB_STATE;
+static u64 switch_count JOB_STATE;
+static bool is_winding_down JOB_STATE;
 static switch_watcher *on_arrival, *on_leaving;
 
 void sched_watch_switches(switch_watcher *arrives, switch_watcher *leaves)
 {
     on_arrival = arrives;
     on_leaving = leaves;
+}
+
+static bool is_stopped(void)
+{
+    return run_has_ended() && !is_winding_down;
 }
 
 static bool may_run_on(const struct thread *thread, const struct cpu *cpu)
@@ -38,21 +44,30 @@ static bool is_free_for(const struct cpu *cpu, const struct thread *thread)
     return may_run_on(thread, cpu) && !cpu->thread && !schedules[cpu->index].promised;
 }
 
+/* One with no timer is best: a timer there belongs to a sleeper, and would interrupt this thread.
+ */
 static struct cpu *free_cpu_for(const struct thread *thread)
 {
+    struct cpu *found = NULL;
+
     if (thread->cpu && is_free_for(thread->cpu, thread))
         return thread->cpu;
     for_each_program_cpu(cpu) {
-        if (is_free_for(cpu, thread))
+        if (!is_free_for(cpu, thread))
+            continue;
+        if (!timers_pending(cpu))
             return cpu;
+        found = found ?: cpu;
     }
-    return NULL;
+    return found;
 }
 
 /* This CPU passes a checkpoint anyway before it runs the program or halts. */
 static void prompt(struct cpu *cpu)
 {
-    if (cpu != this_cpu())
+    if (cpu == this_cpu())
+        cpu_note_chores(cpu);
+    else
         cpu_alert(cpu);
 }
 
@@ -86,10 +101,15 @@ static struct thread *take_next(const struct cpu *cpu)
 {
     struct thread *next = schedules[cpu->index].promised;
 
+    if (is_stopped())
+        return NULL;
     schedules[cpu->index].promised = NULL;
-    if (!next && (next = first_waiting_for(cpu)))
+    if (next)
+        return next;
+    next = first_waiting_for(cpu);
+    if (next)
         list_remove(&next->in_queue);
-    return run_has_ended() ? NULL : next;
+    return next;
 }
 
 static void put_aside(struct thread *thread, u64 now)
@@ -97,14 +117,22 @@ static void put_aside(struct thread *thread, u64 now)
     fpu_save(&thread->fpu);
     thread->fs_base = msr_read(MSR_FS_BASE);
     thread->gs_base = msr_read(MSR_SHADOW_GS_BASE);
-    thread->cpu_time += now - thread->running_since;
-    time_of_past_turns += now - thread->running_since;
-    switch_count += thread->state != THREAD_DEAD && !run_has_ended();
+    if (thread->state == THREAD_DEAD)
+        return;
+    thread->usage.time += now - thread->running_since;
+    thread->process_usage->time += now - thread->running_since;
+    if (run_has_ended())
+        return;
+    thread->usage.switches++;
+    thread->process_usage->switches++;
+    switch_count++;
 }
 
 static void bring_in(struct cpu *cpu, struct thread *thread, u64 now)
 {
-    tlb_catch_up(cpu);
+    tlb_load(cpu, thread->space);
+    cpu->policy = &thread->policy;
+    cpu_note_chores(cpu);
     fpu_load(&thread->fpu);
     msr_write(MSR_FS_BASE, thread->fs_base);
     msr_write(MSR_SHADOW_GS_BASE, thread->gs_base);
@@ -133,7 +161,7 @@ static void switch_to(struct thread *next)
     publish(cpu->thread, next);
     if (next)
         on_arrival(cpu, next);
-    else if (run_has_ended())
+    else if (is_stopped())
         prompt(service_cpu);
     context_switch(previous ? &previous->context : &schedule->idle,
                    next ? next->context : schedule->idle);
@@ -149,7 +177,7 @@ void sched_yield(void)
     struct cpu *cpu = this_cpu();
     struct thread *next = take_next(cpu);
 
-    if (!next && may_run_on(cpu->thread, cpu) && !run_has_ended())
+    if (!next && may_run_on(cpu->thread, cpu) && !is_stopped())
         return;
     make_runnable(cpu->thread);
     switch_to(next);
@@ -165,7 +193,7 @@ void sched_checkpoint(void)
     struct cpu *cpu = this_cpu();
 
     timers_expire();
-    while (run_has_ended() || schedules[cpu->index].slice_over || !may_run_on(cpu->thread, cpu)) {
+    while (is_stopped() || schedules[cpu->index].slice_over || !may_run_on(cpu->thread, cpu)) {
         schedules[cpu->index].slice_over = false;
         sched_yield();
         cpu = this_cpu();
@@ -176,6 +204,14 @@ void sched_checkpoint(void)
         timer_start(slice, clock_after(TIME_SLICE_NS), end_slice);
 }
 
+void sched_leave_process(void)
+{
+    struct thread *thread = this_thread();
+
+    thread->process_usage->time += clock_now() - thread->running_since;
+    thread->process_usage = NULL;
+}
+
 void sched_exit(void)
 {
     struct thread *thread = this_thread();
@@ -184,10 +220,15 @@ void sched_exit(void)
         thread_destroy(last_dead);
     last_dead = thread;
     thread->state = THREAD_DEAD;
-    list_remove(&thread->in_all_threads);
-    thread_count--;
+    thread_retire(thread);
     switch_to(take_next(this_cpu()));
     __builtin_unreachable();
+}
+
+void sched_change_space(struct space *space)
+{
+    publish(this_thread()->space, space);
+    tlb_load(this_cpu(), space);
 }
 
 void sched_set_affinity(struct thread *thread, const struct cpu_set *set)
@@ -252,15 +293,17 @@ static u64 time_of_this_turn(const struct thread *thread)
 
 u64 sched_thread_time(const struct thread *thread)
 {
-    return thread->cpu_time + time_of_this_turn(thread);
+    return thread->usage.time + time_of_this_turn(thread);
 }
 
-u64 sched_process_time(void)
+u64 sched_process_time(const struct usage *process)
 {
-    u64 time = time_of_past_turns;
+    u64 time = process->time;
 
-    for_each_program_cpu(cpu)
-        time += time_of_this_turn(cpu->thread);
+    for_each_program_cpu(cpu) {
+        if (cpu->thread && cpu->thread->process_usage == process)
+            time += time_of_this_turn(cpu->thread);
+    }
     return time;
 }
 
@@ -269,13 +312,36 @@ u64 sched_switch_count(void)
     return switch_count;
 }
 
+void sched_wind_down(void)
+{
+    is_winding_down = true;
+    list_for_each(struct thread, thread, &all_threads, in_all_threads) {
+        if (thread->state == THREAD_BLOCKED)
+            sched_wake(thread, WAKE_SIGNAL);
+    }
+    for_each_program_cpu(cpu)
+        prompt(cpu);
+}
+
+bool sched_has_wound_down(void)
+{
+    for_each_program_cpu(cpu) {
+        if (cpu->thread || schedules[cpu->index].promised || queue.first)
+            return false;
+    }
+    if (last_dead)
+        thread_destroy(last_dead);
+    last_dead = NULL;
+    return true;
+}
+
 u64 sched_run_threads(void)
 {
     struct cpu *cpu = this_cpu();
     u64 next_timer = TIME_NEVER;
 
     kernel_lock();
-    while (cpu->runs_program && !run_has_ended()) {
+    while (cpu->runs_program && !is_stopped()) {
         timers_expire();
 
         struct thread *next = take_next(cpu);

@@ -17,14 +17,20 @@ void sched_start(struct thread *thread);
 void sched_checkpoint(void);
 
 void sched_yield(void);
+
+/* Adds the caller's last turn to its process, which may be gone by the time that it exits. */
+void sched_leave_process(void);
 _Noreturn void sched_exit(void);
+
+/* For the running thread. A sample sees the thread's frame with whichever space it then has. */
+void sched_change_space(struct space *space);
 
 /* The thread moves at once if its CPU is not in the set. */
 void sched_set_affinity(struct thread *thread, const struct cpu_set *set);
 
 /*
  * Sleeps on `waiters` (which may be NULL) until woken or until `deadline`. Other threads run
- * meanwhile. If the run ends, it never returns.
+ * meanwhile. If the run ends, it returns only in sched_wind_down().
  */
 enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptible);
 
@@ -36,8 +42,18 @@ void sched_interrupt(struct thread *thread);
 
 /* In TSC ticks. */
 u64 sched_thread_time(const struct thread *thread);
-u64 sched_process_time(void);
+u64 sched_process_time(const struct usage *process);
+
 u64 sched_switch_count(void);
+
+/*
+ * The end of a run stops every thread where it is, so that nothing can keep the trace waiting. Once
+ * that is sent, this wakes them all and lets them run again, to give back what they hold.
+ */
+void sched_wind_down(void);
+
+/* True if no thread runs or could run. It then also frees the last that died. */
+bool sched_has_wound_down(void);
 
 /* From a CPU's own stack: runs threads until there is none for it. Returns its next timer. */
 u64 sched_run_threads(void);

@@ -22,6 +22,7 @@ struct thread *thread_create(size_t size, void (*start)(void))
         return NULL;
     }
     thread->id = FIRST_PROCESS_ID + threads_ever++;
+    thread->space = &empty_space;
     thread->stack = direct_map(stack);
     *thread_frame(thread) = (struct trap_frame){0};
     thread->context = context_create(thread_frame(thread), start);
@@ -30,19 +31,17 @@ struct thread *thread_create(size_t size, void (*start)(void))
     return thread;
 }
 
-void thread_destroy(struct thread *thread)
+void thread_retire(struct thread *thread)
 {
-    pages_release(physical_address(thread->stack), THREAD_STACK_SIZE);
-    heap_free(thread);
+    thread_count -= thread->in_all_threads.list != NULL;
+    list_remove(&thread->in_all_threads);
 }
 
-struct thread *thread_by_id(u64 id)
+void thread_destroy(struct thread *thread)
 {
-    list_for_each(struct thread, thread, &all_threads, in_all_threads) {
-        if (thread->id == id)
-            return thread;
-    }
-    return NULL;
+    thread_retire(thread);
+    pages_release(physical_address(thread->stack), THREAD_STACK_SIZE);
+    heap_free(thread);
 }
 
 void thread_rename(struct thread *thread, const char *name)
@@ -54,11 +53,19 @@ void thread_rename(struct thread *thread, const char *name)
 
 void thread_announce(const struct thread *thread, enum thread_change change)
 {
+    thread_announce_in(thread, change, thread->space);
+}
+
+void thread_announce_in(const struct thread *thread, enum thread_change change,
+                        const struct space *space)
+{
     outbox_describe(&thread_layout, &(struct thread_message){
                                         .time = clock_now(),
                                         .thread = thread->id,
                                         .change = change,
                                         .stack_pointer = thread->initial_sp,
                                         .name = bytes_of_text(thread->name),
+                                        .process = thread->process_id,
+                                        .space = space->id,
                                     });
 }

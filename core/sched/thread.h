@@ -4,7 +4,7 @@
 #include "arch/context.h"
 #include "arch/fpu.h"
 #include "core/sched/timer.h"
-#include "core/space/policy.h"
+#include "core/space/space.h"
 
 #define MAX_THREADS       32768
 #define THREAD_STACK_SIZE (32 * KIB)
@@ -23,12 +23,19 @@ enum wake_reason {
     WAKE_SIGNAL,
 };
 
+/* What a thread has used, or all of a process's. A turn's time is added as it ends. */
+struct usage {
+    u64 time; /* in TSC ticks */
+    u64 faults, switches;
+};
+
 struct thread {
     struct fpu_state fpu; /* while it is off the CPU, as are the next three */
     u64 fs_base, gs_base;
     struct context *context;
 
-    u32 id;
+    u32 id, process_id;  /* in the trace */
+    struct space *space; /* the NMI handler reads it: see sched_change_space() */
     char name[THREAD_NAME_SIZE];
     u8 *stack;      /* the kernel's; its lowest address */
     u64 initial_sp; /* the program's */
@@ -41,7 +48,8 @@ struct thread {
     struct timer timeout;
     enum wake_reason woken_by;
     bool interruptible;
-    u64 running_since, cpu_time;
+    u64 running_since;
+    struct usage usage, *process_usage;
     const struct failure *failure; /* see thread_fail() */
 
     struct memory_policy policy;
@@ -64,8 +72,10 @@ static inline struct thread *this_thread(void)
  */
 static inline void thread_fail(const struct failure *failure)
 {
-    if (failure)
-        this_thread()->failure = failure;
+    if (!failure)
+        return;
+    this_thread()->failure = failure;
+    cpu_note_chores(this_cpu());
 }
 
 /* The program's registers, saved at its last entry to the kernel. */
@@ -79,11 +89,14 @@ static inline struct trap_frame *thread_frame(const struct thread *thread)
  * it calls `start` with the kernel lock held.
  */
 struct thread *thread_create(size_t size, void (*start)(void));
-void thread_destroy(struct thread *thread);
 
-struct thread *thread_by_id(u64 id);
+/* The first only takes it off the list, for a thread that is still on its stack. */
+void thread_retire(struct thread *thread);
+void thread_destroy(struct thread *thread);
 
 void thread_rename(struct thread *thread, const char *name);
 
-/* Tells the trace. */
+/* Tells the trace. The second is for a thread that is about to enter that space. */
 void thread_announce(const struct thread *thread, enum thread_change change);
+void thread_announce_in(const struct thread *thread, enum thread_change change,
+                        const struct space *space);

@@ -1,7 +1,7 @@
 #include "core/sched/timer.h"
 
 #include "core/base/clock.h"
-#include "core/memory/pages.h"
+#include "core/base/job_state.h"
 
 static struct list timers[MAX_CPUS] JOB_STATE; /* each CPU's, soonest first */
 
@@ -17,11 +17,15 @@ void timer_start(struct timer *timer, u64 time, void (*expire)(struct timer *tim
          link && container_of(link, struct timer, link)->time > time; link = link->previous)
         successor = link;
     list_insert(list, &timer->link, successor);
+    cpu_note_chores(this_cpu());
 }
 
 void timer_cancel(struct timer *timer)
 {
+    if (!timer_is_running(timer))
+        return;
     list_remove(&timer->link);
+    cpu_note_chores(this_cpu());
 }
 
 static struct timer *soonest(void)
@@ -36,7 +40,7 @@ void timers_expire(void)
 
     /* Read once, so that a timer with a tiny period cannot keep us here. */
     u64 now = clock_now();
-    for (struct timer *timer; (timer = soonest()) && timer->time <= now;) {
+    for (struct timer *timer = soonest(); timer && timer->time <= now; timer = soonest()) {
         timer_cancel(timer);
         timer->expire(timer);
     }

@@ -4,6 +4,31 @@
 #include "core/memory/heap.h"
 #include "lib/string.h"
 
+static void free_lone_content(struct content *content)
+{
+    heap_free(content);
+}
+
+struct content *content_create(u64 size)
+{
+    struct content *content = heap_has_plenty() ? heap_alloc(sizeof(*content)) : NULL;
+
+    if (content)
+        *content = (struct content){
+            .size = size, .users = 1, .written = true, .destroy = free_lone_content};
+    return content;
+}
+
+struct bytes content_hash(const struct content *content)
+{
+    return (struct bytes){content->hash, content->has_hash && !content->written ? HASH_SIZE : 0};
+}
+
+const struct unwind_table *content_unwind_table(const struct content *content)
+{
+    return content->written ? NULL : content->unwind_table;
+}
+
 u64 content_find_page(const struct content *content, u64 offset)
 {
     return offset / PAGE_SIZE < content->capacity ? content->pages[offset / PAGE_SIZE] : 0;
@@ -139,4 +164,7 @@ void content_release(struct content *content)
     heap_free(content->pages);
     content->pages = NULL;
     content->capacity = 0;
+    pages_free(content->unwind_memory, content->unwind_size);
+    if (content->destroy)
+        content->destroy(content);
 }

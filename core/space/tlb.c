@@ -4,9 +4,7 @@
 
 #define SINGLE_FLUSH_LIMIT (32 * PAGE_SIZE)
 
-u64 tlb_generation = 1;
-
-static u64 seen_generation[MAX_CPUS] JOB_STATE;
+static u64 last_generation;
 static struct {
     u64 start, end;
     bool frees_table;
@@ -16,49 +14,89 @@ static struct {
     } releases[512];
 } batch JOB_STATE;
 
+u64 tlb_new_generation(void)
+{
+    return ++last_generation;
+}
+
+/* No two spaces share a generation, so one comparison covers a change of space too. */
+void tlb_load(struct cpu *cpu, struct space *space)
+{
+    if (cpu->tlb_generation != space->generation)
+        write_cr3(space->cr3);
+    cpu->tlb_generation = space->generation;
+    publish(cpu->space, space);
+}
+
+static void call_where_loaded(const struct space *space, bool idle_too,
+                              void (*function)(struct cpu *cpu))
+{
+    struct cpu_set reached = {0};
+    bool any = false;
+
+    for_each_program_cpu(cpu) {
+        if (cpu->space == space && (cpu->thread || idle_too)) {
+            cpu_set_add(&reached, cpu->index);
+            any = true;
+        }
+    }
+    if (any)
+        cpus_call(&reached, function);
+}
+
+void space_call(const struct space *space, void (*function)(struct cpu *cpu))
+{
+    call_where_loaded(space, false, function);
+}
+
+void tlb_unload(struct cpu *cpu)
+{
+    tlb_load(cpu, &empty_space);
+}
+
+void tlb_unload_everywhere(const struct space *space)
+{
+    call_where_loaded(space, true, tlb_unload);
+}
+
 void tlb_note_change(u64 start, u64 size)
 {
     batch.start = batch.end ? MIN(batch.start, start) : start;
     batch.end = MAX(batch.end, start + size);
 }
 
-void tlb_release_after_flush(u64 page, u64 size)
+void tlb_release_after_flush(struct space *space, u64 page, u64 size)
 {
     batch.releases[batch.release_count].page = page;
     batch.releases[batch.release_count].size = size;
     if (++batch.release_count == ARRAY_SIZE(batch.releases))
-        tlb_flush();
+        tlb_flush(space);
 }
 
-void tlb_release_table_after_flush(u64 table)
+void tlb_release_table_after_flush(struct space *space, u64 table)
 {
     batch.frees_table = true;
-    tlb_release_after_flush(table, PAGE_SIZE);
+    tlb_release_after_flush(space, table, PAGE_SIZE);
 }
 
+/* An idle CPU may have slept through earlier flushes. */
 static void flush_here(struct cpu *cpu)
 {
-    if (batch.end - batch.start > SINGLE_FLUSH_LIMIT) {
-        write_cr3(read_cr3());
+    if (batch.end - batch.start > SINGLE_FLUSH_LIMIT || !cpu->thread) {
+        write_cr3(cpu->space->cr3);
     } else {
         for (u64 address = batch.start; address < batch.end; address += PAGE_SIZE)
             invalidate_page(address);
     }
-    seen_generation[cpu->index] = tlb_generation;
+    cpu->tlb_generation = cpu->space->generation;
 }
 
-void tlb_flush(void)
+void tlb_flush(struct space *space)
 {
-    struct cpu_set reached = {0};
-
     if (!batch.end)
         return;
-    for_each_program_cpu(cpu) {
-        if (cpu->thread || batch.frees_table)
-            cpu_set_add(&reached, cpu->index);
-    }
-    publish(tlb_generation, tlb_generation + 1);
-    cpus_call(&reached, flush_here);
+    publish(space->generation, tlb_new_generation());
+    call_where_loaded(space, batch.frees_table, flush_here);
 
     for (size_t i = 0; i < batch.release_count; i++)
         pages_release(batch.releases[i].page, batch.releases[i].size);
@@ -67,15 +105,8 @@ void tlb_flush(void)
     batch.start = batch.end = 0;
 }
 
-void tlb_catch_up(struct cpu *cpu)
-{
-    if (seen_generation[cpu->index] != tlb_generation)
-        write_cr3(read_cr3());
-    seen_generation[cpu->index] = tlb_generation;
-}
-
-void tlb_interrupt_all(void)
+void tlb_interrupt_all(struct space *space)
 {
     tlb_note_change(0, PAGE_SIZE);
-    tlb_flush();
+    tlb_flush(space);
 }

@@ -9,10 +9,10 @@ static size_t within_page(u64 address, size_t size)
     return MIN(size, PAGE_SIZE - address % PAGE_SIZE);
 }
 
-bool copy_from_user(void *to, u64 from, size_t size)
+bool copy_from_space(struct space *space, void *to, u64 from, size_t size)
 {
     for (size_t done = 0, part; done < size; done += part) {
-        const u8 *source = user_pages_reach(from + done, MAPPING_READ);
+        const u8 *source = user_pages_reach(space, from + done, MAPPING_READ);
 
         if (!source)
             return false;
@@ -22,10 +22,10 @@ bool copy_from_user(void *to, u64 from, size_t size)
     return true;
 }
 
-bool copy_to_user(u64 to, const void *from, size_t size)
+bool copy_to_space(struct space *space, u64 to, const void *from, size_t size)
 {
     for (size_t done = 0, part; done < size; done += part) {
-        u8 *target = user_pages_reach(to + done, MAPPING_WRITE);
+        u8 *target = user_pages_reach(space, to + done, MAPPING_WRITE);
 
         if (!target)
             return false;
@@ -38,18 +38,13 @@ bool copy_to_user(u64 to, const void *from, size_t size)
     return true;
 }
 
-bool clear_user(u64 to, size_t size)
-{
-    return copy_to_user(to, NULL, size);
-}
-
 s64 copy_text_from_user(char *to, u64 from, size_t capacity)
 {
     const u8 *source = NULL;
 
     for (size_t length = 0; length < capacity; length++) {
         if (!source || (from + length) % PAGE_SIZE == 0)
-            source = user_pages_reach(from + length, MAPPING_READ);
+            source = user_pages_reach(this_space(), from + length, MAPPING_READ);
         if (!source)
             return -1;
         to[length] = (char)*source++;

@@ -1,77 +1,32 @@
 #include "core/space/user_pages.h"
 
-#include "core/base/cpu.h"
 #include "core/link/notes.h"
 #include "core/memory/pages.h"
-#include "core/sched/thread.h"
-#include "core/space/tlb.h"
+#include "core/space/page_entries.h"
 #include "lib/string.h"
 
 #define READ_AROUND (16 * PAGE_SIZE)
 
-/* An entry that is not 0 owns a reference to its page, even while no access makes it absent. */
+/* As on Linux by default: how far an area grows down, and how near it comes to the one below. */
+#define GROWTH_LIMIT (8 * MIB)
+#define GROWTH_GAP   MIB
 
 static u64 zero_page JOB_STATE;
-static u64 resident JOB_STATE, peak JOB_STATE;
 
-static u64 new_table(void)
-{
-    void *table = pages_alloc(PAGE_SIZE, PAGES_FOR_PROGRAM, this_cpu()->node);
-
-    return table ? physical_address(table) : 0;
-}
-
-static unsigned node_for(const struct area *area, u64 address, enum page_level level)
-{
-    struct memory_policy policy = area->policy.mode ? area->policy : this_thread()->policy;
-
-    return policy_node(policy, address / level_span(level), this_cpu()->node);
-}
-
-/* A private page that others share stays read-only, so that a write gets a copy. */
-static u64 entry_for(const struct area *area, u64 page, enum page_level level)
-{
-    bool writable =
-        area->content && area->shared ? area->content->written : page_is_exclusive(page);
-    u64 entry = page | PTE_USER | PTE_ACCESSED | PTE_DIRTY | (level ? PTE_HUGE : 0);
-
-    entry |= area->access ? PTE_PRESENT : 0;
-    entry |= area->access & MAPPING_WRITE && writable ? PTE_WRITABLE : 0;
-    return entry | (area->access & MAPPING_EXECUTE ? 0 : paging_no_execute());
-}
-
-static void install(u64 *entry, const struct area *area, u64 page, enum page_level level)
-{
-    resident += level_span(level);
-    peak = MAX(peak, resident);
-    publish(*entry, entry_for(area, page, level));
-}
-
-/* Returns the page, which some TLB may still point to. */
-static u64 uninstall(u64 *entry, u64 address, enum page_level level)
-{
-    u64 page = *entry & PTE_ADDRESS;
-
-    publish(*entry, 0);
-    resident -= level_span(level);
-    tlb_note_change(address, level_span(level));
-    return page;
-}
-
-static bool try_huge_page(const struct area *area, u64 address)
+static bool try_huge_page(struct space *space, const struct area *area, u64 address)
 {
     u64 start = align_down(address, HUGE_PAGE_SIZE);
 
     if (!area->huge || area->content || start < area->start || start + HUGE_PAGE_SIZE > area->end)
         return false;
 
-    u64 *entry = paging_make(start, LEVEL_2M, new_table);
+    u64 *entry = paging_make(space->root, start, LEVEL_2M, entry_new_table);
     if (!entry || *entry)
         return false;
 
-    void *page = pages_alloc(HUGE_PAGE_SIZE, PAGES_FOR_PROGRAM, node_for(area, start, LEVEL_2M));
+    void *page = pages_alloc(HUGE_PAGE_SIZE, PAGES_FOR_PROGRAM, entry_node(area, start, LEVEL_2M));
     if (page)
-        install(entry, area, physical_address(page), LEVEL_2M);
+        entry_install(space, entry, area, physical_address(page), LEVEL_2M);
     return page != NULL;
 }
 
@@ -86,71 +41,81 @@ static u64 backing_page(const struct area *area, u64 address)
     if (area->content)
         return content_make_page(area->content, offset_in_content(area, address));
     if (!zero_page)
-        zero_page = new_table();
+        zero_page = entry_new_table();
     return zero_page;
 }
 
 /* Saves the faults on a file's neighbouring pages, which are in memory anyway. */
-static void map_neighbours(const struct area *area, u64 *entry, u64 address)
+static void map_neighbours(struct space *space, const struct area *area, u64 *entry, u64 address)
 {
     u64 first = MAX(align_down(address, READ_AROUND), area->start);
     u64 end = MIN(align_down(address, READ_AROUND) + READ_AROUND, area->end);
+    u64 flags = *entry & ~PTE_ADDRESS;
 
     entry -= (address - first) / PAGE_SIZE;
     for (address = first; address < end; address += PAGE_SIZE, entry++) {
-        u64 page = content_find_page(area->content, offset_in_content(area, address));
+        u64 page = *entry ? 0 : content_find_page(area->content, offset_in_content(area, address));
 
-        if (page && !*entry) {
-            page_hold(page);
-            install(entry, area, page, LEVEL_4K);
+        if (page) {
+            pages_hold(page, PAGE_SIZE);
+            publish(*entry, page | flags);
+            space->resident += PAGE_SIZE;
         }
     }
+    space->peak = MAX(space->peak, space->resident);
 }
 
-static enum touch_result share_page(const struct area *area, u64 *entry, u64 address)
+static enum touch_result share_page(struct space *space, const struct area *area, u64 *entry,
+                                    u64 address)
 {
     u64 page = backing_page(area, address);
 
     if (!page)
         return TOUCH_NO_MEMORY;
-    page_hold(page);
-    install(entry, area, page, LEVEL_4K);
+    pages_hold(page, PAGE_SIZE);
+    entry_install(space, entry, area, page, LEVEL_4K);
     if (area->content)
-        map_neighbours(area, entry, address);
+        map_neighbours(space, area, entry, address);
     return TOUCH_OK;
 }
 
-static enum touch_result give_own_page(const struct area *area, u64 *entry, u64 address,
-                                       enum page_level level)
+static enum touch_result give_own_page(struct space *space, const struct area *area, u64 *entry,
+                                       u64 address)
 {
-    u64 page = pages_take(level_span(level), PAGES_FOR_PROGRAM, node_for(area, address, level));
-    u64 source;
+    u64 page = pages_take(PAGE_SIZE, PAGES_FOR_PROGRAM, entry_node(area, address, LEVEL_4K));
+    u64 source =
+        area->content ? content_find_page(area->content, offset_in_content(area, address)) : 0;
 
     if (!page)
         return TOUCH_NO_MEMORY;
-    if (*entry) {
-        /* No CPU may still use the old page once the new one can be written. */
-        source = uninstall(entry, address, level);
-        tlb_flush();
-        memcpy(direct_map(page), direct_map(source), level_span(level));
-        pages_release(source, level_span(level));
-    } else if (area->content &&
-               (source = content_find_page(area->content, offset_in_content(area, address)))) {
+    if (source)
         memcpy(direct_map(page), direct_map(source), PAGE_SIZE);
-    } else {
+    else
         memset(direct_map(page), 0, PAGE_SIZE);
-    }
-    install(entry, area, page, level);
+    entry_install(space, entry, area, page, LEVEL_4K);
     return TOUCH_OK;
+}
+
+/* A huge page whose copy finds no room is split, and only the part that is wanted is copied. */
+static bool unshare_page(struct space *space, const struct area *area, u64 address)
+{
+    enum page_level level;
+    u64 *entry = paging_find(space->root, address, &level);
+
+    if (pages_are_exclusive(*entry & PTE_ADDRESS, level_span(level)) ||
+        entry_copy_page(space, area, entry, address, level))
+        return true;
+    return level != LEVEL_4K && entry_split(space, entry, address) &&
+           unshare_page(space, area, address);
 }
 
 /*
  * Replacing the zero page at a later write would interrupt every busy CPU. While memory is
  * plentiful, that costs more than a page that may never be written.
  */
-static bool expects_write(const struct area *area)
+static bool expects_write(const struct space *space, const struct area *area)
 {
-    return !area->content && area->access & MAPPING_WRITE && thread_count > 1 &&
+    return !area->content && area->access & MAPPING_WRITE && space->users > 1 &&
            program_cpu_count > 1 && pages_free_bytes() > pages_total_bytes() / 4 * 3;
 }
 
@@ -160,51 +125,57 @@ static bool allows(const struct area *area, unsigned access)
     return access == MAPPING_READ ? area->access != 0 : area->access & access;
 }
 
-enum touch_result user_pages_touch(u64 address, unsigned access)
+static const struct area *find_or_grow_area(struct space *space, u64 page)
 {
-    const struct area *area = area_at(address);
+    struct area *area = area_from(&space->areas, page);
+
+    if (!area || area->start <= page)
+        return area;
+    if (!area->grows_down || area->end - page > GROWTH_LIMIT || page < GROWTH_GAP)
+        return NULL;
+    for_each_area(below, &space->areas, page - GROWTH_GAP, page) {
+        if (below->access && !below->grows_down)
+            return NULL;
+    }
+    area->start = page;
+    return area;
+}
+
+enum touch_result user_pages_touch(struct space *space, u64 address, unsigned access)
+{
     bool writing = access == MAPPING_WRITE;
     enum page_level level;
 
     address = align_down(address, PAGE_SIZE);
+
+    const struct area *area = find_or_grow_area(space, address);
     if (!area)
         return TOUCH_UNMAPPED;
     if (!allows(area, access))
         return TOUCH_FORBIDDEN;
-    if (writing && area->content && area->shared)
+    if (writing && area->shared)
         area->content->written = true;
 
-    u64 *entry = paging_find(address, &level);
+    u64 *entry = paging_find(space->root, address, &level);
     if (*entry) {
         /* Another thread was quicker, or the page has become writable. */
         publish(*entry, entry_for(area, *entry & PTE_ADDRESS, level));
-        return writing && !(*entry & PTE_WRITABLE) ? give_own_page(area, entry, address, level)
-                                                   : TOUCH_OK;
+        if (!writing || *entry & PTE_WRITABLE)
+            return TOUCH_OK;
+        return unshare_page(space, area, address) ? user_pages_touch(space, address, access)
+                                                  : TOUCH_NO_MEMORY;
     }
     if (area->content && offset_in_content(area, address) >= area->content->size)
         return TOUCH_PAST_FILE_END;
-    if (try_huge_page(area, address))
+    if (try_huge_page(space, area, address))
         return TOUCH_OK;
-    if (!(entry = paging_make(address, LEVEL_4K, new_table)))
+    if (level != LEVEL_4K)
+        entry = paging_make(space->root, address, LEVEL_4K, entry_new_table);
+    if (!entry)
         return TOUCH_NO_MEMORY;
-    if (writing ? !(area->content && area->shared) : expects_write(area))
-        return give_own_page(area, entry, address, LEVEL_4K);
-    return share_page(area, entry, address);
-}
-
-enum touch_result user_pages_fault(u64 address, unsigned access)
-{
-    this_cpu()->page_faults++;
-    return user_pages_touch(address, access);
-}
-
-u64 user_pages_fault_count(void)
-{
-    u64 count = 0;
-
-    for_each_program_cpu(cpu)
-        count += cpu->page_faults;
-    return count;
+    if (writing ? !area->shared : expects_write(space, area))
+        return give_own_page(space, area, entry, address);
+    return share_page(space, area, entry, address);
 }
 
 /* The program will say "Bad address", which would send its user the wrong way. */
@@ -218,197 +189,56 @@ static void explain_shortage(void)
     explained = true;
 }
 
-u8 *user_pages_reach(u64 address, unsigned access)
+static __attribute__((noinline)) u8 *reach_by_touching(struct space *space, u64 address,
+                                                       unsigned access)
 {
-    u64 needed = PTE_PRESENT | (access == MAPPING_WRITE ? PTE_WRITABLE : 0);
-    enum page_level level;
+    enum touch_result result = user_pages_touch(space, address, access);
 
-    if (address >= USER_END)
-        return NULL;
-
-    const u64 *entry = paging_find(address, &level);
-    if ((*entry & needed) != needed) {
-        enum touch_result result = user_pages_touch(address, access);
-
-        if (result == TOUCH_NO_MEMORY)
-            explain_shortage();
-        if (result != TOUCH_OK)
-            return NULL;
-        entry = paging_find(address, &level);
-    }
-    return direct_map((*entry & PTE_ADDRESS) + address % level_span(level));
+    if (result == TOUCH_NO_MEMORY)
+        explain_shortage();
+    return result == TOUCH_OK ? user_pages_reach(space, address, access) : NULL;
 }
 
-bool user_pages_patch(u64 address, u8 byte)
+u8 *user_pages_reach(struct space *space, u64 address, unsigned access)
 {
-    const u8 *present = user_pages_reach(address, MAPPING_EXECUTE);
-    enum page_level level;
+    u8 *page =
+        paging_user_page_with(space->root, address, access == MAPPING_WRITE ? PTE_WRITABLE : 0);
+
+    if (likely(page))
+        return page + address % PAGE_SIZE;
+    return address < USER_END ? reach_by_touching(space, address, access) : NULL;
+}
+
+bool user_pages_patch(struct space *space, u64 address, u8 byte)
+{
+    const u8 *present = user_pages_reach(space, address, MAPPING_EXECUTE);
 
     if (!present || *present == byte)
         return present != NULL;
-
-    u64 *entry = paging_find(address, &level);
-    if (!page_is_exclusive(*entry & PTE_ADDRESS) &&
-        give_own_page(area_at(address), entry, align_down(address, PAGE_SIZE), level) != TOUCH_OK)
+    if (!unshare_page(space, area_at(&space->areas, address), address))
         return false;
-    publish(*user_pages_reach(address, MAPPING_EXECUTE), byte);
+    publish(*user_pages_reach(space, address, MAPPING_EXECUTE), byte);
     return true;
 }
 
-bool user_pages_populate(u64 start, u64 end)
+bool user_pages_populate(struct space *space, u64 start, u64 end)
 {
-    for_each_area(area, start, end) {
-        bool own_copy = area->access & MAPPING_WRITE && !(area->content && area->shared);
+    for_each_area(area, &space->areas, start, end) {
+        bool own_copy = area->access & MAPPING_WRITE && !area->shared;
         enum touch_result result = TOUCH_OK;
 
         for (u64 at = MAX(start, area->start); at < MIN(end, area->end) && result == TOUCH_OK;
              at += PAGE_SIZE)
-            result = user_pages_touch(at, own_copy ? MAPPING_WRITE : MAPPING_READ);
+            result = user_pages_touch(space, at, own_copy ? MAPPING_WRITE : MAPPING_READ);
         if (result == TOUCH_NO_MEMORY)
             return false;
     }
     return true;
 }
 
-static bool split_huge_page(u64 *entry, u64 address)
+void user_pages_release(void)
 {
-    u64 table = new_table();
-
-    if (!table)
-        return false;
-    for (size_t i = 0; i < TABLE_ENTRIES; i++)
-        ((u64 *)direct_map(table))[i] = (*entry & ~PTE_HUGE) + i * PAGE_SIZE;
-
-    /* Some processors take a machine check if both sizes of one page meet in the TLB. */
-    publish(*entry, 0);
-    tlb_note_change(align_down(address, HUGE_PAGE_SIZE), HUGE_PAGE_SIZE);
-    tlb_flush();
-    publish(*entry, table | PTE_PRESENT | PTE_WRITABLE | PTE_USER | PTE_ACCESSED);
-    return true;
-}
-
-static bool cut_at(u64 address)
-{
-    enum page_level level;
-    u64 *entry = paging_find(address, &level);
-
-    return !*entry || address % level_span(level) == 0 || split_huge_page(entry, address);
-}
-
-bool user_pages_cut(u64 start, u64 end)
-{
-    return cut_at(start) && cut_at(end);
-}
-
-/* The next entry in use at or after `*address` and below `end`. It leaps over empty tables. */
-static u64 *next_page(u64 *address, u64 end, enum page_level *level)
-{
-    while (*address < end) {
-        u64 *entry = paging_find(*address, level);
-
-        if (*entry)
-            return entry;
-        *address = align_down(*address, level_span(*level)) + level_span(*level);
-    }
-    return NULL;
-}
-
-/* Besides saving memory, this lets a huge page take the table's place. */
-static void drop_emptied_tables(u64 start, u64 end)
-{
-    for (u64 at = align_up(start, HUGE_PAGE_SIZE); at + HUGE_PAGE_SIZE <= end;) {
-        enum page_level level;
-
-        paging_find(at, &level);
-        if (level == LEVEL_4K) {
-            u64 *entry = paging_make(at, LEVEL_2M, new_table), table = *entry & PTE_ADDRESS;
-
-            publish(*entry, 0);
-            tlb_note_change(at, HUGE_PAGE_SIZE);
-            tlb_release_table_after_flush(table);
-            level = LEVEL_2M;
-        }
-        at = align_down(at, level_span(level)) + level_span(level);
-    }
-}
-
-void user_pages_drop(u64 start, u64 end)
-{
-    enum page_level level;
-
-    for (u64 at = start, *entry; (entry = next_page(&at, end, &level)); at += level_span(level))
-        tlb_release_after_flush(uninstall(entry, at, level), level_span(level));
-    drop_emptied_tables(start, end);
-}
-
-void user_pages_apply_access(const struct area *area)
-{
-    enum page_level level;
-
-    for (u64 at = area->start, *entry; (entry = next_page(&at, area->end, &level));
-         at += level_span(level)) {
-        publish(*entry, entry_for(area, *entry & PTE_ADDRESS, level));
-        tlb_note_change(at, level_span(level));
-    }
-}
-
-/* Everything that can fail in a move, so that the move itself cannot. */
-static bool prepare_move(u64 from, u64 to, u64 size)
-{
-    enum page_level level;
-
-    for (u64 at = from, *entry; (entry = next_page(&at, from + size, &level));) {
-        const u64 *target = NULL;
-
-        if ((to - from) % level_span(level) == 0)
-            target = paging_make(at - from + to, level, new_table);
-        if (target && !*target)
-            at += level_span(level);
-        else if (level == LEVEL_4K || !split_huge_page(entry, at))
-            return false;
-    }
-    return true;
-}
-
-bool user_pages_move(u64 from, u64 to, u64 size)
-{
-    enum page_level level;
-
-    if (!prepare_move(from, to, size))
-        return false;
-    for (u64 at = from, *entry; (entry = next_page(&at, from + size, &level));
-         at += level_span(level)) {
-        publish(*paging_make(at - from + to, level, new_table), *entry);
-        publish(*entry, 0);
-        tlb_note_change(at, level_span(level));
-    }
-    return true;
-}
-
-void user_pages_apply_policy(const struct area *area)
-{
-    enum page_level level;
-
-    for (u64 at = area->start, *entry; (entry = next_page(&at, area->end, &level));
-         at += level_span(level)) {
-        u64 page = *entry & PTE_ADDRESS;
-
-        if (page_is_exclusive(page) && page_node(page) != node_for(area, at, level))
-            give_own_page(area, entry, at, level);
-    }
-}
-
-u64 user_pages_resident_bytes(void)
-{
-    return resident;
-}
-
-u64 user_pages_peak_bytes(void)
-{
-    return peak;
-}
-
-void user_pages_end_job(void)
-{
-    memset(page_root, 0, PAGE_SIZE / 2);
+    if (zero_page)
+        pages_release(zero_page, PAGE_SIZE);
+    zero_page = 0;
 }

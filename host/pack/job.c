@@ -48,6 +48,7 @@ struct job *job_new(bool has_host, struct job_message settings)
         fail("cannot find the working directory: %m; change to another");
     job->settings = settings;
     job->settings.has_host = has_host;
+    job->settings.follows_processes = true;
     job->settings.directory = bytes_of_text(job->directory);
     if (has_host)
         inherit_from_host(job);

@@ -10,7 +10,7 @@
 
 const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page)
 {
-    const u8 *data = unwinder->read_page(page);
+    const u8 *data = unwinder->read_page(unwinder->code->memory, page);
 
     /* An absent page may appear within a generation, so only present ones are remembered. */
     if (data)

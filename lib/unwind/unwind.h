@@ -16,10 +16,11 @@ struct unwind_code {
     const struct unwind_mapping *mappings;
     size_t mapping_count;
     u64 program_entry, loader_entry; /* 0 if there is none */
+    const void *memory;              /* for read_page(): which address space this is */
 };
 
 /* Gives the 4 KiB of user memory at `page`, or NULL. `page` is aligned but may be any garbage. */
-typedef const u8 *unwind_page_reader(u64 page);
+typedef const u8 *unwind_page_reader(const void *memory, u64 page);
 
 /* One for each CPU. Zero it, set `read_page`, and set the other inputs before each walk. */
 struct unwinder {

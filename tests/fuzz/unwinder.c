@@ -16,7 +16,7 @@
 
 static u8 page[UNWIND_PAGE_SIZE];
 
-static const u8 *read_page(u64 address)
+static const u8 *read_page(const void *unused, u64 address)
 {
     return address / UNWIND_PAGE_SIZE % 3 == 2 ? NULL : page;
 }

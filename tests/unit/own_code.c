@@ -34,7 +34,7 @@ struct buffer file_content(const char *path)
 }
 
 /* Each copy is a block of its own, so the sanitizer sees any read past either end of a page. */
-static const u8 *copy_page(u64 page)
+static const u8 *copy_page(const void *memory, u64 page)
 {
     static u8 *copies[MAX_COPIES];
     struct iovec to = {copies[copy_count], UNWIND_PAGE_SIZE}, from = {(void *)page, to.iov_len};

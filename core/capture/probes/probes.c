@@ -196,7 +196,7 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
     struct trap_frame *frame = thread_frame(thread);
 
-    (void)cpu;
+    probe_sites_load(cpu);
     watch_for_return(thread->open_calls);
     /* It may have left just after a hit, and its site been traded away since. */
     if (frame->rflags & FLAGS_RESUME)
@@ -205,16 +205,31 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 
 static void thread_leaves(struct cpu *cpu, struct thread *thread)
 {
-    if (thread->state != THREAD_DEAD || !thread->open_calls)
-        return;
-    close_calls_below(cpu, thread->open_calls, UINT64_MAX);
+    if (thread->state == THREAD_DEAD)
+        close_calls_below(cpu, thread->open_calls, UINT64_MAX);
+}
+
+static void thread_ends(struct thread *thread)
+{
     heap_free(thread->open_calls);
     thread->open_calls = NULL;
 }
 
-static const struct failure *code_changed(u64 start, u64 end)
+static const struct failure *space_forked(struct space *copy, const struct space *original)
 {
-    return probe_sites_update(start, end) ? NULL : refuse_for_memory("a probe");
+    return probe_sites_fork(copy, original) ? NULL : refuse_for_memory("a probe");
+}
+
+static void space_changed(struct cpu *cpu, struct thread *thread)
+{
+    close_calls_below(cpu, thread->open_calls, UINT64_MAX);
+    watch_for_return(thread->open_calls);
+    probe_sites_load(cpu);
+}
+
+static const struct failure *code_changed(struct space *space, u64 start, u64 end)
+{
+    return probe_sites_update(space, start, end) ? NULL : refuse_for_memory("a probe");
 }
 
 static void cpu_stop(struct cpu *cpu)
@@ -236,7 +251,11 @@ const struct facility probe_facility = {
     .cpu_start = capture_add_trap_recorder,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
+    .thread_ends = thread_ends,
+    .space_forked = space_forked,
     .code_changed = code_changed,
+    .space_changed = space_changed,
+    .space_ends = probe_sites_free,
     .cpu_stop = cpu_stop,
     .must_hold = must_hold,
     .finish = finish,

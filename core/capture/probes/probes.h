@@ -29,4 +29,4 @@ bool probes_take_trap(struct trap_frame *frame);
  * The lowest address in [start, end) at which that byte of that file is mapped as code, or 0.
  * For a facility's code_changed().
  */
-u64 probes_locate(struct bytes hash, u64 offset, u64 start, u64 end);
+u64 probes_locate(const struct space *space, struct bytes hash, u64 offset, u64 start, u64 end);

@@ -4,9 +4,9 @@
 #include "core/capture/probes/probes.h"
 #include "core/capture/probes/prologue.h"
 #include "core/link/notes.h"
-#include "core/linux/fs/node.h"
 #include "core/memory/heap.h"
 #include "core/sched/thread.h"
+#include "core/space/tlb.h"
 #include "core/space/user_pages.h"
 #include "lib/string.h"
 
@@ -28,12 +28,14 @@ struct site {
     struct prologue prologue;
 };
 
-static struct {
-    struct wanted_probe *wanted;
+/* A space's. */
+struct probe_sites {
     struct site *all;
     struct site *in_registers[SITE_BREAKPOINTS];
-    u64 hits, trades;
-} sites JOB_STATE;
+};
+
+static struct wanted_probe *wanted JOB_STATE;
+static u64 hit_count JOB_STATE, trade_count JOB_STATE;
 
 static struct bytes hash_of(const struct wanted_probe *probe)
 {
@@ -42,7 +44,7 @@ static struct bytes hash_of(const struct wanted_probe *probe)
 
 bool probe_sites_want(const struct probe_message *message)
 {
-    struct wanted_probe *probe = sites.wanted;
+    struct wanted_probe *probe = wanted;
 
     if (message->role >= PROBE_ROLE_COUNT || message->hash.size != HASH_SIZE)
         return false;
@@ -50,86 +52,82 @@ bool probe_sites_want(const struct probe_message *message)
            (probe->offset != message->offset || !bytes_equal(hash_of(probe), message->hash)))
         probe = probe->next;
     if (!probe) {
-        if (!(probe = heap_alloc(sizeof(*probe))))
+        probe = heap_alloc(sizeof(*probe));
+        if (!probe)
             return false;
-        *probe = (struct wanted_probe){.next = sites.wanted, .offset = message->offset};
+        *probe = (struct wanted_probe){.next = wanted, .offset = message->offset};
         memcpy(probe->hash, message->hash.data, HASH_SIZE);
-        sites.wanted = probe;
+        wanted = probe;
     }
     probe->roles |= (u32)BIT(message->role);
     return true;
 }
 
-u64 probes_locate(struct bytes hash, u64 offset, u64 start, u64 end)
+u64 probes_locate(const struct space *space, struct bytes hash, u64 offset, u64 start, u64 end)
 {
-    for_each_area(area, start, end) {
+    for_each_area(area, &space->areas, start, end) {
         u64 address = area->start + (offset - area->offset);
 
         if (area->kind == MAPPING_FILE && area->access & MAPPING_EXECUTE &&
             offset >= area->offset && address >= MAX(start, area->start) &&
-            address < MIN(end, area->end) && bytes_equal(node_hash(node_of(area->content)), hash))
+            address < MIN(end, area->end) && bytes_equal(content_hash(area->content), hash))
             return address;
     }
     return 0;
 }
 
-static void load_registers(struct cpu *cpu)
+void probe_sites_load(struct cpu *cpu)
 {
-    (void)cpu;
+    const struct probe_sites *sites = cpu->space->probe_sites;
+
     for (unsigned slot = 0; slot < SITE_BREAKPOINTS; slot++)
-        breakpoint_set(slot, sites.in_registers[slot] ? sites.in_registers[slot]->address : 0);
-}
-
-/* The interrupt also makes each CPU see a byte of code that has just changed. */
-static void load_registers_everywhere(void)
-{
-    struct cpu_set everyone;
-
-    memset(&everyone, 0xff, sizeof(everyone));
-    cpus_call(&everyone, load_registers);
+        breakpoint_set(slot,
+                       sites && sites->in_registers[slot] ? sites->in_registers[slot]->address : 0);
 }
 
 /* NULL finds a free one. */
-static struct site **register_of(const struct site *site)
+static struct site **register_of(struct probe_sites *sites, const struct site *site)
 {
     for (size_t slot = 0; slot < SITE_BREAKPOINTS; slot++) {
-        if (sites.in_registers[slot] == site)
-            return &sites.in_registers[slot];
+        if (sites->in_registers[slot] == site)
+            return &sites->in_registers[slot];
     }
     return NULL;
 }
 
-static struct site **stalest_register(void)
+static struct site **stalest_register(struct probe_sites *sites)
 {
-    struct site **stalest = register_of(NULL);
+    struct site **stalest = register_of(sites, NULL);
 
     if (stalest)
         return stalest;
-    stalest = sites.in_registers;
+    stalest = sites->in_registers;
     for (size_t slot = 1; slot < SITE_BREAKPOINTS; slot++) {
-        if (sites.in_registers[slot]->last_hit < (*stalest)->last_hit)
-            stalest = &sites.in_registers[slot];
+        if (sites->in_registers[slot]->last_hit < (*stalest)->last_hit)
+            stalest = &sites->in_registers[slot];
     }
     return stalest;
 }
 
 /* Each site gets its new trap before it loses the old one. */
-static bool give_register(struct site *site)
+static bool give_register(struct space *space, struct site *site)
 {
-    struct site **slot = stalest_register();
+    struct site **slot = stalest_register(space->probe_sites);
 
-    if (*slot && !user_pages_patch((*slot)->address, INT3))
+    if (*slot && !user_pages_patch(space, (*slot)->address, INT3))
         return false;
-    sites.trades += *slot != NULL;
+    trade_count += *slot != NULL;
     *slot = site;
-    load_registers_everywhere();
-    return user_pages_patch(site->address, site->first_byte);
+    space_call(space, probe_sites_load); /* which also makes each CPU see the changed byte */
+    return user_pages_patch(space, site->address, site->first_byte);
 }
 
-static void remove_sites(u64 start, u64 end)
+static void remove_sites(struct space *space, u64 start, u64 end)
 {
-    for (struct site **link = &sites.all, *site; (site = *link);) {
-        struct site **slot = register_of(site);
+    struct site **link = &space->probe_sites->all;
+
+    while (*link) {
+        struct site *site = *link, **slot = register_of(space->probe_sites, site);
 
         if (site->address < start || site->address >= end) {
             link = &site->next;
@@ -137,16 +135,28 @@ static void remove_sites(u64 start, u64 end)
         }
         if (slot) {
             *slot = NULL;
-            load_registers_everywhere();
+            space_call(space, probe_sites_load);
         }
         *link = site->next;
         heap_free(site);
     }
 }
 
-static bool add_site(const struct wanted_probe *probe, u64 address)
+static struct site *keep_site(struct probe_sites *sites, struct site site)
 {
-    const struct area *area = area_at(address);
+    struct site *kept = heap_alloc(sizeof(*kept));
+
+    if (!kept)
+        return NULL;
+    *kept = site;
+    kept->next = sites->all;
+    sites->all = kept;
+    return kept;
+}
+
+static bool add_site(struct space *space, const struct wanted_probe *probe, u64 address)
+{
+    const struct area *area = area_at(&space->areas, address);
     struct bytes code = content_piece(area->content, probe->offset);
 
     /* An int3 in a shared mapping would reach the file. */
@@ -155,34 +165,73 @@ static bool add_site(const struct wanted_probe *probe, u64 address)
         return true;
     }
 
-    struct site *site = heap_alloc(sizeof(*site));
+    struct site *site =
+        keep_site(space->probe_sites,
+                  (struct site){.probe = probe, .address = address, .first_byte = code.data[0]});
     if (!site)
         return false;
-    *site = (struct site){
-        .next = sites.all, .probe = probe, .address = address, .first_byte = code.data[0]};
-    sites.all = site;
     /* PT would miss an instruction that the kernel carried out. */
     if (!(probe->roles & BIT(PROBE_SNAPSHOT)))
         site->prologue = prologue_decode(code);
-    return !site->prologue.length && register_of(NULL) ? give_register(site)
-                                                       : user_pages_patch(address, INT3);
+    if (!site->prologue.length && register_of(space->probe_sites, NULL))
+        return give_register(space, site);
+    return user_pages_patch(space, address, INT3);
 }
 
-bool probe_sites_update(u64 start, u64 end)
+static bool equip(struct space *space)
 {
-    remove_sites(start, end);
-    for (const struct wanted_probe *probe = sites.wanted; probe; probe = probe->next) {
-        for (u64 at = start; (at = probes_locate(hash_of(probe), probe->offset, at, end)); at++) {
-            if (!add_site(probe, at))
+    if (!space->probe_sites)
+        space->probe_sites = heap_alloc(sizeof(*space->probe_sites));
+    return space->probe_sites != NULL;
+}
+
+bool probe_sites_update(struct space *space, u64 start, u64 end)
+{
+    if (!equip(space))
+        return false;
+    remove_sites(space, start, end);
+    for (const struct wanted_probe *probe = wanted; probe; probe = probe->next) {
+        u64 at = probes_locate(space, hash_of(probe), probe->offset, start, end);
+
+        for (; at; at = probes_locate(space, hash_of(probe), probe->offset, at + 1, end)) {
+            if (!add_site(space, probe, at))
                 return false;
         }
     }
     return true;
 }
 
+bool probe_sites_fork(struct space *copy, const struct space *original)
+{
+    if (!original->probe_sites)
+        return true;
+    if (!equip(copy))
+        return false;
+    for (const struct site *site = original->probe_sites->all; site; site = site->next) {
+        if (!area_at(&copy->areas, site->address))
+            continue;
+
+        struct site *kept = keep_site(copy->probe_sites, *site);
+        if (!kept)
+            return false;
+        if (register_of(original->probe_sites, site))
+            *register_of(copy->probe_sites, NULL) = kept;
+    }
+    return true;
+}
+
+void probe_sites_free(struct space *space)
+{
+    if (space->probe_sites)
+        remove_sites(space, 0, USER_END);
+    heap_free(space->probe_sites);
+    space->probe_sites = NULL;
+}
+
 static struct site *site_at(u64 address)
 {
-    struct site *site = sites.all;
+    const struct probe_sites *sites = this_space()->probe_sites;
+    struct site *site = sites ? sites->all : NULL;
 
     while (site && site->address != address)
         site = site->next;
@@ -205,22 +254,22 @@ void probe_sites_pass(struct trap_frame *frame)
     frame->rflags |= FLAGS_RESUME;
     if (!site)
         return;
-    site->last_hit = ++sites.hits;
-    if (!register_of(site) && !give_register(site))
+    site->last_hit = ++hit_count;
+    if (!register_of(this_space()->probe_sites, site) && !give_register(this_space(), site))
         thread_fail(refuse_for_memory("a probe"));
 }
 
 u64 probe_sites_trade_count(void)
 {
-    return sites.trades;
+    return trade_count;
 }
 
 void probe_sites_release(void)
 {
-    while (sites.wanted) {
-        struct wanted_probe *probe = sites.wanted;
+    while (wanted) {
+        struct wanted_probe *probe = wanted;
 
-        sites.wanted = probe->next;
+        wanted = probe->next;
         heap_free(probe);
     }
 }

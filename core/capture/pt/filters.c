@@ -2,7 +2,6 @@
 
 #include "core/capture/probes/probes.h"
 #include "core/link/notes.h"
-#include "core/linux/fs/node.h"
 #include "core/memory/heap.h"
 #include "lib/string.h"
 
@@ -79,9 +78,11 @@ void pt_filters_begin(struct pt_settings *settings)
     }
 }
 
-static void follow_file(const struct filter *filter, struct pt_range *range, u64 start, u64 end)
+static void follow_file(const struct space *space, const struct filter *filter,
+                        struct pt_range *range, u64 start, u64 end)
 {
-    u64 address = probes_locate((struct bytes){filter->hash, HASH_SIZE}, filter->start, start, end);
+    u64 address =
+        probes_locate(space, (struct bytes){filter->hash, HASH_SIZE}, filter->start, start, end);
 
     if (address)
         *range = range_at(address, MIN(filter->size, USER_END - address));
@@ -104,13 +105,14 @@ static const struct pt_settings *keep(const struct pt_settings *settings)
     return &kept->settings;
 }
 
-const struct pt_settings *pt_filters_update(const struct pt_settings *old, u64 start, u64 end)
+const struct pt_settings *pt_filters_update(const struct space *space,
+                                            const struct pt_settings *old, u64 start, u64 end)
 {
     struct pt_settings now = *old;
 
     for (size_t i = 0; i < PT_MAX_RANGES; i++) {
         if (filters[i].is_in_file)
-            follow_file(&filters[i], &now.ranges[i], start, end);
+            follow_file(space, &filters[i], &now.ranges[i], start, end);
     }
     return memcmp(now.ranges, old->ranges, sizeof(now.ranges)) ? keep(&now) : old;
 }

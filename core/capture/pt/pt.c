@@ -11,6 +11,7 @@
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
 #include "core/sched/lock.h"
+#include "core/space/tlb.h"
 
 static struct {
     bool is_requested;
@@ -111,7 +112,7 @@ static const struct failure *prepare(bool *is_used)
         return failure;
     if (!pt_slices_begin())
         return refuse_buffer();
-    pt.first_settings = (struct pt_settings){.control = pt.setup.control, .cr3 = read_cr3()};
+    pt.first_settings = (struct pt_settings){.control = pt.setup.control};
     pt_filters_begin(&pt.first_settings);
     pt_orders.settings = &pt.first_settings;
     pt.may_send = pt.setup.mode != PT_MODE_CIRCULAR;
@@ -167,24 +168,40 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 
 static void thread_leaves(struct cpu *cpu, struct thread *thread)
 {
+    (void)thread;
     pt_tracer_switch(cpu, idle_subject(cpu));
-    if (thread->state != THREAD_DEAD)
-        return;
-    if (pt.setup.per_thread)
+}
+
+static void thread_ends(struct thread *thread)
+{
+    if (thread->pt && pt.setup.per_thread)
         pt_buffer_retire(thread->pt->buffer);
     heap_free(thread->pt);
     thread->pt = NULL;
 }
 
-/* Every CPU begins a new slice, so that each slice has one image of the code. */
-static const struct failure *code_changed(u64 start, u64 end)
+static const struct failure *space_forked(struct space *copy, const struct space *original)
 {
-    const struct pt_settings *settings = pt_filters_update(pt_orders.settings, start, end);
+    copy->pt_settings = original->pt_settings;
+    return NULL;
+}
+
+static void space_changed(struct cpu *cpu, struct thread *thread)
+{
+    (void)thread;
+    pt_tracer_refresh(cpu);
+}
+
+/* Its CPUs begin a new slice, so that each slice has one image of the code. */
+static const struct failure *code_changed(struct space *space, u64 start, u64 end)
+{
+    const struct pt_settings *settings =
+        pt_filters_update(space, pt_settings_of(space), start, end);
 
     if (!settings)
         return refuse_for_memory("a --filter that has moved");
-    publish(pt_orders.settings, settings);
-    refresh_all_cpus();
+    publish(space->pt_settings, settings);
+    space_call(space, pt_tracer_refresh);
     return NULL;
 }
 
@@ -246,7 +263,10 @@ const struct facility pt_facility = {
     .thread_begins = thread_begins,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
+    .thread_ends = thread_ends,
+    .space_forked = space_forked,
     .code_changed = code_changed,
+    .space_changed = space_changed,
     .cpu_stop = cpu_stop,
     .gate = gate,
     .must_hold = pt_tracer_must_hold,

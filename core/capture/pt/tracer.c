@@ -8,7 +8,7 @@ struct tracer {
     struct pt_subject *subject;
     struct pt_slice slice; /* under way if it has a buffer */
     const struct pt_settings *loaded;
-    u64 limit;
+    u64 loaded_cr3, limit;
     bool is_switching, missed_interrupt;
 };
 
@@ -45,9 +45,21 @@ static bool has_room(const struct pt_buffer *buffer)
            (buffer->mode == PT_MODE_CIRCULAR || !pt_slices_are_full());
 }
 
+/* A slice is in one space, which is loaded by now. */
+static void load_filters(struct tracer *tracer, const struct pt_settings *settings)
+{
+    struct pt_settings with_cr3 = *settings;
+
+    with_cr3.cr3 = settings->control & RTIT_CTL_CR3_FILTER ? read_cr3() : 0;
+    if (tracer->loaded != settings || tracer->loaded_cr3 != with_cr3.cr3)
+        pt_load_filters(&with_cr3);
+    tracer->loaded = settings;
+    tracer->loaded_cr3 = with_cr3.cr3;
+}
+
 static void begin_slice(struct tracer *tracer, const struct cpu *cpu)
 {
-    const struct pt_settings *settings = pt_orders.settings;
+    const struct pt_settings *settings = pt_settings_of(cpu->space);
     struct pt_subject *subject = tracer->subject;
     struct pt_buffer *buffer = subject->buffer;
 
@@ -56,9 +68,7 @@ static void begin_slice(struct tracer *tracer, const struct cpu *cpu)
         subject->slice_count += buffer->is_closed || settings->control & RTIT_CTL_OS;
         return;
     }
-    if (tracer->loaded != settings)
-        pt_load_filters(settings);
-    tracer->loaded = settings;
+    load_filters(tracer, settings);
     tracer->limit = pt_buffer_limit(buffer);
     tracer->slice = (struct pt_slice){
         .buffer = buffer,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/capture/pt/slices.h"
+#include "core/space/space.h"
 
 /* What a thread, or a CPU while it is idle, carries from one slice to the next. */
 struct pt_subject {
@@ -11,11 +12,17 @@ struct pt_subject {
 
 /* What all CPUs go by. After a change, each must call pt_tracer_refresh(). */
 struct pt_orders {
-    const struct pt_settings *settings;
-    bool is_frozen; /* circular buffers are being sent */
+    const struct pt_settings *settings; /* of a space whose code has moved no filter */
+    bool is_frozen;                     /* circular buffers are being sent */
 };
 
 extern struct pt_orders pt_orders;
+
+/* `space` may be NULL, for a CPU that has not run a thread yet. */
+static inline const struct pt_settings *pt_settings_of(const struct space *space)
+{
+    return space && space->pt_settings ? space->pt_settings : pt_orders.settings;
+}
 
 /* Ends the slice under way. If it may, begins one for `subject`, which is NULL to trace nothing. */
 void pt_tracer_switch(struct cpu *cpu, struct pt_subject *subject);

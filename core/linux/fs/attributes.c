@@ -25,10 +25,14 @@ static s64 find(int directory, u64 path, int flags, struct node **node)
 {
     const struct file *file = descriptor_any_file(directory);
 
+    if (flags & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE))
+        return -EINVAL;
     if (path)
         return path_find(directory, path, flags, node);
     *node = file ? file->node : NULL;
-    return file ? 0 : directory == AT_FDCWD ? -EFAULT : -EBADF;
+    if (file)
+        return 0;
+    return directory == AT_FDCWD ? -EFAULT : -EBADF;
 }
 
 static struct stat status_of(const struct node *node)
@@ -146,7 +150,9 @@ SYSCALL(fstatfs, int descriptor, u64 to)
 SYSCALL(faccessat2, int directory, u64 path, u32 access, int flags)
 {
     struct node *node;
-    s64 error = access & ~07u ? -EINVAL : path_find(directory, path, flags, &node);
+    s64 error = access & ~07u || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+                    ? -EINVAL
+                    : path_find(directory, path, flags, &node);
 
     return error || node_permits(node, access) ? error : -EACCES;
 }
@@ -253,9 +259,9 @@ SYSCALL(truncate, u64 path, u64 size)
 
 SYSCALL(umask, u32 mask)
 {
-    u32 old = process.umask;
+    u32 old = this_process()->inherited.umask;
 
-    process.umask = mask & 0777;
+    this_process()->inherited.umask = mask & 0777;
     return old;
 }
 

@@ -162,7 +162,7 @@ static s64 console_ioctl(struct file *file, u32 request, u64 argument)
     case TIOCGWINSZ:
         return put_user(argument, &window) ? 0 : -EFAULT;
     case TIOCGPGRP:
-        return put_user(argument, &(int){FIRST_PROCESS_ID}) ? 0 : -EFAULT;
+        return put_user(argument, &(int){(int)this_process()->inherited.group}) ? 0 : -EFAULT;
     default:
         return syscall_unsupported(ENOTTY);
     }

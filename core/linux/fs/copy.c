@@ -4,6 +4,7 @@
  */
 #include "core/linux/fs/copy.h"
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/output.h"
 #include "core/linux/syscall.h"

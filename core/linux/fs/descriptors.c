@@ -1,8 +1,8 @@
 /* The descriptor table, and the syscalls that work on descriptors rather than on data. */
 
+#include "core/linux/fs/descriptors.h"
 #include "core/base/clock.h"
-#include "core/linux/fs/file.h"
-#include "core/linux/process.h"
+#include "core/linux/limits.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
@@ -16,22 +16,19 @@
 #define FIRST_TABLE_SIZE 64
 #define CHANGEABLE_FLAGS ((u32)(O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME))
 
-struct descriptor {
-    struct file *file;
-    bool close_on_exec; /* kept only to be read back */
-};
-
-static struct descriptor *table JOB_STATE;
-static int table_size JOB_STATE;
+static struct descriptor_table *own_table(void)
+{
+    return &this_process()->descriptors;
+}
 
 int descriptor_limit(void)
 {
-    return table_size;
+    return own_table()->size;
 }
 
 struct file *descriptor_any_file(int descriptor)
 {
-    return descriptor >= 0 && descriptor < table_size ? table[descriptor].file : NULL;
+    return descriptors_find(own_table(), descriptor);
 }
 
 struct file *descriptor_file(int descriptor)
@@ -41,39 +38,95 @@ struct file *descriptor_file(int descriptor)
     return file && !(file->flags & O_PATH) ? file : NULL;
 }
 
+static s64 close_in(struct descriptor_table *table, int descriptor)
+{
+    struct file *file = descriptors_find(table, descriptor);
+
+    if (!file)
+        return -EBADF;
+    table->items[descriptor].file = NULL;
+    table->first_free = MIN(table->first_free, descriptor);
+    file_release(file);
+    return 0;
+}
+
+s64 descriptor_close(int descriptor)
+{
+    return close_in(own_table(), descriptor);
+}
+
+bool descriptors_copy(struct descriptor_table *copy, const struct descriptor_table *original)
+{
+    struct descriptor *items = heap_alloc((size_t)original->size * sizeof(*items));
+
+    if (!items)
+        return false;
+    *copy = (struct descriptor_table){items, original->size, original->first_free};
+    for (int i = 0; i < original->size; i++) {
+        if (original->items[i].file)
+            items[i] = (struct descriptor){file_hold(original->items[i].file),
+                                           original->items[i].close_on_exec};
+    }
+    return true;
+}
+
+void descriptors_close_for_exec(struct descriptor_table *table)
+{
+    for (int i = 0; i < table->size; i++) {
+        if (table->items[i].close_on_exec)
+            close_in(table, i);
+    }
+}
+
+void descriptors_free(struct descriptor_table *table)
+{
+    for (int i = 0; i < table->size; i++)
+        close_in(table, i);
+    heap_free(table->items);
+    *table = (struct descriptor_table){0};
+}
+
 static bool is_allowed(s64 descriptor)
 {
-    return descriptor >= 0 && (u64)descriptor < process.limits[RLIMIT_NOFILE].rlim_cur;
+    return descriptor >= 0 && (u64)descriptor < limit_of(RLIMIT_NOFILE);
+}
+
+/* No sooner than Linux's, since select() reads as much of a set as the table is long. */
+static bool grow_to_hold(struct descriptor_table *table, int descriptor)
+{
+    int size = MAX(table->size, FIRST_TABLE_SIZE);
+
+    while (size <= descriptor)
+        size *= 2;
+
+    struct descriptor *larger = heap_grow(table->items, (size_t)table->size * sizeof(*larger),
+                                          (size_t)size * sizeof(*larger));
+    if (larger) {
+        table->items = larger;
+        table->size = size;
+    }
+    return larger != NULL;
 }
 
 /* Takes over the caller's use of the file. */
 static s64 install(int descriptor, struct file *file, bool close_on_exec)
 {
-    if (descriptor >= table_size) {
-        int size = MAX(table_size, FIRST_TABLE_SIZE);
+    struct descriptor_table *table = own_table();
 
-        /* No sooner than Linux's, since select() reads as much of a set as the table is long. */
-        while (size <= descriptor)
-            size *= 2;
-
-        struct descriptor *larger =
-            heap_grow(table, (size_t)table_size * sizeof(*table), (size_t)size * sizeof(*table));
-
-        if (!larger) {
-            file_release(file);
-            return -ENOMEM;
-        }
-        table = larger;
-        table_size = size;
+    if (descriptor >= table->size && !grow_to_hold(table, descriptor)) {
+        file_release(file);
+        return -ENOMEM;
     }
-    descriptor_close(descriptor);
-    table[descriptor] = (struct descriptor){file, close_on_exec};
+    close_in(table, descriptor);
+    table->items[descriptor] = (struct descriptor){file, close_on_exec};
+    while (descriptors_find(table, table->first_free))
+        table->first_free++;
     return descriptor;
 }
 
 static s64 add_from(int lowest, struct file *file, bool close_on_exec)
 {
-    while (descriptor_any_file(lowest))
+    for (lowest = MAX(lowest, own_table()->first_free); descriptor_any_file(lowest);)
         lowest++;
     if (is_allowed(lowest))
         return install(lowest, file, close_on_exec);
@@ -86,17 +139,6 @@ s64 descriptor_add(struct file *file, bool close_on_exec)
     return file ? add_from(0, file, close_on_exec) : -ENOMEM;
 }
 
-s64 descriptor_close(int descriptor)
-{
-    struct file *file = descriptor_any_file(descriptor);
-
-    if (!file)
-        return -EBADF;
-    table[descriptor].file = NULL;
-    file_release(file);
-    return 0;
-}
-
 SYSCALL(close, int descriptor)
 {
     return descriptor_close(descriptor);
@@ -104,11 +146,14 @@ SYSCALL(close, int descriptor)
 
 SYSCALL(close_range, u32 first, u32 last, u32 flags)
 {
-    if (first > last)
+    if (first > last || flags & ~(CLOSE_RANGE_CLOEXEC | CLOSE_RANGE_UNSHARE))
         return -EINVAL;
-    for (u32 descriptor = first; descriptor <= last && descriptor < (u32)table_size; descriptor++) {
+    if (flags & CLOSE_RANGE_UNSHARE && this_process()->task_count > 1)
+        return syscall_unsupported(EINVAL);
+    for (u32 descriptor = first; descriptor <= last && descriptor < (u32)descriptor_limit();
+         descriptor++) {
         if (flags & CLOSE_RANGE_CLOEXEC)
-            table[descriptor].close_on_exec = true;
+            own_table()->items[descriptor].close_on_exec = true;
         else
             descriptor_close((int)descriptor);
     }
@@ -133,7 +178,9 @@ SYSCALL(dup3, int old, int new, int flags)
 
 SYSCALL(dup2, int old, int new)
 {
-    return old != new ? sys_dup3(old, new, 0) : descriptor_any_file(old) ? new : -EBADF;
+    if (old != new)
+        return sys_dup3(old, new, 0);
+    return descriptor_any_file(old) ? new : -EBADF;
 }
 
 /* Record locks keep processes apart, and there is no other process. */
@@ -160,9 +207,9 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
             return -EINVAL;
         return add_from((int)argument, file_hold(file), command == F_DUPFD_CLOEXEC);
     case F_GETFD:
-        return table[descriptor].close_on_exec ? FD_CLOEXEC : 0;
+        return own_table()->items[descriptor].close_on_exec ? FD_CLOEXEC : 0;
     case F_SETFD:
-        table[descriptor].close_on_exec = argument & FD_CLOEXEC;
+        own_table()->items[descriptor].close_on_exec = argument & FD_CLOEXEC;
         return 0;
     case F_GETFL:
         return file->flags;
@@ -184,8 +231,8 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
 
 static bool lock_conflicts(const struct file *file, u32 kind)
 {
-    for (int i = 0; i < table_size; i++) {
-        const struct file *other = table[i].file;
+    for (int i = 0; i < descriptor_limit(); i++) {
+        const struct file *other = own_table()->items[i].file;
 
         if (other && other != file && other->node == file->node && other->lock &&
             (kind == LOCK_EX || other->lock == LOCK_EX))
@@ -224,7 +271,7 @@ SYSCALL(ioctl, int descriptor, u32 request, u64 argument)
     switch (request) {
     case FIOCLEX:
     case FIONCLEX:
-        table[descriptor].close_on_exec = request == FIOCLEX;
+        own_table()->items[descriptor].close_on_exec = request == FIOCLEX;
         return 0;
     case FIONBIO:
         if (!get_user(&value, argument))

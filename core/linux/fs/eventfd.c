@@ -1,6 +1,6 @@
 /* eventfd: a file that holds a count. */
 
-#include "core/linux/fs/file.h"
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 

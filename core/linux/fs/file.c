@@ -1,6 +1,7 @@
 #include "core/linux/fs/file.h"
 
 #include "core/base/clock.h"
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/epoll.h"
 #include "core/memory/heap.h"
 #include "core/sched/scheduler.h"
@@ -12,24 +13,20 @@ struct list lock_waiters JOB_STATE;
 
 struct file *file_create(const struct file_ops *ops, struct node *node, u32 flags)
 {
-    struct file *file = node && heap_has_plenty() ? heap_alloc(sizeof(*file)) : NULL;
+    struct file *file = node_hold(node) && heap_has_plenty() ? heap_alloc(sizeof(*file)) : NULL;
 
-    if (file) {
+    if (file)
         *file =
             (struct file){.ops = ops, .node = node, .flags = flags & ~(u32)O_CLOEXEC, .users = 1};
-        content_hold(&node->content);
-    }
+    else
+        node_release(node);
     return file;
 }
 
 struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 flags, void *state)
 {
-    static struct node *shared JOB_STATE; /* by all files of no type, as on Linux */
+    struct file *file = file_create(ops, type ? node_create(type | 0600) : node_anonymous(), flags);
 
-    if (!shared)
-        shared = node_create(0600);
-
-    struct file *file = file_create(ops, type ? node_create(type | 0600) : shared, flags);
     if (file)
         file->state = state;
     return file;
@@ -88,7 +85,7 @@ void file_release(struct file *file)
         file->ops->close(file);
     if (file->lock)
         sched_wake_all(&lock_waiters);
-    content_release(&file->node->content);
+    node_release(file->node);
     heap_free(file);
 }
 

@@ -1,11 +1,10 @@
-/* Open files and the descriptors that name them. It all needs the kernel lock. */
+/* Open files. It all needs the kernel lock. */
 #pragma once
 
 #include "core/linux/fs/node.h"
 #include "core/linux/fs/readiness.h"
 #include "core/linux/fs/transfer.h"
 
-#define MAX_DESCRIPTORS   65536
 #define ATOMIC_WRITE_SIZE 4096 /* no other write to a stream comes into one of this size */
 
 struct file;
@@ -81,14 +80,3 @@ void file_watch(struct file *file, struct watcher *watcher, u32 events);
 s64 file_wait(struct file *file, u32 events);
 
 extern struct list lock_waiters; /* threads in flock */
-
-/* NULL if it is not open. The first also rejects O_PATH. */
-struct file *descriptor_file(int descriptor);
-struct file *descriptor_any_file(int descriptor);
-
-/* Takes over the caller's use of `file`, which may be NULL. The lowest free number, or an error. */
-s64 descriptor_add(struct file *file, bool close_on_exec);
-s64 descriptor_close(int descriptor);
-
-/* One more than the highest that may be open. */
-int descriptor_limit(void);

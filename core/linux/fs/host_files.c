@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
@@ -13,8 +14,7 @@
 /* The file whose data is arriving. Without a node, the data is passed over. */
 static struct {
     struct node *node;
-    u64 size, unwind_size, received;
-    u8 *unwind;
+    u64 size, received;
 } arriving JOB_STATE;
 
 static struct {
@@ -24,34 +24,45 @@ static struct {
     struct list asker, next_askers;
 } request JOB_STATE;
 
+static void expect_nothing(void)
+{
+    node_release(arriving.node);
+    arriving.node = NULL;
+}
+
 static const struct failure *run_out_of_memory(void)
 {
-    arriving.node = NULL;
+    expect_nothing();
     return refuse("the program's files do not fit in the machine's memory; raise --memory");
 }
 
 static void finish_if_whole(void)
 {
-    if (arriving.received < arriving.size + arriving.unwind_size)
+    struct content *content = &arriving.node->content;
+
+    if (arriving.received < arriving.size + content->unwind_size)
         return;
-    if (arriving.unwind)
-        arriving.node->unwind_table =
-            unwind_table_open((struct bytes){arriving.unwind, arriving.unwind_size});
+    if (content->unwind_memory)
+        content->unwind_table =
+            unwind_table_open((struct bytes){content->unwind_memory, content->unwind_size});
     arriving.node->from_host = false;
-    arriving.node = NULL;
+    expect_nothing();
 }
 
 static const struct failure *expect_content(struct node *node, const struct file_message *file)
 {
-    node->has_hash = file->hash.size == HASH_SIZE;
-    if (node->has_hash)
-        memcpy(node->hash, file->hash.data, HASH_SIZE);
-    arriving.node = node;
+    struct content *content = &node->content;
+
+    content->has_hash = file->hash.size == HASH_SIZE;
+    if (content->has_hash)
+        memcpy(content->hash, file->hash.data, HASH_SIZE);
+    arriving.node = node_hold(node);
     arriving.size = file->size;
-    arriving.unwind_size = file->unwind_size;
     arriving.received = 0;
-    arriving.unwind = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0);
-    if (file->size > pages_free_bytes() || (file->unwind_size && !arriving.unwind))
+    pages_free(content->unwind_memory, content->unwind_size); /* of a try that broke off */
+    content->unwind_memory = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0);
+    content->unwind_size = file->unwind_size;
+    if (file->size > pages_free_bytes() || (file->unwind_size && !content->unwind_memory))
         return run_out_of_memory();
     finish_if_whole();
     return NULL;
@@ -64,14 +75,15 @@ static const struct failure *accept_data(struct bytes data)
 
     if (!arriving.node)
         return NULL;
-    if (data.size > arriving.size + arriving.unwind_size - arriving.received)
+    if (data.size > arriving.size + arriving.node->content.unwind_size - arriving.received)
         return refuse("the host sent more of a file than it announced");
     if (!content_write(&arriving.node->content, arriving.received,
                        (struct bytes){data.data, for_content}))
         return run_out_of_memory();
     arriving.received += data.size;
     if (for_table)
-        memcpy(arriving.unwind + (arriving.received - for_table - arriving.size),
+        memcpy(arriving.node->content.unwind_memory +
+                   (arriving.received - for_table - arriving.size),
                data.data + for_content, for_table);
     finish_if_whole();
     return NULL;
@@ -86,8 +98,15 @@ static struct node *create_node(struct entry *entry, const struct file_message *
 {
     struct node *node = node_create(type_of(file->kind));
 
-    if (!node || (file->kind == FILE_LINK && !(node->target = heap_copy_text(file->target))))
+    if (!node)
         return NULL;
+    if (file->kind == FILE_LINK)
+        node->target = heap_copy_text(file->target);
+    if (file->kind == FILE_LINK && !node->target) {
+        node_release(node_hold(node));
+        return NULL;
+    }
+    entry->is_on_host = true;
     node->from_host = file->kind == FILE_REGULAR || (file->kind == FILE_DIRECTORY && job.has_host);
     entry_set(entry, node);
     return node;
@@ -112,10 +131,10 @@ static const struct failure *accept_file(const struct file_message *file)
 
     if (file->path.size == 1)
         node = node_root();
-    arriving.node = NULL;
+    expect_nothing();
     if (!exists && node && node == request.about)
         request.error = file->size ? -ENOMEM : -EACCES;
-    if (entry && !node && !entry->cookie) { /* a name that the program removed stays removed */
+    if (entry && !node && !entry->is_on_host) { /* a name that the program removed stays removed */
         entry->refused = file->kind == FILE_REFUSED;
         node = exists ? create_node(entry, file) : NULL;
         if (exists && !node)
@@ -160,7 +179,7 @@ const struct failure *host_files_accept(const struct frame *frame)
 
 static void await_turn(void)
 {
-    while (request.open)
+    while (request.open && !run_has_ended())
         sched_wait(&request.next_askers, TIME_NEVER, false);
 }
 
@@ -169,6 +188,8 @@ static s64 ask(enum file_want want, const struct entry *entry, const struct node
 {
     char path[MAX_PATH_SIZE];
 
+    if (run_has_ended())
+        return -EIO;
     request.open = true;
     request.about = about;
     request.error = 0;
@@ -191,9 +212,12 @@ struct entry *host_files_find(struct node *directory, struct bytes name)
     if (!directory->from_host || (entry && (entry->node || !request.open)))
         return entry;
     await_turn();
-    if (!(entry = entry_find(directory, name)) && (entry = entry_make(directory, name)))
+    if (entry_find(directory, name) || !directory->from_host)
+        return entry_find(directory, name);
+    entry = entry_make(directory, name);
+    if (entry)
         ask(WANT_STATUS, entry, NULL);
-    return entry;
+    return entry_find(directory, name);
 }
 
 /* With no host, nobody else can name the file. */
@@ -218,6 +242,8 @@ s64 host_files_load(struct node *node)
         await_turn();
     if (!node->from_host)
         return 0;
+    if (!node->links) /* the host knows it only by its name */
+        return -ENOENT;
     if (!job.has_host)
         return refuse_unpacked(node);
 
@@ -227,7 +253,9 @@ s64 host_files_load(struct node *node)
         return error;
     if (is_directory)
         node->from_host = false;
-    return node->from_host ? -EIO : 0;
+    if (!node->from_host)
+        return 0;
+    return node->links ? -EIO : -ENOENT;
 }
 
 void host_files_disown(struct node *node)
@@ -235,4 +263,9 @@ void host_files_disown(struct node *node)
     if (node->from_host)
         await_turn();
     node->from_host = false;
+}
+
+void host_files_release(void)
+{
+    expect_nothing();
 }

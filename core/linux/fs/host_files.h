@@ -16,3 +16,6 @@ s64 host_files_load(struct node *node);
 
 /* For a file whose content is not wanted. It waits for any that is on its way. */
 void host_files_disown(struct node *node);
+
+/* At the job's end, when one may still have been on its way. */
+void host_files_release(void);

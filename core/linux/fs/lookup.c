@@ -12,11 +12,24 @@
 struct walk {
     char buffer[2 * MAX_PATH_SIZE];
     struct bytes rest;
+    struct node *directory; /* held, since a step may sleep */
     unsigned links;
     bool without_host;
 };
 
-static s64 prepend(struct walk *walk, struct bytes text, struct node **directory)
+static void move_to(struct walk *walk, struct node *directory)
+{
+    node_hold(directory);
+    node_release(walk->directory);
+    walk->directory = directory;
+}
+
+static void pin(struct node *node)
+{
+    task_pin(node ? &node->content : NULL);
+}
+
+static s64 prepend(struct walk *walk, struct bytes text)
 {
     if (!text.size)
         return -ENOENT;
@@ -26,7 +39,7 @@ static s64 prepend(struct walk *walk, struct bytes text, struct node **directory
     walk->rest.data =
         memmove(walk->buffer + sizeof(walk->buffer) - walk->rest.size, text.data, text.size);
     if (walk->rest.data[0] == '/')
-        *directory = node_root();
+        move_to(walk, node_root());
     return 0;
 }
 
@@ -50,7 +63,7 @@ static s64 step(struct node *directory, struct bytes name, bool without_host, st
     }
 
     if (directory->refresh)
-        directory->refresh(directory);
+        directory->refresh(directory, name);
 
     const struct entry *entry =
         without_host ? entry_find(directory, name) : host_files_find(directory, name);
@@ -63,71 +76,91 @@ static s64 step(struct node *directory, struct bytes name, bool without_host, st
 }
 
 /* Such a link's text is only for show: the file may have another name by now, or none. */
-static struct place place_of_descriptor(int descriptor)
+static struct place place_of_descriptor(const struct node *link)
 {
-    struct file *file = descriptor_any_file(descriptor);
+    const struct process *owner = process_by_id((s32)link->owner);
+    const struct file *file =
+        owner ? descriptors_find(&owner->descriptors, (int)link->argument) : NULL;
 
     return (struct place){.node = file ? file->node : NULL, .absence = -ENOENT};
 }
 
-static s64 follow_path(struct walk *walk, struct node *directory, struct bytes path,
-                       bool follow_last, struct place *place)
+static s64 follow_link(struct walk *walk, const struct node *link)
 {
-    s64 error = prepend(walk, path, &directory);
+    return ++walk->links > MAX_LINKS_FOLLOWED ? -ELOOP : prepend(walk, bytes_of_text(link->target));
+}
 
-    while (!error &&
-           !(error = step(directory, path_next_name(&walk->rest), walk->without_host, place))) {
-        const struct node *node = place->node;
-        bool follows = node && S_ISLNK(node->mode) && (follow_last || walk->rest.size);
+static s64 follow_rest(struct walk *walk, bool follow_last, struct place *place)
+{
+    for (;;) {
+        s64 error = step(walk->directory, path_next_name(&walk->rest), walk->without_host, place);
+        bool follows =
+            place->node && S_ISLNK(place->node->mode) && (follow_last || walk->rest.size);
 
-        if (follows && node->is_descriptor) {
-            *place = place_of_descriptor((int)node->argument);
-            node = place->node;
+        if (!error && follows && place->node->is_descriptor) {
+            *place = place_of_descriptor(place->node);
             follows = false;
         }
-        if (follows) {
-            error = ++walk->links > MAX_LINKS_FOLLOWED
-                        ? -ELOOP
-                        : prepend(walk, bytes_of_text(node->target), &directory);
-        } else if (is_last(walk->rest)) {
+        if (!error && follows)
+            error = follow_link(walk, place->node);
+        if (error)
+            return error;
+        if (follows)
+            continue;
+        if (is_last(walk->rest)) {
             place->wants_directory = walk->rest.size != 0;
-            return node && place->wants_directory && !S_ISDIR(node->mode) ? -ENOTDIR : 0;
-        } else if (!(directory = place->node)) {
-            return place->absence;
+            return place->node && place->wants_directory && !S_ISDIR(place->node->mode) ? -ENOTDIR
+                                                                                        : 0;
         }
+        if (!place->node)
+            return place->absence;
+        move_to(walk, place->node);
     }
+}
+
+static s64 follow_path(struct walk *walk, struct node *start, const char *path, int flags,
+                       struct place *place)
+{
+    walk->rest.size = walk->links = 0;
+    walk->without_host = flags & PATH_WITHOUT_HOST;
+    walk->directory = node_hold(start);
+
+    s64 error = prepend(walk, bytes_of_text(path))
+                    ?: follow_rest(walk, !(flags & AT_SYMLINK_NOFOLLOW), place);
+    if (!error) {
+        pin(place->node);
+        pin(place->directory);
+    }
+    node_release(walk->directory);
     return error;
 }
 
 s64 path_resolve(int directory, u64 path, int flags, struct place *place)
 {
     const struct file *file = descriptor_any_file(directory);
-    struct node *start = directory == AT_FDCWD ? process.directory : file ? file->node : NULL;
+    struct node *start = file ? file->node : NULL;
     struct walk walk;
     s64 length = copy_text_from_user(walk.buffer, path, MAX_PATH_SIZE);
 
     if (length < 0 || length == MAX_PATH_SIZE)
         return length < 0 ? -EFAULT : -ENAMETOOLONG;
+    if (directory == AT_FDCWD)
+        start = this_process()->directory;
     if (!start && walk.buffer[0] != '/')
         return -EBADF;
     if (!length && flags & AT_EMPTY_PATH) {
         *place = (struct place){.node = start};
+        pin(start);
         return 0;
     }
-    walk.rest.size = walk.links = 0;
-    walk.without_host = false;
-    return follow_path(&walk, start, bytes_of_text(walk.buffer), !(flags & AT_SYMLINK_NOFOLLOW),
-                       place);
+    return follow_path(&walk, start, walk.buffer, flags & AT_SYMLINK_NOFOLLOW, place);
 }
 
 s64 path_resolve_text(const char *path, int flags, struct place *place)
 {
     struct walk walk;
 
-    walk.rest.size = walk.links = 0;
-    walk.without_host = flags & PATH_WITHOUT_HOST;
-    return follow_path(&walk, process.directory, bytes_of_text(path),
-                       !(flags & AT_SYMLINK_NOFOLLOW), place);
+    return follow_path(&walk, this_process()->directory, path, flags, place);
 }
 
 static s64 existing_node(s64 error, const struct place *place, struct node **node)
@@ -135,7 +168,9 @@ static s64 existing_node(s64 error, const struct place *place, struct node **nod
     if (error)
         return error;
     *node = place->node;
-    return place->node ? 0 : place->absence == -EACCES ? -EACCES : -ENOENT;
+    if (place->node)
+        return 0;
+    return place->absence == -EACCES ? -EACCES : -ENOENT;
 }
 
 s64 path_find(int directory, u64 path, int flags, struct node **node)
@@ -150,10 +185,7 @@ s64 path_find_text(struct node *directory, const char *path, struct node **node)
     struct walk walk;
     struct place place;
 
-    walk.rest.size = walk.links = 0;
-    walk.without_host = false;
-    return existing_node(follow_path(&walk, directory, bytes_of_text(path), true, &place), &place,
-                         node);
+    return existing_node(follow_path(&walk, directory, path, 0, &place), &place, node);
 }
 
 s64 place_entry(const struct place *place, struct entry **entry)
@@ -177,8 +209,10 @@ s64 place_create(struct place *place, u32 mode)
         return error;
     if (place->wants_directory && !S_ISDIR(mode))
         return S_ISREG(mode) ? -EISDIR : -ENOENT;
-    if (!(place->node = node_create(S_ISLNK(mode) ? mode : mode & ~process.umask)))
+    place->node = node_create(S_ISLNK(mode) ? mode : mode & ~this_process()->inherited.umask);
+    if (!place->node)
         return -ENOSPC;
+    pin(place->node);
     node_touch(place->node);
     entry_change(entry, place->node);
     return 0;
@@ -186,7 +220,11 @@ s64 place_create(struct place *place, u32 mode)
 
 bool node_permits(const struct node *node, unsigned access)
 {
-    unsigned shift = node->user_id == job.user_id ? 6 : node->group_id == job.group_id ? 3 : 0;
+    unsigned shift = node->group_id == job.group_id ? 3 : 0;
+
+    if (node->user_id == job.user_id)
+        shift = 6;
+
     unsigned granted = node->mode >> shift | MAY_READ;
 
     if (job.user_id == 0)

@@ -1,7 +1,8 @@
-/* From a path to a node. These may sleep on the host, and return 0 or minus an errno. */
+/* From a path to a node. These may sleep on the host, and return 0 or minus an errno. What they
+ * find stays until the syscall returns. */
 #pragma once
 
-#include "core/linux/fs/file.h"
+#include "core/linux/fs/descriptors.h"
 
 /* As access() has them. */
 enum {

@@ -30,12 +30,18 @@ SYSCALL(symlinkat, u64 target, int directory, u64 path)
     struct place place;
     s64 length = copy_text_from_user(text, target, sizeof(text));
 
-    if (length <= 0 || length == sizeof(text))
-        return length < 0 ? -EFAULT : length ? -ENAMETOOLONG : -ENOENT;
+    if (length <= 0)
+        return length ? -EFAULT : -ENOENT;
+    if (length == sizeof(text))
+        return -ENAMETOOLONG;
 
     s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
-    char *copy = error ? NULL : heap_copy_text(bytes_of_text(text));
-    if (error || (error = copy ? place_create(&place, S_IFLNK | 0777) : -ENOSPC))
+    if (error)
+        return error;
+
+    char *copy = heap_copy_text(bytes_of_text(text));
+    error = copy ? place_create(&place, S_IFLNK | 0777) : -ENOSPC;
+    if (error)
         heap_free(copy);
     else
         place.node->target = copy;
@@ -87,9 +93,14 @@ SYSCALL(unlinkat, int directory, u64 path, int flags)
 {
     struct place place;
     struct entry *entry;
-    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
 
-    if (error || (error = load_directory(&place)) || (error = existing_entry(&place, &entry)))
+    if (flags & ~AT_REMOVEDIR)
+        return -EINVAL;
+
+    s64 error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
+    error = error ?: load_directory(&place);
+    error = error ?: existing_entry(&place, &entry);
+    if (error)
         return error;
     if (S_ISDIR(place.node->mode) != !!(flags & AT_REMOVEDIR))
         return flags & AT_REMOVEDIR ? -ENOTDIR : -EISDIR;
@@ -114,6 +125,10 @@ SYSCALL(linkat, int old_directory, u64 old_path, int directory, u64 path, int fl
     struct node *node;
     struct place place;
     struct entry *entry;
+
+    if (flags & ~(AT_EMPTY_PATH | AT_SYMLINK_FOLLOW))
+        return -EINVAL;
+
     s64 error = path_find(
         old_directory, old_path,
         (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), &node);
@@ -122,9 +137,11 @@ SYSCALL(linkat, int old_directory, u64 old_path, int directory, u64 path, int fl
         return error ? error : -EPERM;
     if (node->ops || node->is_descriptor) /* it belongs to /proc */
         return -EXDEV;
-    if ((error = host_files_load(node)) ||
-        (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place)) ||
-        (error = place.node ? -EEXIST : place_entry(&place, &entry)))
+    error = host_files_load(node);
+    error = error ?: path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
+    if (!error)
+        error = place.node ? -EEXIST : place_entry(&place, &entry);
+    if (error)
         return error;
     entry_change(entry, node);
     node->changed = true;
@@ -165,14 +182,21 @@ SYSCALL(renameat2, int old_directory, u64 old_path, int directory, u64 path, u32
 
     if (flags & ~(u32)RENAME_NOREPLACE)
         return syscall_unsupported(EINVAL);
-    if (error || (error = source.node ? detach_from_host(source.node) : source.absence) ||
-        (error = path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &target)) ||
-        (error = load_directory(&target)) || (error = existing_entry(&source, &from)) ||
-        (error = place_entry(&target, &to)))
+    if (!error && !source.node)
+        return source.absence;
+    error = error ?: detach_from_host(source.node);
+    error = error ?: path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &target);
+    error = error ?: load_directory(&target);
+    error = error ?: existing_entry(&source, &from);
+    error = error ?: place_entry(&target, &to);
+    if (error)
         return error;
     if (to->node && flags & RENAME_NOREPLACE)
         return -EEXIST;
-    if (to->node == source.node || (error = check_replacement(source.node, to)))
+    if (to->node == source.node)
+        return 0;
+    error = check_replacement(source.node, to);
+    if (error)
         return error;
     entry_change(to, source.node);
     entry_change(from, NULL);
@@ -194,7 +218,9 @@ static s64 enter(struct node *node)
 {
     if (!S_ISDIR(node->mode))
         return -ENOTDIR;
-    process.directory = node;
+    node_hold(node);
+    node_release(this_process()->directory);
+    this_process()->directory = node;
     return 0;
 }
 
@@ -216,9 +242,9 @@ SYSCALL(fchdir, int descriptor)
 SYSCALL(getcwd, u64 buffer, size_t size)
 {
     char text[MAX_PATH_SIZE];
-    struct bytes path = node_path(process.directory, text);
+    struct bytes path = node_path(this_process()->directory, text);
 
-    if (!process.directory->links || !path.size)
+    if (!this_process()->directory->links || !path.size)
         return path.size ? -ENOENT : -ENAMETOOLONG;
     if (size <= path.size)
         return -ERANGE;

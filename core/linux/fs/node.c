@@ -6,22 +6,28 @@
 #include "lib/string.h"
 
 #define FIRST_BUCKET_COUNT 1024
-#define FIRST_COOKIE       2 /* after "." and ".." */
+#define MOST_ABSENCES      4096 /* that are kept only to save asking the host again */
+#define FIRST_COOKIE       2    /* after "." and ".." */
 
 static struct {
-    struct node *root;
+    struct node *root, *anonymous;
     struct entry **buckets;
     size_t bucket_count, entry_count;
     u64 last_id, last_cookie;
+    struct list forgettable; /* oldest first */
+    size_t forgettable_count;
+    struct list graveyard;
 } tree JOB_STATE;
+
+static void bury(struct content *content);
 
 struct node *node_create(u32 mode)
 {
-    /* Nodes are never freed, so a program that makes them without end must fail in good time. */
     struct node *node = heap_has_plenty() ? heap_alloc(sizeof(*node)) : NULL;
 
     if (node)
         *node = (struct node){
+            .content.destroy = bury,
             .id = ++tree.last_id,
             .modified = (u64)clock_read(CLOCK_REALTIME),
             .mode = mode,
@@ -42,9 +48,18 @@ static struct node *create_host_directory(void)
 
 struct node *node_root(void)
 {
-    if (!tree.root && (tree.root = create_host_directory()))
+    if (!tree.root)
+        tree.root = node_hold(create_host_directory());
+    if (tree.root)
         tree.root->links = 1;
     return tree.root;
+}
+
+struct node *node_anonymous(void)
+{
+    if (!tree.anonymous)
+        tree.anonymous = node_hold(node_create(S_IRUSR | S_IWUSR));
+    return tree.anonymous;
 }
 
 /* FNV-1a. */
@@ -97,6 +112,37 @@ struct entry *entry_find(const struct node *directory, struct bytes name)
     return entry;
 }
 
+static void leave_lists(struct entry *entry)
+{
+    tree.forgettable_count -= entry->in_names.list == &tree.forgettable;
+    list_remove(&entry->in_names);
+    list_remove(&entry->in_directory);
+}
+
+/* For one with no node. */
+static void free_entry(struct entry *entry)
+{
+    struct entry **link = bucket_of(entry->directory, name_of(entry));
+
+    while (*link != entry)
+        link = &(*link)->next_in_bucket;
+    *link = entry->next_in_bucket;
+    leave_lists(entry);
+    tree.entry_count--;
+    heap_free(entry);
+}
+
+static void note_absence(struct entry *entry)
+{
+    list_append(&entry->directory->absences, &entry->in_directory);
+    if (entry->is_on_host)
+        return;
+    if (tree.forgettable_count == MOST_ABSENCES)
+        free_entry(list_first(&tree.forgettable, struct entry, in_names));
+    list_append(&tree.forgettable, &entry->in_names);
+    tree.forgettable_count++;
+}
+
 struct entry *entry_make(struct node *directory, struct bytes name)
 {
     struct entry *entry = entry_find(directory, name);
@@ -105,13 +151,15 @@ struct entry *entry_make(struct node *directory, struct bytes name)
         return entry;
     if (tree.entry_count >= tree.bucket_count)
         add_buckets();
-    if (!tree.buckets || !(entry = heap_alloc(sizeof(*entry) + name.size + 1)))
+    entry = tree.buckets ? heap_alloc(sizeof(*entry) + name.size + 1) : NULL;
+    if (!entry)
         return NULL;
     entry->directory = directory;
     entry->length = (u8)name.size;
     memcpy(entry->name, name.data, name.size);
     add_to_bucket(entry);
     tree.entry_count++;
+    note_absence(entry);
     return entry;
 }
 
@@ -122,32 +170,94 @@ void entry_move_to_end(struct entry *entry)
     entry->cookie = FIRST_COOKIE + tree.last_cookie++;
 }
 
+/* Returns the node, whose use by this name the caller has to give up. */
+static struct node *take_node(struct entry *entry)
+{
+    struct node *node = entry->node;
+
+    leave_lists(entry);
+    entry->node = NULL;
+    if (node) {
+        node->links--;
+        node->entry = list_owner(node->names.last, offsetof(struct entry, in_names));
+    }
+    return node;
+}
+
+static void remember_path(struct node *node)
+{
+    char path[MAX_PATH_SIZE];
+
+    heap_free((void *)node->last_path);
+    node->last_path = heap_copy_text(entry_path(node->entry, path));
+}
+
 void entry_set(struct entry *entry, struct node *node)
 {
-    struct node *old = entry->node;
+    struct list_link *successor = entry->node ? entry->in_directory.next : NULL;
 
-    entry->node = node;
+    if (entry->node && entry->node->links == 1 && !S_ISLNK(entry->node->mode))
+        remember_path(entry->node);
+
+    struct node *old = take_node(entry);
+    entry->node = node_hold(node);
     entry->refused = false;
-    if (!node)
-        list_remove(&entry->in_directory);
-    else if (!old)
-        entry_move_to_end(entry);
     if (node) {
+        list_insert(&entry->directory->entries, &entry->in_directory, successor);
+        list_append(&node->names, &entry->in_names);
         node->entry = entry;
         node->links++;
-        content_hold(&node->content);
+        if (!old)
+            entry_move_to_end(entry);
+    } else if (entry->is_on_host || entry->directory->from_host) {
+        note_absence(entry);
+    } else {
+        free_entry(entry);
     }
-    if (old) {
-        old->links--;
-        content_release(&old->content);
+    node_release(old);
+}
+
+static void empty_out(struct list *entries)
+{
+    list_for_each(struct entry, entry, entries, in_directory) {
+        struct node *node = take_node(entry);
+
+        free_entry(entry);
+        node_release(node);
     }
+}
+
+/* A directory takes its tree with it. The outermost call does all the work: trees can be deep. */
+static void bury(struct content *content)
+{
+    bool is_outermost = !tree.graveyard.first;
+
+    list_append(&tree.graveyard, &node_of(content)->in_graveyard);
+    while (is_outermost && tree.graveyard.first) {
+        struct node *node = list_first(&tree.graveyard, struct node, in_graveyard);
+
+        empty_out(&node->entries);
+        empty_out(&node->absences);
+        list_remove(&node->in_graveyard);
+        heap_free((void *)node->target);
+        heap_free((void *)node->last_path);
+        heap_free(node);
+    }
+}
+
+void nodes_release(void)
+{
+    node_release(tree.root);
+    node_release(tree.anonymous);
+    heap_free(tree.buckets);
+    memset(&tree, 0, sizeof(tree));
 }
 
 void entry_change(struct entry *entry, struct node *node)
 {
-    entry_set(entry, node);
     entry->directory->modified = (u64)clock_read(CLOCK_REALTIME);
     entry->directory->own_time = true;
+    entry_set(entry, node);
 }
 
 struct bytes path_next_name(struct bytes *path)
@@ -167,12 +277,20 @@ struct node *node_make_directories(struct bytes path)
 {
     struct node *directory = node_root();
 
-    for (struct bytes name; directory && (name = path_next_name(&path)).size;) {
+    for (struct bytes name = path_next_name(&path); directory && name.size;
+         name = path_next_name(&path)) {
         struct entry *entry = entry_make(directory, name);
 
-        if (entry && !entry->node)
-            entry_set(entry, create_host_directory());
-        directory = entry && entry->node && S_ISDIR(entry->node->mode) ? entry->node : NULL;
+        if (!entry)
+            return NULL;
+
+        /* One that the program removed stays removed. */
+        struct node *made = entry->node || entry->is_on_host ? NULL : create_host_directory();
+        if (made) {
+            entry->is_on_host = job.has_host;
+            entry_set(entry, made);
+        }
+        directory = entry->node && S_ISDIR(entry->node->mode) ? entry->node : NULL;
     }
     return directory;
 }
@@ -225,16 +343,6 @@ struct bytes entry_path(const struct entry *entry, char buffer[MAX_PATH_SIZE])
 struct bytes node_path(const struct node *node, char buffer[MAX_PATH_SIZE])
 {
     if (!node->entry && node != tree.root)
-        return bytes_of_text("/(unnamed)");
+        return bytes_of_text(node->last_path ?: "/(unnamed)");
     return entry_path(node->entry, buffer);
-}
-
-struct bytes node_hash(const struct node *node)
-{
-    return (struct bytes){node->hash, node->has_hash && !node->content.written ? HASH_SIZE : 0};
-}
-
-const struct unwind_table *node_unwind_table(const struct node *node)
-{
-    return node->content.written ? NULL : node->unwind_table;
 }

@@ -1,17 +1,16 @@
 /*
- * The file system: a tree in RAM. Nodes and entries last as long as the job, so a pointer to one
- * stays good across a wait; only a file's content is freed earlier. It all needs the kernel lock.
+ * The file system: a tree in RAM. A node lasts as long as its content has users: names, open files,
+ * mappings, and syscalls that have looked it up. Keep no entry across a wait. It all needs the
+ * kernel lock.
  */
 #pragma once
 
 #include "core/linux/abi.h"
 #include "core/space/content.h"
 #include "lib/list.h"
-#include "lib/unwind/table.h"
 #include "lib/wire/files.h"
 
 #define MAX_NAME_LENGTH 255
-#define HASH_SIZE       16
 #define PERMISSION_BITS 07777u
 
 struct file_ops;
@@ -20,9 +19,11 @@ struct file_ops;
 struct entry {
     struct node *directory, *node;
     struct entry *next_in_bucket;
-    struct list_link in_directory;
-    u64 cookie; /* its position in a listing */
+    struct list_link in_directory; /* among its entries, or its absences */
+    struct list_link in_names;     /* of its node; without one, among those that may be forgotten */
+    u64 cookie;                    /* its position in a listing */
     bool refused;
+    bool is_on_host; /* so, without a node, it says that the program removed that file */
     u8 length;
     char name[];
 };
@@ -31,22 +32,24 @@ struct node {
     struct content content;
     u64 id, modified;
     u32 mode, user_id, group_id, links;
-    struct entry *entry; /* its latest name; NULL for the root, and if it never had one */
-    struct list entries;
-    const char *target; /* of a link */
+    struct entry *entry; /* its latest name; NULL for the root, and if it has none */
+    struct list names;
+    const char *last_path;         /* once it has lost them all */
+    struct list entries, absences; /* of a directory */
+    const char *target;            /* of a link; from the heap */
+    struct list_link in_graveyard;
 
     bool from_host; /* a directory of which the host may know more, or a file not yet fetched */
     bool changed;   /* by the program, so it goes back to the host */
     bool own_time, own_access; /* the program set them, and the host's no longer count */
-    bool has_hash;
-    u8 hash[HASH_SIZE];
-    const struct unwind_table *unwind_table;
 
     /* For /dev, /proc and /sys. */
     const struct file_ops *ops;
     u64 device;
-    void (*refresh)(struct node *node); /* of a directory, before it is listed or searched */
-    bool is_descriptor; /* a link that leads straight to the open file numbered `argument` */
+    /* Of a directory, before it is searched for that name; or listed, if the name is empty. */
+    void (*refresh)(struct node *node, struct bytes name);
+    bool is_descriptor; /* a link that leads straight to its owner's open file `argument` */
+    u32 owner;          /* a process or thread */
     u64 argument;       /* for `refresh` or `ops` */
 };
 
@@ -55,8 +58,23 @@ static inline struct node *node_of(struct content *content)
     return container_of(content, struct node, content);
 }
 
-/* These return NULL if there is no memory. */
+/* These two take NULL. */
+static inline struct node *node_hold(struct node *node)
+{
+    if (node)
+        content_hold(&node->content);
+    return node;
+}
+
+static inline void node_release(struct node *node)
+{
+    if (node)
+        content_release(&node->content);
+}
+
+/* These return NULL if there is no memory. A new node has no user: name it or open it at once. */
 struct node *node_root(void);
+struct node *node_anonymous(void); /* all files of no type share it, as on Linux */
 struct node *node_create(u32 mode);
 struct entry *entry_make(struct node *directory, struct bytes name);
 
@@ -66,7 +84,7 @@ struct entry *entry_make_path(struct bytes path);
 
 struct entry *entry_find(const struct node *directory, struct bytes name);
 
-/* Points the entry at `node`, or at nothing. A new name goes to the end of its directory. */
+/* Points the entry at `node`, or at nothing, which may free it. A new name is listed last. */
 void entry_set(struct entry *entry, struct node *node);
 /* The same at the program's wish, which sets the directory's time. */
 void entry_change(struct entry *entry, struct node *node);
@@ -84,9 +102,8 @@ void node_touch(struct node *node);
 struct bytes entry_path(const struct entry *entry, char buffer[MAX_PATH_SIZE]);
 struct bytes node_path(const struct node *node, char buffer[MAX_PATH_SIZE]);
 
-/* These two describe the host's content, so they give nothing once the program has written. */
-struct bytes node_hash(const struct node *node);
-const struct unwind_table *node_unwind_table(const struct node *node);
+/* Frees the tree, once the job has no process. */
+void nodes_release(void);
 
 /* Takes the next name off the front of a path; empty at its end. */
 struct bytes path_next_name(struct bytes *path);

@@ -72,7 +72,8 @@ SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
     mode = S_IFREG | (mode & PERMISSION_BITS);
     if (place.node && flags & __O_TMPFILE)
         return S_ISDIR(place.node->mode)
-                   ? describe_as(&regular_file_ops, node_create(mode & ~process.umask),
+                   ? describe_as(&regular_file_ops,
+                                 node_create(mode & ~this_process()->inherited.umask),
                                  flags & ~(u32)O_DIRECTORY)
                    : -ENOTDIR;
     if (place.node)

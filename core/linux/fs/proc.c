@@ -1,185 +1,270 @@
-/* The text files in /proc. Each open file has its own text, made anew by a read from its start. */
+/* The tree under /proc. A directory makes just the name that is asked for, or all for a listing. */
 
-#include "core/base/clock.h"
-#include "core/base/job.h"
+#include "core/linux/fs/proc.h"
+
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
-#include "core/linux/process.h"
 #include "core/memory/heap.h"
-#include "core/sched/scheduler.h"
-#include "core/space/areas.h"
-#include "core/space/user_pages.h"
+#include "core/space/user_copy.h"
 #include "lib/format.h"
 #include "lib/string.h"
 
-static const char *area_name(const struct area *area, char path[MAX_PATH_SIZE])
+#define NUMBER_SIZE 16
+#define ANY_NAME    ((struct bytes){0})
+
+static bool find_subject(u32 id, struct proc_subject *subject)
 {
-    if (area->kind == MAPPING_FILE)
-        return (const char *)node_path(node_of(area->content), path).data;
-    if (area->kind == MAPPING_STACK && area->start >= process.stack_bottom)
-        return "[stack]";
-    return area->kind == MAPPING_HEAP ? "[heap]" : area->kind == MAPPING_VDSO ? "[vdso]" : "";
+    const struct task *task = task_by_id((s32)id);
+    const struct process *process = task ? task->process : process_by_id((s32)id);
+
+    if (process)
+        *subject = (struct proc_subject){id, process, task ?: process_first_task(process),
+                                         process_space(process)};
+    return process != NULL;
 }
-
-static void print_maps(struct content *text)
-{
-    char path[MAX_PATH_SIZE];
-
-    for_each_area(area, 0, USER_END) {
-        bool is_file = area->kind == MAPPING_FILE;
-
-        special_print(
-            text, "%08lx-%08lx %c%c%c%c %08lx 00:0%d %-10lu %s\n", area->start, area->end,
-            area->access & MAPPING_READ ? 'r' : '-', area->access & MAPPING_WRITE ? 'w' : '-',
-            area->access & MAPPING_EXECUTE ? 'x' : '-', area->shared ? 's' : 'p', area->offset,
-            is_file, is_file ? node_of(area->content)->id : 0, area_name(area, path));
-    }
-}
-
-static u64 mapped_bytes(void)
-{
-    u64 size = 0;
-
-    for_each_area(area, 0, USER_END)
-        size += area->end - area->start;
-    return size;
-}
-
-static const char *process_name(void)
-{
-    return list_first(&all_threads, struct thread, in_all_threads)->name;
-}
-
-static void print_status(struct content *text)
-{
-    special_print(text,
-                  "Name:\t%s\nState:\tR (running)\nTgid:\t%d\nPid:\t%d\nPPid:\t1\nTracerPid:\t0\n"
-                  "VmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%zu\n"
-                  "Cpus_allowed_list:\t0-%zu\nMems_allowed:\t%08x,%08x\n",
-                  process_name(), FIRST_PROCESS_ID, FIRST_PROCESS_ID, mapped_bytes() / KIB,
-                  user_pages_peak_bytes() / KIB, user_pages_resident_bytes() / KIB, thread_count,
-                  program_cpu_count - 1, (u32)(policy_all_nodes() >> 32), (u32)policy_all_nodes());
-}
-
-static void print_statm(struct content *text)
-{
-    special_print(text, "%lu %lu 0 0 0 0 0\n", mapped_bytes() / PAGE_SIZE,
-                  user_pages_resident_bytes() / PAGE_SIZE);
-}
-
-static void print_stat(struct content *text)
-{
-    enum {
-        FIELDS_AFTER_RSS = 28
-    };
-
-    special_print(text, "%d (%s) R 1 %d %d 0 -1 0 %lu 0 0 0 %lu 0 0 0 20 0 %zu 0 0 %lu %lu",
-                  FIRST_PROCESS_ID, process_name(), FIRST_PROCESS_ID, FIRST_PROCESS_ID,
-                  user_pages_fault_count(), clock_to_ns(sched_process_time()) / NS_PER_CLOCK_TICK,
-                  thread_count, mapped_bytes(), user_pages_resident_bytes() / PAGE_SIZE);
-    for (int i = 0; i < FIELDS_AFTER_RSS; i++)
-        special_print(text, " 0");
-    special_print(text, "\n");
-}
-
-static void print_comm(struct content *text)
-{
-    special_print(text, "%s\n", process_name());
-}
-
-static void print_cmdline(struct content *text)
-{
-    content_write(text, 0,
-                  (struct bytes){(const u8 *)process.arguments->data, process.arguments->size});
-}
-
-static void print_meminfo(struct content *text)
-{
-    special_print(text,
-                  "MemTotal:       %8lu kB\nMemFree:        %8lu kB\nMemAvailable:   %8lu kB\n"
-                  "SwapTotal:             0 kB\nSwapFree:              0 kB\n"
-                  "Hugepagesize:       2048 kB\n",
-                  pages_total_bytes() / KIB, pages_free_bytes() / KIB, pages_free_bytes() / KIB);
-}
-
-static void print_cpuinfo(struct content *text)
-{
-    static const char *const vendors[] = {
-        [VENDOR_OTHER] = "unknown",
-        [VENDOR_INTEL] = "GenuineIntel",
-        [VENDOR_AMD] = "AuthenticAMD",
-    };
-
-    for_each_program_cpu(cpu) {
-        struct cpu_identity identity = cpuid_identity(&cpu->cpuid);
-
-        special_print(text,
-                      "processor\t: %u\nvendor_id\t: %s\ncpu family\t: %u\nmodel\t\t: %u\n"
-                      "model name\t: %s\nstepping\t: %u\ncpu MHz\t\t: %lu.000\nphysical id\t: %u\n"
-                      "core id\t\t: %u\n\n",
-                      cpu->index, vendors[identity.vendor], identity.family, identity.model,
-                      identity.brand, identity.stepping, clock_hz() / 1000000, cpu->node,
-                      cpu->apic_id >> cpu_features.smt_shift);
-    }
-}
-
-static void print_uptime(struct content *text)
-{
-    u64 ticks = clock_ns() / NS_PER_CLOCK_TICK;
-
-    special_print(text, "%lu.%02lu 0.00\n", ticks / 100, ticks % 100);
-}
-
-static void print_mounts(struct content *text)
-{
-    special_print(text, "tmpfs / tmpfs rw 0 0\n");
-}
-
-static const struct {
-    const char *path;
-    void (*print)(struct content *text);
-} files[] = {
-    {"self/maps", print_maps},     {"self/status", print_status}, {"self/statm", print_statm},
-    {"self/stat", print_stat},     {"self/comm", print_comm},     {"self/cmdline", print_cmdline},
-    {"self/mounts", print_mounts}, {"mounts", print_mounts},      {"meminfo", print_meminfo},
-    {"cpuinfo", print_cpuinfo},    {"uptime", print_uptime},
-};
 
 static s64 read_text(struct file *file, u64 buffer, size_t size, u64 *position)
 {
-    bool is_new = !file->state;
+    const struct proc_text *kind = (const struct proc_text *)file->node->argument;
+    struct proc_subject subject;
 
-    if (is_new && !(file->state = heap_alloc(sizeof(struct content))))
+    if (file->state && *position)
+        return regular_read(file->state, buffer, size, position);
+    if (kind->of_process && !find_subject(file->node->owner, &subject))
+        return -ESRCH;
+    file->state = file->state ?: content_create(0);
+    if (!file->state)
         return -ENOMEM;
-    if (is_new)
-        content_hold(file->state);
-    if (is_new || *position == 0) {
-        content_resize(file->state, 0);
-        files[file->node->argument].print(file->state);
-    }
+    content_resize(file->state, 0);
+    if (kind->of_process)
+        kind->of_process(file->state, &subject);
+    else
+        kind->of_machine(file->state);
     return regular_read(file->state, buffer, size, position);
 }
 
 static void close_text(struct file *file)
 {
     content_release(file->state);
-    heap_free(file->state);
+}
+
+/* This is how libc names another thread. */
+static s64 write_name(struct file *file, u64 buffer, size_t size, u64 *position)
+{
+    struct task *task = task_by_id((s32)file->node->owner);
+    char name[THREAD_NAME_SIZE] = "";
+
+    (void)position;
+    if (!task)
+        return -ESRCH;
+    if (task->process != this_process())
+        return -EINVAL;
+    if (!copy_from_user(name, buffer, MIN(size, sizeof(name) - 1)))
+        return -EFAULT;
+    thread_rename(&task->thread, name);
+    return (s64)size;
 }
 
 static const struct file_ops text_ops = {.read = read_text, .close = close_text, .seekable = true};
+static const struct file_ops name_ops = {
+    .read = read_text, .write = write_name, .close = close_text, .seekable = true};
+
+static bool is_wanted(struct bytes wanted, const char *name)
+{
+    return !wanted.size || bytes_equal(wanted, bytes_of_text(name));
+}
+
+/* The node of that name, made if need be. NULL if another is wanted, or there is no memory. */
+static struct node *show(struct node *directory, struct bytes wanted, const char *name, u32 mode)
+{
+    struct entry *entry =
+        is_wanted(wanted, name) ? entry_make(directory, bytes_of_text(name)) : NULL;
+
+    if (!entry || entry->node)
+        return entry ? entry->node : NULL;
+
+    struct node *node = node_create(mode);
+    if (node) {
+        node->owner = directory->owner;
+        entry_set(entry, node);
+    }
+    return node;
+}
+
+static struct node *show_link(struct node *directory, struct bytes wanted, const char *name,
+                              struct bytes target)
+{
+    char *copy = heap_copy_text(target);
+    struct node *link = copy ? show(directory, wanted, name, S_IFLNK | 0777) : NULL;
+
+    heap_free(link ? (void *)link->target : copy);
+    if (link)
+        link->target = copy;
+    return link;
+}
+
+static void show_texts(struct node *directory, struct bytes wanted, const struct proc_text *kinds)
+{
+    for (const struct proc_text *kind = kinds; kind->name; kind++) {
+        bool is_name = !strcmp(kind->name, "comm");
+        struct node *node = show(directory, wanted, kind->name, S_IFREG | (is_name ? 0644 : 0444));
+
+        if (node) {
+            node->ops = is_name ? &name_ops : &text_ops;
+            node->argument = (u64)kind;
+        }
+    }
+}
+
+static struct node *show_directory(struct node *directory, struct bytes wanted, const char *name,
+                                   void (*refresh)(struct node *node, struct bytes name))
+{
+    struct node *node = show(directory, wanted, name, S_IFDIR | 0555);
+
+    if (node)
+        node->refresh = refresh;
+    return node;
+}
+
+/* -1 if it is no number. */
+static int number_in(struct bytes name)
+{
+    s64 number = name.size ? 0 : -1;
+
+    for (size_t i = 0; i < name.size; i++) {
+        number = number * 10 + (name.data[i] - '0');
+        if (name.data[i] < '0' || name.data[i] > '9' || number > INT32_MAX)
+            return -1;
+    }
+    return (int)number;
+}
+
+static struct bytes describe(const struct node *node, char text[MAX_PATH_SIZE])
+{
+    const char *kind = S_ISSOCK(node->mode) ? "socket" : "anon_inode";
+
+    if (node->links)
+        return node_path(node, text);
+    if (S_ISREG(node->mode) || S_ISDIR(node->mode))
+        format_text(text, MAX_PATH_SIZE, "%s (deleted)", (const char *)node_path(node, text).data);
+    else
+        format_text(text, MAX_PATH_SIZE, "%s:[%lu]", S_ISFIFO(node->mode) ? "pipe" : kind,
+                    node->id);
+    return bytes_of_text(text);
+}
+
+static void show_descriptor(struct node *directory, const struct process *process, int descriptor)
+{
+    const struct file *file = descriptors_find(&process->descriptors, descriptor);
+    char name[NUMBER_SIZE], path[MAX_PATH_SIZE];
+
+    format_text(name, sizeof(name), "%d", descriptor);
+
+    struct node *link =
+        file ? show_link(directory, ANY_NAME, name, describe(file->node, path)) : NULL;
+    struct entry *entry = entry_find(directory, bytes_of_text(name));
+    if (link) {
+        link->is_descriptor = true;
+        link->owner = process->id;
+        link->argument = (u64)descriptor;
+    } else if (entry) {
+        entry_set(entry, NULL);
+    }
+}
+
+static void refresh_descriptors(struct node *directory, struct bytes wanted)
+{
+    struct proc_subject subject;
+
+    if (!find_subject(directory->owner, &subject))
+        return;
+    if (wanted.size)
+        show_descriptor(directory, subject.process, number_in(wanted));
+    for (int descriptor = 0; !wanted.size && descriptor < subject.process->descriptors.size;
+         descriptor++)
+        show_descriptor(directory, subject.process, descriptor);
+}
+
+static void refresh_thread(struct node *directory, struct bytes wanted)
+{
+    struct proc_subject subject;
+    char path[MAX_PATH_SIZE];
+
+    if (!find_subject(directory->owner, &subject))
+        return;
+    show_texts(directory, wanted, proc_process_texts);
+    show_directory(directory, wanted, "fd", refresh_descriptors);
+    show_link(directory, wanted, "root", bytes_of_text("/"));
+    if (subject.process->directory)
+        show_link(directory, wanted, "cwd", describe(subject.process->directory, path));
+    if (subject.process->program)
+        show_link(directory, wanted, "exe", describe(subject.process->program, path));
+}
+
+/* `kept` is where its owner finds it again, to remove it. */
+static void show_owner(struct node *directory, u32 id, struct node **kept,
+                       void (*refresh)(struct node *node, struct bytes name))
+{
+    char name[NUMBER_SIZE];
+
+    if (*kept)
+        return;
+    format_text(name, sizeof(name), "%u", id);
+    *kept = node_hold(show_directory(directory, ANY_NAME, name, refresh));
+    if (*kept)
+        (*kept)->owner = id;
+}
+
+static void refresh_threads(struct node *directory, struct bytes wanted)
+{
+    const struct process *process = process_by_id((s32)directory->owner);
+    int id = number_in(wanted);
+
+    if (!process)
+        return;
+    for_each_task(task, process) {
+        if (!wanted.size || task->id == (u32)id)
+            show_owner(directory, task->id, &task->proc_directory, refresh_thread);
+    }
+}
+
+static void refresh_process(struct node *directory, struct bytes wanted)
+{
+    refresh_thread(directory, wanted);
+    show_directory(directory, wanted, "task", refresh_threads);
+}
+
+/* The two links are followed before anybody else can look, so they are the caller's. */
+static void refresh_top(struct node *directory, struct bytes wanted)
+{
+    char target[3 * NUMBER_SIZE];
+    int id = number_in(wanted);
+
+    format_text(target, sizeof(target), "%u", this_process()->id);
+    show_link(directory, wanted, "self", bytes_of_text(target));
+    format_text(target, sizeof(target), "%u/task/%u", this_process()->id, this_task()->id);
+    show_link(directory, wanted, "thread-self", bytes_of_text(target));
+    for_each_process(process) {
+        if (!wanted.size || process->id == (u32)id)
+            show_owner(directory, process->id, &process->proc_directory, refresh_process);
+    }
+}
+
+void proc_forget(struct node **directory)
+{
+    if (*directory && (*directory)->entry)
+        entry_set((*directory)->entry, NULL);
+    node_release(*directory);
+    *directory = NULL;
+}
 
 bool proc_create(void)
 {
-    char own[32];
+    struct node *top = special_node(S_IFDIR | 0555, "/proc");
 
-    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-        struct node *node = special_node(S_IFREG | 0444, "/proc/%s", files[i].path);
-
-        if (!node)
-            return false;
-        node->ops = &text_ops;
-        node->argument = i;
-    }
-    format_text(own, sizeof(own), "/proc/%d", FIRST_PROCESS_ID);
-    return special_link(own, "self");
+    if (!top)
+        return false;
+    top->refresh = refresh_top;
+    show_texts(top, ANY_NAME, proc_machine_texts);
+    return special_link("/proc/mounts", "self/mounts");
 }

@@ -1,5 +1,6 @@
 /* The syscalls that move data through a descriptor. */
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/syscall.h"
 

@@ -1,5 +1,6 @@
 #include "core/linux/fs/regular.h"
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
@@ -20,7 +21,11 @@ s64 regular_read(const struct content *content, u64 buffer, size_t size, u64 *po
 {
     size_t done = 0;
 
-    for (struct bytes piece; done < size && (piece = content_piece(content, *position)).size;) {
+    while (done < size && syscall_pause_after(done)) {
+        struct bytes piece = content_piece(content, *position);
+
+        if (!piece.size)
+            break;
         piece.size = MIN(piece.size, size - done);
         if (!copy_to_user(buffer + done, piece.data, piece.size))
             return done ? (s64)done : -EFAULT;
@@ -40,17 +45,20 @@ static s64 write_regular(struct file *file, u64 buffer, size_t size, u64 *positi
     struct content *content = &file->node->content;
     size_t done = 0;
 
-    if (file->flags & O_APPEND)
-        *position = content->size;
-    while (done < size) {
+    while (done < size && syscall_pause_after(done)) {
+        if (file->flags & O_APPEND)
+            *position = content->size;
+
         size_t part = MIN(size - done, PAGE_SIZE - *position % PAGE_SIZE);
         u64 page = content_make_page(content, *position);
 
         if (!page ||
             !copy_from_user(direct_map(page + *position % PAGE_SIZE), buffer + done, part)) {
-            if (!done)
-                return page ? -EFAULT : *position >= MAX_CONTENT_SIZE ? -EFBIG : -ENOSPC;
-            break;
+            if (done)
+                break;
+            if (page)
+                return -EFAULT;
+            return *position >= MAX_CONTENT_SIZE ? -EFBIG : -ENOSPC;
         }
         done += part;
         *position += part;
@@ -85,7 +93,7 @@ s64 regular_resize(struct node *node, u64 size)
     host_files_disown(node);
     node->content.written = true;
     if (size < node->content.size)
-        space_cut_off(&node->content, size);
+        spaces_cut_off(&node->content, size);
     content_resize(&node->content, size);
     node_touch(node);
     return 0;
@@ -134,7 +142,7 @@ static void begin_listing(struct file *file)
     struct node *directory = file->node;
 
     if (directory->refresh)
-        directory->refresh(directory);
+        directory->refresh(directory, (struct bytes){0});
 
     const struct entry *last =
         list_owner(directory->entries.last, offsetof(struct entry, in_directory));

@@ -1,6 +1,8 @@
 #include "core/linux/fs/special.h"
 
+#include "core/linux/fs/proc.h"
 #include "core/linux/random.h"
+#include "core/linux/syscall.h"
 #include "core/linux/tty/pty.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
@@ -17,7 +19,7 @@ bool special_name(struct node *node, const char *path)
         return false;
     entry_set(entry, node);
     for (struct node *above = node; above->entry; above = node_parent(above))
-        above->from_host = false;
+        above->from_host = above->entry->is_on_host = false;
     return true;
 }
 
@@ -71,8 +73,14 @@ static s64 read_device(struct file *file, u64 buffer, size_t size, u64 *position
     (void)position;
     if (minor == DEVICE_RANDOM || minor == DEVICE_URANDOM)
         return random_fill_user(buffer, size);
-    size = minor == DEVICE_NULL ? 0 : size;
-    return clear_user(buffer, size) ? (s64)size : -EFAULT;
+
+    size_t done = 0;
+    for (; minor != DEVICE_NULL && done < size && syscall_pause_after(done);
+         done += PAUSE_INTERVAL) {
+        if (!clear_user(buffer + done, MIN(size - done, PAUSE_INTERVAL)))
+            return done ? (s64)done : -EFAULT;
+    }
+    return (s64)MIN(done, size);
 }
 
 static s64 write_device(struct file *file, u64 buffer, size_t size, u64 *position)
@@ -117,12 +125,5 @@ bool special_files_create(void)
            special_link("/dev/stdin", "/proc/self/fd/0") &&
            special_link("/dev/stdout", "/proc/self/fd/1") &&
            special_link("/dev/stderr", "/proc/self/fd/2") && pty_create_devices() &&
-           proc_create() && proc_create_descriptors() && proc_create_threads() && sys_create();
-}
-
-bool special_files_name_program(const struct node *program)
-{
-    char path[MAX_PATH_SIZE];
-
-    return special_link("/proc/self/exe", (const char *)node_path(program, path).data);
+           proc_create() && sys_create();
 }

@@ -5,9 +5,8 @@
 
 extern const struct file_ops zero_device_ops;
 
-/* These return false if there is no memory. */
+/* False if there is no memory. */
 bool special_files_create(void);
-bool special_files_name_program(const struct node *program);
 
 /* Gives a node that path. Missing parents are made, and the host is not asked about them. */
 bool special_name(struct node *node, const char *path);
@@ -17,7 +16,4 @@ bool special_link(const char *path, const char *target);
 /* Appends to a generated text, which may be NULL. */
 PRINTF_LIKE(2, 3) void special_print(struct content *text, const char *format, ...);
 
-bool proc_create(void);
-bool proc_create_descriptors(void);
-bool proc_create_threads(void);
 bool sys_create(void);

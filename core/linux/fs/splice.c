@@ -3,6 +3,7 @@
  * then took, with no sleep in between.
  */
 #include "core/linux/fs/copy.h"
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"

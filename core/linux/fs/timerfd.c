@@ -1,7 +1,7 @@
 /* timerfd: a file that counts an alarm's expirations. */
 
 #include "core/linux/alarm.h"
-#include "core/linux/fs/file.h"
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 

@@ -1,5 +1,6 @@
 /* The syscalls that make, name and connect sockets. */
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/net/connection.h"
 #include "core/linux/net/datagram.h"
 #include "core/linux/syscall.h"

@@ -1,5 +1,6 @@
 #include "core/linux/net/control.h"
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 

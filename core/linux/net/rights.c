@@ -5,6 +5,7 @@
  */
 #include "core/linux/net/rights.h"
 
+#include "core/linux/fs/descriptors.h"
 #include "core/linux/net/socket.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"

@@ -12,7 +12,7 @@
 
 struct ucred own_credentials(void)
 {
-    return (struct ucred){FIRST_PROCESS_ID, (u32)job.user_id, (u32)job.group_id};
+    return (struct ucred){this_process()->id, (u32)job.user_id, (u32)job.group_id};
 }
 
 struct socket *socket_create(const struct family *family, u8 type)

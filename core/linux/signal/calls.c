@@ -2,6 +2,8 @@
 
 #include "core/base/clock.h"
 #include "core/linux/clocks.h"
+#include "core/linux/groups.h"
+#include "core/linux/pidfd.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
@@ -13,10 +15,11 @@ SYSCALL(rt_sigaction, int number, u64 from, u64 to, size_t set_size)
     if (!signal_is_valid(number) || set_size != sizeof(u64) ||
         (from && (number == SIGKILL || number == SIGSTOP)))
         return -EINVAL;
-    if ((from && !get_user(&action, from)) || (to && !put_user(to, &signal_actions[number])))
+    if ((from && !get_user(&action, from)) ||
+        (to && !put_user(to, &this_process()->actions[number])))
         return -EFAULT;
     if (from) {
-        signal_actions[number] = action;
+        this_process()->actions[number] = action;
         signal_action_changed(number);
     }
     return 0;
@@ -31,8 +34,10 @@ SYSCALL(rt_sigprocmask, int how, u64 from, u64 to, size_t set_size)
         return -EINVAL;
     if (from && !get_user(&set, from))
         return -EFAULT;
-    if (from)
-        signals_set_blocked(how == SIG_BLOCK ? old | set : how == SIG_UNBLOCK ? old & ~set : set);
+    if (from && how == SIG_SETMASK)
+        signals_set_blocked(set);
+    else if (from)
+        signals_set_blocked(how == SIG_BLOCK ? old | set : old & ~set);
     return !to || put_user(to, &old) ? 0 : -EFAULT;
 }
 
@@ -64,7 +69,7 @@ SYSCALL(rt_sigtimedwait, u64 from, u64 info_out, u64 timeout, size_t set_size)
         return error ? error : -EINVAL;
     if (!get_user(&set, from))
         return -EFAULT;
-    set &= ~(signal_bit(SIGKILL) | signal_bit(SIGSTOP));
+    set &= ~UNBLOCKABLE;
     if (!signal_take(set, &info)) {
         this_task()->awaited = set;
 
@@ -76,48 +81,109 @@ SYSCALL(rt_sigtimedwait, u64 from, u64 info_out, u64 timeout, size_t set_size)
     return !info_out || put_user(info_out, &info) ? info.si_signo : -EFAULT;
 }
 
-/* A `thread` of 0 is the whole process, and a signal of 0 only asks whether the target exists. */
-static s64 send(s32 process_id, s32 thread, const siginfo_t *info)
+/* A signal of 0 only asks whether the target exists. */
+static bool can_be_sent(int number)
 {
-    struct task *task = thread ? task_by_id(thread) : NULL;
+    return !number || signal_is_valid(number);
+}
 
-    if (info->si_signo && !signal_is_valid(info->si_signo))
-        return -EINVAL;
-    if (process_id != FIRST_PROCESS_ID || (thread && !task))
+/* The id of any of its threads will do. */
+static s64 send_to_process(s32 id, const siginfo_t *info)
+{
+    struct process *process = id > 0 ? process_by_id(id) : NULL;
+    const struct task *task = id > 0 && !process ? task_by_id(id) : NULL;
+
+    if (!process && !task)
         return -ESRCH;
-    return info->si_signo ? signal_send(task, info) : 0;
+    return can_be_sent(info->si_signo) ? signal_process(process ?: task->process, info) : -EINVAL;
+}
+
+/* A `process_id` of 0 is that of the thread, whatever it is. */
+static s64 send_to_thread(s32 process_id, s32 thread, const siginfo_t *info)
+{
+    if (thread <= 0 || !can_be_sent(info->si_signo))
+        return -EINVAL;
+
+    struct task *task = task_by_id(thread);
+    if (!task || (process_id && task->process->id != (u32)process_id))
+        return -ESRCH;
+    return signal_task(task, info);
+}
+
+static s64 send_to_all_others(const siginfo_t *info)
+{
+    for_each_process(process) {
+        if (process != this_process())
+            signal_process(process, info);
+    }
+    return process_count > 1 ? 0 : -ESRCH;
 }
 
 SYSCALL(kill, s32 id, int number)
 {
     siginfo_t info = signal_details(number, SI_USER);
 
-    return send(id == 0 || id == -FIRST_PROCESS_ID ? FIRST_PROCESS_ID : id, 0, &info);
+    if (id > 0)
+        return send_to_process(id, &info);
+    if (!can_be_sent(number))
+        return -EINVAL;
+    if (id == -1)
+        return send_to_all_others(&info);
+    return group_signal(id ? -(u32)id : this_process()->inherited.group, &info) ? 0 : -ESRCH;
 }
 
 SYSCALL(tgkill, s32 process_id, s32 thread, int number)
 {
     siginfo_t info = signal_details(number, SI_TKILL);
 
-    return thread > 0 ? send(process_id, thread, &info) : -EINVAL;
+    return process_id > 0 ? send_to_thread(process_id, thread, &info) : -EINVAL;
 }
 
 SYSCALL(tkill, s32 thread, int number)
 {
-    return sys_tgkill(FIRST_PROCESS_ID, thread, number);
+    siginfo_t info = signal_details(number, SI_TKILL);
+
+    return send_to_thread(0, thread, &info);
+}
+
+/* Only to itself may a process pose as the kernel, or as kill(). */
+static s64 read_details(siginfo_t *info, u64 from, int number, u32 process_id)
+{
+    if (!get_user(info, from))
+        return -EFAULT;
+    info->si_signo = number;
+    if (process_id != this_process()->id && (info->si_code >= 0 || info->si_code == SI_TKILL))
+        return -EPERM;
+    return 0;
 }
 
 SYSCALL(rt_tgsigqueueinfo, s32 process_id, s32 thread, int number, u64 from)
 {
     siginfo_t info;
 
-    if (!get_user(&info, from))
-        return -EFAULT;
-    info.si_signo = number;
-    return send(process_id, thread, &info);
+    if (process_id <= 0)
+        return -EINVAL;
+    return read_details(&info, from, number, (u32)process_id)
+               ?: send_to_thread(process_id, thread, &info);
 }
 
 SYSCALL(rt_sigqueueinfo, s32 process_id, int number, u64 from)
 {
-    return sys_rt_tgsigqueueinfo(process_id, 0, number, from);
+    siginfo_t info;
+
+    return read_details(&info, from, number, (u32)process_id) ?: send_to_process(process_id, &info);
+}
+
+SYSCALL(pidfd_send_signal, int descriptor, int number, u64 from, u32 flags)
+{
+    const struct process *process = pidfd_process(descriptor);
+    siginfo_t info = signal_details(number, SI_USER);
+
+    if (flags)
+        return -EINVAL;
+    if (!process)
+        return -EBADF;
+
+    s64 error = from ? read_details(&info, from, number, process->id) : 0;
+    return error ?: send_to_process((s32)process->id, &info);
 }

@@ -4,6 +4,7 @@
 #include <asm/ucontext.h>
 
 #include "arch/paging.h"
+#include "core/linux/signal/delivery.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
@@ -50,7 +51,10 @@ static void describe_signal_stack(u64 sp, stack_t *to)
     memset(to, 0, sizeof(*to));
     to->ss_sp = stack->ss_sp;
     to->ss_size = stack->ss_size;
-    to->ss_flags = !stack->ss_size ? SS_DISABLE : is_on_signal_stack(sp) ? SS_ONSTACK : 0;
+    if (!stack->ss_size)
+        to->ss_flags = SS_DISABLE;
+    else if (is_on_signal_stack(sp))
+        to->ss_flags = SS_ONSTACK;
 }
 
 static bool push_fpu(u64 address)

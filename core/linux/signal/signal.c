@@ -1,34 +1,15 @@
 #include "core/linux/signal/signal.h"
 
+#include "core/base/clock.h"
 #include "core/base/job.h"
-#include "core/base/outcome.h"
-#include "core/capture/capture.h"
-#include "core/link/notes.h"
-#include "core/linux/rseq.h"
-#include "core/linux/signal/frame.h"
-#include "core/memory/heap.h"
+#include "core/base/job_state.h"
+#include "core/linux/wait.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
-#define HANDLER_DEFAULT 0
-#define HANDLER_IGNORE  1
-#define MAX_QUEUED      4096
-#define SYSCALL_SIZE    2
-#define UNBLOCKABLE     (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
-#define ABOUT_CPU_TIME  (signal_bit(SIGPROF) | signal_bit(SIGVTALRM))
+#define ABOUT_CPU_TIME (signal_bit(SIGPROF) | signal_bit(SIGVTALRM))
 #define HARMLESS_BY_DEFAULT                                                                        \
     (signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH))
-#define STOPPING_BY_DEFAULT                                                                        \
-    (signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU))
-
-struct queued_signal {
-    struct list_link link;
-    siginfo_t info;
-};
-
-struct signal_action signal_actions[SIGNAL_COUNT + 1] JOB_STATE;
-static struct pending_signals for_process JOB_STATE;
-static size_t queued_count JOB_STATE;
 
 siginfo_t signal_details(int number, int code)
 {
@@ -38,15 +19,15 @@ siginfo_t signal_details(int number, int code)
     info.si_signo = number;
     info.si_code = code;
     if (code == SI_USER || code == SI_TKILL) {
-        info.si_pid = FIRST_PROCESS_ID;
+        info.si_pid = (int)this_process()->id;
         info.si_uid = (u32)job.user_id;
     }
     return info;
 }
 
-static bool is_ignored(int number)
+bool signal_is_ignored(const struct process *process, int number)
 {
-    u64 handler = signal_actions[number].handler;
+    u64 handler = process->actions[number].handler;
 
     return handler == HANDLER_IGNORE ||
            (handler == HANDLER_DEFAULT && signal_bit(number) & HARMLESS_BY_DEFAULT);
@@ -54,31 +35,31 @@ static bool is_ignored(int number)
 
 static bool would_take(const struct task *task, u64 set)
 {
-    return set & (~task->blocked | task->awaited);
+    return set & (~task->blocked | task->awaited) && !task->must_die;
 }
 
 /* Each CPU has its turn, so that a program's own profiler sees all of its busy threads. */
-static struct task *find_running_taker(u64 bit)
+static struct task *find_running_taker(const struct process *process, u64 bit)
 {
     static size_t turn JOB_STATE;
 
     for (size_t i = 0; i < program_cpu_count; i++) {
         struct task *task = task_of(program_cpus[turn++ % program_cpu_count]->thread);
 
-        if (task && would_take(task, bit))
+        if (task && task->process == process && would_take(task, bit))
             return task;
     }
     return NULL;
 }
 
 /* The first thread if it can, as on Linux: programs count on a signal to end its waits. */
-static struct task *find_taker(u64 bit)
+static struct task *find_taker(const struct process *process, u64 bit)
 {
-    struct task *running = bit & ABOUT_CPU_TIME ? find_running_taker(bit) : NULL;
+    struct task *running = bit & ABOUT_CPU_TIME ? find_running_taker(process, bit) : NULL;
 
     if (running)
         return running;
-    list_for_each(struct task, task, &all_threads, thread.in_all_threads) {
+    for_each_task(task, process) {
         if (would_take(task, bit))
             return task;
     }
@@ -93,120 +74,117 @@ static void offer(struct task *taker, u64 bit)
     sched_interrupt(&taker->thread);
 }
 
-static struct pending_signals *pending_for(struct task *task)
+static void drop_everywhere(struct process *process, u64 set)
 {
-    return task ? &task->pending : &for_process;
+    signal_queue_drop(&process->pending, set);
+    for_each_task(task, process)
+        signal_queue_drop(&task->pending, set);
 }
 
-siginfo_t *signal_queued_by_timer(struct task *task, int timer_id)
+/* These act as they are sent, whether they are blocked, ignored or handled. */
+static void settle_job_control(struct process *process, int number)
 {
-    list_for_each(struct queued_signal, queued, &pending_for(task)->queue, link) {
-        if (queued->info.si_code == SI_TIMER && queued->info.si_tid == timer_id)
-            return &queued->info;
-    }
-    return NULL;
+    if (signal_bit(number) & STOPPING_BY_DEFAULT)
+        drop_everywhere(process, signal_bit(SIGCONT));
+    if (number != SIGCONT)
+        return;
+    drop_everywhere(process, STOPPING_BY_DEFAULT);
+    if (!process->is_stopped)
+        return;
+    process->is_stopped = false;
+    sched_wake_all(&process->stopped_tasks);
+    wait_report(process, (struct process_news){CLD_CONTINUED, SIGCONT});
 }
 
-s64 signal_send(struct task *task, const siginfo_t *info)
+/* `taker` is the thread that would have it now, if there is one. */
+static s64 enqueue(struct process *process, struct signal_queue *queue, struct task *taker,
+                   const siginfo_t *info)
 {
-    struct pending_signals *pending = pending_for(task);
     u64 bit = signal_bit(info->si_signo);
-    struct task *taker = task ? (would_take(task, bit) ? task : NULL) : find_taker(bit);
-    bool merges = info->si_signo < SIGRTMIN && info->si_code != SI_TIMER;
 
-    if ((pending->set & bit && merges) ||
-        (taker && !(taker->awaited & bit) && is_ignored(info->si_signo)))
+    settle_job_control(process, info->si_signo);
+    if (taker && !(taker->blocked & bit) && signal_is_ignored(process, info->si_signo))
         return 0;
 
-    bool has_room = queued_count < MAX_QUEUED || merges;
-    struct queued_signal *queued = has_room ? heap_alloc(sizeof(*queued)) : NULL;
-    if (!queued)
-        return -EAGAIN;
-    queued->info = *info;
-    list_append(&pending->queue, &queued->link);
-    pending->set |= bit;
-    queued_count++;
-    if (!task)
-        offer(taker, bit);
-    else if (taker)
-        sched_interrupt(&taker->thread);
+    s64 error = signal_queue_add(queue, info);
+    if (error)
+        return error;
+    readiness_signal(&process->signal_readiness, POLLIN);
+    offer(taker, queue == &process->pending ? bit : 0);
     return 0;
+}
+
+s64 signal_process(struct process *process, const siginfo_t *info)
+{
+    if (!info->si_signo || process->is_ending || process_is_zombie(process))
+        return 0;
+    if (info->si_signo == SIGKILL) {
+        for_each_task(task, process)
+            offer(task, signal_bit(SIGKILL));
+    }
+    return enqueue(process, &process->pending, find_taker(process, signal_bit(info->si_signo)),
+                   info);
+}
+
+s64 signal_task(struct task *task, const siginfo_t *info)
+{
+    if (!info->si_signo || info->si_signo == SIGKILL)
+        return signal_process(task->process, info);
+    return enqueue(task->process, &task->pending,
+                   would_take(task, signal_bit(info->si_signo)) ? task : NULL, info);
 }
 
 void signal_raise(int number)
 {
     siginfo_t info = signal_details(number, SI_USER);
 
-    signal_send(this_task(), &info);
-}
-
-static bool take_from(struct pending_signals *pending, u64 set, siginfo_t *info)
-{
-    bool taken = false;
-
-    if (!(pending->set & set))
-        return false;
-
-    int number = 1 + __builtin_ctzll(pending->set & set);
-    list_for_each(struct queued_signal, queued, &pending->queue, link) {
-        if (queued->info.si_signo != number)
-            continue;
-        if (taken)
-            return true; /* and it stays pending */
-        *info = queued->info;
-        list_remove(&queued->link);
-        heap_free(queued);
-        queued_count--;
-        taken = true;
-    }
-    pending->set &= ~signal_bit(number);
-    return taken;
-}
-
-static void drop_all(struct pending_signals *pending, u64 set)
-{
-    for (siginfo_t dropped; take_from(pending, set, &dropped);)
-        continue;
+    signal_task(this_task(), &info);
 }
 
 bool signal_take(u64 set, siginfo_t *info)
 {
-    return take_from(&this_task()->pending, set, info) || take_from(&for_process, set, info);
+    return signal_queue_take(&this_task()->pending, set, info) ||
+           signal_queue_take(&this_process()->pending, set, info);
 }
 
 u64 signals_pending(void)
 {
-    return this_task()->pending.set | for_process.set;
+    return this_task()->pending.set | this_process()->pending.set;
 }
 
 void signal_action_changed(int number)
 {
-    if (!is_ignored(number))
-        return;
-    drop_all(&for_process, signal_bit(number));
-    list_for_each(struct task, task, &all_threads, thread.in_all_threads)
-        drop_all(&task->pending, signal_bit(number));
+    if (signal_is_ignored(this_process(), number))
+        drop_everywhere(this_process(), signal_bit(number));
 }
 
-/* What the calling thread must act on now. Signals that were offered to another are not its own. */
-static u64 signals_due(void)
+void signals_reset_handlers(struct process *process)
+{
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        struct signal_action *action = &process->actions[number];
+
+        *action = (struct signal_action){
+            .handler = action->handler == HANDLER_IGNORE ? HANDLER_IGNORE : HANDLER_DEFAULT};
+    }
+}
+
+u64 signals_due(void)
 {
     const struct task *task = this_task();
 
-    return (task->pending.set | (for_process.set & task->offered)) & ~task->blocked;
+    return (task->pending.set | (task->process->pending.set & task->offered)) & ~task->blocked;
 }
 
-/* Finds other takers for what the calling thread was offered and now blocks. */
-static void pass_on_blocked_offers(void)
+void signals_pass_on_offers(void)
 {
     struct task *task = this_task();
-    u64 left = task->offered & task->blocked & for_process.set;
+    u64 pending = task->process->pending.set, left = task->offered & task->blocked & pending;
 
-    task->offered &= ~task->blocked & for_process.set;
+    task->offered &= ~task->blocked & pending;
     for (; left; left &= left - 1) {
         u64 bit = BIT(__builtin_ctzll(left));
 
-        offer(find_taker(bit), bit);
+        offer(find_taker(task->process, bit), bit);
     }
 }
 
@@ -216,7 +194,9 @@ void signals_set_blocked(u64 set)
 
     task->offered |= task->blocked & ~set;
     task->blocked = set & ~UNBLOCKABLE;
-    pass_on_blocked_offers();
+    signals_pass_on_offers();
+    if (signals_due())
+        cpu_note_chores(this_cpu());
 }
 
 s64 signals_block_for_call(u64 from, size_t size)
@@ -232,114 +212,30 @@ s64 signals_block_for_call(u64 from, size_t size)
         return -EFAULT;
     task->mask_to_restore = task->blocked;
     task->must_restore_mask = true;
+    cpu_note_chores(this_cpu());
     signals_set_blocked(set);
     return 0;
 }
 
 enum wake_reason signals_wait(struct list *waiters, u64 deadline)
 {
-    if (signals_due())
-        return WAKE_SIGNAL;
-    return sched_wait(waiters, deadline, true);
-}
-
-void signal_kill_process(int number, u64 fault_address, const char *reason)
-{
-    const struct stack_report *stack = capture_user_stack(this_thread());
-
-    run_end(&(struct exit_message){
-        .cause = CAUSE_SIGNALLED,
-        .code = (u64)number,
-        .thread = this_thread()->id,
-        .fault_address = fault_address,
-        .stack_end = stack->end,
-        .stack = {(const u8 *)stack->frames, stack->depth * sizeof(u64)},
-        .reason = bytes_of_text(reason),
-    });
-}
-
-/* `action` is that of the handler about to run, or NULL. */
-static void settle_syscall(struct trap_frame *frame, const struct signal_action *action)
-{
-    s64 error = -(s64)frame->rax;
-
-    if (frame->vector != VECTOR_SYSCALL)
-        return;
-    frame->vector = 0; /* from here on, rax is the program's own */
-    if (error != ERESTART_IF_ASKED && error != ERESTART_UNHANDLED)
-        return;
-    if (action && !(error == ERESTART_IF_ASKED && action->flags & SA_RESTART)) {
-        frame->rax = (u64)-EINTR;
-    } else {
-        frame->rax = frame->error;
-        frame->rip -= SYSCALL_SIZE;
-    }
-}
-
-static bool enter_handler(struct trap_frame *frame, const siginfo_t *info)
-{
     struct task *task = this_task();
-    struct signal_action action = signal_actions[info->si_signo];
+    enum wake_reason reason = WAKE_SIGNAL;
 
-    settle_syscall(frame, &action);
-    rseq_resume(frame, true);
-    if (!signal_frame_push(frame, info, &action,
-                           task->must_restore_mask ? task->mask_to_restore : task->blocked))
-        return false;
-    task->must_restore_mask = false;
-    if (action.flags & SA_RESETHAND)
-        signal_actions[info->si_signo].handler = HANDLER_DEFAULT;
-    signals_set_blocked(task->blocked | action.mask |
-                        (action.flags & SA_NODEFER ? 0 : signal_bit(info->si_signo)));
-    return true;
-}
-
-void signal_force(const siginfo_t *info, const char *reason)
-{
-    bool can_handle = signal_actions[info->si_signo].handler > HANDLER_IGNORE &&
-                      !(this_task()->blocked & signal_bit(info->si_signo));
-
-    if (!can_handle || !enter_handler(thread_frame(this_thread()), info))
-        signal_kill_process(info->si_signo, (u64)info->si_addr, reason);
-}
-
-static void deliver(struct trap_frame *frame, const siginfo_t *info)
-{
-    int number = info->si_signo;
-
-    if (is_ignored(number))
-        return;
-    if (signal_actions[number].handler != HANDLER_DEFAULT) {
-        if (!enter_handler(frame, info))
-            signal_kill_process(SIGSEGV, frame->rsp, "no stack for a signal handler");
-    } else if (signal_bit(number) & STOPPING_BY_DEFAULT) {
-        run_warn("the program stopped itself with signal %d, and was continued at once", number);
-    } else {
-        signal_kill_process(number, 0, "");
+    if (task->deadline && deadline != TIME_NEVER)
+        deadline = MIN(deadline, task->deadline);
+    if (!signals_due() && !task->must_die && !task->process->is_stopped)
+        reason = sched_wait(waiters, deadline, true);
+    if (reason == WAKE_SIGNAL) {
+        task->deadline = deadline;
+        cpu_note_chores(this_cpu());
     }
-}
-
-void signals_deliver(struct trap_frame *frame)
-{
-    struct task *task = this_task();
-    siginfo_t info;
-
-    for (;;) {
-        while (!run_has_ended() && signal_take(signals_due(), &info))
-            deliver(frame, &info);
-        settle_syscall(frame, NULL);
-        if (!task->must_restore_mask)
-            break;
-        task->must_restore_mask = false;
-        signals_set_blocked(task->mask_to_restore);
-    }
-    pass_on_blocked_offers();
-    rseq_resume(frame, false);
+    return reason;
 }
 
 void signals_thread_ends(struct task *task)
 {
-    drop_all(&task->pending, UINT64_MAX);
+    signal_queue_drop(&task->pending, UINT64_MAX);
     task->blocked = UINT64_MAX;
-    pass_on_blocked_offers();
+    signals_pass_on_offers();
 }

@@ -1,46 +1,32 @@
 /* Signals: who gets them, and when. All of it needs the kernel lock. */
 #pragma once
 
-#include "core/linux/task.h"
+#include "core/linux/process.h"
 
-#define SIGNAL_COUNT 64
+#define HANDLER_DEFAULT 0
+#define HANDLER_IGNORE  1
 
-/* As rt_sigaction has it. */
-struct signal_action {
-    u64 handler, flags, restorer, mask;
-};
+#define UNBLOCKABLE (signal_bit(SIGKILL) | signal_bit(SIGSTOP))
+#define STOPPING_BY_DEFAULT                                                                        \
+    (signal_bit(SIGSTOP) | signal_bit(SIGTSTP) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU))
 
-extern struct signal_action signal_actions[SIGNAL_COUNT + 1];
-
-static inline bool signal_is_valid(int number)
-{
-    return number >= 1 && number <= SIGNAL_COUNT;
-}
-
-static inline u64 signal_bit(int number)
-{
-    return BIT(number - 1);
-}
-
-/* With everything else zero. */
+/* With everything else zero, but for the caller's ids where `code` says that it is the sender. */
 siginfo_t signal_details(int number, int code);
 
-/* To one thread, or with NULL to any that does not block it. 0 or -EAGAIN. */
-s64 signal_send(struct task *task, const siginfo_t *info);
+/* To one thread, or to any of a process's that does not block it. 0 or -EAGAIN. */
+s64 signal_task(struct task *task, const siginfo_t *info);
+s64 signal_process(struct process *process, const siginfo_t *info);
 
-/* What that POSIX timer sent there and nobody has taken yet, or NULL. */
-siginfo_t *signal_queued_by_timer(struct task *task, int timer_id);
 /* From the process, to the calling thread. */
 void signal_raise(int number);
 
-/* For a fault, which cannot wait: without a handler that may run now, the process dies. */
-void signal_force(const siginfo_t *info, const char *reason);
-
-/* Ends the run, with the calling thread's stack. */
-void signal_kill_process(int number, u64 fault_address, const char *reason);
+bool signal_is_ignored(const struct process *process, int number);
 
 /* After an action has changed: drops the signal's pending copies if it is now ignored. */
 void signal_action_changed(int number);
+
+/* As an exec does. Those that are ignored stay so. */
+void signals_reset_handlers(struct process *process);
 
 void signals_set_blocked(u64 set);
 
@@ -49,13 +35,22 @@ s64 signals_block_for_call(u64 from, size_t size);
 
 u64 signals_pending(void);
 
+/* What the calling thread must act on now. Signals that were offered to another are not its own. */
+u64 signals_due(void);
+
 /* Takes the lowest pending signal in `set`. */
 bool signal_take(u64 set, siginfo_t *info);
 
-/* sched_wait(), which a signal ends or prevents. */
+/* Finds other takers for what the calling thread was offered and now blocks. */
+void signals_pass_on_offers(void);
+
+/* sched_wait(), which a signal ends or prevents. A call that is restarted keeps its deadline. */
 enum wake_reason signals_wait(struct list *waiters, u64 deadline);
 
-/* On the way back to the program: restarts the syscall, enters handlers or ends the run. */
-void signals_deliver(struct trap_frame *frame);
+/* For the waits that no other signal ends. */
+static inline bool task_is_dying(const struct task *task)
+{
+    return task->must_die || task->process->pending.set & signal_bit(SIGKILL);
+}
 
 void signals_thread_ends(struct task *task);

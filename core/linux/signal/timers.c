@@ -1,4 +1,4 @@
-/* Timers that send signals: alarm(), the three itimers and POSIX timers. */
+#include "core/linux/signal/timers.h"
 
 #include "core/linux/alarm.h"
 #include "core/linux/clocks.h"
@@ -7,18 +7,16 @@
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 
-#define ITIMER_COUNT     3
 #define MAX_POSIX_TIMERS 1024
 
 struct posix_timer {
     struct alarm alarm;
+    struct process *process;
+    struct list_link link;
     struct sigevent how;
     int id;
     int overrun, earlier_overrun; /* of its latest signal, and of the one before */
 };
-
-static struct alarm itimers[ITIMER_COUNT] JOB_STATE;
-static struct posix_timer *posix_timers[MAX_POSIX_TIMERS] JOB_STATE;
 
 static void ring_itimer(struct alarm *alarm, u64 expirations)
 {
@@ -27,19 +25,24 @@ static void ring_itimer(struct alarm *alarm, u64 expirations)
         [ITIMER_VIRTUAL] = SIGVTALRM,
         [ITIMER_PROF] = SIGPROF,
     };
-    siginfo_t info = signal_details(signals[alarm - itimers], SI_KERNEL);
+    const struct itimer *timer = container_of(alarm, struct itimer, alarm);
+    siginfo_t info = signal_details(signals[timer - timer->process->itimers], SI_KERNEL);
 
     (void)expirations;
-    signal_send(NULL, &info);
+    signal_process(timer->process, &info);
 }
 
 static struct alarm *itimer(u32 which)
 {
     if (which >= ITIMER_COUNT)
         return NULL;
-    itimers[which].clock = which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID;
-    itimers[which].ring = ring_itimer;
-    return &itimers[which];
+
+    struct itimer *timer = &this_process()->itimers[which];
+    timer->process = this_process();
+    timer->alarm.clock =
+        clock_for_any_thread(which == ITIMER_REAL ? CLOCK_MONOTONIC : CLOCK_PROCESS_CPUTIME_ID);
+    timer->alarm.ring = ring_itimer;
+    return &timer->alarm;
 }
 
 SYSCALL(alarm, u32 seconds)
@@ -78,23 +81,27 @@ SYSCALL(setitimer, u32 which, u64 from, u64 to)
 }
 
 /* NULL for the whole process, and for a thread that has ended. */
-static struct task *target_of(const struct posix_timer *timer)
+static struct task *target_of(const struct process *process, const struct sigevent *how)
 {
-    bool for_thread = timer->how.sigev_notify == SIGEV_THREAD_ID;
-
-    return for_thread ? task_of(thread_by_id((u64)timer->how.sigev_notify_thread_id)) : NULL;
+    for_each_task(task, process) {
+        if (how->sigev_notify == SIGEV_THREAD_ID && task->id == (u32)how->sigev_notify_thread_id)
+            return task;
+    }
+    return NULL;
 }
 
 static siginfo_t *queued_signal(const struct posix_timer *timer)
 {
-    return signal_queued_by_timer(target_of(timer), timer->id);
+    struct task *task = target_of(timer->process, &timer->how);
+
+    return signal_queue_find_timer(task ? &task->pending : &timer->process->pending, timer->id);
 }
 
 /* A timer has one signal under way at most, which counts the expirations that it stands for. */
 static void ring_posix_timer(struct alarm *alarm, u64 expirations)
 {
     struct posix_timer *timer = container_of(alarm, struct posix_timer, alarm);
-    struct task *task = target_of(timer);
+    struct task *task = target_of(timer->process, &timer->how);
     siginfo_t *queued = queued_signal(timer);
     siginfo_t info = signal_details(timer->how.sigev_signo, SI_TIMER);
 
@@ -111,41 +118,60 @@ static void ring_posix_timer(struct alarm *alarm, u64 expirations)
     info.si_tid = timer->id;
     info.si_overrun = timer->overrun;
     info.si_value = timer->how.sigev_value;
-    signal_send(task, &info);
+    if (task)
+        signal_task(task, &info);
+    else
+        signal_process(timer->process, &info);
 }
 
 static bool is_sound(const struct sigevent *how)
 {
-    if (how->sigev_notify == SIGEV_THREAD_ID && !thread_by_id((u64)how->sigev_notify_thread_id))
+    if (how->sigev_notify == SIGEV_THREAD_ID && !target_of(this_process(), how))
         return false;
     return how->sigev_notify == SIGEV_NONE || signal_is_valid(how->sigev_signo);
 }
 
+static size_t count_timers(const struct process *process)
+{
+    size_t count = 0;
+
+    for (const struct list_link *link = process->posix_timers.first; link; link = link->next)
+        count++;
+    return count;
+}
+
 SYSCALL(timer_create, int clock, u64 from, u64 id_out)
 {
-    int id = 0;
-
-    while (id < MAX_POSIX_TIMERS && posix_timers[id])
-        id++;
-
+    struct process *process = this_process();
+    int id = process->next_timer_id;
     struct sigevent how = {.sigev_value.sival_int = id, .sigev_signo = SIGALRM};
+
     if ((from && !get_user(&how, from)) || !put_user(id_out, &id))
         return -EFAULT;
     if (clock_read(clock) < 0 || !is_sound(&how))
         return -EINVAL;
-    if (id == MAX_POSIX_TIMERS || !(posix_timers[id] = heap_alloc(sizeof(struct posix_timer))))
+
+    bool has_room = count_timers(process) < MAX_POSIX_TIMERS && id < INT32_MAX && heap_has_plenty();
+    struct posix_timer *timer = has_room ? heap_alloc(sizeof(*timer)) : NULL;
+    if (!timer)
         return -EAGAIN;
-    *posix_timers[id] = (struct posix_timer){
+    *timer = (struct posix_timer){
         .alarm = {.clock = clock_for_any_thread(clock), .ring = ring_posix_timer},
+        .process = process,
         .how = how,
-        .id = id,
+        .id = process->next_timer_id++,
     };
+    list_append(&process->posix_timers, &timer->link);
     return 0;
 }
 
 static struct posix_timer *posix_timer(u32 id)
 {
-    return id < MAX_POSIX_TIMERS ? posix_timers[id] : NULL;
+    list_for_each(struct posix_timer, timer, &this_process()->posix_timers, link) {
+        if ((u32)timer->id == id)
+            return timer;
+    }
+    return NULL;
 }
 
 SYSCALL(timer_settime, u32 id, int flags, u64 from, u64 to)
@@ -164,19 +190,31 @@ SYSCALL(timer_getoverrun, u32 id)
 {
     const struct posix_timer *timer = posix_timer(id);
 
-    return !timer ? -EINVAL : queued_signal(timer) ? timer->earlier_overrun : timer->overrun;
+    if (!timer)
+        return -EINVAL;
+    return queued_signal(timer) ? timer->earlier_overrun : timer->overrun;
+}
+
+static void delete_timer(struct posix_timer *timer)
+{
+    timer_cancel(&timer->alarm.timer);
+    list_remove(&timer->link);
+    heap_free(timer);
 }
 
 SYSCALL(timer_delete, u32 id)
 {
-    if (!posix_timer(id))
-        return -EINVAL;
+    struct posix_timer *timer = posix_timer(id);
 
-    siginfo_t *queued = queued_signal(posix_timers[id]);
-    if (queued)
-        queued->si_tid = -1; /* or the next timer with this id would take it for its own */
-    timer_cancel(&posix_timers[id]->alarm.timer);
-    heap_free(posix_timers[id]);
-    posix_timers[id] = NULL;
-    return 0;
+    if (timer)
+        delete_timer(timer);
+    return timer ? 0 : -EINVAL;
+}
+
+void signal_timers_delete(struct process *process, bool itimers_too)
+{
+    list_for_each(struct posix_timer, timer, &process->posix_timers, link)
+        delete_timer(timer);
+    for (size_t i = 0; itimers_too && i < ITIMER_COUNT; i++)
+        timer_cancel(&process->itimers[i].alarm.timer);
 }

@@ -2,7 +2,7 @@
 
 #include <asm/ioctls.h>
 
-#include "core/linux/process.h"
+#include "core/linux/groups.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/linux/tty/pty.h"
@@ -14,27 +14,30 @@ struct standing {
 
 static struct standing own_standing(void)
 {
-    return (struct standing){FIRST_PROCESS_ID, FIRST_PROCESS_ID, FIRST_PROCESS_ID};
+    const struct process *own = this_process();
+
+    return (struct standing){own->id, own->inherited.group, own->inherited.session};
 }
 
 /* 0 if there is no such group. */
 static u32 session_of_group(u32 group)
 {
-    return group == FIRST_PROCESS_ID ? FIRST_PROCESS_ID : 0;
+    const struct process *member = group_member(group);
+
+    return member ? member->inherited.session : 0;
 }
 
 static void signal_group(u32 group, int number)
 {
     siginfo_t info = signal_details(number, SI_KERNEL);
 
-    if (group == FIRST_PROCESS_ID)
-        signal_send(NULL, &info);
+    group_signal(group, &info);
 }
 
 static bool would_miss(int number)
 {
     return this_task()->blocked & signal_bit(number) ||
-           signal_actions[number].handler == (u64)SIG_IGN;
+           this_process()->actions[number].handler == HANDLER_IGNORE;
 }
 
 static struct terminal *terminal_of_session(u32 session)
@@ -53,7 +56,7 @@ struct terminal *controlling_terminal(void)
 
 bool is_in_hosts_session(void)
 {
-    return own_standing().session == FIRST_PROCESS_ID;
+    return own_standing().session == INIT_ID;
 }
 
 bool terminal_take_control(struct terminal *terminal)

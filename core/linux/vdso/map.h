@@ -1,7 +1,11 @@
-/* Puts the vDSO and its data into the program's address space. */
+/* Gives programs their vDSO. */
 #pragma once
 
-#include "lib/types.h"
+#include "core/space/space.h"
 
-/* Returns the vDSO's address, or 0 if there is no memory. */
-u64 vdso_map(void);
+/* Once for a job. False if there is no memory. */
+bool vdso_create(void);
+void vdso_release(void);
+
+/* Returns its address, or 0 if there is no memory. */
+u64 vdso_map(struct space *space);

@@ -1,0 +1,177 @@
+/* The texts in /proc that are about a process or a thread. */
+
+#include "core/base/clock.h"
+#include "core/base/job.h"
+#include "core/linux/clocks.h"
+#include "core/linux/fs/proc.h"
+#include "core/linux/fs/special.h"
+#include "core/linux/limits.h"
+#include "core/linux/signal/signal.h"
+#include "core/memory/pages.h"
+#include "core/space/user_pages.h"
+
+static const char *area_name(const struct space *space, const struct area *area,
+                             char path[MAX_PATH_SIZE])
+{
+    switch (area->kind) {
+    case MAPPING_FILE:
+        return (const char *)node_path(node_of(area->content), path).data;
+    case MAPPING_STACK:
+        return area->start >= space->landmarks.stack_bottom ? "[stack]" : "";
+    case MAPPING_HEAP:
+        return "[heap]";
+    default:
+        return area->kind == MAPPING_VDSO ? "[vdso]" : "";
+    }
+}
+
+static void print_maps(struct content *text, const struct proc_subject *subject)
+{
+    char path[MAX_PATH_SIZE];
+
+    for_each_area(area, &subject->space->areas, 0, USER_END) {
+        bool is_file = area->kind == MAPPING_FILE;
+
+        special_print(text, "%08lx-%08lx %c%c%c%c %08lx 00:0%d %-10lu %s\n", area->start, area->end,
+                      area->access & MAPPING_READ ? 'r' : '-',
+                      area->access & MAPPING_WRITE ? 'w' : '-',
+                      area->access & MAPPING_EXECUTE ? 'x' : '-', area->shared ? 's' : 'p',
+                      area->offset, is_file, is_file ? node_of(area->content)->id : 0,
+                      area_name(subject->space, area, path));
+    }
+}
+
+static u64 mapped_bytes(const struct space *space)
+{
+    u64 size = 0;
+
+    for_each_area(area, &space->areas, 0, USER_END)
+        size += area->end - area->start;
+    return size;
+}
+
+static const char *name_of(const struct proc_subject *subject)
+{
+    return subject->task ? subject->task->thread.name : subject->process->name;
+}
+
+/* Its first letter is what `stat` has. */
+static const char *state_of(const struct proc_subject *subject)
+{
+    if (!subject->task)
+        return "Z (zombie)";
+    if (subject->process->is_stopped)
+        return "T (stopped)";
+    return subject->task->thread.state == THREAD_BLOCKED ? "S (sleeping)" : "R (running)";
+}
+
+static void print_signal_sets(struct content *text, const struct proc_subject *subject)
+{
+    const struct process *process = subject->process;
+    u64 ignored = 0, caught = 0;
+
+    for (int number = 1; number <= SIGNAL_COUNT; number++) {
+        ignored |= process->actions[number].handler == HANDLER_IGNORE ? signal_bit(number) : 0;
+        caught |= process->actions[number].handler > HANDLER_IGNORE ? signal_bit(number) : 0;
+    }
+    special_print(
+        text,
+        "SigPnd:\t%016lx\nShdPnd:\t%016lx\nSigBlk:\t%016lx\nSigIgn:\t%016lx\nSigCgt:\t%016lx\n",
+        subject->task ? subject->task->pending.set : 0, process->pending.set,
+        subject->task ? subject->task->blocked : 0, ignored, caught);
+}
+
+static void print_status(struct content *text, const struct proc_subject *subject)
+{
+    const struct process *process = subject->process;
+    u64 user = job.user_id, group = job.group_id;
+    u32 umask = process->inherited.umask;
+
+    special_print(text, "Name:\t%s\nUmask:\t0%u%u%u\n", name_of(subject), umask >> 6,
+                  umask >> 3 & 7, umask & 7);
+    special_print(text, "State:\t%s\nTgid:\t%u\nPid:\t%u\nPPid:\t%u\nTracerPid:\t0\n",
+                  state_of(subject), process->id, subject->id, process_parent_id(process));
+    special_print(text, "Uid:\t%lu\t%lu\t%lu\t%lu\nGid:\t%lu\t%lu\t%lu\t%lu\n", user, user, user,
+                  user, group, group, group, group);
+    special_print(text, "VmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%zu\n",
+                  mapped_bytes(subject->space) / KIB, subject->space->peak / KIB,
+                  subject->space->resident / KIB, MAX(process->task_count, 1));
+    print_signal_sets(text, subject);
+    special_print(text, "Cpus_allowed_list:\t0-%zu\nMems_allowed:\t%08x,%08x\n",
+                  program_cpu_count - 1, (u32)(policy_all_nodes() >> 32), (u32)policy_all_nodes());
+}
+
+static void print_statm(struct content *text, const struct proc_subject *subject)
+{
+    special_print(text, "%lu %lu 0 0 0 0 0\n", mapped_bytes(subject->space) / PAGE_SIZE,
+                  subject->space->resident / PAGE_SIZE);
+}
+
+static void print_stat(struct content *text, const struct proc_subject *subject)
+{
+    enum {
+        FIELDS_AFTER_RSS = 28
+    };
+    const struct process *process = subject->process;
+    struct usage own = usage_of(process), children = process->children_usage;
+
+    special_print(text, "%u (%s) %c %u %u %u 0 -1 0 %lu %lu 0 0 %lu 0 %lu 0 20 0 %zu 0 %lu %lu %lu",
+                  subject->id, name_of(subject), state_of(subject)[0], process_parent_id(process),
+                  process->inherited.group, process->inherited.session, own.faults, children.faults,
+                  clock_ticks_of(own.time), clock_ticks_of(children.time),
+                  MAX(process->task_count, 1), clock_ticks_of(process->start_time),
+                  mapped_bytes(subject->space), subject->space->resident / PAGE_SIZE);
+    for (int i = 0; i < FIELDS_AFTER_RSS; i++)
+        special_print(text, " 0");
+    special_print(text, "\n");
+}
+
+static void print_comm(struct content *text, const struct proc_subject *subject)
+{
+    special_print(text, "%s\n", name_of(subject));
+}
+
+/* As it is now: servers write their title over their arguments. */
+static void print_memory(struct content *text, struct space *space, u64 start, u64 end)
+{
+    for (u64 at = start; at < end; at = align_down(at, PAGE_SIZE) + PAGE_SIZE) {
+        const u8 *data = user_pages_reach(space, at, MAPPING_READ);
+
+        if (!data)
+            return;
+        content_write(text, text->size,
+                      (struct bytes){data, MIN(end - at, PAGE_SIZE - at % PAGE_SIZE)});
+    }
+}
+
+static void print_cmdline(struct content *text, const struct proc_subject *subject)
+{
+    const struct space_landmarks *landmarks = &subject->space->landmarks;
+
+    print_memory(text, subject->space, landmarks->arguments, landmarks->environment);
+}
+
+static void print_environ(struct content *text, const struct proc_subject *subject)
+{
+    const struct space_landmarks *landmarks = &subject->space->landmarks;
+
+    print_memory(text, subject->space, landmarks->environment, landmarks->environment_end);
+}
+
+static void print_mounts(struct content *text)
+{
+    special_print(text, "tmpfs / tmpfs rw 0 0\n");
+}
+
+static void print_cgroup(struct content *text)
+{
+    special_print(text, "0::/\n");
+}
+
+const struct proc_text proc_process_texts[] = {
+    {"cgroup", .of_machine = print_cgroup}, {"cmdline", .of_process = print_cmdline},
+    {"comm", .of_process = print_comm},     {"environ", .of_process = print_environ},
+    {"maps", .of_process = print_maps},     {"mounts", .of_machine = print_mounts},
+    {"stat", .of_process = print_stat},     {"statm", .of_process = print_statm},
+    {"status", .of_process = print_status}, {0},
+};
