@@ -29,7 +29,8 @@ int main(void) {
 
 def build_waiter():
     Path("main.c").write_text(WAITER)
-    Path("lib.c").write_text("void spin_in_library(void) { for (volatile int i = 0; i < 2e7;) i++; }")
+    Path("lib.c").write_text(
+        "void spin_in_library(void) { for (volatile int i = 0; i < 2e7;) i++; }")
     run("gcc", "-O1", "-shared", "-fPIC", "lib.c", "-o", "libspin.so")
     run("gcc", "-O1", "main.c", "./libspin.so", "-o", "app")
 
