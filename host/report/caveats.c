@@ -38,7 +38,7 @@ static const char *phrase_for_rate(struct trace *trace, const struct trace_event
     const char *effect = "";
 
     if (event->kind == EVENT_TIMER)
-        effect = pool_printf(&trace->pool, ", so its samples stand for %.0f%% of the time",
+        effect = pool_printf(&trace->pool, ", so its samples stand for %.2g%% of the time",
                              percent(reached, event->frequency));
     return pool_printf(&trace->pool, "%s reached only %s Hz of the %s asked for%s; lower -F",
                        event->name, grouped(reached).text, grouped(event->frequency).text, effect);
