@@ -29,7 +29,7 @@
 struct run {
     const struct machine *machine;
     const struct session_plan *plan;
-    u64 deadline; /* for the start, by monotonic_ns() */
+    u64 deadline; /* for a start under KVM, by monotonic_ns(); or 0 */
     struct qemu qemu;
     struct pinning pinning;
     char line[1024]; /* of the virtual PMU's report, as far as it has come */
@@ -220,7 +220,7 @@ static void record_violations(struct run *run)
 
 static bool is_overdue(const struct run *run)
 {
-    return run->machine->is_trial && monotonic_ns() > run->deadline;
+    return run->machine->is_trial && qemu_is_overdue(&run->qemu.process);
 }
 
 static bool watch_qemu(void *context)
@@ -235,7 +235,7 @@ static bool watch_qemu(void *context)
 static char *end_qemu(struct run *run, enum session_end end)
 {
     struct qemu_process *process = &run->qemu.process;
-    bool has_hung = is_overdue(run);
+    bool has_hung = end == SESSION_MACHINE_LOST && is_overdue(run);
 
     if (end == SESSION_ENDED) {
         qemu_quit(process);
@@ -295,9 +295,9 @@ struct qemu_result qemu_run(const struct machine *machine, const struct session_
 
     /* Under emulation, the time that it takes to save a machine does not count. */
     if (!run.deadline)
-        run.deadline = monotonic_ns() + limit;
+        run.qemu.process.deadline = monotonic_ns() + limit;
 
-    struct start start = start_watch(&run.qemu, transport_of(machine), run.deadline);
+    struct start start = start_watch(&run.qemu, transport_of(machine));
     struct qemu_result result =
         start.end == START_SUCCEEDED ? converse(&run, &start) : result_of_failed(&run, &start);
 

@@ -1,6 +1,5 @@
 #include "host/machine/qemu/pinning.h"
 
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,27 +18,13 @@ static unsigned find_cpu_threads(struct qemu_process *process, pid_t *threads, u
     return count;
 }
 
-/* Any thread's folder lists all of its process, so a wrapper around QEMU does no harm. */
-static void confine_process_of(pid_t member, const cpu_set_t *cpus)
-{
-    char *path = xprintf("/proc/%d/task", member);
-    DIR *folder = opendir(path);
-
-    free(path);
-    if (!folder)
-        return;
-    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
-        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-
-        if (thread)
-            sched_setaffinity(thread, sizeof(*cpus), cpus);
-    }
-    closedir(folder);
-}
-
 static bool pin_threads(const struct host_cpus *cpus, const pid_t *threads)
 {
-    confine_process_of(threads[0], &cpus->others);
+    thread_list all = threads_beside(threads[0]); /* the process that we started may be a wrapper */
+
+    for (size_t i = 0; i < all.count; i++)
+        sched_setaffinity(all.items[i], sizeof(cpus->others), &cpus->others);
+    free(all.items);
     sched_setaffinity(0, sizeof(cpus->others), &cpus->others);
     for (unsigned i = 0; i < cpus->count; i++) {
         cpu_set_t own;

@@ -1,10 +1,12 @@
 #include "host/machine/qemu/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -19,6 +21,7 @@
 #include "lib/string.h"
 
 #define MOST_KEPT_OUTPUT MIB
+#define MOST_EXCUSED_NS  (120 * NS_PER_SECOND)
 #define QUIT_LIMIT_NS    (10 * NS_PER_SECOND)
 
 static pid_t running;
@@ -167,6 +170,54 @@ bool qemu_is_alive(struct qemu_process *process)
     return process->output >= 0 && !find_kvm_failure((const char *)process->said.data);
 }
 
+thread_list threads_beside(pid_t thread)
+{
+    char *path = xprintf("/proc/%d/task", thread);
+    DIR *folder = opendir(path);
+    thread_list threads = {0};
+
+    free(path);
+    if (!folder)
+        return threads;
+    for (const struct dirent *entry = readdir(folder); entry; entry = readdir(folder)) {
+        if (entry->d_name[0] != '.')
+            *array_push(&threads) = (pid_t)strtol(entry->d_name, NULL, 10);
+    }
+    closedir(folder);
+    return threads;
+}
+
+/* The scheduler's second figure: ns for which the thread could have run, and had no CPU. */
+static u64 time_kept_waiting(pid_t thread)
+{
+    char *path = xprintf("/proc/%d/schedstat", thread);
+    FILE *file = fopen(path, "re");
+    char line[80];
+    const char *second = file && fgets(line, sizeof(line), file) ? strchr(line, ' ') : NULL;
+
+    if (file)
+        fclose(file);
+    free(path);
+    return second ? strtoull(second, NULL, 10) : 0;
+}
+
+bool qemu_is_overdue(const struct qemu_process *process)
+{
+    if (!process->deadline || monotonic_ns() < process->deadline)
+        return false;
+
+    thread_list threads = threads_beside(process->pid);
+    u64 excused = 0;
+
+    for (size_t i = 0; i < threads.count; i++) {
+        u64 waited = time_kept_waiting(threads.items[i]);
+
+        excused = MAX(excused, waited);
+    }
+    free(threads.items);
+    return monotonic_ns() > process->deadline + MIN(excused, MOST_EXCUSED_NS);
+}
+
 bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 deadline)
 {
     struct pollfd entries[] = {{process->output, POLLIN, 0}, {descriptor, events, 0}};
@@ -174,9 +225,7 @@ bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 d
     if (process->output >= 0)
         poll(entries, ARRAY_SIZE(entries), SIGNAL_CHECK_MS);
     exit_if_stopped();
-    if (process->deadline)
-        deadline = MIN(deadline, process->deadline);
-    return qemu_is_alive(process) && monotonic_ns() < deadline;
+    return qemu_is_alive(process) && monotonic_ns() < deadline && !qemu_is_overdue(process);
 }
 
 void qemu_wait_for_end(struct qemu_process *process, u64 limit)

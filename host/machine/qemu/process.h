@@ -36,7 +36,7 @@ struct qemu_process {
     int output;         /* its stdout and stderr; -1 once it has closed them by ending */
     struct buffer said; /* the start of that output, with a NUL after it */
     struct buffer replies;
-    u64 deadline; /* by monotonic_ns(), or 0: qemu_wait() fails from then on */
+    u64 deadline; /* by monotonic_ns(), or 0: qemu_wait() fails once it is overdue */
 };
 
 /* Empties `command`. Only one QEMU runs at a time. */
@@ -50,6 +50,13 @@ bool qemu_is_alive(struct qemu_process *process);
  * False if QEMU is dead or `deadline` has passed. Exits if the user asks for a stop.
  */
 bool qemu_wait(struct qemu_process *process, int descriptor, short events, u64 deadline);
+
+/* Whether its deadline has passed, not counting time for which a busy host has kept it waiting. */
+bool qemu_is_overdue(const struct qemu_process *process);
+
+/* Of the process that has this thread. */
+typedef ARRAY(pid_t) thread_list;
+thread_list threads_beside(pid_t thread);
 
 void qemu_wait_for_end(struct qemu_process *process, u64 limit);
 

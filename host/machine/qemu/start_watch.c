@@ -76,7 +76,7 @@ static bool has_given_up(struct bytes log)
            boot_log_contains(log, FIRMWARE_CRASHED);
 }
 
-static enum start_end wait_for_frame(struct watch *watch, u64 deadline, enum link_transport *used)
+static enum start_end wait_for_frame(struct watch *watch, enum link_transport *used)
 {
     for (;; wait_for_lines(watch)) {
         /* First, so that the lines are read once more after its end. */
@@ -90,7 +90,7 @@ static enum start_end wait_for_frame(struct watch *watch, u64 deadline, enum lin
             return START_GAVE_UP;
         if (!is_alive)
             return START_QEMU_FAILED;
-        if (monotonic_ns() > deadline)
+        if (qemu_is_overdue(watch->process))
             return START_HUNG;
         show_progress(watch, monotonic_ns() - watch->began);
     }
@@ -136,7 +136,7 @@ static char *end_and_explain(struct watch *watch, enum start_end end)
     return cause;
 }
 
-struct start start_watch(struct qemu *qemu, enum link_transport transport, u64 deadline)
+struct start start_watch(struct qemu *qemu, enum link_transport transport)
 {
     const struct connection_options options = {.encoding = ENCODING_BINARY};
     const struct qemu_ports *ports = &qemu->ports;
@@ -148,7 +148,7 @@ struct start start_watch(struct qemu *qemu, enum link_transport transport, u64 d
     if (transport == TRANSPORT_WINDOW)
         watch.lines[TRANSPORT_WINDOW] = connection_over_window(ports->window, &options);
 
-    start.end = wait_for_frame(&watch, deadline, &start.transport);
+    start.end = wait_for_frame(&watch, &start.transport);
     log_erase_progress();
     if (start.end == START_SUCCEEDED)
         start.connection = watch.lines[start.transport];

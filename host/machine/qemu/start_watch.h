@@ -22,5 +22,5 @@ struct start {
     char *cause; /* after a failure: a phrase, which the caller frees */
 };
 
-/* `deadline` is by monotonic_ns(). Unless the start succeeds, this ends the process. */
-struct start start_watch(struct qemu *qemu, enum link_transport transport, u64 deadline);
+/* Waits until the process is overdue, at most. Unless the start succeeds, this ends it. */
+struct start start_watch(struct qemu *qemu, enum link_transport transport);
