@@ -31,14 +31,13 @@ def test_board_is_described_without_its_secrets():
     Path("key").write_bytes(KEY)
     secrets = [word for name in ("MSDM", "SLIC", "iBFT", "OEM1")
                for word in ("-acpitable", f"sig={name},data=key")]
-    baretrace("image", "-o", "lab.efi", "--transport", "shm")    # which this board lacks
-    with waiting_board("-smp", 3, *secrets, image="lab.efi") as line:
+    with waiting_board("-smp", 3, "-cpu", "max,hypervisor=off", *secrets) as line:
         result = baretrace("self-test", "--target", line.tty, "-o", "report")
 
     shown = result.stdout.decode().replace(line.tty, "CONSOLE")
     assert section("[results]").split() == shown.split() and "works" in shown
     assert line.tty not in Path("report").read_text()
-    assert "No memory window" in section("[alarms]") and "No memory window" in result.stderr
+    assert "TSC is not invariant" in section("[alarms]") and "not invariant" in result.stderr
     assert [title.partition(":")[0] for title, _ in sections() if title.startswith("[cpuid]")] == [
         "[cpuid] seen on 3 CPUs"]
 

@@ -66,7 +66,7 @@ def test_kvm_that_fails_after_its_trial_gives_way_to_emulation(stand_in):
     assert len(kvm_boots()) == 2
 
     messages = succeeds_under("tcg", stand_in(kvm="panic"))
-    assert re.search("warning: .*under KVM .*Panic: .*invalid instruction.*; using emulation", messages)
+    assert re.search("warning: .*under KVM .*Panic: invalid instruction.*emulation", messages)
     assert len(kvm_boots()) == 1 and info("baretrace.data.old")["machine"] == "kvm"
     assert "warning: " not in succeeds_under("tcg", stand_in(kvm="panic")) and not kvm_boots()
 

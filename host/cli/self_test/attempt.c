@@ -34,11 +34,14 @@ static void read_news(int file, struct buffer *said, bool is_aloud)
 static char *listen_until_end(pid_t child, int messages, bool is_aloud)
 {
     struct buffer said = {0};
+    bool has_passed_on = false;
 
     while (waitpid(child, NULL, WNOHANG) == 0) {
         read_news(messages, &said, is_aloud);
-        if (usleep(LOOK_EVERY_US) && stop_signal())
-            kill(child, stop_signal());
+        bool was_interrupted = usleep(LOOK_EVERY_US) != 0;
+
+        if (stop_signal() && (was_interrupted || !has_passed_on))
+            has_passed_on = !kill(child, stop_signal());
     }
     read_news(messages, &said, is_aloud);
     buffer_append(&said, "", 1);
