@@ -119,6 +119,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
         outbox_describe(&cpu_layout,
                         &(struct cpu_message){cpu->index, cpu->apic_id, cpu->node, cpuid});
     }
+    status_describe_machine();
     if (!clock_reference())
         run_warn("no timer of known rate works on this machine, so all times are guesses");
 }

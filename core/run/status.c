@@ -38,7 +38,6 @@ void status_show_end(const struct exit_message *exit)
     int length = (int)exit->reason.size;
     const char *reason = (const char *)exit->reason.data;
 
-    status_describe_machine();
     if (exit->cause == CAUSE_EXITED)
         screen_note("Exited with status %lu", exit->code);
     else if (exit->cause == CAUSE_SIGNALLED)

@@ -2,6 +2,7 @@
 
 #include "host/cli/command.h"
 #include "host/cli/console_options.h"
+#include "host/link/boot_log.h"
 #include "host/machine/board.h"
 #include "host/pack/image_files.h"
 #include "host/util/clock.h"
@@ -143,7 +144,7 @@ static _Noreturn void fail_for_no_run(const struct console *console,
         fail("%s has baretrace's announcements but no run; start one with `record --target`, or "
              "bake a program into the image",
              request.name);
-    if (console->is_live)
+    if (console->is_live || boot_log_has_halted(line->boot_log))
         fail("no run came from %s: %s", request.name, board_silence_hint(console, line));
     fail("%s holds no baretrace output in its %s; save the log from before the board boots, at "
          "the image's baud rate",

@@ -144,3 +144,5 @@ def test_board_that_panics_before_it_has_a_link_says_so_on_its_console():
         result = record("true", flags=["--target", line.tty], status=125, timeout=200)
     assert re.search("the board said: Panic: .*invalid instruction", result.stderr)
     assert re.search(rb"baretrace halted: Panic: .*\r\nrip ffffffff8", line.from_board.carried)
+    Path("console.log").write_bytes(line.from_board.carried)
+    assert "the board said: Panic" in baretrace("pull", "console.log", status=125).stderr
