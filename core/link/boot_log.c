@@ -49,7 +49,7 @@ static bool keep(const char *line)
 
     const char *fitting = kept_size + strlen(line) < KEPT_SIZE ? line : NO_ROOM;
 
-    memcpy(kept + kept_size, fitting, strlen(fitting));
+    memcpy(kept + kept_size, fitting, strlen(fitting) + 1);
     kept_size = fitting == line ? kept_size + strlen(line) + 1 : sizeof(kept);
     return true;
 }

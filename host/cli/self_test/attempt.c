@@ -84,11 +84,12 @@ char *attempt_last_message(const struct attempt *attempt)
 {
     const char *last = attempt->messages;
 
-    /* A panic's registers follow its message. */
-    for (const char *next = last; next; next = strstr(next + 1, "\n" MESSAGE_PREFIX)) {
-        last = next + (*next == '\n');
-        if (!*next)
-            return xstrdup("no run began");
+    if (!*last)
+        return xstrdup("no run began");
+    /* Not the last line: a panic's registers follow its message. */
+    for (const char *next = last; *next; next++) {
+        if (!strncmp(next, "\n" MESSAGE_PREFIX, strlen("\n" MESSAGE_PREFIX)))
+            last = next + 1;
     }
     if (!strncmp(last, MESSAGE_PREFIX, strlen(MESSAGE_PREFIX)))
         last += strlen(MESSAGE_PREFIX);
