@@ -95,7 +95,7 @@ INSTALLED_USES = {
     "list": ("--machine intel", "instructions"),
     "image": ("-o lab.img -- true", "runs its job at boot"),
     "pull": ("-o pulled.data console.log", "its trace is pulled.data"),
-    "self-test": ("--machine tcg", "pass"),
+    "self-test": ("--machine tcg", "A program +works"),
 }
 
 
