@@ -8,6 +8,7 @@
 #include "core/linux/signal/signal.h"
 #include "core/linux/signal/timers.h"
 #include "core/linux/syscall.h"
+#include "core/linux/tty/job_control.h"
 #include "core/linux/wait.h"
 #include "lib/string.h"
 
@@ -117,6 +118,7 @@ static void hand_over_children(struct process *process)
 static void release_resources(struct process *process)
 {
     descriptors_free(&process->descriptors);
+    terminal_process_ends(process);
     signal_timers_delete(process, true);
     node_release(process->directory);
     node_release(process->program);

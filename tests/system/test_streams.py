@@ -47,3 +47,11 @@ for family, host in (socket.AF_INET, "192.0.2.1"), (socket.AF_INET6, "2001:db8::
     result = record("/usr/bin/python3", "-S", "-c", script)
     assert result.stdout.split() == [b"ENETUNREACH"] * 2
     assert "192.0.2.1:443" in result.stderr and "[2001:db8:0:0:0:0:0:7]:443" in result.stderr
+
+
+def test_job_control_and_shared_streams_behave_as_on_linux():
+    same_as_on_linux("surface_job_control.c", "--cpus", "2")
+
+
+def test_closed_streams_give_all_their_memory_back():
+    assert record(workload("stream_churn.c")).stdout == b"0 KiB lost, 0 failures\n"

@@ -12,6 +12,7 @@
 #include <linux/close_range.h>
 
 #include "core/linux/fs/pipe.h"
+#include "core/linux/fs/signal_io.h"
 
 #define FIRST_TABLE_SIZE 64
 #define CHANGEABLE_FLAGS ((u32)(O_APPEND | O_NONBLOCK | O_DIRECT | O_NOATIME))
@@ -119,14 +120,16 @@ static s64 install(int descriptor, struct file *file, bool close_on_exec)
     }
     close_in(table, descriptor);
     table->items[descriptor] = (struct descriptor){file, close_on_exec};
-    while (descriptors_find(table, table->first_free))
-        table->first_free++;
     return descriptor;
 }
 
 static s64 add_from(int lowest, struct file *file, bool close_on_exec)
 {
-    for (lowest = MAX(lowest, own_table()->first_free); descriptor_any_file(lowest);)
+    struct descriptor_table *table = own_table();
+
+    while (descriptors_find(table, table->first_free))
+        table->first_free++;
+    for (lowest = MAX(lowest, table->first_free); descriptors_find(table, lowest);)
         lowest++;
     if (is_allowed(lowest))
         return install(lowest, file, close_on_exec);
@@ -194,6 +197,14 @@ static s64 lock_records(u32 command, u64 argument)
     return command != F_GETLK || put_user(argument, &lock) ? 0 : -EFAULT;
 }
 
+static s64 tell_owner(const struct file *file, u64 to)
+{
+    s32 id = signal_io_owner(file);
+    struct f_owner_ex owner = {id < 0 ? F_OWNER_PGRP : F_OWNER_PID, id < 0 ? -id : id};
+
+    return put_user(to, &owner) ? 0 : -EFAULT;
+}
+
 SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
 {
     struct file *file = descriptor_any_file(descriptor);
@@ -215,7 +226,13 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
         return file->flags;
     case F_SETFL:
         file->flags = (file->flags & ~CHANGEABLE_FLAGS) | (argument & CHANGEABLE_FLAGS);
-        return 0;
+        return signal_io_enable(file, argument & FASYNC);
+    case F_SETOWN:
+        return signal_io_set_owner(file, (s32)argument);
+    case F_GETOWN:
+        return signal_io_owner(file);
+    case F_GETOWN_EX: /* which is how glibc asks */
+        return tell_owner(file, argument);
     case F_GETLK:
     case F_SETLK:
     case F_SETLKW:
@@ -278,6 +295,10 @@ SYSCALL(ioctl, int descriptor, u32 request, u64 argument)
             return -EFAULT;
         file->flags = (file->flags & ~(u32)O_NONBLOCK) | (value ? O_NONBLOCK : 0);
         return 0;
+    case FIOASYNC:
+        if (!get_user(&value, argument))
+            return -EFAULT;
+        return value && !file->ops->send ? -ENOTTY : signal_io_enable(file, value);
     case FIONREAD:
         if (!file->ops->bytes_ready)
             return -ENOTTY;

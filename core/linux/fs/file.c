@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/epoll.h"
+#include "core/linux/fs/signal_io.h"
 #include "core/memory/heap.h"
 #include "core/sched/scheduler.h"
 #include "core/space/user_copy.h"
@@ -16,8 +17,8 @@ struct file *file_create(const struct file_ops *ops, struct node *node, u32 flag
     struct file *file = node_hold(node) && heap_has_plenty() ? heap_alloc(sizeof(*file)) : NULL;
 
     if (file)
-        *file =
-            (struct file){.ops = ops, .node = node, .flags = flags & ~(u32)O_CLOEXEC, .users = 1};
+        *file = (struct file){
+            .ops = ops, .node = node, .flags = flags & ~(u32)(O_CLOEXEC | FASYNC), .users = 1};
     else
         node_release(node);
     return file;
@@ -81,6 +82,7 @@ void file_release(struct file *file)
         return;
     }
     epoll_forget(file);
+    signal_io_forget(file);
     if (file->ops->close)
         file->ops->close(file);
     if (file->lock)

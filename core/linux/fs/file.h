@@ -40,6 +40,7 @@ struct file {
     u32 lock;                    /* LOCK_SH, LOCK_EX or 0 */
     struct readiness *readiness; /* of every file that has `poll` */
     struct list epoll_items;
+    struct signal_io *signal_io;
     void *state; /* the kind's own */
 };
 

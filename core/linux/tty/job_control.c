@@ -8,15 +8,14 @@
 #include "core/linux/tty/pty.h"
 #include "core/space/user_copy.h"
 
-struct standing {
-    u32 process, group, session;
-};
-
-static struct standing own_standing(void)
+static u32 own_session(void)
 {
-    const struct process *own = this_process();
+    return this_process()->inherited.session;
+}
 
-    return (struct standing){own->id, own->inherited.group, own->inherited.session};
+static bool leads_session(void)
+{
+    return this_process()->id == own_session();
 }
 
 /* 0 if there is no such group. */
@@ -51,38 +50,49 @@ static struct terminal *terminal_of_session(u32 session)
 
 struct terminal *controlling_terminal(void)
 {
-    return terminal_of_session(own_standing().session);
+    return terminal_of_session(own_session());
 }
 
 bool is_in_hosts_session(void)
 {
-    return own_standing().session == INIT_ID;
+    return own_session() == INIT_ID;
 }
 
 bool terminal_take_control(struct terminal *terminal)
 {
-    struct standing own = own_standing();
-
-    if (own.process != own.session || is_in_hosts_session() || terminal->session ||
-        controlling_terminal())
+    if (!leads_session() || terminal->session || controlling_terminal())
         return false;
-    terminal->session = own.session;
-    terminal->foreground = own.group;
+    terminal->session = own_session();
+    terminal->foreground = this_process()->inherited.group;
     return true;
 }
 
-static void release(struct terminal *terminal, u32 group_to_tell)
+static void release(struct terminal *terminal)
 {
-    if (group_to_tell) {
-        signal_group(group_to_tell, SIGHUP);
-        signal_group(group_to_tell, SIGCONT);
-    }
+    terminal_signal_foreground(terminal, SIGHUP);
+    terminal_signal_foreground(terminal, SIGCONT);
     terminal->session = terminal->foreground = 0;
 }
 
 void terminal_lose_session(struct terminal *terminal)
 {
-    release(terminal, terminal->session);
+    struct process *leader = terminal->session ? process_by_id((s32)terminal->session) : NULL;
+    siginfo_t hang_up = signal_details(SIGHUP, SI_KERNEL),
+              resume = signal_details(SIGCONT, SI_KERNEL);
+
+    if (leader) {
+        signal_process(leader, &hang_up);
+        signal_process(leader, &resume);
+    }
+    release(terminal);
+}
+
+void terminal_process_ends(const struct process *process)
+{
+    struct terminal *terminal = terminal_of_session(process->id);
+
+    if (terminal)
+        release(terminal);
 }
 
 void terminal_signal_foreground(const struct terminal *terminal, int number)
@@ -93,13 +103,15 @@ void terminal_signal_foreground(const struct terminal *terminal, int number)
 
 s64 terminal_check_foreground(const struct terminal *terminal, int number)
 {
-    struct standing own = own_standing();
+    u32 group = this_process()->inherited.group;
 
-    if (terminal->session != own.session || terminal->foreground == own.group)
+    if (terminal->session != own_session() || terminal->foreground == group)
         return 0;
     if (would_miss(number))
         return number == SIGTTIN ? -EIO : 0;
-    signal_group(own.group, number);
+    if (group_is_orphaned(group))
+        return -EIO;
+    signal_group(group, number);
     return -ERESTART_IF_ASKED;
 }
 
@@ -122,8 +134,7 @@ static s64 set_foreground(struct terminal *terminal, u64 from)
 
 s64 job_control_ioctl(struct terminal *terminal, bool is_master, u32 request, u64 argument)
 {
-    struct standing own = own_standing();
-    bool is_own = terminal->session == own.session, leads = own.process == own.session;
+    bool is_own = terminal->session == own_session(), leads = leads_session();
 
     if (request == TIOCSCTTY)
         return (is_own && leads) || terminal_take_control(terminal) ? 0 : -EPERM;
@@ -137,6 +148,6 @@ s64 job_control_ioctl(struct terminal *terminal, bool is_master, u32 request, u6
         return set_foreground(terminal, argument);
     if (!leads)
         return syscall_unsupported(ENOTTY);
-    release(terminal, terminal->foreground);
+    release(terminal);
     return 0;
 }

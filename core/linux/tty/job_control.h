@@ -1,6 +1,7 @@
 /* A terminal controls one session, and one group of that session is in its foreground. */
 #pragma once
 
+#include "core/linux/process.h"
 #include "core/linux/tty/terminal.h"
 
 /* The calling process's, or NULL. */
@@ -12,8 +13,11 @@ bool is_in_hosts_session(void);
 /* Makes it that, if the caller leads a session that has none and the terminal is free. */
 bool terminal_take_control(struct terminal *terminal);
 
-/* At a hang-up, which the session's leader is told of. */
+/* At a hang-up, of which the session's leader and the foreground are told. */
 void terminal_lose_session(struct terminal *terminal);
+
+/* A session's leader takes the terminal with it. */
+void terminal_process_ends(const struct process *process);
 
 void terminal_signal_foreground(const struct terminal *terminal, int number);
 

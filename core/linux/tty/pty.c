@@ -216,7 +216,7 @@ static s64 open_master(struct file *file)
         return -ENOMEM;
     }
     *terminal = (struct terminal){.number = number,
-                                  .node = node,
+                                  .node = node_hold(node),
                                   .modes = usual_modes,
                                   .typed.cells = cells,
                                   .is_locked = true};
@@ -243,6 +243,7 @@ static void hang_up(struct file *master)
     terminal->node->argument = 0;
     if (terminal->node->links)
         entry_set(terminal->node->entry, NULL);
+    node_release(terminal->node);
     free_if_unused(terminal);
 }
 
