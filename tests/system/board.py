@@ -138,13 +138,13 @@ class Wire:
 
 
 class Relay(contextlib.AbstractContextManager):
-    """Joins a board's SOCKET, or `connection`, to the pty `self.tty`. Settings may change."""
+    """Joins a board's SOCKET to the pty `self.tty`. Its settings may change while it runs."""
 
-    def __init__(self, connection=None):
+    def __init__(self):
         self.paced = self.damages = False
         self.console = bytes
-        self.socket = connection or socket.socket(socket.AF_UNIX)
-        wait_until(lambda: connection or self.socket.connect_ex("line") == 0)
+        self.socket = socket.socket(socket.AF_UNIX)
+        wait_until(lambda: self.socket.connect_ex("line") == 0)
         self.master, self.slave = os.openpty()
         self.tty = os.ttyname(self.slave)
         os.set_blocking(self.master, False)

@@ -1,6 +1,5 @@
 """Bochs as a lab board. It has x2APIC and AVX-512, and its UART takes as long as a real one."""
 
-import contextlib
 import lzma
 import os
 import re
@@ -13,7 +12,6 @@ from harness import TIME_LIMIT, require
 
 INSTRUCTIONS_A_SECOND = 10_000_000
 UNPACKED_AT = 0xa00000
-LOG_FILE = "mode=file, dev=console.log"
 LZMA_SECTION = uuid.UUID("ee4e5898-3914-4259-9d6e-dc7bd79403cf").bytes_le
 
 
@@ -35,8 +33,7 @@ def firmware_settings():
     return settings
 
 
-@contextlib.contextmanager
-def bochs(disk, model, cpus, serial=LOG_FILE):
+def bochs_until_off(disk, model, cpus):
     """Debian's build starts in its debugger, and draws its screen on a pty of its own."""
     Path("bochsrc").write_text("\n".join([
         *firmware_settings(),
@@ -46,7 +43,7 @@ def bochs(disk, model, cpus, serial=LOG_FILE):
         "memory: guest=128, host=128",
         "pci: enabled=1, chipset=i440fx",
         f"ata0-master: type=disk, path={disk}, mode=flat",
-        f"com1: enabled=1, {serial}",
+        "com1: enabled=1, mode=file, dev=console.log",
         "display_library: term",
         "speaker: enabled=0",
         "sound: driver=dummy",
@@ -59,7 +56,8 @@ def bochs(disk, model, cpus, serial=LOG_FILE):
     with started(require("bochs"), "-q", "-f", "bochsrc", "-rc", "commands",
                  env={"PATH": os.environ["PATH"], "TERM": "dumb"},
                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as machine:
-        yield machine
+        machine.wait(TIME_LIMIT)
+    assert seconds_at_last("soft power off")
 
 
 def seconds_at_last(message):
@@ -67,10 +65,3 @@ def seconds_at_last(message):
     found = re.findall(rf"^(\d+).*{message}", Path("bochs.log").read_text(), re.MULTILINE)
     assert found, Path("bochs.log").read_text()[-2000:]
     return int(found[-1]) / INSTRUCTIONS_A_SECOND
-
-
-def bochs_until_off(disk, model, cpus):
-    """Gives the emulated time at which it was switched off."""
-    with bochs(disk, model, cpus) as machine:
-        machine.wait(TIME_LIMIT)
-    return seconds_at_last("soft power off")

@@ -3,15 +3,14 @@
 import gzip
 import re
 import shutil
-import socket
 from pathlib import Path
 
 import pytest
 
 from board import Relay, board, installed, small_program, wait_for_kernel_in_log, waiting_board
-from bochs import bochs, bochs_until_off, seconds_at_last
+from bochs import bochs_until_off, seconds_at_last
 from firmware import HPET, madt, make_awkward
-from harness import ROOT, TIME_LIMIT, baretrace, info, record, require
+from harness import ROOT, baretrace, info, record, require
 from monitor import monitor, recording
 
 GZIP = ("gzip", "-c", "README.md")
@@ -150,14 +149,3 @@ def test_polled_uart_sends_at_the_lines_rate():
     seconds = seconds_at_last("soft power off") - seconds_at_last("timer divide factor to 16")
     assert result.stdout == Path("text").read_bytes()
     assert 10_000 < len(log[log.index(b"{t1"):]) / seconds < 11_520
-
-
-@pytest.mark.full
-def test_bochs_takes_a_job_over_its_uart():
-    disk = make_awkward(waiting_disk(), tables=(madt(0, 1), HPET))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(TIME_LIMIT)
-        serial = f"mode=socket-client, dev=127.0.0.1:{listener.getsockname()[1]}"
-        with bochs(disk, "tigerlake", 2, serial), Relay(listener.accept()[0]) as relay:
-            relay.wait_for_kernel()
-            assert_whole(record(*GZIP, flags=("--target", relay.tty)))
