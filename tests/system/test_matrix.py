@@ -29,7 +29,8 @@ SLOW = {
     **{f"{bits} address bits": ("-cpu", f"max,la57=off,phys-bits={bits}") for bits in (39, 46, 47)},
     **{model: ("-cpu", model)
        for model in ("core2duo", "SandyBridge", "Haswell", "Skylake-Server", "Denverton",
-                     "Opteron_G1", "phenom", "Opteron_G5", "EPYC-Rome", "Dhyana")},
+                     "Opteron_G1", "phenom", "EPYC-Rome", "Dhyana")},
+    "Opteron_G5": ("-cpu", "Opteron_G5,+xsaveopt"),  # without it, this model hangs in QEMU 7.2
     "AMD's IOMMU": ("-device", "amd-iommu,intremap=on"),
 }
 
