@@ -15,10 +15,12 @@
 struct cpu_activity cpu_health_activity(const struct cpuid_table *cpuid)
 {
     struct cpu_activity activity = {0};
+    struct cpu_identity cpu = cpuid_identity(cpuid);
     u64 smis = 0;
 
+    /* KVM gives the guest's own, and not the host's, which are those that stop it. */
     activity.has_smis =
-        cpuid_identity(cpuid).vendor == VENDOR_INTEL && msr_try_read(MSR_SMI_COUNT, &smis);
+        cpu.vendor == VENDOR_INTEL && !cpu.in_kvm && msr_try_read(MSR_SMI_COUNT, &smis);
     activity.smis = (u32)smis;
     if (cpuid_get(cpuid, LEAF_POWER, 0).ecx & HAS_APERF_MPERF) {
         msr_try_read(MSR_MPERF, &activity.nominal_cycles);

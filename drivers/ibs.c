@@ -2,7 +2,9 @@
 
 #include "arch/msr.h"
 #include "drivers/lapic.h"
+#include "drivers/pci.h"
 
+#define MSR_NORTHBRIDGE    0xc001001f
 #define MSR_FETCH_CONTROL  0xc0011030 /* its data follows, as does the op sampler's */
 #define MSR_OP_CONTROL     0xc0011033
 #define MSR_OP_DATA3       (MSR_OP_CONTROL + IBS_OP_DATA3)
@@ -14,6 +16,16 @@
 #define LVT_OFFSET_VALID BIT(8)
 #define LVT_STRIDE       0x10
 
+#define PORTS_REACH_EXTENDED_CONFIG BIT(46)
+
+/* On family 10h, each node's northbridge is a PCI device of bus 0, and this is its function 3. */
+#define NODE_COUNT         8
+#define PLACE_OF_NODE(n)   ((0x18 + (n)) << 3 | 3)
+#define CONFIG_IDS         0x000
+#define CONFIG_IBS_CONTROL 0x1cc
+#define NORTHBRIDGE_IDS    0x12031022
+#define FIRST_FREE_LVT     1 /* 0 is for machine checks */
+
 static bool set_lvt(u32 value)
 {
     u64 control;
@@ -24,8 +36,25 @@ static bool set_lvt(u32 value)
     return true;
 }
 
-bool ibs_route_nmi(void)
+static void assign_lvt(void)
 {
+    u64 setting;
+
+    if (!msr_try_read(MSR_NORTHBRIDGE, &setting) ||
+        !msr_try_write(MSR_NORTHBRIDGE, setting | PORTS_REACH_EXTENDED_CONFIG))
+        return;
+    for (u32 node = 0; node < NODE_COUNT; node++) {
+        if (pci_config_read(PLACE_OF_NODE(node), CONFIG_IDS) == NORTHBRIDGE_IDS)
+            pci_config_write(PLACE_OF_NODE(node), CONFIG_IBS_CONTROL,
+                             LVT_OFFSET_VALID | FIRST_FREE_LVT);
+    }
+    msr_try_write(MSR_NORTHBRIDGE, setting);
+}
+
+bool ibs_route_nmi(const struct ibs_caps *caps)
+{
+    if (caps->errata.lvt_unassigned && !set_lvt(LVT_NMI))
+        assign_lvt();
     return set_lvt(LVT_NMI);
 }
 

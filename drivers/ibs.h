@@ -20,8 +20,9 @@ struct ibs_arming {
     bool randomise; /* the low bits of the count, which the period cannot reach */
 };
 
-/* False if the firmware gave IBS no entry in the local APIC, or the registers are not there. */
-bool ibs_route_nmi(void);
+/* On one CPU at a time. False if IBS has no entry in the local APIC, or its registers are not
+ * there. */
+bool ibs_route_nmi(const struct ibs_caps *caps);
 void ibs_mask_nmi(void);
 
 /* `last_control` is that of the sample just read, or 0. */

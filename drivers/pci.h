@@ -15,6 +15,10 @@ struct pci_bar {
     bool is_port;
 };
 
+/* An offset from 0x100 on works only where an AMD processor has been told to pass it. */
+u32 pci_config_read(u32 place, u32 offset);
+void pci_config_write(u32 place, u32 offset, u32 value);
+
 /* Finds the first function at `function->place` or after it. Step the place to go on. */
 bool pci_find_next(struct pci_function *function);
 

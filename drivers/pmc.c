@@ -2,9 +2,11 @@
 
 #include "drivers/pmc_amd.h"
 #include "drivers/pmc_intel.h"
+#include "lib/pmu/events.h"
 #include "lib/pmu/placement.h"
 
 #define TRIAL_VALUE 0x5a5a5a
+#define TRIAL_TURNS 100
 
 static struct pmc locate(const struct pmc_bank *bank, unsigned number)
 {
@@ -15,17 +17,34 @@ static struct pmc locate(const struct pmc_bank *bank, unsigned number)
     return counter;
 }
 
-/* An emulator may ignore these registers, and a hypervisor may fault on them. */
-static bool keeps_a_value(const struct pmc_bank *bank)
+/* Where there is a global control, the counter must be on there too. */
+static bool run_briefly(const struct pmc_bank *bank, const struct pmc *counter)
+{
+    u64 enabled = 0;
+
+    if (bank->enable_msr && !(msr_try_read(bank->enable_msr, &enabled) &&
+                              msr_try_write(bank->enable_msr, enabled | counter->global_bit)))
+        return false;
+    msr_try_write(counter->control_msr, CODE_INSTRUCTIONS | CONTROL_KERNEL | CONTROL_ENABLE);
+    spin_turns(TRIAL_TURNS);
+    msr_try_write(counter->control_msr, 0);
+    return !bank->enable_msr || msr_try_write(bank->enable_msr, enabled);
+}
+
+/* An emulator may ignore these registers, and a hypervisor may fault on them or never count. */
+static bool first_one_counts(const struct pmc_bank *bank)
 {
     struct pmc first = locate(bank, (unsigned)__builtin_ctz(bank->caps.general));
     u64 control, value;
 
     if (!msr_try_read(first.control_msr, &control))
         return false;
-    return control & CONTROL_ENABLE ||
-           (msr_try_write(first.value_msr, TRIAL_VALUE) && msr_try_read(first.value_msr, &value) &&
-            value == TRIAL_VALUE);
+    if (control & CONTROL_ENABLE)
+        return true; /* the firmware's */
+    if (!msr_try_write(first.value_msr, TRIAL_VALUE) || !run_briefly(bank, &first) ||
+        !msr_try_read(first.value_msr, &value))
+        return false;
+    return value > TRIAL_VALUE || (value == TRIAL_VALUE && bank->errata.aak100);
 }
 
 bool pmc_open(struct pmc_bank *bank, const struct cpuid_table *cpuid)
@@ -35,7 +54,7 @@ bool pmc_open(struct pmc_bank *bank, const struct cpuid_table *cpuid)
         return false;
     bank->vendor = bank->caps.design == DESIGN_INTEL ? &pmc_intel : &pmc_amd;
     bank->vendor->open(bank);
-    return keeps_a_value(bank);
+    return first_one_counts(bank);
 }
 
 u64 pmc_clear(struct pmc_bank *bank)

@@ -46,7 +46,7 @@ struct pmc_vendor {
     void (*release)(const struct pmc_bank *bank);
 };
 
-/* False if the CPU has no counters, or only registers that forget what is written. */
+/* False if the CPU has no counters, or they do not count. It cannot fault, and stops none. */
 bool pmc_open(struct pmc_bank *bank, const struct cpuid_table *cpuid);
 
 /* Switches every counter off where it stands, and empties the bank. Returns those that were on. */
@@ -60,6 +60,12 @@ const struct pmc *pmc_add(struct pmc_bank *bank, unsigned number, u64 control);
 
 void pmc_start(const struct pmc_bank *bank);
 void pmc_stop(const struct pmc_bank *bank);
+
+/* Work for a counter on trial: each turn retires at least one branch. */
+static inline void spin_turns(u64 turns)
+{
+    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+}
 
 static inline u64 pmc_read(const struct pmc *counter)
 {

@@ -3,21 +3,25 @@
 #define MSR_FIRST_COUNTER       0xc1 /* a write keeps 32 bits, and extends their sign */
 #define MSR_TSX_FORCE_ABORT     0x10f
 #define MSR_FIRST_CONTROL       0x186
+#define MSR_DEBUG_CONTROL       0x1d9
 #define MSR_FIRST_FIXED_COUNTER 0x309
 #define MSR_CAPABILITIES        0x345
 #define MSR_FIXED_CONTROL       0x38d
 #define MSR_GLOBAL_STATUS       0x38e
 #define MSR_GLOBAL_CONTROL      0x38f
 #define MSR_GLOBAL_STATUS_RESET 0x390
+#define MSR_PEBS_ENABLE         0x3f1
 #define MSR_FIRST_WIDE_COUNTER  0x4c1
 
-/* The ranges above end at eight counters. Version 6 has more, in a range of its own. */
-#define COUNTERS_IN_OLD_RANGES 8
-#define MSR_V6_FIRST_COUNTER   0x1900
-#define MSR_V6_FIRST_CONTROL   0x1901
-#define MSR_V6_STRIDE          4
+/* Version 6 has every counter in a range of its own too. It serves for those that are new. */
+#define FIXED_BEFORE_V6      4
+#define MSR_V6_FIRST_COUNTER 0x1900
+#define MSR_V6_FIRST_CONTROL 0x1901
+#define MSR_V6_FIRST_FIXED   0x1980
+#define MSR_V6_STRIDE        4
 
 #define CAPABILITY_WIDE_WRITES BIT(13)
+#define DEBUG_FREEZE_IN_SMM    BIT(14)
 #define STATUS_TRACE           BIT(55)
 #define RDPMC_FIXED            ((u32)1 << 30)
 
@@ -46,8 +50,12 @@ static void locate(const struct pmc_bank *bank, unsigned number, struct pmc *cou
 {
     counter->write_mask = pmc_mask(counter); /* a bit above the width would fault */
     if (number >= FIRST_FIXED_COUNTER) {
-        counter->rdpmc_index = RDPMC_FIXED + (number - FIRST_FIXED_COUNTER);
-        counter->value_msr = MSR_FIRST_FIXED_COUNTER + (number - FIRST_FIXED_COUNTER);
+        unsigned index = number - FIRST_FIXED_COUNTER;
+
+        counter->rdpmc_index = RDPMC_FIXED + index;
+        counter->value_msr = index >= FIXED_BEFORE_V6 && bank->caps.version >= NEW_RANGE_VERSION
+                                 ? MSR_V6_FIRST_FIXED + index * MSR_V6_STRIDE
+                                 : MSR_FIRST_FIXED_COUNTER + index;
     } else if (number >= COUNTERS_IN_OLD_RANGES) {
         counter->control_msr = MSR_V6_FIRST_CONTROL + number * MSR_V6_STRIDE;
         counter->value_msr = MSR_V6_FIRST_COUNTER + number * MSR_V6_STRIDE;
@@ -109,8 +117,19 @@ static void claim(const struct pmc_bank *bank, unsigned number)
         msr_write(MSR_TSX_FORCE_ABORT, ABORT_TRANSACTIONS);
 }
 
+static void clear_if_present(u32 msr, u64 kept)
+{
+    u64 value;
+
+    if (msr_try_read(msr, &value) && value & ~kept)
+        msr_try_write(msr, value & kept);
+}
+
+/* Firmware may leave branch records on, or PEBS, or counters that freeze at their interrupt. */
 static void release(const struct pmc_bank *bank)
 {
+    clear_if_present(MSR_DEBUG_CONTROL, DEBUG_FREEZE_IN_SMM);
+    clear_if_present(MSR_PEBS_ENABLE, 0);
     if (bank->errata.tsx_takes_counter_3)
         msr_write(MSR_TSX_FORCE_ABORT, 0);
 }

@@ -143,6 +143,15 @@ static u64 pad_to_next_region(const struct topa *topa, u64 position)
     return position + rest.size;
 }
 
+static bool has_stop_range(u64 control)
+{
+    for (u32 i = 0; i < PT_MAX_RANGES; i++) {
+        if (rtit_get(control, RTIT_CTL_ADDR_CFG(i)) == PT_RANGE_STOP)
+            return true;
+    }
+    return false;
+}
+
 enum pt_ending pt_stop(u64 control, const struct topa *topa, u64 *position)
 {
     /* The output MSRs and the memory are stale until clearing TraceEn flushes the packets. */
@@ -154,14 +163,15 @@ enum pt_ending pt_stop(u64 control, const struct topa *topa, u64 *position)
     u64 region =
         topa->single_entry ? region_at(topa, *position) : bit_field(output, 31, OUTPUT_ENTRY_SHIFT);
     u64 written = (region * topa->region_size + offset - *position) % topa_size(topa);
-    bool is_full = status & STATUS_STOPPED && offset == topa->region_size;
+    bool is_at_guard = status & STATUS_STOPPED && offset == topa->region_size;
 
-    *position += is_full && !written ? topa_size(topa) : written;
+    *position += is_at_guard && !written ? topa_size(topa) : written;
     if (topa->single_entry)
         *position = pad_to_next_region(topa, *position);
     if (status & STATUS_ERROR)
         return PT_ENDED_BY_ERROR;
-    if (status & STATUS_STOPPED)
-        return is_full ? PT_ENDED_FULL : PT_ENDED_IN_RANGE;
-    return PT_ENDED_BY_US;
+    if (!(status & STATUS_STOPPED))
+        return PT_ENDED_BY_US;
+    /* Nothing promises the offset at which a single-entry part stops. */
+    return is_at_guard || !has_stop_range(control) ? PT_ENDED_FULL : PT_ENDED_IN_RANGE;
 }

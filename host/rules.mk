@@ -5,7 +5,8 @@ HOST_LIBS  := -ldw -lelf -lipt -lpfm -liberty -lzstd -lz -lxxhash -lm -pthread
 CFLAGS     ?= -O2
 
 LIB_SOURCES  := $(call sources,lib,*.c)
-HOST_SOURCES := $(filter-out host/vpmu/%,$(call sources,host,*.c)) $(LIB_SOURCES)
+VPMU_TABLES  := host/vpmu/profile.c host/vpmu/counters/events.c
+HOST_SOURCES := $(filter-out host/vpmu/%,$(call sources,host,*.c)) $(VPMU_TABLES) $(LIB_SOURCES)
 
 $(BUILD)/obj/host/%.o: %.c
 	$(call step,CC) $(CC) $(HOST_FLAGS) $(WARNINGS) $(DEPENDENCY_FLAGS) $(CFLAGS) -c $< -o $@

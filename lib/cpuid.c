@@ -91,9 +91,17 @@ static enum cpu_vendor vendor_of(const struct cpuid_table *table)
 
     if (memcmp(name, "GenuineIntel", sizeof(name)) == 0)
         return VENDOR_INTEL;
-    if (memcmp(name, "AuthenticAMD", sizeof(name)) == 0)
+    if (memcmp(name, "AuthenticAMD", sizeof(name)) == 0 ||
+        memcmp(name, "HygonGenuine", sizeof(name)) == 0)
         return VENDOR_AMD;
     return VENDOR_OTHER;
+}
+
+static bool names_kvm(struct cpuid_leaf leaf)
+{
+    u32 name[] = {leaf.ebx, leaf.ecx, leaf.edx};
+
+    return memcmp(name, "KVMKVMKVM", sizeof("KVMKVMKVM")) == 0;
 }
 
 static void read_brand(const struct cpuid_table *table, char *brand)
@@ -126,6 +134,7 @@ struct cpu_identity cpuid_identity(const struct cpuid_table *table)
         .model = (u32)bit_field(basic.eax, 7, 4),
         .stepping = (u32)bit_field(basic.eax, 3, 0),
         .in_hypervisor = basic.ecx & BASIC_ECX_HYPERVISOR,
+        .in_kvm = names_kvm(cpuid_get(table, HYPERVISOR, 0)),
     };
 
     if (identity.family == 6 || identity.family == 15)

@@ -18,13 +18,13 @@ struct cpuid_table {
 enum cpu_vendor {
     VENDOR_OTHER,
     VENDOR_INTEL,
-    VENDOR_AMD,
+    VENDOR_AMD, /* and Hygon, whose parts are Zen */
 };
 
 struct cpu_identity {
     enum cpu_vendor vendor;
     u32 family, model, stepping;
-    bool in_hypervisor;
+    bool in_hypervisor, in_kvm;
     char brand[49];
 };
 

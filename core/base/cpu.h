@@ -73,6 +73,12 @@ extern size_t program_cpu_count;
          name##_at < program_cpus + program_cpu_count && (name = *name##_at); name##_at++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Whether they are SMT threads of one core. */
+static inline bool cpus_share_core(const struct cpu *one, const struct cpu *other)
+{
+    return one->apic_id >> cpu_features.smt_shift == other->apic_id >> cpu_features.smt_shift;
+}
+
 /* Not in the NMI handler, which is given its CPU. */
 static inline struct cpu *this_cpu(void)
 {

@@ -295,7 +295,7 @@ static const struct failure *prepare(bool *is_used)
 static const struct failure *cpu_start(struct cpu *cpu)
 {
     cpu_add_nmi_source(cpu, serve_nmi);
-    ibs.cpus[cpu->index]->routed = ibs_route_nmi();
+    ibs.cpus[cpu->index]->routed = ibs_route_nmi(&ibs.cpus[cpu->index]->caps);
     if (!ibs.cpus[cpu->index]->routed)
         return refuse("--ibs: the firmware gave IBS no interrupt on CPU %u; enable IBS in the "
                       "firmware set-up, or update the firmware",

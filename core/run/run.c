@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/counters/self_test.h"
 #include "core/capture/sample_stream.h"
 #include "core/link/link.h"
 #include "core/link/notes.h"
@@ -120,6 +121,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
                         &(struct cpu_message){cpu->index, cpu->apic_id, cpu->node, cpuid});
     }
     status_describe_machine();
+    counters_describe_presence();
     if (!clock_reference())
         run_warn("no timer of known rate works on this machine, so all times are guesses");
 }

@@ -28,16 +28,6 @@ static const struct {
 static const char *const core_names[] = {"P-cores", "E-cores"};
 static const char *const unit_names[] = {"cpu_core", "cpu_atom"};
 
-/* NULL if the machine has none of that kind. */
-static const struct surveyed_cpu *first_of_kind(const struct survey *survey, enum core_kind core)
-{
-    for (size_t i = 0; i < survey->cpus.count; i++) {
-        if (survey->cpus.items[i].counters.core == core)
-            return &survey->cpus.items[i];
-    }
-    return NULL;
-}
-
 static void print_processor(const struct pmu_caps *caps)
 {
     char *brand = text_made_safe(bytes_of_text(caps->cpu.brand));
@@ -69,6 +59,9 @@ static void print_counters(const struct surveyed_cpu *cpu)
     printf(", %u general of %u bits", pmu_counter_count(caps->general), caps->general_width);
     if (caps->fixed)
         printf(", %u fixed", pmu_counter_count(caps->fixed));
+    if (cpu->stalled)
+        printf(", and %u that the host holds (see kernel.nmi_watchdog)",
+               pmu_counter_count(cpu->stalled));
     puts(cpu->health == COUNTERS_INTERRUPT ? "; overflows interrupt"
                                            : "; they count, but never interrupt, so cannot sample");
 }
@@ -81,8 +74,8 @@ void offer_print_facilities(const struct survey *survey)
            survey->pmu == PMU_EMULATED ? ", a virtual PMU" : "");
     print_processor(&first->counters);
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
-        if (first_of_kind(survey, core))
-            print_counters(first_of_kind(survey, core));
+        if (survey_first_of_kind(survey, core))
+            print_counters(survey_first_of_kind(survey, core));
     }
     for (size_t i = 0; other_facilities[i].name; i++) {
         printf(ROW, other_facilities[i].name);
@@ -129,7 +122,8 @@ static void print_generic(struct section *section, const struct survey *survey,
         const struct surveyed_cpu *cpu = &survey->cpus.items[i];
 
         present |= BIT(cpu->counters.core);
-        if (cpu->health != COUNTERS_ABSENT && pmu_generic_code(&cpu->counters, event))
+        if (survey_support(survey, cpu->counters.core, pmu_generic_code(&cpu->counters, event)) ==
+            SUPPORT_COUNTED)
             able |= BIT(cpu->counters.core);
     }
     if (!able)
@@ -144,22 +138,31 @@ static void print_generic(struct section *section, const struct survey *survey,
 }
 
 static void print_vendors(struct section *section, const struct survey *survey,
-                          const struct pmu_caps *caps)
+                          const struct pmu_caps *caps, enum event_support support)
 {
     struct vendor_events list = {0};
-    const char *caveat =
-        survey->pmu == PMU_EMULATED ? " (modelled; most are not, and then count nothing)" : "";
+    const char *caveat = "";
 
+    if (support == SUPPORT_UNMODELLED)
+        caveat = " that the virtual PMU does not count";
+    else if (survey->pmu == PMU_EMULATED)
+        caveat = " that count (modelled)";
     begin_section(section, caps->is_hybrid
-                               ? xprintf("Events of the %s, also as %s/NAME/%s",
-                                         core_names[caps->core], unit_names[caps->core], caveat)
+                               ? xprintf("Events of the %s%s, also as %s/NAME/",
+                                         core_names[caps->core], caveat, unit_names[caps->core])
                                : xprintf("Events of %s%s", caps->model->name, caveat));
     vendor_list(&list, caps->model, caps->core);
     for (size_t i = 0; i < list.events.count; i++) {
-        char *safe = text_made_safe(bytes_of_text(list.events.items[i].description));
+        const struct vendor_event *event = &list.events.items[i];
+
+        if (survey_support(survey, caps->core, event->code) != support)
+            continue;
+
+        char *safe = text_made_safe(bytes_of_text(event->description));
         char *description = text_cut(safe, DESCRIPTION_WIDTH);
 
-        print_event(section, list.events.items[i].name, NULL, description);
+        print_event(section, event->name, NULL,
+                    support == SUPPORT_COUNTED ? description : "(not modelled)");
         free(description);
         free(safe);
     }
@@ -185,10 +188,12 @@ size_t offer_print_events(const struct survey *survey, const char *word)
     }
 
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
-        const struct surveyed_cpu *cpu = first_of_kind(survey, core);
+        const struct surveyed_cpu *cpu = survey_first_of_kind(survey, core);
 
-        if (cpu && cpu->health != COUNTERS_ABSENT && cpu->counters.model)
-            print_vendors(&section, survey, &cpu->counters);
+        if (!cpu || !cpu->counters.model)
+            continue;
+        print_vendors(&section, survey, &cpu->counters, SUPPORT_COUNTED);
+        print_vendors(&section, survey, &cpu->counters, SUPPORT_UNMODELLED);
     }
     begin_section(&section, NULL);
     return section.count;

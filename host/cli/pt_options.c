@@ -166,6 +166,26 @@ static void settle_buffer(void)
         fail("--pt: %s", refusal.text);
 }
 
+static bool has_filter(void)
+{
+    for (unsigned i = 0; i < PT_MAX_RANGES; i++) {
+        if (rtit_get(request.control, RTIT_CTL_ADDR_CFG(i)) == PT_RANGE_FILTER)
+            return true;
+    }
+    return false;
+}
+
+/* MTC packets go on outside a filter, at 6 MB a second or more, and would swamp what it keeps. */
+static void settle_timing(void)
+{
+    if (!has_filter() || request.stated & (RTIT_CTL_MTC_EN | RTIT_CTL_MTC_FREQ))
+        return;
+    request.stated |= RTIT_CTL_MTC_EN;
+    if (!(request.stated & (RTIT_CTL_TSC_EN | RTIT_CTL_CYC_EN | RTIT_CTL_CYC_THRESH)))
+        log_note("with --filter the trace has too few timestamps to time calls; --pt=mtc adds "
+                 "them, at 6 MB a second or more");
+}
+
 static void check_options(void)
 {
     if (!is_wanted) {
@@ -178,6 +198,7 @@ static void check_options(void)
     if (request.mode != PT_MODE_CIRCULAR)
         option_reject("snapshot-at", "unless --pt has mode=circular");
     settle_buffer();
+    settle_timing();
 }
 
 static const struct option_spec specs[] = {

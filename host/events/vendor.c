@@ -6,7 +6,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "host/events/corrections.h"
 #include "host/util/log.h"
+#include "lib/pmu/constraints.h"
 
 #define RING_BITS (CONTROL_USER | CONTROL_KERNEL)
 
@@ -60,7 +62,7 @@ static void add_name(struct vendor_events *list, char *name, const char *descrip
 {
     for (char *letter = name; *letter; letter++)
         *letter = (char)tolower((u8)*letter);
-    *array_push(&list->events) = (struct vendor_event){name, description};
+    *array_push(&list->events) = (struct vendor_event){name, description, 0};
 }
 
 static void list_unit_masks(struct vendor_events *list, const pfm_event_info_t *event)
@@ -78,14 +80,31 @@ static void list_unit_masks(struct vendor_events *list, const pfm_event_info_t *
         add_name(list, xstrdup(event->name), event->desc);
 }
 
-/* Those that need a second register, such as the offcore responses, cannot be counted. */
-static int encode(const pfm_pmu_info_t *table, const char *name, u64 *control)
+static u64 code_in(u64 control)
 {
-    char *full_name = xprintf("%s::%s", table->name, name);
-    pfm_pmu_encode_arg_t result = {.codes = control, .count = 1, .size = sizeof(result)};
-    int error = pfm_get_os_event_encoding(full_name, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
+    return control & ~(RING_BITS | CONTROL_INTERRUPT | CONTROL_ENABLE);
+}
 
+/* Gives libpfm4's errors, and its "too small" for every event that needs a second register. */
+static int encode(const struct pmu_model *model, enum core_kind core, const pfm_pmu_info_t *table,
+                  const char *name, u64 *control)
+{
+    char *asked = xprintf("%s::%s", table->name, name), *full_name = NULL;
+    pfm_pmu_encode_arg_t result = {.codes = control, .count = 1, .size = sizeof(result)};
+    int error = pfm_get_os_event_encoding(asked, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
+
+    /* Only now, since libpfm4 4.13 frees the wrong pointer if it has made the name and then fails.
+     */
+    result.fstr = &full_name;
+    if (error == PFM_SUCCESS)
+        error = pfm_get_os_event_encoding(asked, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
+    if (error == PFM_SUCCESS && model->vendor == VENDOR_INTEL &&
+        !correct_intel_code(full_name, control))
+        error = PFM_ERR_NOTSUPP;
+    if (error == PFM_SUCCESS && pmu_needs_second_register(model->cores[core].rules, *control))
+        error = PFM_ERR_TOOSMALL;
     free(full_name);
+    free(asked);
     return error;
 }
 
@@ -106,10 +125,14 @@ void vendor_list(struct vendor_events *list, const struct pmu_model *model, enum
         size_t first = kept;
         list_unit_masks(list, &event);
         for (size_t i = first; i < list->events.count; i++) {
-            if (encode(&table, list->events.items[i].name, &control) == PFM_SUCCESS)
-                list->events.items[kept++] = list->events.items[i];
-            else
-                free(list->events.items[i].name);
+            struct vendor_event *named = &list->events.items[i];
+
+            if (encode(model, core, &table, named->name, &control) == PFM_SUCCESS) {
+                named->code = code_in(control);
+                list->events.items[kept++] = *named;
+            } else {
+                free(named->name);
+            }
         }
         list->events.count = kept;
     }
@@ -131,6 +154,10 @@ static _Noreturn void refuse(const struct event *event, const struct pmu_model *
 
     if (error == PFM_ERR_TOOSMALL)
         fail("-e %s: that event needs a second register, which baretrace does not program",
+             event->name);
+    if (error == PFM_ERR_NOTSUPP)
+        fail("-e %s: libpfm4 has no code for it that a counter takes; give a raw code, such as "
+             "r01c2",
              event->name);
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         if (event->request.cores & BIT(core))
@@ -161,9 +188,7 @@ static bool resolve_fixed(struct event *event, const struct pmu_model *model)
 
 static void take_control(struct counter_request_message *request, enum core_kind core, u64 control)
 {
-    u64 code = control & ~(RING_BITS | CONTROL_INTERRUPT | CONTROL_ENABLE);
-
-    *(core == CORE_MAIN ? &request->main_code : &request->efficient_code) = code;
+    *(core == CORE_MAIN ? &request->main_code : &request->efficient_code) = code_in(control);
     if ((control & RING_BITS) != RING_BITS) /* libpfm4's own u=1 or k=1 */
         request->rings = control & CONTROL_USER ? RING_USER : RING_KERNEL;
 }
@@ -181,7 +206,7 @@ void vendor_resolve(struct event *event, const struct pmu_model *model)
 
         if (!(event->request.cores & BIT(core)) || !find_table(model, core, &table))
             continue;
-        error = encode(&table, event->vendor_name, &control);
+        error = encode(model, core, &table, event->vendor_name, &control);
         if (error == PFM_SUCCESS) {
             take_control(&event->request, core, control);
             cores |= BIT(core);

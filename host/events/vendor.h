@@ -6,6 +6,7 @@
 struct vendor_event {
     char *name; /* in lower case, as perf lists it: "l1d.replacement" */
     const char *description;
+    u64 code;
 };
 
 struct vendor_events {

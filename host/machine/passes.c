@@ -8,15 +8,15 @@
 #include "host/util/signals.h"
 #include "lib/string.h"
 
-static const struct pmu_model *ask_for_model(const struct machine *machine, const struct job *job,
-                                             const struct event *event)
+/* The survey is empty where there is no machine to ask. */
+static const struct pmu_model *surveyed_model(const struct survey *survey,
+                                              const struct event *event)
 {
-    if (!machine)
+    if (!survey->cpus.count)
         fail("-e %s: a vendor's event name depends on the board's processor; add --cpu MODEL",
              event->name);
 
-    struct survey survey = survey_machine(machine, &job->settings);
-    const struct surveyed_cpu *cpu = survey.cpus.items;
+    const struct surveyed_cpu *cpu = survey->cpus.items;
     const struct pmu_model *model = cpu->counters.model;
 
     if (cpu->health == COUNTERS_ABSENT)
@@ -27,8 +27,45 @@ static const struct pmu_model *ask_for_model(const struct machine *machine, cons
         fail("-e %s: no event names are known for this processor (family 0x%x, model 0x%x); use a "
              "generic name, or a raw code such as r01c2",
              event->name, cpu->counters.cpu.family, cpu->counters.cpu.model);
-    survey_free(&survey);
     return model;
+}
+
+/* Every generic event is modelled. Any board may be the virtual PMU. */
+static bool needs_survey(const struct event_list *list, const struct machine *machine)
+{
+    bool may_be_virtual = machine->kind == MACHINE_VIRTUAL_PMU || machine->kind == MACHINE_BOARD;
+
+    for_each_event(event, list) {
+        if (event->vendor_name || (may_be_virtual && event->request.main_code))
+            return true;
+    }
+    return false;
+}
+
+/* Its count would be 0, whatever the program did. */
+static void leave_out_if_unmodelled(const struct survey *survey, struct event *event)
+{
+    struct counter_request_message *request = &event->request;
+    u64 unmodelled = 0, counted = 0;
+
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        u64 code = core == CORE_MAIN ? request->main_code : request->efficient_code;
+        enum event_support support = survey_support(survey, core, code);
+
+        unmodelled |= support == SUPPORT_UNMODELLED ? request->cores & BIT(core) : 0;
+        counted |= support == SUPPORT_COUNTED ? request->cores & BIT(core) : 0;
+    }
+    request->cores &= ~unmodelled;
+    if (counted || !unmodelled)
+        return;
+    if (request->period)
+        fail("%s cannot be sampled: the virtual PMU does not model it; `baretrace list` shows "
+             "which events count",
+             event->name);
+    log_warning("%s has no count: the virtual PMU does not model it; `baretrace list` shows which "
+                "events count",
+                event->name);
+    request->is_optional = true;
 }
 
 static void put_setup(struct passes *passes)
@@ -47,14 +84,18 @@ static void put_setup(struct passes *passes)
 void passes_begin(struct passes *passes, struct event_list *list, const struct machine *machine,
                   const struct pmu_model *model)
 {
+    struct survey survey = {0};
+
+    if (machine && needs_survey(list, machine))
+        survey = survey_machine(machine, &passes->job->settings);
     for_each_event(event, list) {
-        if (event->vendor_name) {
-            model = model ? model : ask_for_model(machine, passes->job, event);
-            vendor_resolve(event, model);
-        }
+        if (event->vendor_name)
+            vendor_resolve(event, model ? model : surveyed_model(&survey, event));
+        leave_out_if_unmodelled(&survey, event);
         if (event_needs_counter(event))
             bake_message(&passes->job->messages, &counter_request_layout, &event->request);
     }
+    survey_free(&survey);
     if (model)
         passes->setup.model = bytes_of_text(model->name);
     passes->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
@@ -90,6 +131,7 @@ void passes_select(struct passes *passes, size_t pass)
 {
     rewind_input(passes);
     passes->setup.pass = pass;
+    passes->setup.is_repeat = passes->count > 0;
     put_setup(passes);
 }
 

@@ -20,7 +20,8 @@ struct passes {
 
 /*
  * Puts the events into the job, for its first pass. Vendors' names are those of `model`; where that
- * is NULL, `machine` is asked for it if need be.
+ * is NULL, `machine` is asked for it if need be. An event that the virtual PMU does not model is
+ * refused if it is to be sampled, and otherwise left without a count.
  */
 void passes_begin(struct passes *passes, struct event_list *list, const struct machine *machine,
                   const struct pmu_model *model);

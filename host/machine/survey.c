@@ -3,6 +3,10 @@
 #include <stdlib.h>
 
 #include "host/util/log.h"
+#include "host/vpmu/query.h"
+#include "lib/pmu/placement.h"
+
+#define LEAF_SIGNATURE 0x1
 
 static void note_health(void *health, const struct frame *frame)
 {
@@ -10,25 +14,28 @@ static void note_health(void *health, const struct frame *frame)
 
     if (message_decode(&counter_health_layout, frame, &message) && message.cpu < MAX_CPUS &&
         message.health <= COUNTERS_INTERRUPT)
-        ((u8 *)health)[message.cpu] = (u8)message.health;
+        ((struct counter_health_message *)health)[message.cpu] = message;
 }
 
-static struct survey survey_of(const struct trace *trace, const u8 *health)
+static struct survey survey_of(const struct trace *trace,
+                               const struct counter_health_message *health)
 {
     struct survey survey = {.machine = xstrdup(trace->machine), .pmu = trace->pmu};
 
     for (size_t i = 0; i < MAX_CPUS && trace->cpus[i]; i++) {
         const struct cpuid_table *cpuid = &trace->cpus[i]->cpuid;
+        struct surveyed_cpu *cpu = array_push(&survey.cpus);
 
-        *array_push(&survey.cpus) =
-            (struct surveyed_cpu){*cpuid, pmu_caps_of(cpuid), (enum counter_health)health[i]};
+        *cpu = (struct surveyed_cpu){*cpuid, pmu_caps_of(cpuid),
+                                     (enum counter_health)health[i].health, health[i].stalled};
+        pmu_leave_out(&cpu->counters, cpu->stalled);
     }
     return survey;
 }
 
 struct survey survey_machine(const struct machine *machine, const struct job_message *settings)
 {
-    u8 health[MAX_CPUS] = {0};
+    struct counter_health_message health[MAX_CPUS] = {0};
     struct job *job = job_new(true, (struct job_message){.cpu_count = settings->cpu_count,
                                                          .cpu_list = settings->cpu_list,
                                                          .timeout = settings->timeout});
@@ -52,4 +59,27 @@ void survey_free(struct survey *survey)
 {
     free(survey->machine);
     free(survey->cpus.items);
+}
+
+const struct surveyed_cpu *survey_first_of_kind(const struct survey *survey, enum core_kind core)
+{
+    for (size_t i = 0; i < survey->cpus.count; i++) {
+        if (survey->cpus.items[i].counters.core == core)
+            return &survey->cpus.items[i];
+    }
+    return NULL;
+}
+
+enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code)
+{
+    const struct surveyed_cpu *cpu = survey_first_of_kind(survey, core);
+
+    if (!cpu || cpu->health == COUNTERS_ABSENT || !pmu_counters_for(&cpu->counters, code))
+        return SUPPORT_NONE;
+
+    u32 signature = cpuid_get(&cpu->cpuid, LEAF_SIGNATURE, 0).eax;
+
+    return survey->pmu != PMU_EMULATED || vpmu_counts_code(signature, core == CORE_EFFICIENT, code)
+               ? SUPPORT_COUNTED
+               : SUPPORT_UNMODELLED;
 }

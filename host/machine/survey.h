@@ -7,8 +7,9 @@
 
 struct surveyed_cpu {
     struct cpuid_table cpuid;
-    struct pmu_caps counters;
+    struct pmu_caps counters; /* without the stalled ones */
     enum counter_health health;
+    u64 stalled;
 };
 
 struct survey {
@@ -20,3 +21,14 @@ struct survey {
 /* Of the CPUs that a job with these settings would get. Exits if the machine does not say. */
 struct survey survey_machine(const struct machine *machine, const struct job_message *settings);
 void survey_free(struct survey *survey);
+
+/* NULL if the machine has none of that kind. */
+const struct surveyed_cpu *survey_first_of_kind(const struct survey *survey, enum core_kind core);
+
+enum event_support {
+    SUPPORT_NONE,       /* the kernel refuses it */
+    SUPPORT_UNMODELLED, /* the kernel takes it, and the virtual PMU counts nothing */
+    SUPPORT_COUNTED,
+};
+
+enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code);

@@ -12,9 +12,17 @@
 
 /* A vendor's first profile is its default. */
 static const struct vpmu_profile profiles[] = {
-    {"intel:skylake", INTEL_CPU}, {"intel:broadwell", INTEL_CPU}, {"intel:alderlake", INTEL_CPU},
-    {"intel:yonah", INTEL_CPU},   {"amd:zen3", AMD_CPU},          {"amd:zen4", AMD_CPU},
-    {"amd:k10", AMD_CPU},
+    {"intel:skylake", INTEL_CPU, ""},
+    {"intel:haswell", INTEL_CPU, ""},
+    {"intel:broadwell", INTEL_CPU, ""},
+    {"intel:alderlake", INTEL_CPU, ""},
+    {"intel:raptorlake", INTEL_CPU, ""},
+    {"intel:arrowlake", INTEL_CPU, ""},
+    {"intel:lunarlake", INTEL_CPU, ""},
+    {"intel:yonah", INTEL_CPU, ""},
+    {"amd:zen3", AMD_CPU, ""},
+    {"amd:zen4", AMD_CPU, ""},
+    {"amd:k10", AMD_CPU, ",ibs-lvt=off"},
 };
 
 const struct vpmu_profile *vpmu_profile_find(const char *name)
@@ -76,6 +84,7 @@ char *vpmu_plugin_argument(const struct vpmu_setup *setup)
     append_path(&text, setup->plugin_path);
     append(&text, ",profile=");
     append(&text, setup->profile->name);
+    append(&text, setup->profile->options);
     append(&text, ",report=");
     append_path(&text, setup->report_path);
     if (setup->node_count > 1) {

@@ -6,6 +6,7 @@
 struct vpmu_profile {
     const char *name;     /* as `--machine` and the plugin spell it: "intel:skylake" */
     const char *qemu_cpu; /* the value for QEMU's -cpu */
+    const char *options;  /* the plugin's, each after a comma */
 };
 
 /* Also takes a bare "intel" or "amd", for that vendor's default. NULL if there is none. */

@@ -2,6 +2,7 @@
 #include "host/trace/embedded.h"
 #include "host/trace/samples.h"
 #include "lib/string.h"
+#include "lib/wire/counters.h"
 
 typedef bool taker(struct trace *trace, const struct frame *frame);
 
@@ -286,6 +287,24 @@ static bool take_pt_setup(struct trace *trace, const struct frame *frame)
     return message_decode(&pt_setup_layout, frame, &trace->pt_setup);
 }
 
+/* The host goes by CPUID, and the kernel by a trial. Either may be heard first. */
+static void settle_pmu(struct trace *trace)
+{
+    if (trace->pmu == PMU_HARDWARE && trace->counters_stand_still)
+        trace->pmu = PMU_NONE;
+}
+
+static bool take_counter_presence(struct trace *trace, const struct frame *frame)
+{
+    struct counter_presence_message presence;
+
+    if (!message_decode(&counter_presence_layout, frame, &presence))
+        return false;
+    trace->counters_stand_still = !presence.they_count;
+    settle_pmu(trace);
+    return true;
+}
+
 static bool take_machine(struct trace *trace, const struct frame *frame)
 {
     struct machine_message machine;
@@ -293,6 +312,7 @@ static bool take_machine(struct trace *trace, const struct frame *frame)
     if (!message_decode(&machine_layout, frame, &machine) || machine.pmu > PMU_HARDWARE)
         return false;
     trace->pmu = (enum pmu_kind)machine.pmu;
+    settle_pmu(trace);
     trace->machine = pool_text(&trace->pool, machine.name);
     trace->transport = pool_text(&trace->pool, machine.transport);
     return true;
@@ -346,6 +366,7 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_EXIT] = take_exit,
     [MSG_PANIC] = take_panic,
     [MSG_END] = take_end,
+    [MSG_COUNTER_PRESENCE] = take_counter_presence,
     [MSG_PT_SETUP] = take_pt_setup,
 };
 

@@ -77,6 +77,7 @@ struct trace {
     u64 last_time;  /* the latest in any message or sample */
 
     enum pmu_kind pmu;
+    bool counters_stand_still;       /* whatever CPUID says */
     const char *machine, *transport; /* "" where unknown */
     struct trace_cpu *cpus[MAX_CPUS];
     struct trace_event events[MAX_EVENTS];

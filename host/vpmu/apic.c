@@ -1,6 +1,7 @@
 #include "host/vpmu/apic.h"
 
 #include "host/vpmu/cpu.h"
+#include "host/vpmu/ibs/northbridge.h"
 #include "host/vpmu/options.h"
 #include "host/vpmu/qemu/hooks.h"
 #include "host/vpmu/registers.h"
@@ -60,11 +61,18 @@ static u64 own_id(void)
     return in_x2apic_mode() ? read_apic(APIC_ID) : field_of(read_apic(APIC_ID), XAPIC_ID);
 }
 
+static u64 ibs_entry(const struct cpu *cpu)
+{
+    u32 control = northbridge_ibs_control();
+
+    return control & LVT_OFFSET_VALID ? cpu->apic.extended_lvt[field_of(control, LVT_OFFSET)]
+                                      : LVT_MASKED;
+}
+
 /* An interrupt that meets a masked entry is lost, not held. */
 static bool send(struct cpu *cpu, enum interrupt_source source)
 {
-    u64 lvt = source == SOURCE_PMI ? read_apic(APIC_LVTPC)
-                                   : cpu->apic.extended_lvt[options.profile.ibs_lvt];
+    u64 lvt = source == SOURCE_PMI ? read_apic(APIC_LVTPC) : ibs_entry(cpu);
 
     cpu->apic.is_skidding[source] = false;
     if (lvt & LVT_MASKED || !(read_apic(APIC_SPURIOUS) & SOFTWARE_ENABLED))

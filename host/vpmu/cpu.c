@@ -1,5 +1,6 @@
 #include "host/vpmu/cpu.h"
 
+#include "host/vpmu/ibs/northbridge.h"
 #include "host/vpmu/options.h"
 
 #define LEAF_ADDRESS_WIDTHS 0x80000008
@@ -35,6 +36,7 @@ void cpus_reset(void)
         counters_reset(cpu);
         apic_reset(&cpu->apic);
     }
+    northbridge_reset();
 }
 
 struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu)
@@ -47,7 +49,14 @@ struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu)
 
 bool cpu_is_performance_core(const struct cpu *cpu)
 {
-    return options.profile.hybrid && cpu->index % 2 == 0;
+    return profile_is_hybrid(&options.profile) && cpu->index % 2 == 0;
+}
+
+const struct core *cpu_core(const struct cpu *cpu)
+{
+    bool is_efficient = profile_is_hybrid(&options.profile) && !cpu_is_performance_core(cpu);
+
+    return is_efficient ? &options.profile.efficient_core : &options.profile.core;
 }
 
 unsigned cpu_physical_width(const struct cpu *cpu)

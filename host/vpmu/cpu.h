@@ -49,6 +49,7 @@ struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu);
 
 /* On a hybrid part, even CPUs are. */
 bool cpu_is_performance_core(const struct cpu *cpu);
+const struct core *cpu_core(const struct cpu *cpu);
 
 unsigned cpu_physical_width(const struct cpu *cpu);
 

@@ -22,6 +22,9 @@
 #define HAS_CLOCK_FEEDBACK    BIT(0)  /* leaf 6, ECX */
 #define HAS_PT                BIT(25) /* leaf 7, EBX */
 #define IS_HYBRID             BIT(15) /* leaf 7, EDX */
+#define HAS_OWN_COUNTERS_LEAF BIT(8)  /* leaf 7.1, EAX */
+#define HAS_SECOND_UNIT_MASK  BIT(0)  /* leaf 0x23, EBX */
+#define HAS_EQUAL             BIT(1)
 #define NO_ANY_THREAD         BIT(15) /* leaf 0xA, EDX */
 #define HAS_EXTENDED_APIC     BIT(3)  /* leaf 0x80000001, ECX */
 #define HAS_IBS               BIT(10)
@@ -29,6 +32,8 @@
 
 enum {
     ARCHITECTURAL_EVENTS = 7,
+    SUBLEAF_COUNTERS = 1,
+    SUBLEAF_EVENTS = 3,
     CORE_TYPE_EFFICIENT = 0x20000001,
     CORE_TYPE_PERFORMANCE = 0x40000001,
 };
@@ -59,18 +64,33 @@ static void raise_highest_leaf(struct cpuid_answer *answer)
 /* A hybrid part gives the counters that both kinds of core have. */
 static struct cpuid_answer describe_counters(void)
 {
+    const struct core *least =
+        profile_is_hybrid(profile) ? &profile->efficient_core : &profile->core;
+    u32 fixed = profile->core.fixed & least->fixed;
     struct cpuid_answer answer = {
-        .eax = profile->version | profile->general_count << 8 | profile->width << 16 |
+        .eax = profile->version | least->general_count << 8 | profile->width << 16 |
                ARCHITECTURAL_EVENTS << 24,
     };
 
-    if (profile->fixed_count)
-        answer.edx = profile->fixed_count | profile->width << 5;
+    if (fixed)
+        answer.edx = (u32)__builtin_popcount(fixed) | profile->width << 5;
     if (profile->version >= 5) {
-        answer.ecx = (u32)low_bits(profile->fixed_count);
+        answer.ecx = fixed;
         answer.edx |= NO_ANY_THREAD;
     }
     return answer;
+}
+
+static struct cpuid_answer describe_own_counters(const struct core *core, u32 subleaf)
+{
+    if (subleaf == 0)
+        return (struct cpuid_answer){.eax = BIT(0) | BIT(SUBLEAF_COUNTERS) | BIT(SUBLEAF_EVENTS),
+                                     .ebx = HAS_SECOND_UNIT_MASK | HAS_EQUAL};
+    if (subleaf == SUBLEAF_COUNTERS)
+        return (struct cpuid_answer){.eax = (u32)low_bits(core->general_count), .ebx = core->fixed};
+    if (subleaf == SUBLEAF_EVENTS)
+        return (struct cpuid_answer){.eax = (u32)low_bits(ARCHITECTURAL_EVENTS)};
+    return (struct cpuid_answer){0};
 }
 
 static struct cpuid_answer describe_pt(u32 subleaf)
@@ -95,7 +115,10 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
         answer->ecx |= (u32)bits_if(profile->full_width_writes, HAS_PERF_CAPABILITIES);
     } else if (leaf == LEAF_MORE_FEATURES && subleaf == 0) {
         answer->ebx |= (u32)bits_if(profile->pt.outputs, HAS_PT);
-        answer->edx |= (u32)bits_if(profile->hybrid, IS_HYBRID);
+        answer->edx |= (u32)bits_if(profile_is_hybrid(profile), IS_HYBRID);
+        answer->eax |= !answer->eax && profile_lists_own_counters(profile); /* the last sub-leaf */
+    } else if (leaf == LEAF_MORE_FEATURES && subleaf == 1) {
+        answer->eax |= (u32)bits_if(profile_lists_own_counters(profile), HAS_OWN_COUNTERS_LEAF);
     } else if (leaf == LEAF_PERFMON) {
         *answer = describe_counters();
     } else if (leaf > profile->highest_leaf) {
@@ -108,6 +131,8 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
         *answer = (struct cpuid_answer){.eax = 2, .ebx = 2 * TSC_TO_CRYSTAL_RATIO};
     } else if (leaf == LEAF_CORE_TYPE) {
         answer->eax = cpu_is_performance_core(cpu) ? CORE_TYPE_PERFORMANCE : CORE_TYPE_EFFICIENT;
+    } else if (leaf == LEAF_OWN_COUNTERS) {
+        *answer = describe_own_counters(cpu_core(cpu), subleaf);
     }
 }
 
@@ -124,7 +149,7 @@ static void amend_for_amd(u32 leaf, struct cpuid_answer *answer)
     } else if (leaf == LEAF_IBS) {
         *answer = (struct cpuid_answer){.eax = profile->ibs};
     } else if (leaf == LEAF_PERFMON_V2 && profile->version >= 2) {
-        *answer = (struct cpuid_answer){.eax = 1, .ebx = profile->general_count};
+        *answer = (struct cpuid_answer){.eax = 1, .ebx = profile->core.general_count};
     }
 }
 

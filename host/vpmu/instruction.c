@@ -7,6 +7,7 @@
 #define REX_R     BIT(2)
 
 enum {
+    PREFIX_OPERAND_SIZE = 0x66,
     PREFIX_LOCK = 0xf0,
     PREFIX_REPNE = 0xf2,
     PREFIX_REP = 0xf3,
@@ -17,7 +18,7 @@ enum {
 
 struct encoding {
     unsigned opcode, modrm, rex;
-    bool has_rep, has_lock;
+    bool has_rep, has_lock, is_narrow;
     const u8 *operand; /* what follows the opcode */
     size_t operand_size;
 };
@@ -43,6 +44,7 @@ static struct encoding split(const u8 *bytes, size_t size)
     for (; at + 1 < size && is_prefix(bytes[at]); at++) {
         encoding.has_rep |= bytes[at] == PREFIX_REP || bytes[at] == PREFIX_REPNE;
         encoding.has_lock |= bytes[at] == PREFIX_LOCK;
+        encoding.is_narrow |= bytes[at] == PREFIX_OPERAND_SIZE;
         encoding.rex = is_rex(bytes[at]) ? bytes[at] : 0;
     }
     if (at < size)
@@ -111,6 +113,10 @@ static enum role role_of(const struct encoding *encoding)
         return ROLE_RDMSR;
     case TWO_BYTE | 0x33:
         return ROLE_RDPMC;
+    case 0xed:
+        return encoding->is_narrow ? ROLE_NONE : ROLE_READ_PORT;
+    case 0xef:
+        return encoding->is_narrow ? ROLE_NONE : ROLE_WRITE_PORT;
     case 0xf4:
         return ROLE_HALT;
     case TWO_BYTE | 0x22: /* mov to a control register; with REX.R it is CR8 */

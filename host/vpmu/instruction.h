@@ -22,6 +22,8 @@ enum role {
     ROLE_WRMSR,
     ROLE_RDPMC,
     ROLE_HALT,
+    ROLE_READ_PORT, /* 32 bits, at the port in DX */
+    ROLE_WRITE_PORT,
     ROLE_WRITE_CR3,
     ROLE_FLUSH_TLB,
 };

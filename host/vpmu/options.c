@@ -9,6 +9,7 @@
 
 enum {
     SKID_LIMIT = 1000000,
+    STOLEN_LIMIT = 16,
     LEAST_PT_OVERFLOW_BYTES = 256,
 };
 
@@ -55,6 +56,18 @@ static void parse_cpu_nodes(const char *word, const char *text, unsigned cpu_cou
                                                      options.node_count - 1);
 }
 
+static const struct profile *profile_named(const char *name)
+{
+    char names[256], *end = names;
+
+    for (const struct profile *profile = vpmu_profiles; profile->name; profile++) {
+        if (strcmp(profile->name, name) == 0)
+            return profile;
+        end = stpcpy(stpcpy(end, end > names ? ", " : ""), profile->name);
+    }
+    give_up("there is no profile '%s'; give profile= one of %s", name, names);
+}
+
 /* The options that others depend on. */
 static bool parse_basic_option(const char *word)
 {
@@ -85,6 +98,12 @@ static void parse_option(const char *word, unsigned cpu_count)
         options.pt_overflow_bytes = parse_number(word, text, LEAST_PT_OVERFLOW_BYTES, BIT(52));
     else if ((text = value_of(word, "pmi")))
         options.counters_interrupt = parse_switch(word, text);
+    else if ((text = value_of(word, "stolen")))
+        options.stolen_counters = (unsigned)parse_number(word, text, 0, STOLEN_LIMIT);
+    else if ((text = value_of(word, "freeze")))
+        options.starts_freezing = parse_switch(word, text);
+    else if ((text = value_of(word, "ibs-lvt")))
+        options.firmware_assigns_lvt = parse_switch(word, text);
     else if ((text = value_of(word, "ibs")))
         options.profile.ibs = parse_switch(word, text) ? options.profile.ibs : 0;
     else
@@ -95,7 +114,7 @@ void options_parse(int count, char **words, unsigned cpu_count)
 {
     bool *parsed = allocate((size_t)count + 1, sizeof(bool));
 
-    options.counters_interrupt = true;
+    options.counters_interrupt = options.firmware_assigns_lvt = true;
     options.node_count = 1;
     options.cpu_nodes = allocate(cpu_count, sizeof(unsigned));
     for (int i = 0; i < count; i++)

@@ -10,6 +10,9 @@ enum {
 struct options {
     struct profile profile; /* as amended by the other options */
     bool counters_interrupt;
+    unsigned stolen_counters;
+    bool starts_freezing;
+    bool firmware_assigns_lvt;
     u64 pt_overflow_bytes; /* 0 for never */
 
     unsigned node_count;

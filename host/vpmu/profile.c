@@ -1,12 +1,5 @@
 #include "host/vpmu/profile.h"
 
-#include <string.h>
-
-#include "host/vpmu/report.h"
-
-#define SIGNATURE_FAMILY          BITS(11, 8)
-#define SIGNATURE_EXTENDED_FAMILY BITS(27, 20)
-
 /* clang-format off */
 #define FULL_PT(thresholds)                                                                        \
     {                                                                                              \
@@ -20,15 +13,25 @@ enum {
     AMD_SKID = 16
 };
 
-static const struct profile profiles[] = {
+const struct profile vpmu_profiles[] = {
     {
         .name = "intel:yonah",
         .vendor = VENDOR_INTEL,
         .signature = 0x6e8,
         .highest_leaf = 0xa,
         .version = 1,
-        .general_count = 2,
+        .core = {CORE_YONAH, 2, 0},
         .width = 40,
+    },
+    {
+        .name = "intel:haswell", /* Core i7-4770 */
+        .vendor = VENDOR_INTEL,
+        .signature = 0x306c3,
+        .highest_leaf = 0xd,
+        .version = 3,
+        .core = {CORE_HASWELL, 4, 0x7},
+        .width = 48,
+        .full_width_writes = true,
     },
     {
         .name = "intel:broadwell", /* Core i7-5775C */
@@ -36,8 +39,7 @@ static const struct profile profiles[] = {
         .signature = 0x40671,
         .highest_leaf = 0x14,
         .version = 3,
-        .general_count = 4,
-        .fixed_count = 3,
+        .core = {CORE_HASWELL, 4, 0x7},
         .width = 48,
         .full_width_writes = true,
         .pt = {.controls = PT_HAS_CR3_FILTER, .outputs = PT_HAS_TOPA},
@@ -49,8 +51,7 @@ static const struct profile profiles[] = {
         .signature = 0x506e3,
         .highest_leaf = 0x16,
         .version = 4,
-        .general_count = 4,
-        .fixed_count = 3,
+        .core = {CORE_SKYLAKE, 4, 0x7},
         .width = 48,
         .full_width_writes = true,
         .pt = FULL_PT(0x3fff),
@@ -61,12 +62,50 @@ static const struct profile profiles[] = {
         .signature = 0x90672,
         .highest_leaf = 0x20,
         .version = 5,
-        .general_count = 6,
-        .fixed_count = 3,
+        .core = {CORE_GOLDEN_COVE, 8, 0xf},
+        .efficient_core = {CORE_ATOM, 6, 0x7},
         .width = 48,
         .full_width_writes = true,
-        .hybrid = true,
         .pt = FULL_PT(0x3f),
+    },
+    {
+        .name = "intel:raptorlake", /* model 0xb7, which libipt 2.0.5 does not know */
+        .vendor = VENDOR_INTEL,
+        .signature = 0xb0671,
+        .highest_leaf = 0x20,
+        .version = 5,
+        .core = {CORE_GOLDEN_COVE, 8, 0xf},
+        .efficient_core = {CORE_ATOM, 6, 0x7},
+        .width = 48,
+        .full_width_writes = true,
+        .pt = FULL_PT(0x3f),
+        .pt_has_stray_fup = true,
+    },
+    {
+        .name = "intel:arrowlake", /* Arrow Lake H */
+        .vendor = VENDOR_INTEL,
+        .signature = 0xc0652,
+        .highest_leaf = 0x23,
+        .version = 5,
+        .core = {CORE_LION_COVE, 10, 0xf},
+        .efficient_core = {CORE_ATOM, 8, 0x77},
+        .width = 48,
+        .full_width_writes = true,
+        .pt = FULL_PT(0x3f),
+        .pt_has_stray_fup = true,
+    },
+    {
+        .name = "intel:lunarlake", /* Core Ultra 9 288V */
+        .vendor = VENDOR_INTEL,
+        .signature = 0xb06d1,
+        .highest_leaf = 0x23,
+        .version = 6,
+        .core = {CORE_LION_COVE, 10, 0xf},
+        .efficient_core = {CORE_ATOM, 8, 0x77},
+        .width = 48,
+        .full_width_writes = true,
+        .pt = FULL_PT(0x3f),
+        .pt_has_stray_fup = true,
     },
     {
         .name = "amd:k10", /* Phenom II X4 940 */
@@ -74,7 +113,7 @@ static const struct profile profiles[] = {
         .signature = 0x100f42,
         .highest_leaf = 0x8000001b,
         .skid = AMD_SKID,
-        .general_count = 4,
+        .core = {CORE_K10, 4, 0},
         .width = 48,
         .ibs = 0x1f,
         .ibs_lvt = 1,
@@ -86,7 +125,7 @@ static const struct profile profiles[] = {
         .highest_leaf = 0x80000023,
         .skid = AMD_SKID,
         .version = 1,
-        .general_count = 6,
+        .core = {CORE_ZEN, 6, 0},
         .width = 48,
         .ibs = 0x3ff,
     },
@@ -97,26 +136,9 @@ static const struct profile profiles[] = {
         .highest_leaf = 0x80000028,
         .skid = AMD_SKID,
         .version = 2,
-        .general_count = 6,
+        .core = {CORE_ZEN, 6, 0},
         .width = 48,
         .ibs = 0xbff,
     },
+    {0},
 };
-
-const struct profile *profile_named(const char *name)
-{
-    char names[256], *end = names;
-
-    for (size_t i = 0; i < COUNT_OF(profiles); i++) {
-        if (strcmp(profiles[i].name, name) == 0)
-            return &profiles[i];
-        end = stpcpy(stpcpy(end, i ? ", " : ""), profiles[i].name);
-    }
-    give_up("there is no profile '%s'; give profile= one of %s", name, names);
-}
-
-unsigned profile_family(const struct profile *profile)
-{
-    return (unsigned)(field_of(profile->signature, SIGNATURE_FAMILY) +
-                      field_of(profile->signature, SIGNATURE_EXTENDED_FAMILY));
-}

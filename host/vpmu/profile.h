@@ -29,6 +29,31 @@ struct pt_features {
 #define IBS_HAS_FETCH_EXTENDED BIT(9)
 #define IBS_HAS_ZEN4           BIT(11)
 
+/* Each has its own event codes, and its own rules for them. They are bits, for tables to combine.
+ */
+enum core_design {
+    CORE_YONAH = 1 << 0,
+    CORE_HASWELL = 1 << 1, /* and Broadwell */
+    CORE_SKYLAKE = 1 << 2,
+    CORE_GOLDEN_COVE = 1 << 3,
+    CORE_LION_COVE = 1 << 4,
+    CORE_ATOM = 1 << 5,
+    CORE_K10 = 1 << 6,
+    CORE_ZEN = 1 << 7,
+};
+
+#define COVES       (CORE_GOLDEN_COVE | CORE_LION_COVE)
+#define OLDER_CORES (CORE_HASWELL | CORE_SKYLAKE)
+#define BIG_CORES   (OLDER_CORES | COVES)
+#define INTEL_CORES (CORE_YONAH | BIG_CORES | CORE_ATOM)
+#define AMD_CORES   (CORE_K10 | CORE_ZEN)
+
+struct core {
+    enum core_design design;
+    unsigned general_count;
+    u32 fixed; /* a bit for each counter */
+};
+
 struct profile {
     const char *name;
     enum vendor vendor;
@@ -38,18 +63,30 @@ struct profile {
 
     /* Intel's architectural version. On AMD: 0 legacy, 1 PerfCtrExt, 2 PerfMonV2. */
     unsigned version;
-    unsigned general_count, fixed_count, width;
+    struct core core, efficient_core; /* the second only on a hybrid part */
+    unsigned width;
     bool full_width_writes;
-    bool hybrid; /* the counts are the E-cores'; P-cores have more */
 
     struct pt_features pt;
     bool pt_needs_branches; /* erratum BDM106 */
+    bool pt_has_stray_fup;  /* erratum BDM70 */
 
     u32 ibs;
-    unsigned ibs_lvt; /* the extended LVT entry that firmware gave to IBS */
+    unsigned ibs_lvt; /* the extended LVT entry that firmware gave to IBS, if it gave one */
 };
 
-/* Ends the process, with the names that exist, if there is no such profile. */
-const struct profile *profile_named(const char *name);
+/* Ends in {0}. */
+extern const struct profile vpmu_profiles[];
 
-unsigned profile_family(const struct profile *profile);
+static inline bool profile_is_hybrid(const struct profile *profile)
+{
+    return profile->efficient_core.design;
+}
+
+#define LEAF_OWN_COUNTERS 0x23
+
+/* Such a part also has the second unit mask, and the test for an equal threshold. */
+static inline bool profile_lists_own_counters(const struct profile *profile)
+{
+    return profile->vendor == VENDOR_INTEL && profile->highest_leaf >= LEAF_OWN_COUNTERS;
+}

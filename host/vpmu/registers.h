@@ -24,6 +24,7 @@ extern const struct register_range intel_counter_registers[];
 extern const struct register_range amd_counter_registers[];
 extern const struct register_range pt_registers[];
 extern const struct register_range ibs_registers[];
+extern const struct register_range northbridge_registers[];
 extern const struct register_range apic_registers[];
 extern const struct register_range platform_registers[];
 

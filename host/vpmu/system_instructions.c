@@ -2,7 +2,9 @@
 
 #include "host/vpmu/cpu.h"
 #include "host/vpmu/cpuid.h"
+#include "host/vpmu/ibs/northbridge.h"
 #include "host/vpmu/model/model.h"
+#include "host/vpmu/options.h"
 #include "host/vpmu/registers.h"
 #include "host/vpmu/report.h"
 #include "host/vpmu/translation.h"
@@ -120,6 +122,29 @@ static void on_wrmsr(unsigned cpu_index, void *instruction)
     finish(cpu, instruction, accepted);
 }
 
+static void on_read_port(unsigned cpu_index, void *instruction)
+{
+    struct cpu *cpu = &cpus[cpu_index];
+    u32 value;
+
+    if (guest_in_user_mode(cpu->guest) || !northbridge_read_port(cpu, (u16)cpu->guest->rdx, &value))
+        return;
+    TAKE_OVER(cpu);
+    cpu->guest->rax = value;
+    finish(cpu, instruction, true);
+}
+
+static void on_write_port(unsigned cpu_index, void *instruction)
+{
+    struct cpu *cpu = &cpus[cpu_index];
+
+    if (guest_in_user_mode(cpu->guest) ||
+        !northbridge_write_port(cpu, (u16)cpu->guest->rdx, (u32)cpu->guest->rax))
+        return;
+    TAKE_OVER(cpu);
+    finish(cpu, instruction, true);
+}
+
 /* A halted CPU's clock stands still, so an interrupt that is still skidding would never land. */
 static void on_halt(unsigned cpu_index, void *instruction)
 {
@@ -138,6 +163,10 @@ qemu_exec_callback *system_instruction_callback(enum role role)
         return on_rdmsr;
     case ROLE_WRMSR:
         return on_wrmsr;
+    case ROLE_READ_PORT:
+        return options.firmware_assigns_lvt ? NULL : on_read_port;
+    case ROLE_WRITE_PORT:
+        return options.firmware_assigns_lvt ? NULL : on_write_port;
     case ROLE_HALT:
         return on_halt;
     default:

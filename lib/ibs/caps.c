@@ -34,6 +34,7 @@ static struct ibs_errata errata_of(u32 family, u32 model)
         .e1293 = is_milan,
         .e1347 = is_milan,
         .fetch_count_sticks = family >= 0x16 && family <= 0x18,
+        .lvt_unassigned = family == 0x10,
         .line_state_void = is_milan || (family == 0x19 && model >= 0x20 && model <= 0x5f),
     };
 }

@@ -12,6 +12,7 @@ struct ibs_errata {
     bool e1293;              /* for prefetches and joined misses, all beyond the L1 is wrong */
     bool e1347;              /* a fetch's page size has other codes */
     bool fetch_count_sticks; /* it restarts only as the enable bit rises */
+    bool lvt_unassigned;     /* firmware leaves it to the system to give IBS an interrupt */
     bool line_state_void;    /* DATA2 does not tell modified from owned */
 };
 

@@ -55,7 +55,10 @@ static void decode_fixed_counters(struct pmu_caps *caps, struct cpuid_leaf perfm
     }
 }
 
-/* On a hybrid part, the older leaf gives only what both kinds of core have. */
+/*
+ * On a hybrid part, the older leaf gives only what both kinds of core have. Alder Lake lacks this
+ * one, so its P-cores' further counters go unused: only a guess could find them.
+ */
 static void decode_bitmaps(struct pmu_caps *caps, const struct cpuid_table *cpuid)
 {
     struct cpuid_leaf summary = cpuid_get(cpuid, LEAF_PERFMON_BITMAPS, 0);
@@ -83,6 +86,7 @@ static void decode_intel(struct pmu_caps *caps, const struct cpuid_table *cpuid)
         return;
 
     caps->design = DESIGN_INTEL;
+    caps->rules = RULES_UNKNOWN_INTEL;
     caps->version = version;
     caps->general = lowest_bits(bit_field(perfmon.eax, 15, 8));
     caps->general_width = width;
@@ -96,6 +100,8 @@ static void decode_intel(struct pmu_caps *caps, const struct cpuid_table *cpuid)
         caps->code_bits |= CODE_ANY_THREAD;
     if (cpuid_get(cpuid, LEAF_MORE_FEATURES, 1).eax & HAS_BITMAP_LEAF)
         decode_bitmaps(caps, cpuid);
+    if (version < NEW_RANGE_VERSION) /* Arrow Lake H lists ten */
+        caps->general &= lowest_bits(COUNTERS_IN_OLD_RANGES);
     caps->fixed &= is_plausible_width(caps->fixed_width) ? lowest_bits(FIXED_COUNTER_LIMIT) : 0;
 }
 
@@ -116,6 +122,7 @@ static void decode_amd(struct pmu_caps *caps, const struct cpuid_table *cpuid)
     caps->general_width = AMD_WIDTH;
     caps->code_bits = COMMON_CODE_BITS | (caps->cpu.family >= FAMILY_K10 ? CODE_SELECT_HIGH : 0);
     caps->events = caps->cpu.family >= FAMILY_ZEN ? EVENTS_ZEN2 : EVENTS_AMD;
+    caps->rules = caps->cpu.family >= FAMILY_ZEN ? RULES_ZEN : RULES_NONE;
 }
 
 struct pmu_caps pmu_caps_of(const struct cpuid_table *cpuid)
@@ -130,7 +137,9 @@ struct pmu_caps pmu_caps_of(const struct cpuid_table *cpuid)
         caps.design = DESIGN_NONE;
 
     caps.model = pmu_model_of(&caps.cpu);
-    if (caps.model)
+    if (caps.model) {
         caps.events = caps.model->cores[caps.core].events;
+        caps.rules = caps.model->cores[caps.core].rules;
+    }
     return caps;
 }

@@ -25,6 +25,10 @@
 /* Counters are numbered as in Intel's global registers: general ones from 0, fixed from here. */
 #define FIRST_FIXED_COUNTER 32
 
+/* Intel's first ranges of registers end at so many general counters. Version 6 has another. */
+#define COUNTERS_IN_OLD_RANGES 8
+#define NEW_RANGE_VERSION      6
+
 enum pmu_design {
     DESIGN_NONE,
     DESIGN_INTEL,
@@ -47,6 +51,7 @@ struct pmu_caps {
     bool is_hybrid;
     enum core_kind core;
     enum event_set events;
+    enum rule_set rules;
 };
 
 struct pmu_caps pmu_caps_of(const struct cpuid_table *cpuid);
@@ -61,6 +66,12 @@ static inline bool pmu_has_global_control(const struct pmu_caps *caps)
 static inline u64 pmu_counters(const struct pmu_caps *caps)
 {
     return (u64)caps->fixed << FIRST_FIXED_COUNTER | caps->general;
+}
+
+static inline void pmu_leave_out(struct pmu_caps *caps, u64 counters)
+{
+    caps->general &= ~(u32)counters;
+    caps->fixed &= ~(u32)(counters >> FIRST_FIXED_COUNTER);
 }
 
 static inline unsigned pmu_counter_count(u64 counters)

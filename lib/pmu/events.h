@@ -31,10 +31,12 @@ enum generic_event {
 
 #define CODE_INSTRUCTIONS 0x00c0 /* on both vendors */
 #define CODE_INTEL_CYCLES 0x003c
+#define CODE_PREC_DIST    0x01c0 /* Intel's instructions, evenly sampled */
 
-/* Only a fixed counter counts these. Intel's event lists give them such codes, and so does perf. */
-#define CODE_INTEL_REF_CYCLES 0x0300
-#define CODE_INTEL_SLOTS      0x0400
+/* Intel's event lists give a fixed counter's event such a code, and so does perf. */
+#define CODE_OF_FIXED(n)      ((u64)((n) + 1) << 8)
+#define CODE_INTEL_REF_CYCLES CODE_OF_FIXED(2)
+#define CODE_INTEL_SLOTS      CODE_OF_FIXED(3)
 
 struct generic_names {
     const char *name;
@@ -45,3 +47,6 @@ extern const struct generic_names generic_names[GENERIC_EVENT_COUNT];
 
 /* 0 if this CPU has no such event. */
 u64 pmu_generic_code(const struct pmu_caps *caps, enum generic_event event);
+
+/* AAJ80: some Nehalems cannot count retired branch misses. Their code counts executed ones. */
+bool pmu_has_stand_in(const struct pmu_caps *caps, enum generic_event event);

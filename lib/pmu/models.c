@@ -6,43 +6,68 @@
 #define AMD      VENDOR_AMD
 #define ALL      {{0x00, 0xff}}
 
+/* A kind of core: its events and its rules. */
+#define CORE_2       EVENTS_INTEL, RULES_CORE_2
+#define NEHALEM      EVENTS_INTEL, RULES_NEHALEM
+#define SANDY_BRIDGE EVENTS_INTEL, RULES_SANDY_BRIDGE
+#define HASWELL      EVENTS_HASWELL, RULES_SANDY_BRIDGE
+#define SKYLAKE      EVENTS_SKYLAKE, RULES_SKYLAKE
+#define ICE_LAKE     EVENTS_SKYLAKE, RULES_ICE_LAKE
+#define GOLDEN_COVE  EVENTS_GOLDEN_COVE, RULES_GOLDEN_COVE
+#define LION_COVE    EVENTS_LION_COVE, RULES_LION_COVE
+#define SILVERMONT   EVENTS_INTEL, RULES_ATOM
+#define GRACEMONT    EVENTS_GRACEMONT, RULES_ATOM
+#define K10          EVENTS_AMD, RULES_NONE
+#define BULLDOZER    EVENTS_AMD, RULES_BULLDOZER
+#define ZEN1         EVENTS_ZEN1, RULES_ZEN
+#define ZEN2         EVENTS_ZEN2, RULES_ZEN
+
 /* The first match holds. */
 const struct pmu_model pmu_models[] = {
-    {"nehalem", INTEL, {M(0x1a), M(0x1e), M(0x1f)}, {{EVENTS_INTEL, "nhm"}}},
-    {"westmere", INTEL, {M(0x25), M(0x2c)}, {{EVENTS_INTEL, "wsm"}}},
-    {"sandybridge", INTEL, {M(0x2a)}, {{EVENTS_INTEL, "snb"}}},
-    {"sandybridge-ep", INTEL, {M(0x2d)}, {{EVENTS_INTEL, "snb_ep"}}},
-    {"ivybridge", INTEL, {M(0x3a)}, {{EVENTS_INTEL, "ivb"}}},
-    {"ivybridge-ep", INTEL, {M(0x3e)}, {{EVENTS_INTEL, "ivb_ep"}}},
-    {"haswell", INTEL, {M(0x3c), M(0x45), M(0x46)}, {{EVENTS_HASWELL, "hsw"}}},
-    {"haswell-ep", INTEL, {M(0x3f)}, {{EVENTS_HASWELL, "hsw_ep"}}},
-    {"broadwell", INTEL, {M(0x3d), M(0x47)}, {{EVENTS_HASWELL, "bdw"}}},
-    {"broadwell-ep", INTEL, {M(0x4f), M(0x56)}, {{EVENTS_HASWELL, "bdw_ep"}}},
-    {"skylake", INTEL, {M(0x4e), M(0x5e), M(0x8e), M(0x9e), M(0xa5), M(0xa6)},
-     {{EVENTS_SKYLAKE, "skl"}}},
-    {"skylake-sp", INTEL, {M(0x55)}, {{EVENTS_SKYLAKE, "skx"}}},
-    {"icelake", INTEL, {M(0x7d), M(0x7e), M(0x8c), M(0x8d), M(0xa7)}, {{EVENTS_SKYLAKE, "icl"}}},
-    {"icelake-sp", INTEL, {M(0x6a), M(0x6c)}, {{EVENTS_SKYLAKE, "icx"}}},
-    {"sapphirerapids", INTEL, {M(0x8f), M(0xcf)}, {{EVENTS_GOLDEN_COVE, "spr"}}},
-    {"graniterapids", INTEL, {M(0xad), M(0xae)}, {{EVENTS_GOLDEN_COVE, "gnr"}}},
+    {"yonah", INTEL, {M(0x0e)}, {{CORE_2, NULL}}},
+    {"core2", INTEL, {M(0x0f), M(0x16), M(0x17), M(0x1d)}, {{CORE_2, NULL}}},
+    {"nehalem", INTEL, {M(0x1a), M(0x1e), M(0x1f), M(0x2e)}, {{NEHALEM, "nhm"}}},
+    {"westmere", INTEL, {M(0x25), M(0x2f)}, {{NEHALEM, "wsm"}}},
+    {"westmere-ep", INTEL, {M(0x2c)}, {{NEHALEM, "wsm_dp"}}},
+    {"sandybridge", INTEL, {M(0x2a)}, {{SANDY_BRIDGE, "snb"}}},
+    {"sandybridge-ep", INTEL, {M(0x2d)}, {{SANDY_BRIDGE, "snb_ep"}}},
+    {"ivybridge", INTEL, {M(0x3a)}, {{SANDY_BRIDGE, "ivb"}}},
+    {"ivybridge-ep", INTEL, {M(0x3e)}, {{SANDY_BRIDGE, "ivb_ep"}}},
+    {"haswell", INTEL, {M(0x3c), M(0x45), M(0x46)}, {{HASWELL, "hsw"}}},
+    {"haswell-ep", INTEL, {M(0x3f)}, {{HASWELL, "hsw_ep"}}},
+    {"broadwell", INTEL, {M(0x3d), M(0x47)}, {{HASWELL, "bdw"}}},
+    {"broadwell-ep", INTEL, {M(0x4f), M(0x56)}, {{HASWELL, "bdw_ep"}}},
+    {"skylake", INTEL, {M(0x4e), M(0x5e), M(0x66), M(0x8e), M(0x9e), M(0xa5), M(0xa6)},
+     {{SKYLAKE, "skl"}}},
+    {"skylake-sp", INTEL, {M(0x55)}, {{SKYLAKE, "skx"}}},
+    {"icelake", INTEL, {M(0x7d), M(0x7e), M(0x8c), M(0x8d), M(0xa7)}, {{ICE_LAKE, "icl"}}},
+    {"icelake-sp", INTEL, {M(0x6a), M(0x6c)}, {{ICE_LAKE, "icx"}}},
+    {"sapphirerapids", INTEL, {M(0x8f), M(0xcf)}, {{GOLDEN_COVE, "spr"}}},
+    {"graniterapids", INTEL, {M(0xad), M(0xae)}, {{GOLDEN_COVE, "gnr"}}},
     /* Its P-core is Sapphire Rapids', whose table older versions of libpfm have. */
-    {"alderlake", INTEL, {M(0x97), M(0x9a), M(0xb7), M(0xba), M(0xbf)},
-     {{EVENTS_GOLDEN_COVE, "adl_glc spr"}, {EVENTS_GRACEMONT, "adl_grt"}}},
-    {"alderlake-n", INTEL, {M(0xbe)}, {{EVENTS_GRACEMONT, "adl_grt"}}},
-    {"meteorlake", INTEL, {M(0xaa), M(0xac)}, {{EVENTS_GOLDEN_COVE, NULL}, {EVENTS_GRACEMONT, NULL}}},
-    {"silvermont", INTEL, {M(0x37), M(0x4c), M(0x4d)}, {{EVENTS_INTEL, "slm"}}},
-    {"goldmont", INTEL, {M(0x5c), M(0x5f)}, {{EVENTS_INTEL, "glm"}}},
-    {"tremont", INTEL, {M(0x86), M(0x96), M(0x9c)}, {{EVENTS_INTEL, "tmt"}}},
+    {"alderlake", INTEL, {M(0x97), M(0x9a), M(0xb7), M(0xba), M(0xbf), M(0xd7)},
+     {{GOLDEN_COVE, "adl_glc spr"}, {GRACEMONT, "adl_grt"}}},
+    {"alderlake-n", INTEL, {M(0xbe)}, {{GRACEMONT, "adl_grt"}}},
+    {"meteorlake", INTEL, {M(0xaa), M(0xac), M(0xb5)}, {{GOLDEN_COVE, NULL}, {GRACEMONT, NULL}}},
+    {"lunarlake", INTEL, {M(0xbd)}, {{LION_COVE, NULL}, {GRACEMONT, NULL}}},
+    {"arrowlake", INTEL, {M(0xc5), M(0xc6)}, {{LION_COVE, NULL}, {GRACEMONT, NULL}}},
+    {"pantherlake", INTEL, {M(0xcc), M(0xd5), M(0xe5)}, {{LION_COVE, NULL}, {GRACEMONT, NULL}}},
+    {"silvermont", INTEL, {M(0x37), M(0x4c), M(0x4d)}, {{SILVERMONT, "slm"}}},
+    {"goldmont", INTEL, {M(0x5c), M(0x5f), M(0x7a)}, {{SILVERMONT, "glm"}}},
+    {"tremont", INTEL, {M(0x86), M(0x96), M(0x9c)}, {{SILVERMONT, "tmt"}}},
+    {"sierraforest", INTEL, {M(0xaf), M(0xb6)}, {{GRACEMONT, NULL}}},
+    {"clearwaterforest", INTEL, {M(0xdd)}, {{GRACEMONT, NULL}}},
 
-    {"k10", AMD, 0x10, ALL, {{EVENTS_AMD, "amd64_fam10h_shanghai"}}},
-    {"bobcat", AMD, 0x14, ALL, {{EVENTS_AMD, "amd64_fam14h_bobcat"}}},
-    {"bulldozer", AMD, 0x15, ALL, {{EVENTS_AMD, "amd64_fam15h_interlagos"}}},
-    {"jaguar", AMD, 0x16, ALL, {{EVENTS_AMD, "amd64_fam16h"}}},
-    {"zen1", AMD, 0x17, {{0x00, 0x2f}, {0x50, 0x5f}}, {{EVENTS_ZEN1, "amd64_fam17h_zen1"}}},
-    {"zen2", AMD, 0x17, ALL, {{EVENTS_ZEN2, "amd64_fam17h_zen2"}}},
-    {"zen3", AMD, 0x19, {{0x00, 0x0f}, {0x20, 0x5f}}, {{EVENTS_ZEN2, "amd64_fam19h_zen3"}}},
-    {"zen4", AMD, 0x19, ALL, {{EVENTS_ZEN2, "amd64_fam19h_zen4"}}},
-    {"zen5", AMD, 0x1a, {{0x00, 0x4f}, {0x60, 0x7f}}, {{EVENTS_ZEN2, "amd64_fam1ah_zen5"}}},
+    {"k10", AMD, 0x10, ALL, {{K10, "amd64_fam10h_shanghai"}}},
+    {"bobcat", AMD, 0x14, ALL, {{K10, "amd64_fam14h_bobcat"}}},
+    {"bulldozer", AMD, 0x15, ALL, {{BULLDOZER, "amd64_fam15h_interlagos"}}},
+    {"jaguar", AMD, 0x16, ALL, {{K10, "amd64_fam16h"}}},
+    {"zen1", AMD, 0x17, {{0x00, 0x2f}, {0x50, 0x5f}}, {{ZEN1, "amd64_fam17h_zen1"}}},
+    {"zen2", AMD, 0x17, ALL, {{ZEN2, "amd64_fam17h_zen2"}}},
+    {"hygon", AMD, 0x18, ALL, {{ZEN1, "amd64_fam17h_zen1"}}},
+    {"zen3", AMD, 0x19, {{0x00, 0x0f}, {0x20, 0x5f}}, {{ZEN2, "amd64_fam19h_zen3"}}},
+    {"zen4", AMD, 0x19, ALL, {{ZEN2, "amd64_fam19h_zen4"}}},
+    {"zen5", AMD, 0x1a, {{0x00, 0x4f}, {0x60, 0x7f}}, {{ZEN2, "amd64_fam1ah_zen5"}}},
     {0},
 };
 /* clang-format on */

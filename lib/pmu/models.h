@@ -18,11 +18,29 @@ enum event_set {
     EVENTS_HASWELL,
     EVENTS_SKYLAKE,
     EVENTS_GOLDEN_COVE,
-    EVENTS_GRACEMONT,
-    EVENTS_AMD, /* before Zen */
+    EVENTS_LION_COVE,
+    EVENTS_GRACEMONT, /* and later Atoms */
+    EVENTS_AMD,       /* before Zen */
     EVENTS_ZEN1,
     EVENTS_ZEN2, /* and later */
     EVENT_SET_COUNT,
+};
+
+/* Cores that agree on which counters take which events: see constraints.h. */
+enum rule_set {
+    RULES_NONE,
+    RULES_UNKNOWN_INTEL,
+    RULES_CORE_2, /* and Yonah */
+    RULES_NEHALEM,
+    RULES_SANDY_BRIDGE, /* to Broadwell */
+    RULES_SKYLAKE,
+    RULES_ICE_LAKE,
+    RULES_GOLDEN_COVE,
+    RULES_LION_COVE,
+    RULES_ATOM,
+    RULES_BULLDOZER,
+    RULES_ZEN,
+    RULE_SET_COUNT,
 };
 
 #define MAX_MODEL_RANGES 8
@@ -36,6 +54,7 @@ struct pmu_model {
     } models[MAX_MODEL_RANGES];
     struct {
         enum event_set events;
+        enum rule_set rules;
         const char *libpfm; /* names of its table, best first, separated by spaces; or NULL */
     } cores[CORE_KIND_COUNT];
 };

@@ -1,124 +1,37 @@
 #include "lib/pmu/placement.h"
 
+#include "lib/pmu/constraints.h"
 #include "lib/pmu/events.h"
-#include "lib/string.h"
 
-#define ANY_COUNTER      UINT32_MAX
-#define FIRST_TWO        0x3
-#define FIRST_THREE      0x7
-#define FIRST_FOUR       0xf
-#define EVEN_COUNTERS    0x55555555
-#define FAMILY_BULLDOZER 0x15
-#define ZEN_SELECT_FLOPS 0x03
+#define FIRST_NORTHBRIDGE_SELECT 0xe0
 
-/* The first rule that matches holds. Where the vendors' lists are irregular, these are stricter. */
-struct rule {
-    u8 first_select, last_select;
-    u8 unit_mask; /* or 0 for any */
-    u32 counters;
-};
-
-/* And Westmere. */
-static const struct rule nehalem_rules[] = {
-    {0x40, 0x43, 0, FIRST_TWO}, /* references to the L1 data cache */
-    {0x48, 0x48, 0, FIRST_TWO}, /* L1D_PEND_MISS */
-    {0x4e, 0x4e, 0, FIRST_TWO}, /* L1D_PREFETCH */
-    {0x51, 0x51, 0, FIRST_TWO}, /* L1D */
-    {0x60, 0x60, 0, BIT(0)},    /* OFFCORE_REQUESTS_OUTSTANDING */
-    {0x63, 0x63, 0, FIRST_TWO}, /* CACHE_LOCK_CYCLES */
-    {0xb3, 0xb3, 0, BIT(0)},    /* SNOOPQ_REQUESTS_OUTSTANDING */
-    {0x00, 0xff, 0, ANY_COUNTER},
-};
-
-/* From Sandy Bridge to Broadwell. */
-static const struct rule haswell_rules[] = {
-    {0x48, 0x48, 0x01, BIT(2)}, /* L1D_PEND_MISS.PENDING */
-    {0xa3, 0xa3, 0, BIT(2)},    /* CYCLE_ACTIVITY */
-    {0xc0, 0xc0, 0x01, BIT(1)}, /* INST_RETIRED.PREC_DIST */
-    {0xcd, 0xcd, 0, BIT(3)},    /* MEM_TRANS_RETIRED */
-    {0xd0, 0xd3, 0, FIRST_FOUR}, {0x00, 0xff, 0, ANY_COUNTER},
-};
-
-static const struct rule later_intel_rules[] = {
-    {0xc0, 0xc0, 0x01, BIT(1)},   /* INST_RETIRED.PREC_DIST */
-    {0xa4, 0xa4, 0x04, BIT(0)},   /* TOPDOWN.BAD_SPEC_SLOTS */
-    {0xa4, 0xa4, 0x08, BIT(0)},   /* TOPDOWN.BR_MISPREDICT_SLOTS */
-    {0xce, 0xce, 0, BIT(0)},      /* AMX_OPS_RETIRED */
-    {0x2e, 0x2e, 0, ANY_COUNTER}, /* the architectural events */
-    {0x3c, 0x3c, 0, ANY_COUNTER}, {0xc0, 0xc5, 0, ANY_COUNTER}, {0x00, 0xff, 0, FIRST_FOUR},
-};
-
-static const struct rule bulldozer_rules[] = {
-    {0x00, 0x1f, 0, BIT(3)}, /* the floating-point unit */
-    {0x2d, 0x2e, 0, BIT(3)},
-    {0xc0, 0xcf, 0, ANY_COUNTER}, /* retirement */
-    {0x00, 0xff, 0, FIRST_THREE},
-};
-
-static const struct rule zen_rules[] = {
-    {ZEN_SELECT_FLOPS, ZEN_SELECT_FLOPS, 0, EVEN_COUNTERS},
-    {0x00, 0xff, 0, ANY_COUNTER},
-};
-
-static const struct rule no_rules[] = {{0x00, 0xff, 0, ANY_COUNTER}};
-
-/* By the start of its name, which leaves out "-ep". */
-static bool is_model(const struct pmu_caps *caps, const char *name)
-{
-    return caps->model && strlen(caps->model->name) >= strlen(name) &&
-           memcmp(caps->model->name, name, strlen(name)) == 0;
-}
-
-static const struct rule *rules_of(const struct pmu_caps *caps)
-{
-    if (is_model(caps, "nehalem") || is_model(caps, "westmere"))
-        return nehalem_rules;
-    if (is_model(caps, "sandybridge") || is_model(caps, "ivybridge"))
-        return haswell_rules;
-    switch (caps->events) {
-    case EVENTS_HASWELL:
-        return haswell_rules;
-    case EVENTS_GRACEMONT:
-        return no_rules;
-    case EVENTS_AMD:
-        return caps->cpu.family == FAMILY_BULLDOZER ? bulldozer_rules : no_rules;
-    case EVENTS_ZEN1:
-    case EVENTS_ZEN2:
-        return zen_rules;
-    default:
-        return later_intel_rules;
-    }
-}
+/* A core's clock may run at twice the rate of the TSC, and Zen 5 does 96 FLOPs a cycle. */
+#define MOST_EVENTS_A_TICK        16
+#define MOST_PAIRED_EVENTS_A_TICK 256
 
 static u32 general_counters_for(const struct pmu_caps *caps, u64 code)
 {
-    u64 select = code & CODE_SELECT, unit_mask = (code & CODE_UNIT_MASK) >> 8;
-    const struct rule *rule = rules_of(caps);
-
-    if (caps->design == DESIGN_INTEL && !select)
+    if (caps->design == DESIGN_INTEL && !(code & CODE_SELECT))
         return 0;
-    while (select < rule->first_select || select > rule->last_select ||
-           (rule->unit_mask && rule->unit_mask != unit_mask))
-        rule++;
-    return caps->general & rule->counters;
+    return caps->general & pmu_wired_counters(caps->rules, code);
 }
 
 static u32 fixed_counters_for(const struct pmu_caps *caps, u64 code)
 {
-    static const u64 counted_by[] = {CODE_INSTRUCTIONS, CODE_INTEL_CYCLES, CODE_INTEL_REF_CYCLES,
-                                     CODE_INTEL_SLOTS};
-
-    /* Intel's lists write the event of fixed counter n as select 0 with unit mask n + 1. */
-    for (u64 n = 0; n < ARRAY_SIZE(counted_by); n++) {
-        if (code == counted_by[n] || code == (n + 1) << 8)
-            return caps->fixed & (u32)BIT(n);
+    if (code == CODE_INSTRUCTIONS || (code == CODE_PREC_DIST && caps->rules == RULES_ICE_LAKE))
+        code = CODE_OF_FIXED(0);
+    else if (code == CODE_INTEL_CYCLES)
+        code = CODE_OF_FIXED(1);
+    for (u32 rest = caps->fixed; rest; rest &= rest - 1) {
+        if (code == CODE_OF_FIXED(__builtin_ctz(rest)))
+            return rest & -rest;
     }
     return 0;
 }
 
 u64 pmu_counters_for(const struct pmu_caps *caps, u64 code)
 {
-    if (code & ~caps->code_bits)
+    if (!code || code & ~caps->code_bits || pmu_needs_second_register(caps->rules, code))
         return 0;
     return (u64)fixed_counters_for(caps, code) << FIRST_FIXED_COUNTER |
            general_counters_for(caps, code);
@@ -126,8 +39,19 @@ u64 pmu_counters_for(const struct pmu_caps *caps, u64 code)
 
 bool pmu_needs_pair(const struct pmu_caps *caps, u64 code)
 {
-    return rules_of(caps) == zen_rules &&
+    return caps->rules == RULES_ZEN &&
            (code & (CODE_SELECT | CODE_SELECT_HIGH)) == ZEN_SELECT_FLOPS;
+}
+
+bool pmu_counts_for_package(const struct pmu_caps *caps, u64 code)
+{
+    return caps->design == DESIGN_AMD_LEGACY && caps->rules == RULES_NONE &&
+           (code & CODE_SELECT) >= FIRST_NORTHBRIDGE_SELECT;
+}
+
+u64 pmu_most_events_a_tick(const struct pmu_caps *caps, u64 code)
+{
+    return pmu_needs_pair(caps, code) ? MOST_PAIRED_EVENTS_A_TICK : MOST_EVENTS_A_TICK;
 }
 
 static bool take_counter(const struct pmu_caps *caps, u64 code, u64 *free, u8 *counter)

@@ -15,6 +15,7 @@ enum {
     MSG_COUNTER_HEALTH,
     MSG_COUNTER_PLAN,
     MSG_TALLY,
+    MSG_COUNTER_PRESENCE,
 };
 
 /*
@@ -28,9 +29,10 @@ struct counter_setup_message {
     u64 may_repeat;     /* else more than one pass is refused */
     u64 pass;
     struct bytes model; /* the name in lib/pmu/models.h that the codes are for; or empty */
+    u64 is_repeat;      /* an earlier run has given the warnings */
 };
 MESSAGE(counter_setup, MSG_COUNTER_SETUP, whole_cpus, cpu_tallies, thread_tallies, may_repeat, pass,
-        model);
+        model, is_repeat);
 
 #define RING_USER   1
 #define RING_KERNEL 2
@@ -60,9 +62,16 @@ enum counter_health {
 /* What the self-test found, for each CPU of a job that has a setup. */
 struct counter_health_message {
     u64 cpu;
-    u64 health; /* enum counter_health */
+    u64 health;  /* enum counter_health */
+    u64 stalled; /* the counters, by number, that stood still while all were on */
 };
-MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health);
+MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health, stalled);
+
+/* In every run, since CPUID may list counters that do not count. */
+struct counter_presence_message {
+    u64 they_count;
+};
+MESSAGE(counter_presence, MSG_COUNTER_PRESENCE, they_count);
 
 #define PASS_NEVER 0xff
 

@@ -72,6 +72,14 @@ def test_events_are_charged_to_their_ring(bare):
     assert bare(counting(body, [INSTRUCTIONS, BRANCHES], USER)).results == [103, 101]
 
 
+def test_stolen_counter_stands_still_only_in_a_full_bank(bare):
+    def moved(count):
+        results = bare(counting("nop", [INSTRUCTIONS] * count), options="stolen=2").results
+        return [result > 0 for result in results]
+
+    assert (moved(3), moved(4)) == ([True] * 3, [True] * 3 + [False])
+
+
 def sampling(profile, period, rearm="write_apic LVTPC, LVT_NMI"):
     """Interrupts every `period` instructions of ring 3. The handler counts itself in r15."""
     control, count = FIRST_COUNTER[profile]

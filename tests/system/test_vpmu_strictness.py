@@ -41,6 +41,9 @@ FAULTING_WRITES = {
     "intel:yonah": [("write_msr 0x38f, 1", "no such register"),
                     ("write_msr 0x4c1, 1", "no such register")],
     "intel:alderlake": [("write_msr 0x186, 1 << 21", "reserved")],
+    "intel:arrowlake": [("write_msr 0x1921, 0", "no such register")],
+    "intel:lunarlake": [("write_msr 0x1925, 0 | write_msr 0x1922, 0", "no such register"),
+                        ("write_msr 0x1990, 0", "no such register")],
     "amd:k10": [("write_msr 0xc0010200, 0", "no such register"),
                 ("write_msr 0xc0011033, 1 << 20", "reserved")],
     "amd:zen3": [("write_msr 0xc0000301, 1", "no such register"),
@@ -70,6 +73,9 @@ def test_write_that_silicon_faults_on_is_reported_and_faults(bare, profile):
     ("intel:skylake", "write_msr 0xc1, 1 << 40", "takes 32 bits"),
     ("amd:zen3", "write_msr 0xc0010201, -1000", "loses the bits above 47"),
     ("amd:zen3", "write_msr 0xc0011033, 0x20004", "period 64"),
+    ("intel:lunarlake", "write_msr 0x188, 0x430148 | write_msr 0x186, 0x430148", "to counter 0"),
+    ("intel:alderlake", "write_msr 0x189, 0x4381d0 | write_msr 0x18a, 0x4381d0", "to counter 4"),
+    ("intel:skylake", "write_msr 0x186, 0x4301b7", "needs a second register"),
 ])
 def test_write_that_silicon_ignores_is_reported(bare, profile, write, pattern):
     result = bare(lines(write + " | result [faults]"), profile)
@@ -103,6 +109,16 @@ def test_probing_by_reads_faults_and_is_no_violation(bare):
                         " | result [faults]"), "amd:zen3", "ibs=off")
 
     assert (result.results, result.violations) == ([0, 3], [])
+
+
+def test_family_10h_names_its_lvt_entry_only_through_the_northbridge(bare):
+    assign = ("mov dx, 0xcf8 | mov eax, 0x8100c3cc | out dx, eax | mov dx, 0xcfc | mov eax, 0x101"
+              " | out dx, eax | read_msr 0xc001103a | result rax")
+    result = bare(lines(f"{assign} | write_msr 0xc001001f, 1 << 46 | {assign}"), "amd:k10",
+                  "ibs-lvt=off")
+
+    assert_violations(result.violations, ["register 0xcc"])
+    assert result.results == [0, 0x101]
 
 
 def test_log_lists_each_register_access(bare):

@@ -1,6 +1,7 @@
 /* What the IBS driver writes, on parts whose errata the virtual PMU does not play. */
 #include "arch/msr.h"
 #include "drivers/lapic.h"
+#include "drivers/pci.h"
 #include "tests/unit/unit.h"
 
 #define FETCH_CTL 0xc0011030
@@ -30,10 +31,19 @@ static void mock_write(u32 address, u64 value)
     check_expected(value);
 }
 
-#define msr_read     mock_read
-#define msr_try_read mock_try_read
-#define msr_write    mock_write
-#define lapic_write  mock_write
+static bool mock_try_write(u32 address, u64 value)
+{
+    mock_write(address, value);
+    return true;
+}
+
+#define msr_read                               mock_read
+#define msr_try_read                           mock_try_read
+#define msr_write                              mock_write
+#define msr_try_write                          mock_try_write
+#define pci_config_read(place, offset)         mock_read(offset)
+#define pci_config_write(place, offset, value) mock_write(offset, value)
+#define lapic_write                            mock_write
 #include "drivers/ibs.c" /* NOLINT(bugprone-suspicious-include) */
 
 static void expect_write(u32 to, u64 written)
@@ -47,10 +57,10 @@ static void test_nmi_goes_through_the_entry_that_firmware_names(void **state)
     (void)state;
     will_return(mock_read, BIT(8) | 1);
     expect_write(0x510, 0x400);
-    assert_true(ibs_route_nmi());
+    assert_true(ibs_route_nmi(&(struct ibs_caps){0}));
 
     will_return(mock_read, 1);
-    assert_false(ibs_route_nmi());
+    assert_false(ibs_route_nmi(&(struct ibs_caps){0}));
 }
 
 static void test_long_period_keeps_its_upper_bits_in_place(void **state)

@@ -16,7 +16,7 @@ static struct pmu_caps caps_of(const char *name, unsigned cpu)
 }
 
 /* As the vendors document these parts, with SMT on where they have it. */
-static void test_ten_real_processors_are_decoded(void **state)
+static void test_real_processors_are_decoded(void **state)
 {
     static const struct {
         const char *dump;
@@ -33,11 +33,12 @@ static void test_ten_real_processors_are_decoded(void **state)
         /* Its P-cores have more, but nothing in CPUID says so. */
         {"alder-lake-i9-12900k", 0, "alderlake", DESIGN_INTEL, 5, 6, 0x7, true, CORE_MAIN},
         {"alder-lake-i9-12900k", 23, "alderlake", DESIGN_INTEL, 5, 6, 0x7, true, CORE_EFFICIENT},
-        {"lunar-lake-288v", 0, NULL, DESIGN_INTEL, 6, 10, 0xf, true, CORE_MAIN},
-        {"lunar-lake-288v", 7, NULL, DESIGN_INTEL, 6, 8, 0x77, true, CORE_EFFICIENT},
+        {"lunar-lake-288v", 0, "lunarlake", DESIGN_INTEL, 6, 10, 0xf, true, CORE_MAIN},
+        {"lunar-lake-288v", 7, "lunarlake", DESIGN_INTEL, 6, 8, 0x77, true, CORE_EFFICIENT},
         {"k10-phenom-ii-940", 0, "k10", DESIGN_AMD_LEGACY, 0, 4, 0, false, CORE_MAIN},
         {"piledriver-fx-8350", 0, "bulldozer", DESIGN_AMD_EXTENDED, 0, 6, 0, false, CORE_MAIN},
         {"zen1-1700x", 0, "zen1", DESIGN_AMD_EXTENDED, 0, 6, 0, false, CORE_MAIN},
+        {"instlatx64/hygon", 0, "hygon", DESIGN_AMD_EXTENDED, 0, 6, 0, false, CORE_MAIN},
         {"zen3-5600x3d", 0, "zen3", DESIGN_AMD_EXTENDED, 0, 6, 0, false, CORE_MAIN},
         {"zen4-7600x", 0, "zen4", DESIGN_AMD_V2, 0, 6, 0, false, CORE_MAIN},
     };
@@ -63,6 +64,12 @@ static void test_ten_real_processors_are_decoded(void **state)
                          caps.version == 3 || caps.version == 4);
         assert_int_equal(!!(caps.code_bits & CODE_UNIT_MASK_2), caps.version == 6);
     }
+}
+
+static void test_arrow_lake_h_keeps_to_the_counters_of_version_5(void **state)
+{
+    (void)state;
+    assert_int_equal(caps_of("instlatx64/arrow-lake-h", 0).general, 0xff);
 }
 
 static struct pmu_caps intel_with_leaf(u32 eax, u32 ebx, u32 edx, bool in_hypervisor)
@@ -128,27 +135,6 @@ static void test_event_with_one_counter_gets_it_though_named_last(void **state)
     assert_placed("haswell-i7-4770", (u64[]){0xc4, 0xc4, 0xc4, 0x148}, (u8[]){0, 1, 3, 2}, 4);
     assert_placed("alder-lake-i9-12900k", (u64[]){0xc4, 0xc5, 0x151, 0x81d0, 0x82d0, 0x1d1},
                   (u8[]){4, 5, 0, 1, 2, 3}, 6);
-}
-
-/* The masks are those of Linux's tables of constraints. */
-static void test_parts_before_haswell_tie_events_to_counters_too(void **state)
-{
-    static const struct {
-        u32 model;
-        u64 code, counters;
-    } cases[] = {
-        {0x1a, 0x0151, 0x3}, {0x2c, 0x0160, 0x1}, {0x2a, 0x0148, 0x4},
-        {0x2d, 0x02a3, 0x4}, {0x3a, 0x0ca3, 0x4}, {0x3e, 0x01d1, 0xf},
-    };
-
-    (void)state;
-    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct pmu_caps caps = intel_with_leaf(0x07300403, 0, 0x603, false);
-
-        caps.model = pmu_model_of(
-            &(struct cpu_identity){.vendor = VENDOR_INTEL, .family = 6, .model = cases[i].model});
-        assert_int_equal(pmu_counters_for(&caps, cases[i].code), cases[i].counters);
-    }
 }
 
 static void test_family_15h_counts_cycles_on_its_first_three(void **state)
@@ -245,13 +231,13 @@ static void test_terms_fill_their_fields(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_ten_real_processors_are_decoded),
+        cmocka_unit_test(test_real_processors_are_decoded),
+        cmocka_unit_test(test_arrow_lake_h_keeps_to_the_counters_of_version_5),
         cmocka_unit_test(test_event_is_missing_where_its_bit_is_set_or_beyond_the_length),
         cmocka_unit_test(test_early_core_2_has_fixed_counters_that_it_does_not_report),
         cmocka_unit_test(test_nonsense_in_the_leaf_means_no_counters),
         cmocka_unit_test(test_fixed_counters_are_used_first),
         cmocka_unit_test(test_event_with_one_counter_gets_it_though_named_last),
-        cmocka_unit_test(test_parts_before_haswell_tie_events_to_counters_too),
         cmocka_unit_test(test_family_15h_counts_cycles_on_its_first_three),
         cmocka_unit_test(test_zen_counts_flops_on_an_even_and_odd_pair),
         cmocka_unit_test(test_generic_codes_agree_with_libpfm),

@@ -4,6 +4,7 @@
 #include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/counters/flaws.h"
 #include "core/capture/counters/sampler.h"
 #include "core/capture/counters/self_test.h"
 #include "core/capture/counters/tally.h"
@@ -13,9 +14,8 @@
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
+#include "lib/pmu/placement.h"
 #include "lib/string.h"
-
-#define MOST_EVENTS_A_TICK 16
 
 struct cpu_counters *counters_of[MAX_CPUS] JOB_STATE;
 
@@ -27,11 +27,12 @@ static u64 reading_interval JOB_STATE, next_reading JOB_STATE;
 static void test_here(struct cpu *cpu)
 {
     struct cpu_counters *own = counters_of[cpu->index];
+    struct counter_health_message found = counters_self_test(cpu, &own->bank);
 
-    own->health = counters_self_test(cpu, &own->bank);
+    own->health = (enum counter_health)found.health;
+    own->stalled = found.stalled;
     if (counter_plan.has_setup)
-        outbox_describe(&counter_health_layout,
-                        &(struct counter_health_message){cpu->index, own->health});
+        outbox_describe(&counter_health_layout, &found);
 }
 
 static const struct failure *test_each_cpu(void)
@@ -91,13 +92,14 @@ static const struct failure *prepare(bool *is_used)
     *is_used = true;
     failure = plan_make();
     if (!failure)
-        describe_sampled_events();
+        counters_warn_of_flaws();
+    describe_sampled_events();
     return failure;
 }
 
 static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 request)
 {
-    u64 interval = counter->sign / MOST_EVENTS_A_TICK * 2;
+    u64 interval = counter->sign / pmu_most_events_a_tick(&own->bank.caps, counter->control) * 2;
 
     own->gauges[own->gauge_count++] = (struct gauge){counter, request, 0};
     if (!reading_interval || interval < reading_interval) {

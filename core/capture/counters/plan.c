@@ -5,6 +5,7 @@
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
+#include "lib/pmu/constraints.h"
 #include "lib/pmu/events.h"
 #include "lib/pmu/placement.h"
 #include "lib/string.h"
@@ -57,17 +58,21 @@ static const char *name_of(const struct planned_event *event)
     return (const char *)event->request.name.data;
 }
 
-/* 0 if this CPU cannot count it. */
-static u64 code_on(const struct cpu_counters *own, const struct counter_request_message *request)
+/* 0 if it is not for this kind of core. */
+static u64 code_asked(const struct pmu_caps *caps, const struct counter_request_message *request)
 {
-    const struct pmu_caps *caps = &own->bank.caps;
-    u64 code = caps->core == CORE_MAIN ? request->main_code : request->efficient_code;
-
-    if (own->health == COUNTERS_ABSENT || !(request->cores & BIT(caps->core)))
+    if (!(request->cores & BIT(caps->core)))
         return 0;
     if (request->generic)
-        code = pmu_generic_code(caps, (enum generic_event)request->generic);
-    return pmu_counters_for(caps, code) ? code : 0;
+        return pmu_generic_code(caps, (enum generic_event)request->generic);
+    return caps->core == CORE_MAIN ? request->main_code : request->efficient_code;
+}
+
+u64 plan_code_on(const struct cpu_counters *own, const struct counter_request_message *request)
+{
+    u64 code = code_asked(&own->bank.caps, request);
+
+    return own->health != COUNTERS_ABSENT && pmu_counters_for(&own->bank.caps, code) ? code : 0;
 }
 
 bool plan_sample_cycles(void)
@@ -84,7 +89,7 @@ bool plan_sample_cycles(void)
     for_each_program_cpu(cpu) {
         const struct cpu_counters *own = counters_of[cpu->index];
 
-        if (own->health != COUNTERS_INTERRUPT || !code_on(own, &cycles))
+        if (own->health != COUNTERS_INTERRUPT || !plan_code_on(own, &cycles))
             return false;
     }
     if (keep_text(&cycles.name))
@@ -99,7 +104,7 @@ bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *plac
 
     placement->count = 0;
     for (size_t i = 0; i < counter_plan.count; i++) {
-        u64 code = code_on(own, &counter_plan.events[i].request);
+        u64 code = plan_code_on(own, &counter_plan.events[i].request);
 
         if (counter_plan.events[i].pass != pass || !code)
             continue;
@@ -131,10 +136,21 @@ static const struct failure *check_sampling(const struct cpu_counters *own,
         return refuse("%s cannot be sampled: this machine's counters count but never "
                       "interrupt; use `stat`, or leave out -e for timed samples",
                       name_of(event));
-    if (pmu_needs_pair(&own->bank.caps, code_on(own, &event->request)))
+    if (pmu_needs_pair(&own->bank.caps, plan_code_on(own, &event->request)))
         return refuse("%s takes a pair of counters, and cannot be sampled; use `stat`",
                       name_of(event));
     return NULL;
+}
+
+static bool needs_second_register(const struct counter_request_message *request)
+{
+    for_each_program_cpu(cpu) {
+        const struct pmu_caps *caps = &counters_of[cpu->index]->bank.caps;
+
+        if (pmu_needs_second_register(caps->rules, code_asked(caps, request)))
+            return true;
+    }
+    return false;
 }
 
 static const struct failure *refuse_missing(const struct planned_event *event)
@@ -143,6 +159,10 @@ static const struct failure *refuse_missing(const struct planned_event *event)
         return refuse("%s cannot be counted: this machine has no performance counters; use "
                       "--machine intel or amd",
                       name_of(event));
+    if (needs_second_register(&event->request))
+        return refuse(
+            "%s cannot be counted: it needs a second register, which baretrace does not program",
+            name_of(event));
     if (event->request.cores == BIT(CORE_EFFICIENT))
         return refuse("%s cannot be counted: none of the program's CPUs is an E-core that has "
                       "it; see --cpus, and `baretrace list`",
@@ -159,16 +179,21 @@ static const struct failure *check_event(const struct planned_event *event, bool
 
     for_each_program_cpu(cpu) {
         const struct cpu_counters *own = counters_of[cpu->index];
+        u64 code = plan_code_on(own, &event->request);
 
-        if (!code_on(own, &event->request))
+        if (!code)
             continue;
+        if (pmu_counts_for_package(&own->bank.caps, code) && program_cpu_count > 1)
+            return refuse(
+                "%s is the northbridge's, whose counters all cores share; count it with --cpus 1",
+                name_of(event));
 
         const struct failure *failure = event->request.period ? check_sampling(own, event) : NULL;
         if (failure)
             return failure;
         able++;
     }
-    if (able && able < program_cpu_count && !counter_plan.setup.pass)
+    if (able && able < program_cpu_count && plan_is_first_run())
         run_warn("%s is counted on only %zu of the %zu CPUs, since the cores differ",
                  name_of(event), able, program_cpu_count);
     *is_available = able;

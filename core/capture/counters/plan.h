@@ -28,7 +28,15 @@ struct placement {
 const struct failure *plan_configure(const struct frame *frame);
 void plan_release(void);
 
+static inline bool plan_is_first_run(void)
+{
+    return !counter_plan.setup.pass && !counter_plan.setup.is_repeat;
+}
+
 /* The rest needs each CPU's self-test done. */
+
+/* 0 if this CPU cannot count it. */
+u64 plan_code_on(const struct cpu_counters *own, const struct counter_request_message *request);
 
 /* Asks for the job's timed samples from the cycle counter. False unless every CPU's interrupts. */
 bool plan_sample_cycles(void);

@@ -108,6 +108,9 @@ static ALWAYS_INLINE u64 record_overflow(const struct cpu_counters *own, struct 
 /*
  * One counter need not be stopped: it is read first and loaded last, which forgets what the handler
  * itself made it count. That is three register accesses, beside the LVT.
+ *
+ * The LVT is unmasked before the load. From Haswell on that may cost an unclaimed NMI, but the
+ * other way round a running counter could overflow while masked, and never interrupt again.
  */
 static bool serve_one(struct cpu *cpu, const struct trap_frame *frame)
 {

@@ -41,6 +41,7 @@ struct cpu_counters {
     size_t sampler_count;
     struct pmc_bank bank;
     enum counter_health health;
+    u64 stalled; /* the counters, by number, that the bank has had to leave out */
     struct cpu *cpu;
     struct recorder *recorder;
     struct thread_counters *thread; /* NULL while idle */

@@ -8,7 +8,9 @@ static void describe_processor(struct pt_config *config, const struct cpuid_tabl
     struct cpuid_leaf crystal = cpuid_get(cpuid, 0x15, 0);
 
     config->cpu = (struct pt_cpu){pcv_intel, (u16)cpu.family, (u8)cpu.model, (u8)cpu.stepping};
-    pt_cpu_errata(&config->errata, &config->cpu); /* a part newer than libipt has none */
+    /* Every part that is newer than Debian's libipt has inherited some of these. */
+    if (pt_cpu_errata(&config->errata, &config->cpu) < 0)
+        config->errata = (struct pt_errata){.bdm70 = 1, .skd022 = 1, .apl11 = 1};
     config->cpuid_0x15_eax = crystal.eax;
     config->cpuid_0x15_ebx = crystal.ebx;
 }
@@ -39,8 +41,9 @@ static struct pt_config config_for(const struct flow_request *request)
 }
 
 /*
- * Where libipt's block decoder allows for SKL014 and also ends blocks at direct branches, it takes
- * any such branch on the way to a system call for the end of the traced range.
+ * Where the block decoder of libipt 2.0.5 allows for SKL014 (Skylake to Rocket Lake) and also ends
+ * blocks at direct branches, it takes any such branch on the way to a system call for the end of
+ * the traced range. Such a trace goes through the slower instruction decoder.
  */
 static bool blocks_go_astray(const struct pt_config *config)
 {

@@ -6,9 +6,6 @@
 #include "host/vpmu/registers.h"
 #include "host/vpmu/report.h"
 
-#define SELECT_HIGH_EVENT BITS(35, 32)
-#define SELECT_GUEST_ONLY BIT(40)
-#define SELECT_HOST_ONLY  BIT(41)
 #define STATUS_LBR_FROZEN BIT(58)
 
 enum {
@@ -47,14 +44,9 @@ static u64 read_control(struct cpu *cpu, u32 index)
 
 static refusal write_control(struct cpu *cpu, u32 index, u64 value)
 {
-    bool guests_alone = (value & (SELECT_GUEST_ONLY | SELECT_HOST_ONLY)) == SELECT_GUEST_ONLY;
-
     if (value & ~(SELECT_COMMON | SELECT_HIGH_EVENT | SELECT_GUEST_ONLY | SELECT_HOST_ONLY))
         return SETS_RESERVED_BITS;
-
-    enum event event = counters_event_of(value, (unsigned)field_of(value, SELECT_HIGH_EVENT));
-
-    counters_select(cpu, index, value, guests_alone ? EVENT_NOTHING : event);
+    counters_select(cpu, index, value);
     return NULL;
 }
 
@@ -96,7 +88,7 @@ static refusal write_global(struct cpu *cpu, u32 index, u64 value)
         return "the register is read-only";
     /* Linux clears the status with all ones, so that register must take any bit. */
     if (index != GLOBAL_STATUS_CLEAR &&
-        value & ~(counters_present(cpu) | bits_if(index != GLOBAL_CONTROL, STATUS_LBR_FROZEN)))
+        value & ~(cpu->counters.present | bits_if(index != GLOBAL_CONTROL, STATUS_LBR_FROZEN)))
         return SETS_RESERVED_BITS;
     if (index == GLOBAL_CONTROL)
         cpu->counters.global_control = value;

@@ -1,10 +1,19 @@
 #include "host/vpmu/counters/counters.h"
 
+#include <stdatomic.h>
+
+#include "host/vpmu/counters/wiring.h"
 #include "host/vpmu/cpu.h"
 #include "host/vpmu/options.h"
+#include "host/vpmu/report.h"
 
 #define RDPMC_METRICS BIT(29)
 #define RDPMC_FIXED   BIT(30)
+
+enum {
+    FIXED_CYCLES_BIT = FIRST_FIXED_BIT + 1,
+    EVENT_NUMBER_LIMIT = 0x1000,
+};
 
 #define for_each_bit(bit, mask)                                                                    \
     for (u64 rest = (mask), bit; rest && ((bit) = (u64)__builtin_ctzll(rest), true);               \
@@ -16,11 +25,30 @@ static struct counter *counter_at(struct counters *counters, u64 bit)
                                  : &counters->fixed[bit - FIRST_FIXED_BIT];
 }
 
+/*
+ * As under KVM, where the host's own events come first, and a guest's counter that finds no room
+ * stands still. The host's first event is its watchdog's cycles, which on Intel takes a fixed
+ * counter and so sends the guest's cycles to a general one.
+ */
+static u64 without_stolen(const struct counters *counters, u64 wanted)
+{
+    u64 rivals = counters->present & (low_bits(FIRST_FIXED_BIT) | BIT(FIXED_CYCLES_BIT));
+    int room = __builtin_popcountll(rivals) - (int)options.stolen_counters;
+
+    for_each_bit(bit, wanted & rivals)
+    {
+        wanted &= ~bits_if(--room < 0, BIT(bit));
+    }
+    return wanted;
+}
+
 static u64 running(const struct counters *counters)
 {
+    u64 wanted = counters->enabled & counters->global_control;
+
     if (counters->global_status & STATUS_COUNTERS_FROZEN)
         return 0;
-    return counters->enabled & counters->global_control;
+    return options.stolen_counters ? without_stolen(counters, wanted) : wanted;
 }
 
 static bool counts_in_this_ring(const struct cpu *cpu, const struct counter *counter)
@@ -31,12 +59,12 @@ static bool counts_in_this_ring(const struct cpu *cpu, const struct counter *cou
 void counters_reset(struct cpu *cpu)
 {
     struct counters *counters = &cpu->counters;
-    bool has_more = cpu_is_performance_core(cpu);
+    const struct core *core = cpu_core(cpu);
 
-    counters->general_count = options.profile.general_count + (has_more ? 2 : 0);
-    counters->fixed_count = options.profile.fixed_count + (has_more ? 1 : 0);
+    counters->present = low_bits(core->general_count) | (u64)core->fixed << FIRST_FIXED_BIT;
     /* So that software which knows no global control still works. */
-    counters->global_control = low_bits(counters->general_count);
+    counters->global_control = low_bits(core->general_count);
+    counters->debug_control = bits_if(options.starts_freezing, DEBUG_FREEZE_ON_PMI);
 }
 
 void counters_raise_pmi(struct cpu *cpu, u64 status)
@@ -91,30 +119,39 @@ void counters_plan(struct cpu *cpu)
     }
 }
 
-enum event counters_event_of(u64 select, unsigned high_event_bits)
+static enum event event_on(const struct cpu *cpu, unsigned bit, u64 select)
 {
+    static atomic_bool told[EVENT_NUMBER_LIMIT];
+
     if (!(select & SELECT_ENABLE))
         return EVENT_NOTHING;
-    return event_for_code((unsigned)field_of(select, SELECT_EVENT) | high_event_bits << 8,
-                          (unsigned)field_of(select, SELECT_UNIT_MASK),
-                          select & (SELECT_EDGE | SELECT_THRESHOLD));
+    if (bit < FIRST_FIXED_BIT)
+        wiring_check(cpu, bit, select);
+
+    enum event event = bit < FIRST_FIXED_BIT ? event_of_select(cpu_core(cpu)->design, select)
+                                             : event_of_fixed_counter(bit - FIRST_FIXED_BIT);
+
+    if (event != EVENT_END)
+        return event;
+    if (!atomic_exchange(&told[event_number(select)], true))
+        notice("event %#04x with unit mask %#04x%s is not modelled, and counts nothing",
+               event_number(select), (unsigned)field_of(select, SELECT_UNIT_MASK),
+               select & (SELECT_EDGE | SELECT_THRESHOLD) ? " and a threshold or edge" : "");
+    return EVENT_NOTHING;
 }
 
-void counters_select(struct cpu *cpu, unsigned bit, u64 select, enum event event)
+void counters_select(struct cpu *cpu, unsigned bit, u64 select)
 {
     struct counter *counter = counter_at(&cpu->counters, bit);
+    bool is_for_guests = options.profile.vendor == VENDOR_AMD &&
+                         (select & (SELECT_GUEST_ONLY | SELECT_HOST_ONLY)) == SELECT_GUEST_ONLY;
+    enum event event = is_for_guests ? EVENT_NOTHING : event_on(cpu, bit, select);
 
     counter->select = select;
     counter->event = event;
     counter->seen = cpu->events[event];
     cpu->counters.enabled &= ~BIT(bit);
-    cpu->counters.enabled |= bits_if(select & SELECT_ENABLE && event != EVENT_NOTHING, BIT(bit));
-}
-
-u64 counters_present(const struct cpu *cpu)
-{
-    return low_bits(cpu->counters.general_count) | low_bits(cpu->counters.fixed_count)
-                                                       << FIRST_FIXED_BIT;
+    cpu->counters.enabled |= bits_if(event != EVENT_NOTHING, BIT(bit));
 }
 
 bool counters_need_model(struct cpu *cpu)
@@ -135,9 +172,9 @@ bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value)
 {
     const struct counters *counters = &cpu->counters;
 
-    if (index < counters->general_count)
+    if (index < FIRST_FIXED_BIT && counters_have(counters, index))
         *value = counters->general[index].value;
-    else if (index - RDPMC_FIXED < counters->fixed_count)
+    else if (index >= RDPMC_FIXED && counters_have(counters, index - RDPMC_FIXED + FIRST_FIXED_BIT))
         *value = counters->fixed[index - RDPMC_FIXED].value;
     else if (index == RDPMC_METRICS && cpu_is_performance_core(cpu))
         *value = 0;

@@ -9,23 +9,10 @@
 struct cpu;
 
 enum {
-    GENERAL_LIMIT = 8,
-    FIXED_LIMIT = 4,
+    GENERAL_LIMIT = 10,
+    FIXED_LIMIT = 7,
     FIRST_FIXED_BIT = 32, /* in the global registers */
 };
-
-/* The event select register, as far as both vendors agree. */
-#define SELECT_EVENT     BITS(7, 0)
-#define SELECT_UNIT_MASK BITS(15, 8)
-#define SELECT_USER      BIT(16)
-#define SELECT_KERNEL    BIT(17)
-#define SELECT_EDGE      BIT(18)
-#define SELECT_PIN       BIT(19)
-#define SELECT_INTERRUPT BIT(20)
-#define SELECT_ENABLE    BIT(22)
-#define SELECT_INVERT    BIT(23)
-#define SELECT_THRESHOLD BITS(31, 24)
-#define SELECT_COMMON    (BITS(20, 0) | BITS(31, 22))
 
 #define STATUS_TOPA_PMI        BIT(55)
 #define STATUS_COUNTERS_FROZEN BIT(59)
@@ -39,9 +26,9 @@ struct counter {
 };
 
 struct counters {
-    unsigned general_count, fixed_count;
+    u64 present; /* a bit each, as in the global registers */
     struct counter general[GENERAL_LIMIT], fixed[FIXED_LIMIT];
-    u64 enabled; /* by their own control; a bit each, as in the global registers */
+    u64 enabled; /* by their own control; likewise */
     u64 global_control, global_status;
     u64 fixed_control, debug_control;
 };
@@ -55,13 +42,14 @@ void counters_catch_up(struct cpu *cpu);
 /* Asks to be woken for the next overflow. Call it after. */
 void counters_plan(struct cpu *cpu);
 
-/* `bit` is the counter's place in the global registers. */
-void counters_select(struct cpu *cpu, unsigned bit, u64 select, enum event event);
-/* `high_event_bits` are AMD's bits 11:8 of the event. */
-enum event counters_event_of(u64 select, unsigned high_event_bits);
+/* `bit` is the counter's place in the global registers. What the model lacks counts nothing. */
+void counters_select(struct cpu *cpu, unsigned bit, u64 select);
 
-/* The bits of the counters that this CPU has. */
-u64 counters_present(const struct cpu *cpu);
+static inline bool counters_have(const struct counters *counters, u64 bit)
+{
+    return bit < 2 * (u64)FIRST_FIXED_BIT && counters->present & BIT(bit);
+}
+
 bool counters_need_model(struct cpu *cpu);
 
 /* For rdpmc. False if there is no such counter. */

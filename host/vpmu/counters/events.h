@@ -1,7 +1,31 @@
 /* What the model can count, and the vendors' codes for it. */
 #pragma once
 
-#include "host/vpmu/base.h"
+#include "host/vpmu/profile.h"
+
+/* The event select register, as far as both vendors agree. */
+#define SELECT_EVENT     BITS(7, 0)
+#define SELECT_UNIT_MASK BITS(15, 8)
+#define SELECT_USER      BIT(16)
+#define SELECT_KERNEL    BIT(17)
+#define SELECT_EDGE      BIT(18)
+#define SELECT_PIN       BIT(19)
+#define SELECT_INTERRUPT BIT(20)
+#define SELECT_ENABLE    BIT(22)
+#define SELECT_INVERT    BIT(23)
+#define SELECT_THRESHOLD BITS(31, 24)
+#define SELECT_COMMON    (BITS(20, 0) | BITS(31, 22))
+
+#define SELECT_HIGH_EVENT       BITS(35, 32) /* AMD, as are the next two */
+#define SELECT_GUEST_ONLY       BIT(40)
+#define SELECT_HOST_ONLY        BIT(41)
+#define SELECT_EQUAL            BIT(36) /* Intel, as is the next */
+#define SELECT_SECOND_UNIT_MASK BITS(47, 40)
+
+static inline unsigned event_number(u64 select)
+{
+    return (unsigned)(field_of(select, SELECT_EVENT) | field_of(select, SELECT_HIGH_EVENT) << 8);
+}
 
 enum event {
     EVENT_CYCLES,
@@ -41,5 +65,6 @@ enum event {
     EVENT_END,
 };
 
-/* An event that the model lacks is EVENT_NOTHING, and the user is told once. */
-enum event event_for_code(unsigned select, unsigned unit_mask, bool has_threshold);
+/* Each gives EVENT_END for what the model lacks. */
+enum event event_of_select(enum core_design design, u64 select);
+enum event event_of_fixed_counter(unsigned index);

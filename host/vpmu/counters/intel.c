@@ -1,4 +1,4 @@
-/* Intel's architectural performance monitoring, versions 1 to 5. */
+/* Intel's architectural performance monitoring, versions 1 to 6. */
 #include <inttypes.h>
 
 #include "host/vpmu/cpu.h"
@@ -26,7 +26,10 @@
 #define DEBUG_DEFINED         (BITS(2, 0) | BITS(15, 6))
 
 enum {
-    FIXED_CONTROL_WIDTH = 4
+    FIXED_CONTROL_WIDTH = 4,
+    OLD_GENERAL_LIMIT = 8, /* where the ranges from before version 6 end */
+    OLD_FIXED_LIMIT = 8,
+    V6_STRIDE = 4, /* the count, the select if there is one, and registers that are not modelled */
 };
 
 static const struct profile *const profile = &options.profile;
@@ -43,7 +46,7 @@ static bool has_any_thread(void)
 
 static bool has_general(const struct cpu *cpu, u32 index)
 {
-    return has_version(1) && index < cpu->counters.general_count;
+    return has_version(1) && counters_have(&cpu->counters, index);
 }
 
 static bool has_full_width(const struct cpu *cpu, u32 index)
@@ -53,7 +56,17 @@ static bool has_full_width(const struct cpu *cpu, u32 index)
 
 static bool has_fixed(const struct cpu *cpu, u32 index)
 {
-    return index < cpu->counters.fixed_count;
+    return counters_have(&cpu->counters, FIRST_FIXED_BIT + index);
+}
+
+static bool has_v6_general(const struct cpu *cpu, u32 index)
+{
+    return has_version(6) && index % V6_STRIDE <= 1 && has_general(cpu, index / V6_STRIDE);
+}
+
+static bool has_v6_fixed(const struct cpu *cpu, u32 index)
+{
+    return has_version(6) && index % V6_STRIDE == 0 && has_fixed(cpu, index / V6_STRIDE);
 }
 
 static bool has_version_4(const struct cpu *cpu, u32 index)
@@ -103,9 +116,12 @@ static u64 read_select(struct cpu *cpu, u32 index)
 
 static refusal write_select(struct cpu *cpu, u32 index, u64 value)
 {
-    if (value & ~(SELECT_COMMON | bits_if(has_any_thread(), SELECT_ANY_THREAD)))
+    u64 newer =
+        bits_if(profile_lists_own_counters(profile), SELECT_EQUAL | SELECT_SECOND_UNIT_MASK);
+
+    if (value & ~(SELECT_COMMON | bits_if(has_any_thread(), SELECT_ANY_THREAD) | newer))
         return SETS_RESERVED_BITS;
-    counters_select(cpu, index, value, counters_event_of(value, 0));
+    counters_select(cpu, index, value);
     return NULL;
 }
 
@@ -117,6 +133,26 @@ static u64 read_fixed(struct cpu *cpu, u32 index)
 static refusal write_fixed(struct cpu *cpu, u32 index, u64 value)
 {
     return store_if_allowed(&cpu->counters.fixed[index].value, value, low_bits(profile->width));
+}
+
+static u64 read_v6_general(struct cpu *cpu, u32 index)
+{
+    return (index % V6_STRIDE ? read_select : read_general)(cpu, index / V6_STRIDE);
+}
+
+static refusal write_v6_general(struct cpu *cpu, u32 index, u64 value)
+{
+    return (index % V6_STRIDE ? write_select : write_general)(cpu, index / V6_STRIDE, value);
+}
+
+static u64 read_v6_fixed(struct cpu *cpu, u32 index)
+{
+    return read_fixed(cpu, index / V6_STRIDE);
+}
+
+static refusal write_v6_fixed(struct cpu *cpu, u32 index, u64 value)
+{
+    return write_fixed(cpu, index / V6_STRIDE, value);
 }
 
 static u64 read_fixed_control(struct cpu *cpu, u32 index)
@@ -139,22 +175,21 @@ static refusal write_fixed_control(struct cpu *cpu, u32 index, u64 value)
 
     (void)index;
     each |= bits_if(has_any_thread(), FIXED_ANY_THREAD);
-    for (unsigned i = 0; i < cpu->counters.fixed_count; i++)
-        allowed |= each << i * FIXED_CONTROL_WIDTH;
+    for (unsigned i = 0; i < FIXED_LIMIT; i++)
+        allowed |= bits_if(has_fixed(cpu, i), each << i * FIXED_CONTROL_WIDTH);
     if (value & ~allowed)
         return SETS_RESERVED_BITS;
     cpu->counters.fixed_control = value;
-    /* After instructions come core cycles, reference cycles and slots, which are all one here. */
-    for (unsigned i = 0; i < cpu->counters.fixed_count; i++)
+    for (unsigned i = 0; i < FIXED_LIMIT; i++)
         counters_select(cpu, FIRST_FIXED_BIT + i,
-                        select_for_fixed(value >> i * FIXED_CONTROL_WIDTH),
-                        i == 0 ? EVENT_INSTRUCTIONS : EVENT_CYCLES);
+                        select_for_fixed(value >> i * FIXED_CONTROL_WIDTH) |
+                            as_field(i + 1, SELECT_UNIT_MASK));
     return NULL;
 }
 
 static u64 control_bits(const struct cpu *cpu)
 {
-    return counters_present(cpu) | bits_if(cpu_is_performance_core(cpu), GLOBAL_METRICS);
+    return cpu->counters.present | bits_if(cpu_is_performance_core(cpu), GLOBAL_METRICS);
 }
 
 static u64 status_bits(const struct cpu *cpu)
@@ -206,11 +241,11 @@ static u64 read_in_use(struct cpu *cpu, u32 index)
     u64 in_use = 0, selects = 0;
 
     (void)index;
-    for (unsigned i = 0; i < counters->general_count; i++) {
+    for (unsigned i = 0; i < GENERAL_LIMIT; i++) {
         in_use |= bits_if(counters->general[i].select & SELECT_EVENT, BIT(i));
         selects |= counters->general[i].select;
     }
-    for (unsigned i = 0; i < counters->fixed_count; i++) {
+    for (unsigned i = 0; i < FIXED_LIMIT; i++) {
         in_use |= bits_if(counters->fixed[i].select & SELECT_ENABLE, BIT(FIRST_FIXED_BIT + i));
         selects |= counters->fixed[i].select;
     }
@@ -250,10 +285,10 @@ static refusal write_debug_control(struct cpu *cpu, u32 index, u64 value)
 
 /* The global registers came with the fixed counters, in version 2. */
 const struct register_range intel_counter_registers[] = {
-    {"PMC", 0xc1, GENERAL_LIMIT, has_general, read_general, write_general_low},
-    {"PERFEVTSEL", 0x186, GENERAL_LIMIT, has_general, read_select, write_select},
+    {"PMC", 0xc1, OLD_GENERAL_LIMIT, has_general, read_general, write_general_low},
+    {"PERFEVTSEL", 0x186, OLD_GENERAL_LIMIT, has_general, read_select, write_select},
     {"DEBUGCTL", 0x1d9, 1, always, read_debug_control, write_debug_control},
-    {"FIXED_CTR", 0x309, 2 * FIXED_LIMIT, has_fixed, read_fixed, write_fixed},
+    {"FIXED_CTR", 0x309, OLD_FIXED_LIMIT, has_fixed, read_fixed, write_fixed},
     {"PERF_METRICS", 0x329, 1, has_metrics, read_zero, write_metrics},
     {"PERF_CAPABILITIES", 0x345, 1, has_full_width, read_capabilities, NULL},
     {"FIXED_CTR_CTRL", 0x38d, 1, has_fixed, read_fixed_control, write_fixed_control},
@@ -262,6 +297,9 @@ const struct register_range intel_counter_registers[] = {
     {"PERF_GLOBAL_OVF_CTRL", 0x390, 1, has_fixed, read_zero, clear_status},
     {"PERF_GLOBAL_STATUS_SET", 0x391, 1, has_version_4, read_zero, set_status},
     {"PERF_GLOBAL_INUSE", 0x392, 1, has_version_4, read_in_use, NULL},
-    {"A_PMC", 0x4c1, GENERAL_LIMIT, has_full_width, read_general, write_general},
+    {"A_PMC", 0x4c1, OLD_GENERAL_LIMIT, has_full_width, read_general, write_general},
+    {"PMC_GP_CTR or PMC_GP_CFG_A", 0x1900, V6_STRIDE *GENERAL_LIMIT, has_v6_general,
+     read_v6_general, write_v6_general},
+    {"PMC_FX_CTR", 0x1980, V6_STRIDE *FIXED_LIMIT, has_v6_fixed, read_v6_fixed, write_v6_fixed},
     {0},
 };

@@ -55,6 +55,7 @@ enum {
 struct ibs {
     u64 registers[IBS_REGISTER_END]; /* the controls lack their counts */
     u64 fetch_count, op_count;
+    u64 northbridge_config;
     u64 random; /* the same series on every run */
 };
 

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "host/vpmu/cpu.h"
+#include "host/vpmu/ibs/northbridge.h"
 #include "host/vpmu/options.h"
 #include "host/vpmu/report.h"
 
-#define CONTROL_LVT_VALID BIT(8)
-#define IBS_HAS_DATA4     BIT(10)
+#define IBS_HAS_DATA4 BIT(10)
 
 enum {
     LEAST_OP_PERIOD = 0x90
@@ -54,7 +54,7 @@ static u64 read_register(struct cpu *cpu, u32 index)
     case IBS_OP_CONTROL:
         return ibs->registers[index] | as_field(ibs->op_count, OP_COUNT);
     case IBS_CONTROL:
-        return CONTROL_LVT_VALID | options.profile.ibs_lvt;
+        return northbridge_ibs_control();
     default:
         return ibs->registers[index];
     }

@@ -120,8 +120,29 @@ static void disable(struct cpu *cpu, u64 target)
     }
 }
 
+/* While packets are on, it tells where the CPU is. */
+static void write_psb_group(struct cpu *cpu, u64 ip)
+{
+    struct pt *pt = &cpu->pt;
+
+    packet_psb(cpu);
+    forget_returns(pt);
+    pt->mode = EXECUTION_UNREPORTED;
+    pt_timing_synchronise(cpu);
+    report_paging(cpu);
+    if (pt->is_enabled)
+        report_ip(cpu, PACKET_SOURCE, ip);
+    packet_psb_end(cpu);
+}
+
 static void enable(struct cpu *cpu, u64 target)
 {
+    /* BDM70: a PSB+ just before a TIP.PGE looks as if packets were on already. */
+    if (cpu->pt.owes_stray_fup) {
+        write_psb_group(cpu, target);
+        cpu->pt.packets.knows_last_ip = false; /* libipt takes no IP from that FUP */
+    }
+    cpu->pt.owes_stray_fup = false;
     pt_timing_tick(cpu);
     report_ip(cpu, PACKET_ENABLE, target);
     cpu_wake_at(cpu, 0);
@@ -215,20 +236,6 @@ void pt_interrupt(struct cpu *cpu, u64 from)
         report_ip(cpu, PACKET_TARGET, handler);
 }
 
-static void write_psb_group(struct cpu *cpu)
-{
-    struct pt *pt = &cpu->pt;
-
-    packet_psb(cpu);
-    forget_returns(pt);
-    pt->mode = EXECUTION_UNREPORTED;
-    pt_timing_synchronise(cpu);
-    report_paging(cpu);
-    if (pt->is_enabled)
-        report_ip(cpu, PACKET_SOURCE, cpu->guest->rip);
-    packet_psb_end(cpu);
-}
-
 static bool is_psb_due(const struct pt *pt)
 {
     return pt->packets.since_psb >= (u64)SHORTEST_PSB_PERIOD
@@ -263,9 +270,9 @@ void pt_attend(struct cpu *cpu)
     if (attend_to_overflow(cpu))
         return;
     if (is_psb_due(pt))
-        write_psb_group(cpu);
-    /* Silicon may hold back MTCs while it has nothing else to say. */
-    if (pt->control & CTL_MTC && (pt->is_enabled || !(pt->control & CTL_BRANCHES))) {
+        write_psb_group(cpu, cpu->guest->rip);
+    /* MTCs go on outside the ranges and rings that are traced. */
+    if (pt->control & CTL_MTC) {
         pt_timing_tick(cpu);
         cpu_wake_at(cpu, cpu_now(cpu) + CYCLES_BETWEEN_TICKS);
     }
@@ -280,6 +287,7 @@ void pt_start(struct cpu *cpu)
         return;
     pt->is_triggered = pt->is_starting = true;
     pt->is_enabled = pt->in_filter = false;
+    pt->owes_stray_fup = options.profile.pt_has_stray_fup;
     pt->in_context = is_in_context(cpu);
     pt->mode = EXECUTION_UNREPORTED;
     pt->packets.knows_last_ip = false;
@@ -287,7 +295,7 @@ void pt_start(struct cpu *cpu)
     pt_output_start(cpu);
     pt_timing_start(cpu);
     if (!counts_bytes || pt->packets.since_psb == 0 || is_psb_due(pt))
-        write_psb_group(cpu);
+        write_psb_group(cpu, cpu->guest->rip);
     else
         pt_timing_synchronise(cpu);
     cpu_wake_at(cpu, 0);

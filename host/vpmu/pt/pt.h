@@ -70,7 +70,8 @@ struct pt {
     /* The manual's TriggerEn, ContextEn, FilterEn and PacketEn. */
     bool is_triggered, in_context, in_filter, is_enabled;
     bool is_starting; /* the wrmsr that set TraceEn has yet to retire */
-    u8 mode;          /* as last reported */
+    bool owes_stray_fup;
+    u8 mode; /* as last reported */
 
     u64 control, status, cr3_match;
     u64 range_bounds[2 * PT_RANGE_LIMIT]; /* first and last address of each */
