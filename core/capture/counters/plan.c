@@ -39,8 +39,9 @@ const struct failure *plan_configure(const struct frame *frame)
 
     if (frame->type == MSG_COUNTER_REQUEST)
         return accept_request(frame);
-    if (counter_plan.has_setup || !message_decode(&counter_setup_layout, frame, &setup))
+    if (!message_decode(&counter_setup_layout, frame, &setup))
         return facility_refuse_message(frame);
+    heap_free((void *)counter_plan.setup.model.data); /* the last set-up holds */
     counter_plan.has_setup = true;
     counter_plan.setup = setup;
     return keep_text(&counter_plan.setup.model);
