@@ -27,7 +27,11 @@ s64 loader_open(struct node *file)
 {
     if (!S_ISREG(file->mode) || file->ops || !node_permits(file, MAY_EXECUTE))
         return -EACCES;
-    return host_files_load(file);
+
+    s64 error = host_files_load(file);
+    if (!error)
+        host_files_introduce_code(file);
+    return error;
 }
 
 static s64 read_image(struct load *load, struct loaded *file)

@@ -4,6 +4,7 @@
 
 #include "core/base/job.h"
 #include "core/capture/probes/probes.h"
+#include "core/linux/fs/host_files.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/layout.h"
@@ -107,6 +108,10 @@ static s64 attach_file(struct area *area, int descriptor, u64 offset)
     area->content = &file->node->content;
     area->offset = offset;
     area->kind = MAPPING_FILE;
+    if (area->access & PROT_EXEC && !(area->shared && area->access & PROT_WRITE)) {
+        task_pin(area->content); /* the file may be closed while we wait */
+        host_files_introduce_code(file->node);
+    }
     return 0;
 }
 

@@ -101,6 +101,7 @@ void program_wind_down(void)
 
 void program_release(void)
 {
+    console_release();
     host_files_release();
     nodes_release();
     vdso_release();

@@ -1,7 +1,7 @@
 #include "core/run/returned_files.h"
 
 #include "core/link/outbox.h"
-#include "core/linux/fs/node.h"
+#include "core/linux/fs/host_files.h"
 #include "core/run/service.h"
 #include "lib/string.h"
 
@@ -22,28 +22,45 @@ static void send_content(const struct content *content)
     }
 }
 
-static void send_entry(const struct entry *entry)
+static void send_about(const struct entry *entry, struct file_message file)
 {
-    const struct node *node = entry->node;
-    bool is_regular = S_ISREG(node->mode);
     char path[MAX_PATH_SIZE];
-    struct file_message file = {
-        .kind = is_regular            ? FILE_REGULAR
-                : S_ISDIR(node->mode) ? FILE_DIRECTORY
-                                      : FILE_LINK,
-        .content = is_regular ? CONTENT_FOLLOWS : CONTENT_NONE,
-        .mode = node->mode & ~(u32)S_IFMT,
-        .modified = node->modified,
-        .size = is_regular ? node->content.size : 0,
-        .path = entry_path(entry, path),
-        .target = bytes_of_text(node->target ? node->target : ""),
-    };
 
+    file.path = entry_path(entry, path);
     outbox_send(&file_layout, &file);
-    if (is_regular)
-        send_content(&node->content);
     if (outbox_is_full())
         service_send_all();
+}
+
+static enum file_kind kind_of(const struct node *node)
+{
+    if (S_ISREG(node->mode))
+        return FILE_REGULAR;
+    return S_ISDIR(node->mode) ? FILE_DIRECTORY : FILE_LINK;
+}
+
+static void send_entry(const struct entry *entry, bool with_content)
+{
+    const struct node *node = entry->node;
+
+    send_about(entry, (struct file_message){
+                          .kind = kind_of(node),
+                          .content = with_content ? CONTENT_FOLLOWS : CONTENT_NONE,
+                          .mode = node->mode & ~(u32)S_IFMT,
+                          .modified = node->modified,
+                          .size = with_content ? node->content.size : 0,
+                          .target = bytes_of_text(node->target ? node->target : ""),
+                      });
+    if (with_content)
+        send_content(&node->content);
+}
+
+static void send_removals(const struct node *directory)
+{
+    list_for_each(struct entry, entry, &directory->absences, in_directory) {
+        if (entry->is_on_host)
+            send_about(entry, (struct file_message){.kind = FILE_ABSENT});
+    }
 }
 
 static bool must_return(const struct node *node)
@@ -52,6 +69,24 @@ static bool must_return(const struct node *node)
         S_ISREG(node->mode) ? !node->from_host : S_ISDIR(node->mode) || S_ISLNK(node->mode);
 
     return (node->changed || node->content.written) && has_content && !node->ops;
+}
+
+static bool has_own_attributes(const struct node *node)
+{
+    if (S_ISDIR(node->mode))
+        return node->own_access;
+    return S_ISREG(node->mode) && (node->own_access || node->own_time);
+}
+
+static void send_other_changes(const struct entry *entry)
+{
+    const struct node *node = entry->node;
+
+    if (entry->is_on_host && node->changed)
+        send_about(entry, (struct file_message){.kind = FILE_ABSENT});
+    else if (entry->is_on_host && !must_return(node) && has_own_attributes(node))
+        send_entry(entry, false);
+    send_removals(node);
 }
 
 /* Parents before their children, and without recursion: the program decides how deep it goes. */
@@ -70,8 +105,12 @@ void returned_files_send(void)
     const struct entry *entry =
         root ? list_first(&root->entries, struct entry, in_directory) : NULL;
 
+    if (root && host_files_wants_all_changes())
+        send_removals(root);
     for (; entry; entry = next_in_tree(entry)) {
+        if (host_files_wants_all_changes())
+            send_other_changes(entry);
         if (must_return(entry->node))
-            send_entry(entry);
+            send_entry(entry, S_ISREG(entry->node->mode));
     }
 }

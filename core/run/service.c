@@ -236,7 +236,7 @@ bool service_work(void)
 
 void service_work_or_halt(u64 time)
 {
-    if (!service_work())
+    if (!service_work() && !host_files_reply_is_near())
         halt_briefly(MIN(time, ticker_next_poll()));
 }
 

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "host/cli/console_options.h"
+#include "host/cli/file_options.h"
 #include "host/cli/program_options.h"
 #include "host/machine/machine.h"
 
 extern const struct option_group machine_options;
 
-#define MACHINE_GROUPS &run_options, &program_options, &machine_options, &target_options
+#define MACHINE_GROUPS                                                                             \
+    &run_options, &program_options, &file_options, &machine_options, &target_options
 
 /* Chosen for a job that needs these FACILITY_* bits. */
 const struct machine *machine_from_options(unsigned needs);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/cli/help.h"
+#include "host/link/write_back.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 
@@ -42,6 +43,8 @@ int main(int count, char **words)
     }
     int status = run(words + 1);
 
+    if (!write_back_apply())
+        status = EXIT_FAILED;
     output_close(stdout, "-");
     return status;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/cli/file_options.h"
 #include "host/pack/files.h"
 #include "host/pack/program.h"
 #include "host/util/log.h"
@@ -124,6 +125,8 @@ struct job *job_from_options(char **command, bool has_host)
         set_variable(job, variables.words.items[i]);
     for (size_t i = 0; i < files.words.count; i++)
         job_pack_tree(job, files.words.items[i]);
+    if (has_host)
+        file_options_add_to_job(job);
     job_set_program(job, command);
     return job;
 }

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "host/pack/files.h"
@@ -37,6 +39,15 @@ static bool may_read(const struct file_server *server, const struct found_file *
 static bool may_show(const struct file_server *server, const struct found_file *found)
 {
     return S_ISDIR(found->status.st_mode) || may_read(server, found);
+}
+
+/* A chroot has them under other paths. */
+static bool describes_this_machine(int folder)
+{
+    struct statfs system;
+
+    return !fstatfs(folder, &system) &&
+           (system.f_type == PROC_SUPER_MAGIC || system.f_type == SYSFS_MAGIC);
 }
 
 /* Opens each folder on the way by itself, so that none can be a link. False with errno set. */
@@ -91,6 +102,10 @@ static void begin_listing(struct file_server *server, const struct found_file *f
         refuse(server);
         return;
     }
+    if (describes_this_machine(folder)) {
+        close(folder);
+        return;
+    }
     server->listing = fdopendir(folder);
     server->listing_is_public = found->is_public && found->status.st_mode & S_IXOTH;
     record(server, SERVED_LISTED, 0);
@@ -105,10 +120,19 @@ static void refuse_for_size(const struct file_server *server, u64 size)
     record(server, SERVED_REFUSED, size);
 }
 
-static void begin_file(struct file_server *server, const struct found_file *found,
-                       bool wants_content)
+/* A file that we may not read still has a status. */
+static bool wants_content(const struct file_request_message *request,
+                          const struct found_file *found)
 {
-    bool with_content = wants_content && S_ISREG(found->status.st_mode);
+    return request->want == WANT_CONTENT ||
+           (request->size && (u64)found->status.st_size <= request->size &&
+            !faccessat(found->file.folder, found->file.name, R_OK, AT_EACCESS));
+}
+
+static void begin_file(struct file_server *server, const struct found_file *found,
+                       const struct file_request_message *request)
+{
+    bool with_content = S_ISREG(found->status.st_mode) && wants_content(request, found);
     u64 size = (u64)found->status.st_size;
 
     if (!may_show(server, found))
@@ -121,7 +145,7 @@ static void begin_file(struct file_server *server, const struct found_file *foun
         record(server, with_content ? SERVED_FETCHED : SERVED_EXAMINED, size);
 }
 
-static void answer(struct file_server *server, u64 want)
+static void answer(struct file_server *server, const struct file_request_message *request)
 {
     struct found_file found;
 
@@ -130,10 +154,12 @@ static void answer(struct file_server *server, u64 want)
             send_kind(server, FILE_ABSENT, server->path);
         else
             refuse(server);
-    } else if (want == WANT_LISTING) {
+    } else if (describes_this_machine(found.file.folder)) {
+        send_kind(server, FILE_ABSENT, server->path);
+    } else if (request->want == WANT_LISTING) {
         begin_listing(server, &found);
     } else {
-        begin_file(server, &found, want == WANT_CONTENT);
+        begin_file(server, &found, request);
     }
     if (found.file.folder >= 0)
         close(found.file.folder);
@@ -144,12 +170,25 @@ void file_server_begin(struct file_server *server, const struct file_request_mes
     file_server_close(server);
     server->path = text_of_bytes(
         (struct bytes){request->path.data, MIN(request->path.size, MAX_PATH_SIZE - 1)});
-    if (!path_is_plain(request->path) || request->want > WANT_LISTING)
+    if (request->want == WANT_CODE_FACTS && request->size <= MAX_WRITTEN_CODE_SIZE)
+        server->code_left = request->size;
+    else if (!path_is_plain(request->path) || request->want > WANT_LISTING)
         refuse(server);
     else if (is_machine_path(server->path))
         send_kind(server, FILE_ABSENT, server->path);
     else
-        answer(server, request->want);
+        answer(server, request);
+}
+
+void file_server_take(struct file_server *server, struct bytes piece)
+{
+    if (!server->code_left)
+        return;
+    piece.size = MIN(piece.size, server->code_left);
+    buffer_append(&server->code, piece.data, piece.size);
+    server->code_left -= piece.size;
+    if (!server->code_left)
+        file_sender_start_written(&server->sender, server->path, bytes_of_buffer(&server->code));
 }
 
 static void send_entry(struct file_server *server, const char *name)
@@ -170,7 +209,7 @@ static void send_entry(struct file_server *server, const char *name)
 
 bool file_server_step(struct file_server *server)
 {
-    if (!server->path)
+    if (!server->path || server->code_left)
         return false;
     const struct dirent *entry = server->listing ? readdir(server->listing) : NULL;
     const struct frame_sink *sink = server->sender.sink;
@@ -197,6 +236,9 @@ void file_server_close(struct file_server *server)
     if (server->listing)
         closedir(server->listing);
     free(server->path);
+    free(server->code.data);
+    server->code = (struct buffer){0};
+    server->code_left = 0;
     server->listing = NULL;
     server->path = NULL;
 }

@@ -1,8 +1,8 @@
 /*
  * Answers the kernel's requests for files, read-only, and trusts none of them. It serves
- * world-readable files in the system folders, and what lies under the working directory, the
- * arguments and --file. Any other folder shows as one that cannot be listed, so that the program
- * can create files in it; any other file is refused. No link is ever followed.
+ * world-readable files in the system folders, and what the job was given (host/pack/files.h). Any
+ * other folder shows as one that cannot be listed, so that the program can create files in it; any
+ * other file is refused. No link is ever followed.
  */
 #pragma once
 
@@ -20,6 +20,8 @@ struct file_server {
     char *path;
     DIR *listing;
     bool listing_is_public;
+    struct buffer code; /* that the program wrote, as it arrives */
+    u64 code_left;
 };
 
 void file_server_open(struct file_server *server, const struct job *job,
@@ -29,5 +31,8 @@ void file_server_close(struct file_server *server);
 /* Drops any request that is still open. */
 void file_server_begin(struct file_server *server, const struct file_request_message *request);
 
-/* Sends the next frame of the reply. False if no request is open. */
+/* The next piece of the code that the open request is about. Any other is passed over. */
+void file_server_take(struct file_server *server, struct bytes piece);
+
+/* Sends the next frame of the reply. False if there is none to send. */
 bool file_server_step(struct file_server *server);

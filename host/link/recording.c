@@ -5,6 +5,7 @@
 
 #include "host/link/returned_files.h"
 #include "host/link/trace_writer.h"
+#include "host/link/write_back.h"
 #include "host/pack/sent_files.h"
 #include "host/report/summary.h"
 #include "host/trace/objects.h"
@@ -19,6 +20,7 @@ struct recording {
     struct trace_writer writer; /* its path is NULL where there is no trace file */
     u64 size;
     u32 next_sequence;
+    bool has_gap;
     bool has_samples; /* or Intel PT */
     struct trace *trace;
     struct streams streams;
@@ -93,6 +95,12 @@ struct recording *recording_open(const char *path)
     return recording;
 }
 
+void recording_write_back(struct recording *recording, const char *folder)
+{
+    recording->returned.write_back = folder;
+    write_back_begin_run(folder);
+}
+
 void recording_annotate(struct recording *recording, const struct message_layout *layout,
                         const void *message)
 {
@@ -153,8 +161,10 @@ void recording_take(struct recording *recording, const struct frame *frame)
 
     if (frame->from_host)
         return;
-    if (frame->sequence != recording->next_sequence)
+    if (frame->sequence != recording->next_sequence) {
         returned_files_interrupt(&recording->returned);
+        recording->has_gap = true;
+    }
     recording->next_sequence = frame->sequence + 1;
     recording->has_samples |= frame->type == MSG_SAMPLES || frame->type == pt_data_layout.type;
     append_frame(recording, belongs_in_trace(frame->type) ? frame : &omitted);
@@ -210,7 +220,7 @@ bool recording_finish(struct recording *recording, const struct file_source *sou
         settle_earlier_traces();
     trace_writer_close(writer);
     has_returned_without_trace |= !writer->can_be_read_back && recording->returned.folder;
-    stored &= returned_files_finish(&recording->returned);
+    stored &= returned_files_finish(&recording->returned, trace->has_end && !recording->has_gap);
     trace_close(trace);
     free(recording);
     return stored;

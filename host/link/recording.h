@@ -23,6 +23,9 @@ void recording_take(struct recording *recording, const struct frame *frame);
 void recording_annotate(struct recording *recording, const struct message_layout *layout,
                         const void *message);
 
+/* Keeps this run's changes under that folder for write_back_apply(). */
+void recording_write_back(struct recording *recording, const char *folder);
+
 void recording_flush(struct recording *recording);
 
 /* The run so far. It is fed samples only if its `on_sample` is set. */

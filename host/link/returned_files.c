@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "host/link/write_back.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
@@ -81,6 +82,11 @@ static void give_up(struct returned_files *files, const char *cause)
     close_file(files);
 }
 
+static bool goes_back(const struct returned_files *files, const char *path)
+{
+    return files->write_back && path_is_within(path, files->write_back);
+}
+
 static void keep(struct returned_files *files)
 {
     struct timespec modified = {(time_t)(files->modified / NS_PER_SECOND),
@@ -88,7 +94,7 @@ static void keep(struct returned_files *files)
 
     if (files->file >= 0 && files->modified)
         futimens(files->file, (struct timespec[]){modified, modified});
-    if (!files->stored++)
+    if (!goes_back(files, files->path) && !files->stored++)
         files->first_stored = xstrdup(files->path);
     close_file(files);
 }
@@ -120,11 +126,31 @@ static bool create(struct returned_files *files, const struct file_message *mess
     return files->file >= 0;
 }
 
+static void note_change(const struct returned_files *files, const struct file_message *message)
+{
+    char *path = text_of_bytes(message->path);
+
+    if (path_is_plain(message->path) && goes_back(files, path))
+        write_back_note(path, message);
+    else if (message->kind == FILE_ABSENT && path_is_plain(message->path) &&
+             path_is_within(files->write_back, path))
+        write_back_note(files->write_back, message);
+    free(path);
+}
+
+static bool is_to_store(const struct returned_files *files, const struct file_message *message)
+{
+    if (message->kind == FILE_REGULAR)
+        return !files->write_back || message->content != CONTENT_NONE;
+    return message->kind == FILE_DIRECTORY || message->kind == FILE_LINK;
+}
+
 void returned_files_begin(struct returned_files *files, const struct file_message *message)
 {
     returned_files_interrupt(files);
-    if (message->kind != FILE_REGULAR && message->kind != FILE_DIRECTORY &&
-        message->kind != FILE_LINK)
+    if (files->write_back)
+        note_change(files, message);
+    if (!is_to_store(files, message))
         return;
     returned_files_set_aside(files);
     files->path = text_of_bytes(message->path);
@@ -167,9 +193,11 @@ void returned_files_interrupt(struct returned_files *files)
         give_up(files, "part of it did not arrive");
 }
 
-bool returned_files_finish(struct returned_files *files)
+bool returned_files_finish(struct returned_files *files, bool run_is_whole)
 {
     returned_files_interrupt(files);
+    if (files->write_back)
+        write_back_end_run(files->folder, run_is_whole && !files->failed);
     if (files->stored == 1 && !files->is_repeat)
         log_note("the program wrote %s%s", files->folder, files->first_stored);
     else if (files->stored && !files->is_repeat)

@@ -11,6 +11,7 @@ struct returned_files {
     const char *trace_path;
     bool is_repeat; /* the folder is from an earlier run of this command, and is written over */
     char *folder;   /* once the earlier one is out of the way */
+    const char *write_back; /* if set, what lies under it is noted for host/link/write_back.h */
     u64 stored, failed;
     char *first_stored;
 
@@ -33,4 +34,4 @@ void returned_files_interrupt(struct returned_files *files);
 void returned_files_set_aside(struct returned_files *files);
 
 /* Says where the files are. False if one could not be stored. */
-bool returned_files_finish(struct returned_files *files);
+bool returned_files_finish(struct returned_files *files, bool run_is_whole);

@@ -1,6 +1,7 @@
 #include "host/link/session.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "host/link/file_server.h"
@@ -15,6 +16,14 @@
 #define PROGRESS_AFTER_NS (500 * NS_PER_MS)
 #define FRAMES_AT_ONCE    256
 
+/*
+ * A window cannot wake us, and one request is soon followed by another. So we sleep for a share of
+ * the time since the last.
+ */
+#define SHORTEST_SLEEP_NS (15 * NS_PER_US)
+#define SLEEP_SHARE       8
+#define TIMER_SLACK_NS    NS_PER_US
+
 /* The kernel keeps the job's timeout itself. These are for a kernel that does not. */
 #define TIMEOUT_GRACE_NS (2 * NS_PER_SECOND)
 #define SILENCE_LIMIT_NS (8 * NS_PER_SECOND)   /* once it has been asked to end */
@@ -28,12 +37,13 @@ struct session {
     struct frame_sink sink;
     struct file_server files;
     u64 input_wanted;
+    bool input_runs_ahead;
     bool told_output_closed[STDERR_FILENO + 1];
     bool passed_on_stop, asked_to_time_out;
 
     /* By monotonic_ns(). */
     u64 began, run_began, last_tick;
-    u64 last_sign_of_life;
+    u64 last_sign_of_life, last_served;
 };
 
 static void put_on_connection(void *connection, u8 type, struct bytes payload)
@@ -72,10 +82,20 @@ static void note_start_of_run(struct session *session)
         recording_streams(session->plan->recording)->deadline = session->run_began + timeout;
 }
 
+/* Not from a terminal, whose next line may be the shell's, nor ahead of Ctrl-C on a slow line. */
+static void want_input(struct session *session, const struct input_request_message *request)
+{
+    session->input_runs_ahead =
+        request->ahead && !isatty(STDIN_FILENO) && session->sink.payload_size == FRAME_MAX_PAYLOAD;
+    session->input_wanted =
+        MAX(request->size, 1) + (session->input_runs_ahead ? request->ahead : 0);
+}
+
 static void take_frame(struct session *session, const struct frame *frame)
 {
     const struct session_plan *plan = session->plan;
     struct file_request_message file_request;
+    struct file_data_message code;
     struct input_request_message input_request;
 
     recording_take(plan->recording, frame);
@@ -85,8 +105,10 @@ static void take_frame(struct session *session, const struct frame *frame)
         report_closed_output(session);
     else if (message_decode(&file_request_layout, frame, &file_request))
         file_server_begin(&session->files, &file_request);
+    else if (!session->trace->has_exit && message_decode(&file_data_layout, frame, &code))
+        file_server_take(&session->files, code.data);
     else if (message_decode(&input_request_layout, frame, &input_request))
-        session->input_wanted = MAX(input_request.size, 1);
+        want_input(session, &input_request);
     if (plan->on_frame)
         plan->on_frame(plan->context, frame);
 }
@@ -121,9 +143,11 @@ static void send_input(struct session *session)
 
     if (size < 0 && (errno == EINTR || errno == EAGAIN))
         return;
+    session->input_wanted =
+        size > 0 && session->input_runs_ahead ? session->input_wanted - (u64)size : 0;
     sink_message(&session->sink, &input_layout,
-                 &(struct input_message){{data, (size_t)MAX(size, 0)}});
-    session->input_wanted = 0;
+                 &(struct input_message){{data, (size_t)MAX(size, 0)}, session->input_wanted != 0});
+    session->last_served = monotonic_ns();
 }
 
 /* Returns whether anything was queued. */
@@ -134,7 +158,7 @@ static bool serve_files(struct session *session)
     while (connection_has_room(session->link->connection) && file_server_step(&session->files))
         served = true;
     if (served)
-        session->last_sign_of_life = monotonic_ns();
+        session->last_sign_of_life = session->last_served = monotonic_ns();
     return served;
 }
 
@@ -142,12 +166,17 @@ static void wait_for_work(struct session *session, bool is_busy)
 {
     struct pollfd entries[CONNECTION_POLL_COUNT + 1];
     struct pollfd *input = &entries[CONNECTION_POLL_COUNT];
-    int limit = connection_prepare_poll(session->link->connection, entries);
+    struct connection *connection = session->link->connection;
+    u64 limit = MIN((u64)connection_prepare_poll(connection, entries), SIGNAL_CHECK_MS) * NS_PER_MS;
+    bool takes_input = session->input_wanted && connection_has_room(connection);
 
-    *input = (struct pollfd){.fd = session->input_wanted ? STDIN_FILENO : -1, .events = POLLIN};
-    if (limit < 0 || limit > SIGNAL_CHECK_MS)
-        limit = SIGNAL_CHECK_MS;
-    if (poll(entries, ARRAY_SIZE(entries), is_busy ? 0 : limit) > 0 && input->revents)
+    *input = (struct pollfd){.fd = takes_input ? STDIN_FILENO : -1, .events = POLLIN};
+    if (entries[0].fd < 0)
+        limit = MIN(limit,
+                    MAX((monotonic_ns() - session->last_served) / SLEEP_SHARE, SHORTEST_SLEEP_NS));
+
+    struct timespec sleep = {.tv_nsec = is_busy ? 0 : (long)limit};
+    if (ppoll(entries, ARRAY_SIZE(entries), &sleep, NULL) > 0 && input->revents)
         send_input(session);
 }
 
@@ -283,6 +312,17 @@ static void record_packed_files(const struct session_plan *plan)
     }
 }
 
+/* We have checked the script, so a kernel that fails on it and names no process cannot know #!. */
+static void explain_refused_script(const struct session *session)
+{
+    const struct trace *trace = session->trace;
+
+    if (session->plan->job->is_script && trace->has_exit && trace->exit.cause == CAUSE_CANNOT_RUN &&
+        !trace->frames_of_type[MSG_PROCESS])
+        log_note("the board's image is too old to run a script; flash a new image, made with "
+                 "`baretrace image`");
+}
+
 enum session_end session_run(const struct session_plan *plan, const struct session_link *link)
 {
     struct session session = {
@@ -294,6 +334,9 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
     };
 
     file_server_open(&session.files, plan->job, &session.sink, plan->recording);
+    prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+    if (plan->job->write_back)
+        recording_write_back(plan->recording, plan->job->write_back);
     record_packed_files(plan);
     recording_flush(plan->recording);
     tick(&session, session.began);
@@ -301,6 +344,7 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
 
     file_server_close(&session.files);
     log_erase_progress();
+    explain_refused_script(&session);
     return end;
 }
 

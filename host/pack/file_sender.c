@@ -11,6 +11,7 @@
 #include "host/util/clock.h"
 #include "host/util/hash.h"
 #include "host/util/mapped_file.h"
+#include "host/util/path.h"
 #include "lib/string.h"
 #include "lib/wire/trace.h"
 
@@ -23,7 +24,8 @@ static enum file_kind kind_of_mode(mode_t mode)
     return S_ISLNK(mode) ? FILE_LINK : FILE_REFUSED;
 }
 
-static struct file_message describe(struct host_file file, char target[MAX_PATH_SIZE])
+static struct file_message describe(const struct job *job, struct host_file file,
+                                    char target[MAX_PATH_SIZE])
 {
     struct file_message message = {.path = bytes_of_text(file.path)};
     struct stat status;
@@ -32,6 +34,8 @@ static struct file_message describe(struct host_file file, char target[MAX_PATH_
         message.kind = errno == EACCES ? FILE_REFUSED : FILE_ABSENT;
         return message;
     }
+    if (job->write_back && path_is_within(file.path, job->write_back))
+        sent_files_note_status(file.path, &status);
     message.kind = kind_of_mode(status.st_mode);
     message.mode = status.st_mode & ALLPERMS;
     message.user_id = status.st_uid;
@@ -65,17 +69,24 @@ static bool needs_unwind_tables(const struct job *job)
     return job->settings.call_graph != CALL_GRAPH_NONE;
 }
 
+/* Sends the file's probes, and makes its table. */
+static void study(struct file_sender *sender, const char *path, struct bytes content)
+{
+    const struct job *job = sender->job;
+
+    for (size_t i = 0; i < job->hooks.count; i++)
+        job->hooks.items[i].visit(job->hooks.items[i].context, path, content, sender->sink);
+    if (needs_unwind_tables(job))
+        cfi_compile(content, &sender->table);
+}
+
 static void announce_content(struct file_sender *sender, const char *path,
                              struct file_message message)
 {
-    const struct job *job = sender->job;
     struct content_hash hash = content_hash(sender->content);
 
     sent_files_add(path, sender->content, hash);
-    for (size_t i = 0; i < job->hooks.count; i++)
-        job->hooks.items[i].visit(job->hooks.items[i].context, path, sender->content, sender->sink);
-    if (needs_unwind_tables(job))
-        cfi_compile(sender->content, &sender->table);
+    study(sender, path, sender->content);
     message.content = CONTENT_FOLLOWS;
     message.size = sender->content.size;
     message.unwind_size = sender->table.size;
@@ -87,7 +98,7 @@ enum file_kind file_sender_start(struct file_sender *sender, struct host_file fi
                                  bool with_content)
 {
     char target[MAX_PATH_SIZE];
-    struct file_message message = describe(file, target);
+    struct file_message message = describe(sender->job, file, target);
 
     if (message.kind == FILE_REGULAR && with_content) {
         if (read_content(file, &sender->content)) {
@@ -99,6 +110,19 @@ enum file_kind file_sender_start(struct file_sender *sender, struct host_file fi
     }
     sink_message(sender->sink, &file_layout, &message);
     return (enum file_kind)message.kind;
+}
+
+void file_sender_start_written(struct file_sender *sender, const char *path, struct bytes content)
+{
+    struct content_hash hash = content_hash(content);
+
+    sent_files_keep_code(content, hash);
+    study(sender, path, content);
+    sink_message(sender->sink, &file_layout,
+                 &(struct file_message){.kind = FILE_REGULAR,
+                                        .content = CONTENT_WRITTEN,
+                                        .unwind_size = sender->table.size,
+                                        .hash = bytes_of_hash(&hash)});
 }
 
 /* No piece spans the content and the table. */

@@ -10,6 +10,7 @@
 #include "host/util/log.h"
 #include "host/util/path.h"
 #include "lib/string.h"
+#include "lib/wire/files.h"
 
 #define MAX_LINKS_FOLLOWED 40
 
@@ -123,6 +124,28 @@ void job_pack_working_directory(struct job *job)
 {
     reach(job, job->directory);
     serve_under(job, job->directory);
+}
+
+void job_serve_everything(struct job *job)
+{
+    serve_under(job, "/");
+}
+
+void job_watch_folder(struct job *job, const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) || (S_ISDIR(status.st_mode) && access(path, W_OK | X_OK)))
+        fail("--write-back %s: %m; name a folder that you can write to", path);
+    const struct packed_file *folder = reach(job, path);
+
+    if (!folder || !S_ISDIR(status.st_mode))
+        fail("--write-back %s: that is no ordinary folder; name the one that the program writes in",
+             path);
+    job->write_back = xstrdup(folder->path);
+    serve_under(job, folder->path);
+    bake_message(&job->messages, &file_request_layout,
+                 &(struct file_request_message){.want = WANT_ALL_CHANGES});
 }
 
 char *job_pack_file(struct job *job, const char *path)

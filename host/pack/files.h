@@ -18,10 +18,16 @@ void job_pack_argument(struct job *job, const char *word);
 
 void job_pack_working_directory(struct job *job);
 
+/* Lets the program fetch whatever we may read. */
+void job_serve_everything(struct job *job);
+
+/* --write-back: serves the folder, and has the kernel report every change. Fails on a bad one. */
+void job_watch_folder(struct job *job, const char *path);
+
 /* What an earlier run was given, so that this one can do without a host. */
 void job_pack_served(struct job *job, enum served_how how, const char *path);
 
-/* Whether a plain path lies under the working directory, an argument or a --file. */
+/* Whether a plain path lies under the working directory, or any other that is served. */
 bool job_was_given(const struct job *job, const char *path);
 
 /* /proc, /sys and devices describe this machine. The kernel has its own. */

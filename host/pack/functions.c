@@ -2,6 +2,7 @@
 
 #include "host/elf/demangle.h"
 #include "host/elf/function_symbols.h"
+#include "host/pack/children.h"
 #include "host/util/hash.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
@@ -134,12 +135,28 @@ static void warn_of_fruitless_searches(void)
         const struct search *search = searches.items[i];
 
         if (search->files_sent && !search->matches)
-            log_warning("%s %s had no effect: the program opened no such file with that function",
-                        search->option, search->wanted);
+            log_warning("%s %s had no effect: the job opened no %sfile with that function; check "
+                        "the name, and that it is not inlined or stripped",
+                        search->option, search->wanted, search->file ? "such " : "");
     }
 }
 
-static struct search *new_search(const char *option, const char *wanted)
+/* The job may be about to make the file. NULL, with errno set, if even its folder is missing. */
+static char *path_without_links(const char *path)
+{
+    char *real = realpath(path, NULL);
+
+    if (real)
+        return real;
+    char *folder = path_folder(path), *real_folder = realpath(folder, NULL);
+
+    real = real_folder ? path_join(real_folder, path_last_part(path)) : NULL;
+    free(real_folder);
+    free(folder);
+    return real;
+}
+
+static struct search *new_search(const char *option, const char *wanted, bool is_open_ended)
 {
     struct search *search = xcalloc(1, sizeof(*search));
 
@@ -149,8 +166,12 @@ static struct search *new_search(const char *option, const char *wanted)
     search->nearest.typed = strsep(&search->file, "@");
     if (!*search->function || (search->file && !*search->file))
         fail("%s %s: expected FUNCTION or FUNCTION@FILE", option, wanted);
-    if (search->file && strchr(search->file, '/') && !(search->file = realpath(search->file, NULL)))
-        fail("%s %s: cannot find that file: %m", option, wanted);
+    if (search->file && strchr(search->file, '/')) {
+        search->file =
+            is_open_ended ? path_without_links(search->file) : realpath(search->file, NULL);
+        if (!search->file)
+            fail("%s %s: cannot find that file: %m", option, wanted);
+    }
     if (!searches.count)
         atexit(warn_of_fruitless_searches);
     return *array_push(&searches) = search;
@@ -159,7 +180,8 @@ static struct search *new_search(const char *option, const char *wanted)
 void job_find_function(struct job *job, const char *option, const char *wanted,
                        function_found *found, void *context)
 {
-    struct search *search = new_search(option, wanted);
+    bool is_open_ended = job_may_start_programs(job);
+    struct search *search = new_search(option, wanted, is_open_ended);
     bool is_at_hand = false;
 
     search->found = found;
@@ -168,7 +190,7 @@ void job_find_function(struct job *job, const char *option, const char *wanted,
         is_at_hand |= search_file_at_hand(search, job->code_files.items[i]);
     if (!is_at_hand && search->file && strchr(search->file, '/'))
         is_at_hand = search_file_at_hand(search, search->file);
-    if (!search->matches && (is_at_hand || !search->file))
+    if (!search->matches && (is_at_hand || !search->file) && (search->resolvers || !is_open_ended))
         fail_to_find(search);
     *array_push(&job->hooks) = (struct file_hook){visit_file, search};
 }

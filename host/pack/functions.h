@@ -19,10 +19,11 @@ typedef void function_found(void *context, const struct function_place *place,
 /*
  * Calls `found` for each function that FUNCTION[@FILE] names, whenever its file is sent. FUNCTION
  * is a symbol, or a C++ or Rust name as reports print it. FILE is a path, or the start of a file's
- * name up to a dot (libz, libz.so.1). Without it, the program and its libraries are searched.
+ * name up to a dot (libz, libz.so.1). Without it, every file is searched.
  *
  * Call it once the program is packed. It fails, naming `option`, if the files at hand lack the
- * function. For a FILE that is not at hand it warns at exit, if the function never turned up.
+ * function. For a FILE that is not at hand, or a program that may start others, it warns at exit
+ * instead, if the function never turned up.
  */
 void job_find_function(struct job *job, const char *option, const char *wanted,
                        function_found *found, void *context);

@@ -75,6 +75,7 @@ void job_free(struct job *job)
     free(job->served_roots.entries);
     free(job->directory);
     free(job->program);
+    free(job->write_back);
     free(job);
 }
 

@@ -25,6 +25,8 @@ struct file_hook {
 struct job {
     struct job_message settings;
     char *directory, *program;
+    bool is_script;
+    char *write_back; /* the folder of --write-back, free of links; or NULL */
     char **arguments; /* ends in NULL; NULL in a job that only describes the machine */
     ARRAY(char *) environment;
     struct baked messages; /* each facility's own: add them with bake_message() */
@@ -32,7 +34,7 @@ struct job {
 
     /* host/pack/files.h fills these. */
     ARRAY(struct packed_file) files;
-    ARRAY(char *) code_files; /* the program, its interpreter, then its libraries */
+    ARRAY(char *) code_files; /* each program, its loader, then its libraries */
     struct map file_places;   /* by path: 1 + its index in `files` */
     struct map served_roots;  /* by path: it, and all under it, may be fetched */
     u64 packed_size;

@@ -5,8 +5,9 @@
 #include "host/util/log.h"
 #include "lib/string.h"
 
-static struct map hashes; /* by path */
-static struct map copies; /* by hash: a struct buffer */
+static struct map hashes;   /* by path */
+static struct map statuses; /* by path: a struct stat */
+static struct map copies;   /* by hash: a struct buffer */
 
 static void warn_of_change(const char *path, struct content_hash hash)
 {
@@ -22,6 +23,11 @@ static void warn_of_change(const char *path, struct content_hash hash)
 void sent_files_add(const char *path, struct bytes content, struct content_hash hash)
 {
     warn_of_change(path, hash);
+    sent_files_keep_code(content, hash);
+}
+
+void sent_files_keep_code(struct bytes content, struct content_hash hash)
+{
     if (content.size < SELFMAG || memcmp(content.data, ELFMAG, SELFMAG) != 0)
         return;
 
@@ -30,6 +36,19 @@ void sent_files_add(const char *path, struct bytes content, struct content_hash 
         copy->pointer = xcalloc(1, sizeof(struct buffer));
         buffer_append(copy->pointer, content.data, content.size);
     }
+}
+
+void sent_files_note_status(const char *path, const struct stat *status)
+{
+    union map_value *first = map_slot_of_bytes(&statuses, bytes_of_text(path));
+
+    if (!first->pointer)
+        first->pointer = memcpy(xcalloc(1, sizeof(*status)), status, sizeof(*status));
+}
+
+const struct stat *sent_files_status(const char *path)
+{
+    return map_get_of_bytes(&statuses, bytes_of_text(path)).pointer;
 }
 
 static struct bytes find_copy(void *context, const struct content_hash *hash)

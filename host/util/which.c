@@ -9,11 +9,9 @@
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-static char *search(const char *name, int needed_access)
+static char *search(const char *folders, const char *name, int needed_access)
 {
-    const char *folders = getenv("PATH");
-
-    for (const char *next = folders ? folders : DEFAULT_PATH; next;) {
+    for (const char *next = folders; next;) {
         int length = (int)strcspn(next, ":");
         char *path = length ? xprintf("%.*s/%s", length, next, name) : xprintf("./%s", name);
         struct stat status;
@@ -26,9 +24,16 @@ static char *search(const char *name, int needed_access)
     return NULL;
 }
 
+char *which_in(const char *folders, const char *name)
+{
+    char *path = search(folders, name, X_OK);
+
+    return path ? path : search(folders, name, F_OK);
+}
+
 char *which(const char *name)
 {
-    char *path = search(name, X_OK);
+    const char *folders = getenv("PATH");
 
-    return path ? path : search(name, F_OK);
+    return which_in(folders ? folders : DEFAULT_PATH, name);
 }

@@ -5,3 +5,6 @@
  * first file. NULL if there is none. The caller frees it.
  */
 char *which(const char *name);
+
+/* The same in another list of folders. */
+char *which_in(const char *folders, const char *name);

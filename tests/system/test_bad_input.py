@@ -44,12 +44,14 @@ def test_program_in_this_folder_is_pointed_out():
     assert "write ./app" in refused("record", "app", status=127)
 
 
-@pytest.mark.parametrize("first_line, advice", [
-    (b"#!/bin/sh", "-- /bin/sh ./app"),
-    (b"#! /usr/bin/env python3\r", "-- python3 ./app"),
+@pytest.mark.parametrize("first_line, cause, status", [
+    (b"#!/bin/no-shell -e", "./app needs /bin/no-shell", 127),
+    (b"#! /usr/bin/env python3\r", "carriage return", 126),
+    (b"#! ", "names no program", 126),
+    (b"#!./app", "too many scripts", 126),
 ])
-def test_script_is_told_to_name_its_interpreter(first_line, advice):
-    assert advice in refused("record", program(first_line + b"\ntrue\n"), status=126)
+def test_script_that_cannot_run_is_told_why(first_line, cause, status):
+    assert cause in refused("record", program(first_line + b"\ntrue\n"), status=status)
 
 
 @pytest.mark.parametrize("content, cause", [

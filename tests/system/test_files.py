@@ -32,14 +32,24 @@ def returned(path, trace="baretrace.data"):
     return Path(f"{trace}.files{Path(path).absolute()}")
 
 
-def test_only_files_within_the_policy_are_fetched(outside):
+def test_machine_that_we_start_reads_what_we_may_but_no_special_file(outside):
+    (outside / "notes").write_text("mine")
+    os.mkfifo(outside / "pipe")
+    Path("door").symlink_to(outside / "notes")
+    results, _ = use_paths(f"read {outside}/notes", "read door", f"read {outside}/pipe",
+                           f"read /proc/{os.getpid()}/comm", "read /sys/kernel/uevent_seqnum")
+    assert results == ["mine", "mine", "EACCES", "ENOENT", "ENOENT"]
+
+
+def test_isolate_fetches_only_files_within_the_policy(outside):
     Path("deep/er").mkdir(parents=True)
     Path("deep/er/notes").write_text("mine")
     (outside / "secret").write_text("secret")
     Path("door").symlink_to(outside / "secret")
     results, messages = use_paths(
         "read deep/er/notes", "list deep", "list /usr/share/common-licenses", "read nothing",
-        f"read {outside}/secret", "read ../outside/secret", "read door", f"list {outside}")
+        f"read {outside}/secret", "read ../outside/secret", "read door", f"list {outside}",
+        flags=["--isolate"])
     licences = len(os.listdir("/usr/share/common-licenses"))
     assert results == ["mine", "1 entries", f"{licences} entries", "ENOENT"] + ["EACCES"] * 4
     assert f"{outside}/secret" in messages
@@ -49,7 +59,8 @@ def test_system_file_that_not_everybody_may_read_is_refused():
     private = Path("/etc/shadow")
     if not private.exists() or private.stat().st_mode & 0o004:
         pytest.skip("there is no private /etc/shadow")
-    assert use_paths(f"list {private.parent}", f"read {private}")[0][1] == "EACCES"
+    results, _ = use_paths(f"list {private.parent}", f"read {private}", flags=["--isolate"])
+    assert results[1] == "EACCES"
 
 
 def test_arguments_and_file_option_open_their_folders(outside):
@@ -59,7 +70,8 @@ def test_arguments_and_file_option_open_their_folders(outside):
     Path("link").symlink_to(outside / "named")
     results, _ = use_paths(
         "read link/text", *(f"read {outside}/{name}/text" for name in ("joined", "given", "other")),
-        arguments=["link", f"--from={outside}/joined"], flags=["--file", outside / "given"])
+        arguments=["link", f"--from={outside}/joined"],
+        flags=["--isolate", "--file", outside / "given"])
     assert results == ["named", "joined", "given", "EACCES"]
 
 
@@ -103,6 +115,15 @@ def test_earlier_trace_and_files_become_old_and_can_be_read_by_the_next_run():
 def test_stdin_and_stdout_pass_byte_for_byte(transport):
     data = random.Random(2).randbytes(20_000)
     assert record("cat", flags=["--transport", transport], input=data).stdout == data
+
+
+def test_long_stdin_arrives_whole_from_a_file_and_from_a_pipe():
+    data = random.Random(3).randbytes((5 << 20) + 1)
+    Path("data").write_bytes(data)
+    on_linux = run("md5sum", input=data).stdout
+    assert record("md5sum", flags=["-F", "0"], input=data).stdout == on_linux
+    with open("data", "rb") as file:
+        assert record("md5sum", flags=["-F", "0"], stdin=file).stdout == on_linux
 
 
 def test_stdin_is_left_alone_unless_the_program_reads_it():
@@ -161,7 +182,7 @@ def test_libraries_are_packed_in_the_loaders_order(outside, compiler, tags):
     environment = os.environ | {"LD_LIBRARY_PATH": f"/nowhere:{outside}/listed"}
     on_linux = run("./app", status=None, env=environment).returncode
     assert on_linux in (11, 22)
-    record("./app", status=on_linux, env=environment)
+    record("./app", flags=["--isolate"], status=on_linux, env=environment)
 
 
 def test_file_option_supplies_a_missing_library(outside):

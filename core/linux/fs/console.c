@@ -17,9 +17,14 @@
 #define STANDARD_ERROR  2
 #define STREAM_COUNT    3
 
+/* A program that has read this much is sent more than it asks for, up to as much again. */
+#define READ_AHEAD_AFTER (64 * KIB)
+#define LARGE_INPUT_SIZE (2 * MIB)
+
 static struct {
-    u8 data[FRAME_MAX_PAYLOAD];
-    size_t start, end;
+    u8 small[FRAME_MAX_PAYLOAD], *large;
+    size_t start, end, capacity;
+    u64 total;
     bool asked, at_end;
 } input JOB_STATE;
 
@@ -51,16 +56,33 @@ static size_t input_ready(const struct file *file)
     return file_is_readable(file) ? input.end - input.start : 0;
 }
 
+static u8 *input_data(void)
+{
+    return input.large ?: input.small;
+}
+
+/* While the buffer is empty. */
+static void ask_for_input(void)
+{
+    size_t size = outbox_data_size();
+
+    if (!input.large && input.total >= READ_AHEAD_AFTER)
+        input.large = pages_alloc(LARGE_INPUT_SIZE, PAGES_FOR_PROGRAM, 0);
+    input.start = input.end = 0;
+    input.capacity = input.large ? MIN(input.total, LARGE_INPUT_SIZE) : size;
+    input.asked = true;
+    outbox_send(&input_request_layout,
+                &(struct input_request_message){size, input.capacity - size});
+    service_wake();
+}
+
 /* The host reads its stdin only on request, so a program that reads none takes none. */
 static bool has_input_or_asks(void)
 {
     if (input.start < input.end || input.at_end || !job.has_host)
         return true;
-    if (!input.asked) {
-        outbox_send(&input_request_layout, &(struct input_request_message){outbox_data_size()});
-        service_wake();
-        input.asked = true;
-    }
+    if (!input.asked)
+        ask_for_input();
     return false;
 }
 
@@ -83,7 +105,7 @@ static s64 read_input(struct file *file, struct transfer *to)
         return error;
 
     size_t size = MIN(to->left, input.end - input.start);
-    if (!transfer_give(to, input.data + input.start, size))
+    if (!transfer_give(to, input_data() + input.start, size))
         return -EFAULT;
     input.start += size;
     input.at_end &= !is_terminal(0);    /* one can type on after Ctrl-D */
@@ -212,12 +234,14 @@ void console_accept(const struct frame *frame)
 
     if (!input.asked || !message_decode(&input_layout, frame, &message))
         return;
-    if (message.data.size)
-        memcpy(input.data, message.data.data, message.data.size);
-    input.start = 0;
-    input.end = message.data.size;
-    input.at_end = !message.data.size;
-    input.asked = false;
+
+    size_t size = MIN(message.data.size, input.capacity - input.end);
+    if (size)
+        memcpy(input_data() + input.end, message.data.data, size);
+    input.end += size;
+    input.total += size;
+    input.at_end = !size;
+    input.asked = message.more_follows;
     readiness_signal(&readiness, POLLIN);
 }
 
@@ -226,4 +250,10 @@ void console_close_output(u64 descriptor)
     if (descriptor < STREAM_COUNT)
         output_closed[descriptor] = true;
     readiness_signal(&readiness, POLLOUT);
+}
+
+void console_release(void)
+{
+    pages_free(input.large, LARGE_INPUT_SIZE);
+    input.large = NULL;
 }

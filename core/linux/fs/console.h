@@ -12,3 +12,6 @@ s64 console_open_terminal(struct file *file);
 /* From the service loop, with the kernel lock: the host's input, and that a reader has gone. */
 void console_accept(const struct frame *frame);
 void console_close_output(u64 descriptor);
+
+/* At the job's end. */
+void console_release(void);

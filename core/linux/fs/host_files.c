@@ -5,11 +5,15 @@
 #include "core/base/outcome.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
+#include "core/linux/output.h"
 #include "core/memory/heap.h"
 #include "core/sched/scheduler.h"
 #include "lib/string.h"
 
 #define MOST_REFUSALS_NAMED 8
+#define SMALL_FILE_SIZE     (64 * KIB)
+#define PROMPT_REPLY_NS     (300 * NS_PER_US)
+#define ELF_MAGIC           "\177ELF"
 
 /* The file whose data is arriving. Without a node, the data is passed over. */
 static struct {
@@ -19,10 +23,21 @@ static struct {
 
 static struct {
     bool open;
-    const struct node *about;
+    struct node *about;
     s64 error;
+    u64 prompt_until;
     struct list asker, next_askers;
 } request JOB_STATE;
+
+/* Of a file that was rewritten while it was mapped: the NMI handler may still read it. */
+struct old_table {
+    struct old_table *next;
+    u8 *memory;
+    u64 size;
+};
+
+static struct old_table *old_tables JOB_STATE;
+static bool wants_all_changes JOB_STATE;
 
 static void expect_nothing(void)
 {
@@ -155,26 +170,54 @@ static const struct failure *accept_file(const struct file_message *file)
     return file->content == CONTENT_FOLLOWS ? expect_content(node, file) : NULL;
 }
 
+static const struct failure *accept_code_facts(const struct file_message *file)
+{
+    expect_nothing();
+    if (!request.about || request.about->content.unwind_memory || file->size)
+        return refuse("the host described code that it was not asked about");
+    return expect_content(request.about, file);
+}
+
 bool host_files_knows(const struct frame *frame)
 {
     return frame->type == MSG_FILE || frame->type == MSG_FILE_DATA ||
-           frame->type == MSG_FILE_REPLY_END;
+           frame->type == MSG_FILE_REQUEST || frame->type == MSG_FILE_REPLY_END;
 }
 
 const struct failure *host_files_accept(const struct frame *frame)
 {
     struct file_message file;
     struct file_data_message piece;
+    struct file_request_message wish;
 
-    if (message_decode(&file_layout, frame, &file) && file.path.size)
+    if (message_decode(&file_layout, frame, &file) && file.content == CONTENT_WRITTEN)
+        return accept_code_facts(&file);
+    if (file.path.size)
         return accept_file(&file);
+    if (message_decode(&file_request_layout, frame, &wish) && wish.want == WANT_ALL_CHANGES) {
+        wants_all_changes = true;
+        return NULL;
+    }
     if (message_decode(&file_data_layout, frame, &piece) && !piece.coding)
         return accept_data(piece.data);
     if (frame->type != MSG_FILE_REPLY_END)
         return refuse(
             "a file of the job is malformed; write the image again with the same baretrace");
+    publish(request.prompt_until, 0);
     sched_wake_all(&request.asker);
     return NULL;
+}
+
+bool host_files_reply_is_near(void)
+{
+    u64 until = observe(request.prompt_until);
+
+    return until && clock_now() < until;
+}
+
+bool host_files_wants_all_changes(void)
+{
+    return wants_all_changes;
 }
 
 static void await_turn(void)
@@ -183,20 +226,21 @@ static void await_turn(void)
         sched_wait(&request.next_askers, TIME_NEVER, false);
 }
 
-/* An error if the host refused `about`. */
-static s64 ask(enum file_want want, const struct entry *entry, const struct node *about)
+static void open_request(const struct file_request_message *message, struct node *about)
 {
-    char path[MAX_PATH_SIZE];
-
-    if (run_has_ended())
-        return -EIO;
     request.open = true;
     request.about = about;
     request.error = 0;
-    outbox_send(&file_request_layout,
-                &(struct file_request_message){want, entry_path(entry, path)});
+    outbox_send(&file_request_layout, message);
+}
+
+/* An error if the host refused what the request is about. */
+static s64 await_reply(void)
+{
+    publish(request.prompt_until, clock_after(PROMPT_REPLY_NS));
     service_wake();
-    sched_wait(&request.asker, TIME_NEVER, false);
+    if (!run_has_ended())
+        sched_wait(&request.asker, TIME_NEVER, false);
 
     request.open = false;
     request.about = NULL;
@@ -204,7 +248,17 @@ static s64 ask(enum file_want want, const struct entry *entry, const struct node
     return request.error;
 }
 
-struct entry *host_files_find(struct node *directory, struct bytes name)
+static s64 ask(enum file_want want, const struct entry *entry, struct node *about, u64 size)
+{
+    char path[MAX_PATH_SIZE];
+
+    if (run_has_ended())
+        return -EIO;
+    open_request(&(struct file_request_message){want, entry_path(entry, path), size}, about);
+    return await_reply();
+}
+
+struct entry *host_files_find(struct node *directory, struct bytes name, bool will_read)
 {
     struct entry *entry = entry_find(directory, name);
 
@@ -216,7 +270,7 @@ struct entry *host_files_find(struct node *directory, struct bytes name)
         return entry_find(directory, name);
     entry = entry_make(directory, name);
     if (entry)
-        ask(WANT_STATUS, entry, NULL);
+        ask(WANT_STATUS, entry, NULL, will_read ? SMALL_FILE_SIZE : 0);
     return entry_find(directory, name);
 }
 
@@ -248,7 +302,7 @@ s64 host_files_load(struct node *node)
         return refuse_unpacked(node);
 
     bool is_directory = S_ISDIR(node->mode);
-    s64 error = ask(is_directory ? WANT_LISTING : WANT_CONTENT, node->entry, node);
+    s64 error = ask(is_directory ? WANT_LISTING : WANT_CONTENT, node->entry, node, 0);
     if (error)
         return error;
     if (is_directory)
@@ -256,6 +310,71 @@ s64 host_files_load(struct node *node)
     if (!node->from_host)
         return 0;
     return node->links ? -EIO : -ENOENT;
+}
+
+static bool is_written_code(const struct content *content)
+{
+    char magic[sizeof(ELF_MAGIC) - 1];
+
+    return content->written && content->size <= MAX_WRITTEN_CODE_SIZE &&
+           content_read(content, 0, magic, sizeof(magic)) &&
+           !memcmp(magic, ELF_MAGIC, sizeof(magic));
+}
+
+/* False if there is no memory. */
+static bool forget_code_facts(struct content *content)
+{
+    if (content->unwind_memory && content->area_count) {
+        struct old_table *old = heap_alloc(sizeof(*old));
+
+        if (!old)
+            return false;
+        *old = (struct old_table){old_tables, content->unwind_memory, content->unwind_size};
+        old_tables = old;
+    } else {
+        pages_free(content->unwind_memory, content->unwind_size);
+    }
+    content->unwind_memory = NULL;
+    content->unwind_size = 0;
+    content->unwind_table = NULL;
+    content->has_hash = false;
+    return true;
+}
+
+/* It never waits after the last piece, which the host answers. */
+static void send_code(const struct content *content, u64 size)
+{
+    static u8 piece[FRAME_MAX_PAYLOAD];
+
+    for (u64 offset = 0; offset < size && !run_has_ended(); offset += outbox_data_size()) {
+        struct bytes data = {piece, MIN(size - offset, outbox_data_size())};
+
+        output_wait_for_room();
+        content_read(content, offset, piece, data.size);
+        outbox_send(&file_data_layout, &(struct file_data_message){.data = data});
+    }
+}
+
+void host_files_introduce_code(struct node *node)
+{
+    struct content *content = &node->content;
+    char path[MAX_PATH_SIZE];
+
+    if (!job.has_host || !job.follows_processes)
+        return;
+    if (is_written_code(content) || request.about == node)
+        await_turn();
+    if (run_has_ended() || !is_written_code(content) || !forget_code_facts(content))
+        return;
+
+    /* Any write from here on, even while we wait, voids the answer. */
+    content->written = false;
+    node->changed = true;
+    open_request(
+        &(struct file_request_message){WANT_CODE_FACTS, node_path(node, path), content->size},
+        node);
+    send_code(content, content->size);
+    await_reply();
 }
 
 void host_files_disown(struct node *node)
@@ -268,4 +387,11 @@ void host_files_disown(struct node *node)
 void host_files_release(void)
 {
     expect_nothing();
+    while (old_tables) {
+        struct old_table *old = old_tables;
+
+        old_tables = old->next;
+        pages_free(old->memory, old->size);
+        heap_free(old);
+    }
 }

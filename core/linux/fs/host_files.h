@@ -8,11 +8,23 @@
 bool host_files_knows(const struct frame *frame);
 const struct failure *host_files_accept(const struct frame *frame);
 
-/* These sleep until the host has answered. The first gives NULL for a name that is unknown. */
-struct entry *host_files_find(struct node *directory, struct bytes name);
+/* For the service loop, without the lock: an answer is due sooner than a halt would end. */
+bool host_files_reply_is_near(void);
+
+/* Whether the host asked to hear of removals, modes and times too. */
+bool host_files_wants_all_changes(void);
+
+/*
+ * These sleep until the host has answered. The first gives NULL for a name that is unknown.
+ * `will_read` saves a small file a second request.
+ */
+struct entry *host_files_find(struct node *directory, struct bytes name, bool will_read);
 
 /* Brings a file's content, or all of a directory's names. 0 or minus an errno. */
 s64 host_files_load(struct node *node);
+
+/* Before a file is mapped as code. If the program wrote it, gets its hash, table and probes. */
+void host_files_introduce_code(struct node *node);
 
 /* For a file whose content is not wanted. It waits for any that is on its way. */
 void host_files_disown(struct node *node);

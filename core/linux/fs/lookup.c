@@ -14,7 +14,7 @@ struct walk {
     struct bytes rest;
     struct node *directory; /* held, since a step may sleep */
     unsigned links;
-    bool without_host;
+    int flags;
 };
 
 static void move_to(struct walk *walk, struct node *directory)
@@ -48,7 +48,7 @@ static bool is_last(struct bytes rest)
     return path_next_name(&rest).size == 0;
 }
 
-static s64 step(struct node *directory, struct bytes name, bool without_host, struct place *place)
+static s64 step(struct node *directory, struct bytes name, int flags, struct place *place)
 {
     *place = (struct place){.node = directory};
     if (!S_ISDIR(directory->mode))
@@ -65,8 +65,9 @@ static s64 step(struct node *directory, struct bytes name, bool without_host, st
     if (directory->refresh)
         directory->refresh(directory, name);
 
-    const struct entry *entry =
-        without_host ? entry_find(directory, name) : host_files_find(directory, name);
+    const struct entry *entry = flags & PATH_WITHOUT_HOST
+                                    ? entry_find(directory, name)
+                                    : host_files_find(directory, name, flags & PATH_TO_READ);
     place->node = entry ? entry->node : NULL;
     place->directory = directory;
     place->absence = entry && entry->refused ? -EACCES : -ENOENT;
@@ -93,7 +94,7 @@ static s64 follow_link(struct walk *walk, const struct node *link)
 static s64 follow_rest(struct walk *walk, bool follow_last, struct place *place)
 {
     for (;;) {
-        s64 error = step(walk->directory, path_next_name(&walk->rest), walk->without_host, place);
+        s64 error = step(walk->directory, path_next_name(&walk->rest), walk->flags, place);
         bool follows =
             place->node && S_ISLNK(place->node->mode) && (follow_last || walk->rest.size);
 
@@ -122,7 +123,7 @@ static s64 follow_path(struct walk *walk, struct node *start, const char *path, 
                        struct place *place)
 {
     walk->rest.size = walk->links = 0;
-    walk->without_host = flags & PATH_WITHOUT_HOST;
+    walk->flags = flags;
     walk->directory = node_hold(start);
 
     s64 error = prepend(walk, bytes_of_text(path))
@@ -153,7 +154,8 @@ s64 path_resolve(int directory, u64 path, int flags, struct place *place)
         pin(start);
         return 0;
     }
-    return follow_path(&walk, start, walk.buffer, flags & AT_SYMLINK_NOFOLLOW, place);
+    return follow_path(&walk, start, walk.buffer, flags & (AT_SYMLINK_NOFOLLOW | PATH_TO_READ),
+                       place);
 }
 
 s64 path_resolve_text(const char *path, int flags, struct place *place)

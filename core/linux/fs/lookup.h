@@ -20,7 +20,8 @@ struct place {
     char name[MAX_NAME_LENGTH];
 };
 
-/* Of `flags`, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count. */
+/* Of `flags`, AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count, and this: */
+#define PATH_TO_READ (1 << 29) /* the file's content will be needed next */
 s64 path_resolve(int directory, u64 path, int flags, struct place *place);
 /* The same for a path in the kernel, from the working directory. It also takes this flag: */
 #define PATH_WITHOUT_HOST (1 << 30) /* what the host has not told yet is missing */

@@ -63,10 +63,13 @@ static s64 open_existing(const struct place *place, u32 flags)
 SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
 {
     bool exclusive = flags & O_CREAT && flags & O_EXCL;
+    int how = flags & O_NOFOLLOW || exclusive ? AT_SYMLINK_NOFOLLOW : 0;
     struct place place;
-    s64 error = path_resolve(directory, path,
-                             flags & O_NOFOLLOW || exclusive ? AT_SYMLINK_NOFOLLOW : 0, &place);
 
+    if (!exclusive && !(flags & (O_TRUNC | O_PATH | O_DIRECTORY)))
+        how |= PATH_TO_READ;
+
+    s64 error = path_resolve(directory, path, how, &place);
     if (error)
         return error;
     mode = S_IFREG | (mode & PERMISSION_BITS);
