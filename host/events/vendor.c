@@ -93,8 +93,7 @@ static int encode(const struct pmu_model *model, enum core_kind core, const pfm_
     pfm_pmu_encode_arg_t result = {.codes = control, .count = 1, .size = sizeof(result)};
     int error = pfm_get_os_event_encoding(asked, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
 
-    /* Only now, since libpfm4 4.13 frees the wrong pointer if it has made the name and then fails.
-     */
+    /* Only now: libpfm4 4.13 frees the wrong pointer if it has made the name and then fails. */
     result.fstr = &full_name;
     if (error == PFM_SUCCESS)
         error = pfm_get_os_event_encoding(asked, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);

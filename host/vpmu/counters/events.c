@@ -20,8 +20,8 @@ static const struct event_code {
     {INTEL_CORES, 0xc0, 0x00, EVENT_INSTRUCTIONS},
     {INTEL_CORES, 0xc4, 0x00, EVENT_BRANCHES},
     {INTEL_CORES, 0xc5, 0x00, EVENT_BRANCH_MISSES},
-    {BIG_CORES | CORE_ATOM, 0xd0, 0x81, EVENT_LOADS},
-    {BIG_CORES | CORE_ATOM, 0xd0, 0x82, EVENT_STORES},
+    {INTEL_CORES, 0xd0, 0x81, EVENT_LOADS}, /* Yonah borrows these two */
+    {INTEL_CORES, 0xd0, 0x82, EVENT_STORES},
     {BIG_CORES, 0x24, 0x3f, EVENT_L2_MISSES},
     {BIG_CORES, 0x24, 0xff, EVENT_L2_REFERENCES},
     {BIG_CORES, 0x24, 0xe4, EVENT_L1I_MISSES},   /* reads of code from L2 */
