@@ -34,7 +34,14 @@ static struct count_row *row_with_id(struct counts *counts, u64 id)
     return &counts->rows.items[place->number - 1];
 }
 
-void counts_take_frame(struct counts *counts, const struct frame *frame)
+static u64 row_id(const struct counts *counts, const struct trace *trace, u64 tally_id)
+{
+    if (counts->scope == SCOPE_PROCESS)
+        return trace_process_of(trace, tally_id);
+    return counts->scope == SCOPE_WHOLE ? 0 : tally_id;
+}
+
+void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame)
 {
     struct tally_message tally;
 
@@ -43,10 +50,10 @@ void counts_take_frame(struct counts *counts, const struct frame *frame)
     if (tally.began && (!counts->began || tally.began < counts->began))
         counts->began = tally.began;
     counts->ended = MAX(counts->ended, tally.ended);
-    if (tally.is_thread != (counts->scope == SCOPE_THREAD))
+    if (tally.is_thread != (counts->scope >= SCOPE_THREAD))
         return;
 
-    struct count_row *row = row_with_id(counts, counts->scope == SCOPE_WHOLE ? 0 : tally.id);
+    struct count_row *row = row_with_id(counts, row_id(counts, trace, tally.id));
     struct reader in = reader_over(tally.columns);
 
     row->in_this_run = true;
@@ -60,6 +67,8 @@ static void label_row(const struct counts *counts, struct count_row *row, const 
         row->label = xprintf("CPU%" PRIu64, row->id);
     else if (counts->scope == SCOPE_THREAD)
         row->label = xprintf("%s-%" PRIu64, trace_thread_name(trace, row->id, UINT64_MAX), row->id);
+    else if (counts->scope == SCOPE_PROCESS)
+        row->label = xprintf("%s-%" PRIu64, trace_process_name(trace, row->id), row->id);
 }
 
 static void end_row(const struct counts *counts, struct count_row *row, const struct trace *trace)

@@ -15,6 +15,7 @@ enum count_scope {
     SCOPE_WHOLE,
     SCOPE_CPU,
     SCOPE_THREAD,
+    SCOPE_PROCESS,
 };
 
 struct count_row {
@@ -43,7 +44,7 @@ struct counts {
 };
 
 /* For each frame of a run; then once it has ended. The second is false if it counted nothing. */
-void counts_take_frame(struct counts *counts, const struct frame *frame);
+void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame);
 bool counts_end_run(struct counts *counts, struct trace *trace);
 void counts_free(struct counts *counts);
 

@@ -26,7 +26,7 @@ static name_list split_at_commas(const char *text)
 }
 
 /* A C++ name can hold commas itself, so the whole value counts as a name too. */
-static void take_names(const struct option_use *use)
+void take_names(const struct option_use *use)
 {
     name_list *names = use->spec->target, parts = split_at_commas(use->value);
 
@@ -120,7 +120,9 @@ static const struct sort_key {
     {{"source", "srcfile"}, KEY_SOURCE_FILE, 0},
     {{"file", "dso"}, KEY_OBJECT, 0},
     {{"address", "addr"}, KEY_ADDRESS, 0},
-    {{"thread", "tid", "pid"}, KEY_NONE, GROUP_BY_THREAD},
+    {{"program"}, KEY_NONE, GROUP_BY_PROGRAM},
+    {{"process", "pid"}, KEY_NONE, GROUP_BY_PROCESS},
+    {{"thread", "tid"}, KEY_NONE, GROUP_BY_THREAD},
     {{"comm"}, KEY_NONE, GROUP_BY_THREAD_NAME},
     {{"cpu"}, KEY_NONE, GROUP_BY_CPU},
     {{"event"}, KEY_NONE, 0},
@@ -203,6 +205,7 @@ const struct option_group filter_group = {
         (const struct option_spec[]){
             {"event", 'e', "EVENTS", "only these events", take_events,
              .target = &profile_options.filter.events},
+            PID_OPTION,
             {"thread", 't', "THREADS", "only these threads, by id or by name", take_names,
              .target = &profile_options.filter.threads},
             {"tid", 0, "IDS", "the same as --thread", take_names,
@@ -229,8 +232,8 @@ const struct option_group frames_group = {
     .options =
         (const struct option_spec[]){
             {"sort", 's', "KEYS",
-             "group by function (the default), line, source, file or address, and by thread, comm "
-             "or cpu",
+             "group by function (the default), line, source, file or address, and by program, "
+             "pid, thread, comm or cpu",
              take_sort, .target = &profile_options},
             {"lines", 0, NULL, "group by source line", take_flag, .target = &by_line},
             {"inline", 0, NULL, "charge inlined functions for their own samples", take_inline,

@@ -19,7 +19,7 @@
 static struct event_list chosen;
 static u64 run_count = 1;
 static const char *separator, *output;
-static bool detailed, whole_cpus, per_cpu, per_thread;
+static bool detailed, whole_cpus, per_cpu, per_thread, per_process;
 
 static void add_optional_events(const char *names)
 {
@@ -38,6 +38,8 @@ static void check_options(void)
     }
     if (per_cpu)
         option_reject("per-thread", "with --per-cpu; choose one");
+    if (per_cpu || per_thread)
+        option_reject("per-process", "with --per-cpu or --per-thread; choose one");
     if (separator && !strcmp(separator, "\\t"))
         separator = "\t";
     for_each_event(event, &chosen) {
@@ -66,6 +68,7 @@ static const struct option_spec stat_specs[] = {
      take_flag, .target = &whole_cpus},
     {"per-cpu", 'A', NULL, "a line for each CPU", take_flag, .target = &per_cpu},
     {"per-thread", 0, NULL, "a line for each thread", take_flag, .target = &per_thread},
+    {"per-process", 0, NULL, "a line for each process", take_flag, .target = &per_process},
     {0},
 };
 
@@ -73,6 +76,7 @@ static const struct option_group stat_options = {"Options", stat_specs, check_op
 
 struct counting {
     const struct machine *machine;
+    const struct trace *trace; /* of this run */
     struct passes passes;
     struct counts counts;
     int status;
@@ -83,7 +87,7 @@ static void take_frame(void *context, const struct frame *frame)
     struct counting *counting = context;
 
     passes_take_frame(&counting->passes, frame);
-    counts_take_frame(&counting->counts, frame);
+    counts_take_frame(&counting->counts, counting->trace, frame);
 }
 
 /* False if no further run should follow. */
@@ -95,6 +99,7 @@ static bool run_pass(struct counting *counting, size_t pass)
                                       .context = counting};
     struct trace *trace = recording_trace(plan.recording);
 
+    counting->trace = trace;
     passes_select(&counting->passes, pass);
     int status = machine_run(counting->machine, &plan);
     bool may_go_on = counts_end_run(&counting->counts, trace) && run_can_be_repeated(trace);
@@ -127,6 +132,15 @@ static void write_counts(const struct counts *counts)
     destination_close(&destination);
 }
 
+static enum count_scope chosen_scope(void)
+{
+    if (per_process)
+        return SCOPE_PROCESS;
+    if (per_thread)
+        return SCOPE_THREAD;
+    return per_cpu ? SCOPE_CPU : SCOPE_WHOLE;
+}
+
 static int run_stat(char **command)
 {
     struct job *job = job_from_options(command, true);
@@ -135,12 +149,12 @@ static int run_stat(char **command)
         .passes = {.job = job,
                    .setup = {.whole_cpus = whole_cpus,
                              .cpu_tallies = true,
-                             .thread_tallies = per_thread,
+                             .thread_tallies = per_thread || per_process,
                              .may_repeat = true}},
         .counts = {.list = &chosen, .passes = &counting.passes},
     };
 
-    counting.counts.scope = per_thread ? SCOPE_THREAD : per_cpu ? SCOPE_CPU : SCOPE_WHOLE;
+    counting.counts.scope = chosen_scope();
     gate_add_to_job(job);
     passes_begin(&counting.passes, &chosen, counting.machine, NULL);
     run_all(&counting);

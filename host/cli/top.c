@@ -4,6 +4,7 @@
 #include "host/cli/capture_options.h"
 #include "host/cli/command.h"
 #include "host/cli/machine_options.h"
+#include "host/cli/reader_options.h"
 #include "host/report/live.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
@@ -19,6 +20,7 @@ static const struct option_spec top_specs[] = {
     {"interval", 'd', "SECONDS", "the time between updates (default 1)", take_seconds,
      .target = &interval, .min = 100 * NS_PER_MS},
     {"output", 'o', "FILE", "also keep the trace", take_text, .target = &output},
+    PID_OPTION,
     {0},
 };
 
@@ -87,7 +89,7 @@ static int run_top(char **command)
     struct screen screen = {.recording = recording_open(output)};
     struct trace *trace = recording_trace(screen.recording);
 
-    screen.view = live_view_new(trace);
+    screen.view = live_view_new(trace, &profile_options.filter);
     int status = machine_run(machine, &(struct session_plan){.job = job,
                                                              .recording = screen.recording,
                                                              .on_tick = on_tick,

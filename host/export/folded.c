@@ -38,7 +38,8 @@ static bool print_line(void *context, const struct tree_step *step)
 void export_folded(const struct export *export)
 {
     struct source source = source_choose(export->trace, &export->options->filter);
-    struct profile *profile = source_profile(&source, export->trace, export->options);
+    struct profile_options options = options_with_programs_as_roots(export->trace, export->options);
+    struct profile *profile = source_profile(&source, export->trace, &options);
 
     /* The format has no room to say so itself. */
     if (source.is_modelled)

@@ -4,6 +4,7 @@
 #include "host/export/assets.h"
 #include "host/export/export.h"
 #include "host/report/info.h"
+#include "host/report/processes.h"
 #include "host/util/text.h"
 
 #define TIME_SLOTS 400
@@ -38,17 +39,17 @@ static void add_to_cell(void *context, const struct trace_sample *sample, u32 no
     cost_add(&data->cells.items[index->number - 1].cost, cost);
 }
 
-static const char *kind_of(const struct label *label, const struct object *program)
+static const char *kind_of(const struct label *label)
 {
     if (!label->place)
         return "group";
-    return label->is_kernel ? "kernel" : label->place->object == program ? "program" : "library";
+    if (label->is_kernel)
+        return "kernel";
+    return label->place->object->times_run ? "program" : "library";
 }
 
 static void put_labels(struct json *json, const struct profile *profile)
 {
-    const struct object *program = trace_program(profile->trace);
-
     json_begin_array(json, "labels");
     for (size_t i = 0; i < profile->labels.count; i++) {
         const struct label *label = &profile->labels.items[i];
@@ -56,7 +57,7 @@ static void put_labels(struct json *json, const struct profile *profile)
         json_begin_array(json, NULL);
         json_text(json, NULL, label->name);
         json_text(json, NULL, label->detail);
-        json_text(json, NULL, kind_of(label, program));
+        json_text(json, NULL, kind_of(label));
         json_number(json, NULL, label->is_inlined);
         json_end_array(json);
     }
@@ -89,9 +90,10 @@ static void put_cells(const struct page_data *data)
 
 static void put_source(struct json *json, const struct export *export, const struct source *source)
 {
+    struct profile_options options = options_with_programs_as_roots(export->trace, export->options);
     struct page_data data = {
         .json = json,
-        .profile = profile_new(export->trace, export->options),
+        .profile = profile_new(export->trace, &options),
     };
 
     data.profile->on_add = add_to_cell;
@@ -138,11 +140,30 @@ static void put_run(struct json *json, struct trace *trace)
     for (size_t i = 0; i < trace->threads.count; i++) {
         u32 id = trace->threads.items[i].id;
 
-        json_text(json, pool_printf(&trace->pool, "%u", id),
-                  trace_thread_name(trace, id, UINT64_MAX));
+        json_begin_array(json, pool_printf(&trace->pool, "%u", id));
+        json_text(json, NULL, trace_thread_name(trace, id, UINT64_MAX));
+        json_number(json, NULL, trace_process_of(trace, id));
+        json_end_array(json);
     }
     json_end_object(json);
     free(overview.facts.items);
+}
+
+static void put_processes(struct json *json, struct trace *trace)
+{
+    process_rows rows = process_tree(trace);
+
+    json_begin_array(json, "processes");
+    for (const struct process_row *row = rows.items; row < rows.items + rows.count; row++) {
+        json_begin_object(json, NULL);
+        json_number(json, "id", row->process->id);
+        json_number(json, "depth", row->depth);
+        json_text(json, "command", phrase_for_commands(trace, row->process));
+        json_text(json, "end", phrase_for_process_end(trace, row->process));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    free(rows.items);
 }
 
 static void put_data(const struct export *export)
@@ -159,6 +180,7 @@ static void put_data(const struct export *export)
         put_source(&json, export, &sources.items[i]);
     json_end_array(&json);
     put_run(&json, export->trace);
+    put_processes(&json, export->trace);
     json_end_object(&json);
     free(sources.items);
 }

@@ -82,7 +82,7 @@ static void write_sample(struct conversion *conversion, const struct trace_sampl
                       stack->kernel_depth ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
     perf_put_u64(record, id);
     perf_put_u64(record, stack->depth ? stack->addresses[0] : 0);
-    perf_put_u32(record, FIRST_PROCESS_ID);
+    perf_put_u32(record, trace_process_or_thread(writer->trace, sample->thread));
     perf_put_u32(record, sample->thread);
     perf_put_u64(record, perf_time(writer->trace, sample->time));
     perf_ibs_put_address(writer, sample);
@@ -126,8 +126,9 @@ static void write_losses(struct conversion *conversion)
             continue;
         perf_begin_record(writer, PERF_RECORD_LOST_SAMPLES, 0);
         perf_put_u64(&writer->record, lost);
-        perf_end_record_from(writer, &(struct perf_origin){FIRST_PROCESS_ID, 0,
-                                                           perf_time(trace, trace->last_time), id});
+        perf_end_record_from(writer,
+                             &(struct perf_origin){trace_first_process(writer->trace)->id, 0,
+                                                   perf_time(trace, trace->last_time), id});
     }
 }
 

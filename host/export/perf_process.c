@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "host/export/stand_in.h"
-#include "host/trace/globals.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/text.h"
@@ -14,20 +13,6 @@
 #define FIRST_EVENT_ID 1
 #define NO_PROCESS     UINT32_MAX
 #define LONGEST_NAME   63
-
-enum change_kind {
-    CHANGE_START,
-    CHANGE_NAME,
-    CHANGE_MAPPING,
-};
-
-struct process_change {
-    u64 time, order;
-    enum change_kind kind;
-    u32 thread;
-    const char *name;
-    const struct mapping *mapping;
-};
 
 /* The name is the trace's word, and need not be one that a file can have. */
 static const char *stand_in_name(const struct object *object)
@@ -159,14 +144,15 @@ static void write_kernel(struct perf_process *process)
     perf_end_record_from(writer, &(struct perf_origin){.event_id = FIRST_EVENT_ID});
 }
 
-static void write_start(struct perf_process *process, const struct process_change *change)
+/* PERF_RECORD_FORK or _EXIT. In a new process, perf copies the parent's mappings. */
+static void write_task(struct perf_process *process, u32 type, const struct process_change *change)
 {
     struct perf_writer *writer = process->writer;
     struct perf_origin origin = origin_of(process, change);
 
-    perf_begin_record(writer, PERF_RECORD_FORK, 0);
-    put_ids(&writer->record, FIRST_PROCESS_ID, FIRST_PROCESS_ID);
-    put_ids(&writer->record, change->thread, FIRST_PROCESS_ID);
+    perf_begin_record(writer, type, 0);
+    put_ids(&writer->record, change->process, change->parent);
+    put_ids(&writer->record, change->thread, change->parent);
     perf_put_u64(&writer->record, origin.ns);
     perf_end_record_from(writer, &origin);
 }
@@ -177,8 +163,9 @@ static void write_name(struct perf_process *process, const struct process_change
     struct perf_origin origin = origin_of(process, change);
     char *name = text_cut(change->name, LONGEST_NAME);
 
-    perf_begin_record(writer, PERF_RECORD_COMM, 0);
-    put_ids(&writer->record, FIRST_PROCESS_ID, change->thread);
+    perf_begin_record(writer, PERF_RECORD_COMM,
+                      change->kind == CHANGE_EXEC ? PERF_RECORD_MISC_COMM_EXEC : 0);
+    put_ids(&writer->record, change->process, change->thread);
     perf_put_text(&writer->record, name);
     perf_end_record_from(writer, &origin);
     free(name);
@@ -196,66 +183,9 @@ static void write_mapping(struct perf_process *process, const struct process_cha
     perf_begin_record(writer, PERF_RECORD_MMAP2,
                       PERF_RECORD_MISC_USER |
                           (mapping->access & MAPPING_EXECUTE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
-    put_ids(&writer->record, FIRST_PROCESS_ID, change->thread);
+    put_ids(&writer->record, change->process, change->thread);
     put_mapping(&writer->record, mapping, (struct bytes){0}, path);
     perf_end_record_from(writer, &origin);
-}
-
-static void add_change(struct perf_process *process, struct process_change change)
-{
-    change.order = process->changes.count;
-    *array_push(&process->changes) = change;
-}
-
-static void add_mapping(struct perf_process *process, const struct mapping *mapping)
-{
-    add_change(process, (struct process_change){.time = mapping->time,
-                                                .kind = CHANGE_MAPPING,
-                                                .thread = FIRST_PROCESS_ID,
-                                                .mapping = mapping});
-}
-
-/* perf names data only in a file's mapping, so one is laid over each .bss. */
-static void list_mappings(struct perf_process *process, struct trace *trace)
-{
-    struct globals globals = globals_of(trace);
-    struct mapping bss;
-
-    for (size_t i = 0; i < trace->mappings.all.count; i++) {
-        const struct mapping *mapping = trace->mappings.all.items[i];
-
-        if (mapping->kind != MAPPING_NONE)
-            add_mapping(process, mapping);
-        if (globals_bss_in(&globals, mapping, &bss))
-            add_mapping(process, memcpy(pool_alloc(&trace->pool, sizeof(bss)), &bss, sizeof(bss)));
-    }
-    globals_release(&globals);
-}
-
-static void list_threads(struct perf_process *process, const struct trace *trace)
-{
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        const struct trace_thread *thread = &trace->threads.items[i];
-        bool is_first = thread->id == FIRST_PROCESS_ID;
-
-        if (!is_first)
-            add_change(process, (struct process_change){.time = thread->started,
-                                                        .kind = CHANGE_START,
-                                                        .thread = thread->id});
-        for (size_t j = 0; j < thread->names.count; j++)
-            add_change(process, (struct process_change){
-                                    .time = is_first && !j ? 0 : thread->names.items[j].since,
-                                    .kind = CHANGE_NAME,
-                                    .thread = thread->id,
-                                    .name = thread->names.items[j].text});
-    }
-}
-
-static int compare_changes(const void *first, const void *second)
-{
-    const struct process_change *one = first, *other = second;
-
-    return order_of(one->time, other->time) ?: order_of(one->order, other->order);
 }
 
 struct perf_process perf_process_open(struct perf_writer *writer, const char *output_path)
@@ -264,9 +194,7 @@ struct perf_process perf_process_open(struct perf_writer *writer, const char *ou
 
     if (output_is_plain_file(output_path))
         process.stand_in_folder = pool_printf(&writer->trace->pool, "%s.files", output_path);
-    list_threads(&process, writer->trace);
-    list_mappings(&process, writer->trace);
-    array_sort(&process.changes, compare_changes);
+    process.changes = list_process_changes(writer->trace);
     write_kernel(&process);
     return process;
 }
@@ -279,11 +207,13 @@ void perf_process_advance(struct perf_process *process, u64 time)
         if (change->time > time)
             return;
         if (change->kind == CHANGE_START)
-            write_start(process, change);
-        else if (change->kind == CHANGE_NAME)
-            write_name(process, change);
-        else
+            write_task(process, PERF_RECORD_FORK, change);
+        else if (change->kind == CHANGE_END)
+            write_task(process, PERF_RECORD_EXIT, change);
+        else if (change->kind == CHANGE_MAPPING)
             write_mapping(process, change);
+        else
+            write_name(process, change);
     }
 }
 

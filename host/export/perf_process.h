@@ -1,12 +1,13 @@
-/* The records that tell perf of the process: the kernel, threads and mappings, in order of time. */
+/* The records that tell perf of the kernel, processes, threads and mappings, in order of time. */
 #pragma once
 
+#include "host/export/perf_changes.h"
 #include "host/export/perf_writer.h"
 
 struct perf_process {
     struct perf_writer *writer;
     const char *stand_in_folder; /* or NULL */
-    ARRAY(struct process_change) changes;
+    process_changes changes;
     size_t written;
     struct map paths; /* what perf is to open for each object */
 };

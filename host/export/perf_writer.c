@@ -107,7 +107,7 @@ void perf_end_record(struct perf_writer *writer)
 
 void perf_end_record_from(struct perf_writer *writer, const struct perf_origin *origin)
 {
-    perf_put_u32(&writer->record, FIRST_PROCESS_ID);
+    perf_put_u32(&writer->record, trace_process_or_thread(writer->trace, origin->thread));
     perf_put_u32(&writer->record, origin->thread);
     perf_put_u64(&writer->record, origin->ns);
     perf_put_u64(&writer->record, origin->cpu);

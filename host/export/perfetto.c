@@ -9,7 +9,7 @@
 #include "host/export/perfetto_writer.h"
 #include "host/export/pt.h"
 #include "host/report/caveats.h"
-#include "host/report/phrases.h"
+#include "host/report/processes.h"
 
 /* A thread that gave no sample for this many intervals was not running. */
 #define SILENT_INTERVALS 3
@@ -134,9 +134,41 @@ static void chart_samples(const struct export *export, struct perfetto *perfetto
     free(charting.stack.items);
 }
 
+/* A slice for each command that the process ran. */
+static void chart_life(struct trace *trace, struct perfetto *perfetto,
+                       struct trace_process *process)
+{
+    const struct exit_message *end = process_end(trace, process);
+    u64 track = perfetto_process_track(perfetto, process->id), ns = trace_ns(trace, process->born);
+
+    perfetto_begin_slice(perfetto, track, ns, process_command(trace, process, process->born));
+    /* The first process has no life before its exec. */
+    for (size_t next = process == trace_first_process(trace); next < process->execs.count; next++) {
+        ns = MAX(ns, trace_ns(trace, process->execs.items[next].since));
+        perfetto_end_slice(perfetto, track, ns);
+        perfetto_begin_slice(perfetto, track, ns, process->execs.items[next].command);
+    }
+    ns = MAX(ns, end ? trace_ns(trace, end->time) : run_duration_ns(trace));
+    perfetto_end_slice(perfetto, track, ns);
+    perfetto_instant(perfetto, track, ns, phrase_for_process_end(trace, process));
+}
+
+static void chart_processes(const struct export *export, struct perfetto *perfetto)
+{
+    struct trace *trace = export->trace;
+    process_list processes = trace_processes_by_id(trace);
+
+    for (size_t i = 0; processes.count > 1 && i < processes.count; i++) {
+        if (filter_accepts_process(&export->options->filter, trace, processes.items[i]->id,
+                                   UINT64_MAX))
+            chart_life(trace, perfetto, processes.items[i]);
+    }
+    free(processes.items);
+}
+
 static void mark_end(struct trace *trace, struct perfetto *perfetto)
 {
-    u32 thread = trace->exit.thread ? (u32)trace->exit.thread : FIRST_PROCESS_ID;
+    u32 thread = trace->exit.thread ? (u32)trace->exit.thread : trace_first_process(trace)->id;
 
     perfetto_instant(perfetto, perfetto_track(perfetto, thread, NULL), run_duration_ns(trace),
                      pool_printf(&trace->pool, "the program %s", phrase_for_exit(trace)));
@@ -148,7 +180,8 @@ static void mark_caveats(struct trace *trace, struct perfetto *perfetto)
 
     list_caveats(trace, NULL, &caveats);
     for (size_t i = 0; i < caveats.count; i++)
-        perfetto_instant(perfetto, perfetto_track(perfetto, FIRST_PROCESS_ID, "caveats"), 0,
+        perfetto_instant(perfetto,
+                         perfetto_track(perfetto, trace_first_process(trace)->id, "caveats"), 0,
                          caveats.items[i]);
     free(caveats.items);
 }
@@ -158,6 +191,7 @@ void export_perfetto(const struct export *export)
     struct perfetto perfetto = perfetto_open(export->out, export->trace);
 
     mark_caveats(export->trace, &perfetto);
+    chart_processes(export, &perfetto);
     chart_samples(export, &perfetto);
     perfetto_write_pt(export, &perfetto);
     mark_end(export->trace, &perfetto);

@@ -4,8 +4,10 @@
 
 #include "host/export/protobuf.h"
 
-#define SEQUENCE_ID   1
-#define PROCESS_TRACK 1
+#define SEQUENCE_ID 1
+
+/* In the key of a track, where a thread's id would be. */
+#define OF_PROCESS BIT(32)
 
 /* Field numbers, from Perfetto's protos/perfetto/trace/. */
 enum {
@@ -13,6 +15,7 @@ enum {
 };
 
 enum {
+    PACKET_PROCESS_TREE = 2,
     PACKET_TIME = 8,
     PACKET_SEQUENCE = 10,
     PACKET_TRACK_EVENT = 11,
@@ -38,6 +41,12 @@ enum {
     OWNER_TID = 2,
     THREAD_NAME = 5,
     PROCESS_NAME = 6
+};
+enum {
+    TREE_PROCESS = 1,
+    TREE_PID = 1,
+    TREE_PARENT = 2,
+    TREE_COMMAND = 3,
 };
 enum {
     EVENT_TYPE = 9,
@@ -101,21 +110,55 @@ static void end_packet(struct perfetto *perfetto, size_t begun)
     perfetto->packet.size = perfetto->interned.size = 0;
 }
 
+/* A track's descriptor has no place for the parent. */
+static void write_parent(struct perfetto *perfetto, const struct trace_process *process,
+                         const char *command)
+{
+    struct buffer *message = &perfetto->packet;
+    size_t packet = begin_packet(perfetto, 0), tree = proto_begin(message, PACKET_PROCESS_TREE);
+    size_t entry = proto_begin(message, TREE_PROCESS);
+
+    proto_number(message, TREE_PID, process->id);
+    proto_number(message, TREE_PARENT, process->parent);
+    proto_text(message, TREE_COMMAND, command);
+    proto_end(message, entry);
+    proto_end(message, tree);
+    end_packet(perfetto, packet);
+}
+
+u64 perfetto_process_track(struct perfetto *perfetto, u32 id)
+{
+    union map_value *slot = map_slot(&perfetto->tracks, OF_PROCESS | id, 0);
+
+    if (slot->number)
+        return slot->number;
+    slot->number = perfetto->tracks.count;
+
+    struct trace_process *process = trace_process(perfetto->trace, id);
+    const char *command = process ? process_command(perfetto->trace, process, UINT64_MAX)
+                                  : trace_thread_name(perfetto->trace, id, UINT64_MAX);
+    struct buffer *message = &perfetto->packet;
+    size_t packet = begin_packet(perfetto, slot->number == 1 ? STATE_CLEARED : 0);
+    size_t track = proto_begin(message, PACKET_TRACK);
+
+    proto_number(message, TRACK_ID, slot->number);
+
+    size_t owner = proto_begin(message, TRACK_PROCESS);
+    proto_number(message, OWNER_PID, id);
+    proto_text(message, PROCESS_NAME, command);
+    proto_end(message, owner);
+    proto_end(message, track);
+    end_packet(perfetto, packet);
+    if (process && process->parent)
+        write_parent(perfetto, process, command);
+    return slot->number;
+}
+
 struct perfetto perfetto_open(FILE *out, struct trace *trace)
 {
     struct perfetto perfetto = {.out = out, .trace = trace, .stacks = tree_new()};
-    struct buffer *message = &perfetto.packet;
-    size_t packet = begin_packet(&perfetto, STATE_CLEARED),
-           track = proto_begin(message, PACKET_TRACK);
 
-    proto_number(message, TRACK_ID, PROCESS_TRACK);
-
-    size_t process = proto_begin(message, TRACK_PROCESS);
-    proto_number(message, OWNER_PID, FIRST_PROCESS_ID);
-    proto_text(message, PROCESS_NAME, trace_command(trace));
-    proto_end(message, process);
-    proto_end(message, track);
-    end_packet(&perfetto, packet);
+    perfetto_process_track(&perfetto, trace_first_process(trace)->id);
     return perfetto;
 }
 
@@ -135,7 +178,7 @@ static void put_thread(struct perfetto *perfetto, u32 thread)
     struct buffer *message = &perfetto->packet;
     size_t begun = proto_begin(message, TRACK_THREAD);
 
-    proto_number(message, OWNER_PID, FIRST_PROCESS_ID);
+    proto_number(message, OWNER_PID, trace_process_or_thread(perfetto->trace, thread));
     proto_number(message, OWNER_TID, thread);
     proto_text(message, THREAD_NAME, trace_thread_name(perfetto->trace, thread, UINT64_MAX));
     proto_end(message, begun);
@@ -148,11 +191,13 @@ u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name)
     if (id)
         return id;
 
-    u64 parent = name ? perfetto_track(perfetto, thread, NULL) : 0;
+    u64 parent =
+        name ? perfetto_track(perfetto, thread, NULL)
+             : perfetto_process_track(perfetto, trace_process_or_thread(perfetto->trace, thread));
     struct buffer *message = &perfetto->packet;
     size_t packet = begin_packet(perfetto, 0), track = proto_begin(message, PACKET_TRACK);
 
-    id = PROCESS_TRACK + 1 + perfetto->tracks.count;
+    id = perfetto->tracks.count + 1;
     map_slot(&perfetto->tracks, thread, (uintptr_t)name)->number = id;
     proto_number(message, TRACK_ID, id);
     if (name) {
@@ -274,7 +319,7 @@ void perfetto_sample(struct perfetto *perfetto, const struct trace_sample *sampl
 
     size_t begun = proto_begin(message, PACKET_PERF_SAMPLE);
     proto_number(message, SAMPLE_CPU, sample->cpu);
-    proto_number(message, SAMPLE_PID, FIRST_PROCESS_ID);
+    proto_number(message, SAMPLE_PID, trace_process_or_thread(perfetto->trace, sample->thread));
     proto_number(message, SAMPLE_TID, sample->thread);
     proto_number(message, SAMPLE_STACK, intern_stack(perfetto, functions, depth));
     proto_number(message, SAMPLE_MODE, sample->stack.kernel_depth ? MODE_KERNEL : MODE_USER);

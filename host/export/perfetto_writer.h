@@ -17,6 +17,8 @@ struct perfetto {
 struct perfetto perfetto_open(FILE *out, struct trace *trace);
 void perfetto_close(struct perfetto *perfetto);
 
+u64 perfetto_process_track(struct perfetto *perfetto, u32 process);
+
 /* A thread's own track if `name` is NULL; else one of that name under it. */
 u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name);
 

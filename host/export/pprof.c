@@ -1,4 +1,4 @@
-/* pprof's profile.proto, gzipped. Each sample is tagged with its thread. */
+/* pprof's profile.proto, gzipped. Each sample is tagged with its thread and process. */
 #include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -216,6 +216,15 @@ static void put_location(struct pprof *pprof, u64 id, const struct place *place)
     proto_end(out, location);
 }
 
+static void put_tag(struct pprof *pprof, const char *key, const char *text)
+{
+    size_t begun = proto_begin(&pprof->message, SAMPLE_LABEL);
+
+    put_string(pprof, &pprof->message, LABEL_KEY, key);
+    put_string(pprof, &pprof->message, LABEL_TEXT, text);
+    proto_end(&pprof->message, begun);
+}
+
 static bool put_sample(void *context, const struct tree_step *step)
 {
     struct pprof *pprof = context;
@@ -233,10 +242,10 @@ static bool put_sample(void *context, const struct tree_step *step)
         proto_number(out, SAMPLE_VALUE, step->node->self.count);
     proto_number(out, SAMPLE_VALUE, step->node->self.weight);
 
-    size_t label = proto_begin(out, SAMPLE_LABEL);
-    put_string(pprof, out, LABEL_KEY, "thread");
-    put_string(pprof, out, LABEL_TEXT, pprof->profile->labels.items[step->labels[0]].name);
-    proto_end(out, label);
+    const struct label *thread = &pprof->profile->labels.items[step->labels[0]];
+    put_tag(pprof, "thread", thread->name);
+    put_tag(pprof, "pid", pool_printf(&pprof->export->trace->pool, "%u", thread->process));
+    put_tag(pprof, "program", thread->program);
     proto_end(out, sample);
     if (out->size >= FLUSH_SIZE)
         flush(pprof, out);

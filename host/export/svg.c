@@ -9,7 +9,6 @@
 
 struct plain_graph {
     const char *unit;
-    const struct object *program;
 };
 
 struct diff_graph {
@@ -36,7 +35,6 @@ static double plain_width(const struct flame_graph *graph, u32 node)
 /* The hue says whose code it is. The shade follows the name, so a function keeps it everywhere. */
 static struct colour plain_colour(const struct flame_graph *graph, u32 node)
 {
-    const struct plain_graph *plain = graph->context;
     const struct label *label = &graph->labels[graph->tree->nodes.items[node].label];
     double shade = content_hash(bytes_of_text(label->name)).bytes[0] / (double)UINT8_MAX;
     struct colour colour;
@@ -45,7 +43,7 @@ static struct colour plain_colour(const struct flame_graph *graph, u32 node)
         return (struct colour){214, 211, 205};
     if (label->is_kernel)
         colour = blend((struct colour){126, 176, 224}, (struct colour){160, 205, 228}, shade);
-    else if (label->place->object == plain->program)
+    else if (label->place->object->times_run)
         colour = blend((struct colour){240, 122, 84}, (struct colour){248, 166, 92}, shade);
     else
         colour = blend((struct colour){238, 192, 92}, (struct colour){236, 216, 122}, shade);
@@ -83,7 +81,8 @@ static const char *subtitle_of(const struct source *source, const struct profile
 void export_svg(const struct export *export)
 {
     struct source source = source_choose(export->trace, &export->options->filter);
-    struct profile *profile = source_profile(&source, export->trace, export->options);
+    struct profile_options options = options_with_programs_as_roots(export->trace, export->options);
+    struct profile *profile = source_profile(&source, export->trace, &options);
     struct tree callers = export->from_leaves ? tree_of_callers(profile, NULL) : (struct tree){0};
     struct flame_graph graph = {
         .title = export->title,
@@ -94,7 +93,7 @@ void export_svg(const struct export *export)
         .width = plain_width,
         .colour = plain_colour,
         .describe = plain_describe,
-        .context = &(struct plain_graph){source.unit, trace_program(export->trace)},
+        .context = &(struct plain_graph){source.unit},
     };
 
     if (source.event)

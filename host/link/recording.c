@@ -22,6 +22,7 @@ struct recording {
     u32 next_sequence;
     bool has_gap;
     bool has_samples; /* or Intel PT */
+    bool is_fenced;
     struct trace *trace;
     struct streams streams;
     struct returned_files returned;
@@ -152,6 +153,19 @@ static void act_on(struct recording *recording, const struct frame *frame)
     }
 }
 
+static void fence_off_old_readers(struct recording *recording)
+{
+    const struct trace *trace = recording->trace;
+    u8 fence[FRAME_OVERHEAD];
+
+    if (recording->is_fenced || !recording->writer.path ||
+        (trace->spaces.all.count < 2 && !trace_has_several_processes(trace)))
+        return;
+    trace_file_seal_fence(trace->run_id, fence);
+    trace_writer_append(&recording->writer, (struct bytes){fence, sizeof(fence)});
+    recording->is_fenced = true;
+}
+
 void recording_take(struct recording *recording, const struct frame *frame)
 {
     const struct frame omitted = {.version = frame->version,
@@ -170,6 +184,7 @@ void recording_take(struct recording *recording, const struct frame *frame)
     append_frame(recording, belongs_in_trace(frame->type) ? frame : &omitted);
     if (trace_feed(recording->trace, describes_run(recording, frame->type) ? frame : &omitted))
         act_on(recording, frame);
+    fence_off_old_readers(recording);
 }
 
 struct trace *recording_trace(struct recording *recording)

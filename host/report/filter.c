@@ -6,8 +6,9 @@
 
 bool filter_is_set(const struct filter *filter)
 {
-    return filter->threads.count || filter->files.count || filter->functions.count ||
-           filter->cpus.count || filter->from.given || filter->until.given;
+    return filter->processes.count || filter->threads.count || filter->files.count ||
+           filter->functions.count || filter->cpus.count || filter->from.given ||
+           filter->until.given;
 }
 
 static bool is_listed(const name_list *list, const char *name)
@@ -19,17 +20,31 @@ static bool is_listed(const name_list *list, const char *name)
     return false;
 }
 
+static bool is_id_listed(const name_list *list, u64 id)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        char *end;
+
+        if (strtoull(list->items[i], &end, 10) == id && !*end)
+            return true;
+    }
+    return false;
+}
+
+bool filter_accepts_process(const struct filter *filter, const struct trace *trace, u64 thread,
+                            u64 time)
+{
+    return !filter->processes.count ||
+           is_id_listed(&filter->processes, trace_process_of(trace, thread)) ||
+           is_listed(&filter->processes, trace_program_name(trace, thread, time));
+}
+
 static bool accepts_thread(const struct filter *filter, const struct trace *trace,
                            const struct trace_sample *sample)
 {
-    for (size_t i = 0; i < filter->threads.count; i++) {
-        char *end;
-
-        if (strtoull(filter->threads.items[i], &end, 10) == sample->thread && !*end)
-            return true;
-    }
-    return is_listed(&filter->threads, trace_thread_name(trace, sample->thread, sample->time)) ||
-           is_listed(&filter->threads, trace_thread_name(trace, sample->thread, UINT64_MAX));
+    return is_id_listed(&filter->threads, sample->thread) ||
+           is_listed(&filter->threads, trace_thread_name(trace, sample->thread, sample->time)) ||
+           is_listed(&filter->threads, trace_thread_title(trace, sample->thread, sample->time));
 }
 
 static bool accepts_cpu(const struct filter *filter, u64 cpu)
@@ -86,6 +101,7 @@ bool filter_accepts(const struct filter *filter, struct trace *trace,
         sample->stack.depth ? sample->stack.places[0] : trace_unknown_place(trace);
     return accepts_time(filter, trace, sample->time) &&
            (!filter->cpus.count || accepts_cpu(filter, sample->cpu)) &&
+           filter_accepts_process(filter, trace, sample->thread, sample->time) &&
            (!filter->threads.count || accepts_thread(filter, trace, sample)) &&
            (!filter->files.count || accepts_file(&filter->files, leaf)) &&
            (!filter->functions.count || accepts_function(&filter->functions, leaf));

@@ -20,6 +20,7 @@ typedef ARRAY(const char *) name_list;
 /* An empty list lets everything through, so a zeroed filter does. */
 struct filter {
     name_list events;    /* applied when sources are chosen: see sources.h */
+    name_list processes; /* ids, or the names of programs */
     name_list threads;   /* ids or names */
     name_list files;     /* the leaf's object or source file, by name or by path */
     name_list functions; /* the leaf's, real or inlined */
@@ -32,6 +33,10 @@ bool filter_is_set(const struct filter *filter);
 
 bool filter_accepts(const struct filter *filter, struct trace *trace,
                     const struct trace_sample *sample);
+
+/* By its list of processes alone. */
+bool filter_accepts_process(const struct filter *filter, const struct trace *trace, u64 thread,
+                            u64 time);
 
 /* "cycles" also matches "cycles:u" and "cycles/period=9/". */
 bool event_name_matches(const char *name, const char *wanted);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "host/report/caveats.h"
+#include "host/report/processes.h"
 #include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/quantity.h"
@@ -41,6 +42,8 @@ static void add_run(struct overview *overview)
     overview_add(overview, "Program", "%s after %s, with %zu thread%s", phrase_for_exit(trace),
                  format_duration(run_duration_ns(trace)).text, trace->threads.count,
                  plural(trace->threads.count));
+    if (trace_has_several_processes(trace))
+        overview_add(overview, "Processes", "%s", phrase_for_processes(trace));
 }
 
 static void add_machine(struct overview *overview)
@@ -179,14 +182,16 @@ void info_print(const struct screen *screen, struct trace *trace)
         print_fact(screen, &overview.facts.items[i]);
     free(overview.facts.items);
 
+    print_process_tree(screen, trace);
     for (size_t i = 0; i < trace->stack_dumps.count; i++) {
         fputs("\nSniff ", screen->out);
         print_stack_dump(screen->out, trace, &trace->stack_dumps.items[i]);
     }
     if (trace->has_exit && trace->exit.cause == CAUSE_SIGNALLED) {
         fprintf(screen->out, "\nThe program %s\n", phrase_for_exit(trace));
-        print_crash(screen->out, trace);
+        print_crash(screen->out, trace, &trace->exit);
     }
+    print_crashed_children(screen->out, trace);
     if (trace->has_panic) {
         putc('\n', screen->out);
         print_panic(screen->out, trace);

@@ -1,6 +1,7 @@
 /* `info --json`. docs/reports.md lists the keys: add to them freely, and rename none. */
 #include "host/report/caveats.h"
 #include "host/report/info.h"
+#include "host/report/processes.h"
 #include "host/report/summary.h"
 #include "host/util/text.h"
 
@@ -39,10 +40,12 @@ static void put_empty_captures(struct json *json, struct trace *trace)
     put_sentences(json, "empty_captures", &problems);
 }
 
-static void put_stack(struct json *json, struct trace *trace, struct bytes addresses, u64 time)
+static void put_stack(struct json *json, struct trace *trace, u64 thread, struct bytes addresses,
+                      u64 time)
 {
     struct stack_storage storage;
-    struct stack stack = trace_stack_of_bytes(trace, addresses, time, STACK_NOT_WALKED, &storage);
+    struct stack stack =
+        trace_stack_of_bytes(trace, thread, addresses, time, STACK_NOT_WALKED, &storage);
 
     json_begin_array(json, "stack");
     for (size_t i = 0; i < stack.depth; i++)
@@ -50,25 +53,30 @@ static void put_stack(struct json *json, struct trace *trace, struct bytes addre
     json_end_array(json);
 }
 
+static const char *const causes[] = {"exited",  "signalled",  "timed_out", "stopped",
+                                     "refused", "cannot_run", "not_found"};
+
+static void put_crash(struct json *json, struct trace *trace, const struct exit_message *exit)
+{
+    if (exit->cause != CAUSE_SIGNALLED)
+        return;
+    json_begin_object(json, "crash");
+    json_number(json, "signal", exit->code);
+    json_number(json, "thread", exit->thread);
+    json_number(json, "address", exit->fault_address);
+    put_stack(json, trace, exit->thread, exit->stack, exit->time);
+    json_end_object(json);
+}
+
 static void put_end(struct json *json, struct trace *trace)
 {
-    static const char *const causes[] = {"exited",  "signalled",  "timed_out", "stopped",
-                                         "refused", "cannot_run", "not_found"};
-
     if (trace->has_exit || trace->has_panic)
         json_number(json, "exit_status", (u64)exit_status_of_trace(trace));
     else
         json_text(json, "exit_status", NULL);
     json_text(json, "exit_cause", trace->has_exit ? causes[trace->exit.cause] : NULL);
     json_text(json, "exit_reason", pool_text(&trace->pool, trace->exit.reason));
-    if (trace->has_exit && trace->exit.cause == CAUSE_SIGNALLED) {
-        json_begin_object(json, "crash");
-        json_number(json, "signal", trace->exit.code);
-        json_number(json, "thread", trace->exit.thread);
-        json_number(json, "address", trace->exit.fault_address);
-        put_stack(json, trace, trace->exit.stack, trace->exit.time);
-        json_end_object(json);
-    }
+    put_crash(json, trace, &trace->exit);
     json_text(json, "panic",
               trace->has_panic ? pool_text(&trace->pool, trace->panic.reason) : NULL);
 }
@@ -149,6 +157,48 @@ static void put_samples(struct json *json, struct trace *trace)
     put_events(json, trace);
 }
 
+static void put_process_end(struct json *json, struct trace *trace,
+                            const struct trace_process *process)
+{
+    const struct exit_message *end = process_end(trace, process);
+
+    if (end) {
+        json_number(json, "ended_ns", trace_ns(trace, end->time));
+        json_number(json, "exit_status", (u64)exit_status_of(end));
+        json_text(json, "exit_cause", causes[end->cause]);
+        put_crash(json, trace, end);
+    } else {
+        json_text(json, "ended_ns", NULL);
+        json_text(json, "exit_status", NULL);
+        json_text(json, "exit_cause", process_outlived_first(trace, process) ? "outlived" : NULL);
+    }
+}
+
+static void put_processes(struct json *json, struct trace *trace)
+{
+    process_list processes = trace_processes_by_id(trace);
+
+    json_begin_array(json, "processes");
+    for (size_t i = 0; i < processes.count; i++) {
+        struct trace_process *process = processes.items[i];
+
+        json_begin_object(json, NULL);
+        json_number(json, "pid", process->id);
+        json_number(json, "parent", process->parent);
+        json_text(json, "name", trace_process_name(trace, process->id));
+        json_text(json, "command", process_command(trace, process, UINT64_MAX));
+        json_begin_array(json, "execs");
+        for (size_t j = 0; j < process->execs.count; j++)
+            json_text(json, NULL, process->execs.items[j].command);
+        json_end_array(json);
+        json_number(json, "started_ns", trace_ns(trace, process->born));
+        put_process_end(json, trace, process);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    free(processes.items);
+}
+
 static void put_threads(struct json *json, const struct trace *trace)
 {
     json_begin_array(json, "threads");
@@ -157,6 +207,7 @@ static void put_threads(struct json *json, const struct trace *trace)
 
         json_begin_object(json, NULL);
         json_number(json, "id", id);
+        json_number(json, "pid", trace_process_of(trace, id));
         json_text(json, "name", trace_thread_name(trace, id, UINT64_MAX));
         json_end_object(json);
     }
@@ -176,7 +227,7 @@ static void put_stack_dumps(struct json *json, struct trace *trace)
         json_text(json, "state", dump->state < ARRAY_SIZE(states) ? states[dump->state] : NULL);
         json_number(json, "cpu", dump->cpu);
         json_number(json, "thread", dump->thread);
-        put_stack(json, trace, dump->stack, dump->time);
+        put_stack(json, trace, dump->thread, dump->stack, dump->time);
         json_end_object(json);
     }
     json_end_array(json);
@@ -229,6 +280,7 @@ void info_print_json(FILE *out, struct trace *trace)
     put_samples(&json, trace);
     for (const struct info_part *const *part = info_parts; *part; part++)
         (*part)->add_keys(trace, &json);
+    put_processes(&json, trace);
     put_threads(&json, trace);
     put_stack_dumps(&json, trace);
     put_files(&json, "files_packed", trace, SERVED_PACKED);

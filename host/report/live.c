@@ -11,6 +11,7 @@
 #define LEAST_COLUMNS       (NUMBERS_WIDTH + FILE_WIDTH + 12)
 #define LEAST_COMMAND_WIDTH 12
 #define HEADING_ROWS        4
+#define PROGRAM_ROWS        2
 #define SMALLEST_SHARE      0.0005
 
 enum span {
@@ -25,6 +26,11 @@ struct tally {
     u64 last_sample; /* that counted towards its total: a recursive function counts once */
 };
 
+struct program_tally {
+    const char *name;
+    double weight[SPAN_COUNT];
+};
+
 struct cpu_place {
     bool is_fresh;
     u32 thread;
@@ -33,10 +39,13 @@ struct cpu_place {
 
 struct live_view {
     struct trace *trace;
+    const struct filter *filter;
     const struct trace_event *event; /* the first that was sampled */
     u64 sample_count;
     double weight[SPAN_COUNT];
     ARRAY(struct tally) tallies; /* by function id */
+    ARRAY(struct program_tally) programs;
+    struct map program_indexes; /* by name */
     struct cpu_place cpus[MAX_CPUS];
 };
 
@@ -61,6 +70,18 @@ static void count_frame(struct live_view *view, const struct function *function,
     }
 }
 
+static void count_program(struct live_view *view, const char *name)
+{
+    union map_value *index = map_slot_of_bytes(&view->program_indexes, bytes_of_text(name));
+
+    if (!index->number) {
+        array_push(&view->programs)->name = name;
+        index->number = view->programs.count;
+    }
+    for (enum span span = 0; span < SPAN_COUNT; span++)
+        view->programs.items[index->number - 1].weight[span]++;
+}
+
 static void take_sample(void *context, const struct trace_sample *sample)
 {
     struct live_view *view = context;
@@ -69,8 +90,10 @@ static void take_sample(void *context, const struct trace_sample *sample)
 
     if (!view->event && event->kind != EVENT_PROBE)
         view->event = event;
-    if (event != view->event || sample->cpu >= MAX_CPUS)
+    if (event != view->event || sample->cpu >= MAX_CPUS ||
+        !filter_accepts(view->filter, view->trace, sample))
         return;
+    count_program(view, trace_program_name(view->trace, sample->thread, sample->time));
     view->sample_count++;
     view->weight[RECENT]++;
     view->weight[WHOLE]++;
@@ -84,11 +107,12 @@ static void take_sample(void *context, const struct trace_sample *sample)
     view->cpus[sample->cpu] = place;
 }
 
-struct live_view *live_view_new(struct trace *trace)
+struct live_view *live_view_new(struct trace *trace, const struct filter *filter)
 {
     struct live_view *view = xcalloc(1, sizeof(*view));
 
     view->trace = trace;
+    view->filter = filter;
     trace->on_sample = take_sample;
     trace->on_sample_context = view;
     return view;
@@ -98,6 +122,8 @@ void live_view_free(struct live_view *view)
 {
     view->trace->on_sample = NULL;
     free(view->tallies.items);
+    free(view->programs.items);
+    free(view->program_indexes.entries);
     free(view);
 }
 
@@ -107,6 +133,17 @@ static void print_line(FILE *out, char *text, size_t columns)
     text_print_fitted(out, text, columns - 1);
     fputc('\n', out);
     free(text);
+}
+
+/* Keeps one of the two texts and frees the other. */
+static bool grow_to_fit(char **text, char *longer, size_t columns)
+{
+    bool fits = text_width(longer) < columns;
+
+    free(fits ? *text : longer);
+    if (fits)
+        *text = longer;
+    return fits;
 }
 
 static void print_heading(const struct live_view *view, FILE *out, size_t columns)
@@ -128,6 +165,44 @@ static void print_heading(const struct live_view *view, FILE *out, size_t column
     free(counts);
 }
 
+static int compare_programs(const void *first, const void *second, void *context)
+{
+    const struct program_tally *a = first, *b = second;
+    enum span span = *(enum span *)context;
+
+    return (a->weight[span] < b->weight[span]) - (a->weight[span] > b->weight[span]);
+}
+
+/* Returns how many rows they took. */
+static size_t print_programs(const struct live_view *view, FILE *out, enum span span,
+                             size_t columns)
+{
+    size_t count = view->trace->processes.count;
+    ARRAY(struct program_tally) shown = {0};
+
+    if (count < 2)
+        return 0;
+    for (size_t i = 0; i < view->programs.count; i++) {
+        if (view->programs.items[i].weight[span] > SMALLEST_SHARE * view->weight[span])
+            *array_push(&shown) = view->programs.items[i];
+    }
+    if (shown.count)
+        qsort_r(shown.items, shown.count, sizeof(*shown.items), compare_programs, &span);
+
+    char *text = xprintf("%s processes so far", grouped(count).text);
+    for (size_t i = 0; i < shown.count; i++) {
+        char *longer = xprintf("%s%s %s %.1f%%", text, i ? "," : ":", shown.items[i].name,
+                               100 * shown.items[i].weight[span] / view->weight[span]);
+
+        if (!grow_to_fit(&text, longer, columns))
+            break;
+    }
+    print_line(out, text, columns);
+    fputc('\n', out);
+    free(shown.items);
+    return PROGRAM_ROWS;
+}
+
 static void print_cpu(const struct live_view *view, FILE *out, size_t cpu, size_t columns)
 {
     const struct cpu_place *place = &view->cpus[cpu];
@@ -142,12 +217,8 @@ static void print_cpu(const struct live_view *view, FILE *out, size_t cpu, size_
     for (size_t i = 0; i < ARRAY_SIZE(place->functions) && place->functions[i]; i++) {
         char *longer = xprintf("%s %s%s", text, i ? "< " : "", place->functions[i]->name);
 
-        if (i && text_width(longer) >= columns) {
-            free(longer);
+        if (!grow_to_fit(&text, longer, i ? columns : SIZE_MAX))
             break;
-        }
-        free(text);
-        text = longer;
     }
     print_line(out, text, columns);
 }
@@ -215,6 +286,8 @@ static void age(struct live_view *view)
         view->tallies.items[i].self[RECENT] /= 2;
         view->tallies.items[i].total[RECENT] /= 2;
     }
+    for (size_t i = 0; i < view->programs.count; i++)
+        view->programs.items[i].weight[RECENT] /= 2;
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         view->cpus[cpu].is_fresh = false;
 }
@@ -223,6 +296,8 @@ void live_view_print_recent(struct live_view *view, FILE *out, struct live_layou
 {
     layout.columns = MAX(layout.columns, LEAST_COLUMNS);
     print_heading(view, out, layout.columns);
+    if (layout.rows > HEADING_ROWS + PROGRAM_ROWS)
+        layout.rows -= print_programs(view, out, RECENT, layout.columns);
     layout.rows -= print_cpus(view, out, layout);
     print_functions(view, out, RECENT, layout);
     age(view);
@@ -232,5 +307,6 @@ void live_view_print_whole(struct live_view *view, FILE *out, struct live_layout
 {
     layout.columns = MAX(layout.columns, LEAST_COLUMNS);
     print_heading(view, out, layout.columns);
+    print_programs(view, out, WHOLE, layout.columns);
     print_functions(view, out, WHOLE, layout);
 }

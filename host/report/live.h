@@ -3,12 +3,12 @@
 
 #include <stdio.h>
 
-#include "host/trace/samples.h"
+#include "host/report/filter.h"
 
 struct live_view;
 
 /* Takes over the trace's `on_sample`. */
-struct live_view *live_view_new(struct trace *trace);
+struct live_view *live_view_new(struct trace *trace, const struct filter *filter);
 void live_view_free(struct live_view *view);
 
 struct live_layout {

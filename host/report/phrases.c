@@ -69,7 +69,7 @@ const char *phrase_for_stacks(struct trace *trace, const struct stack_tally *tal
                        in_brackets(trace, others));
 }
 
-static const char *signal_name(struct trace *trace, u64 number)
+const char *signal_name(struct trace *trace, u64 number)
 {
     const char *name = number < NSIG ? sigabbrev_np((int)number) : NULL;
 
@@ -79,12 +79,16 @@ static const char *signal_name(struct trace *trace, u64 number)
 
 const char *phrase_for_exit(struct trace *trace)
 {
-    const struct exit_message *exit = &trace->exit;
+    if (!trace->has_exit)
+        return trace->has_panic ? "was ended by a kernel panic" : "has no recorded end";
+    return phrase_for_end(trace, &trace->exit);
+}
+
+const char *phrase_for_end(struct trace *trace, const struct exit_message *exit)
+{
     struct pool *pool = &trace->pool;
     const char *reason = pool_text(pool, exit->reason);
 
-    if (!trace->has_exit)
-        return trace->has_panic ? "was ended by a kernel panic" : "has no recorded end";
     switch ((enum exit_cause)exit->cause) {
     case CAUSE_EXITED:
         return pool_printf(pool, "exited with status %" PRIu64, exit->code);
@@ -172,10 +176,10 @@ static void list_syscalls(struct trace *trace, sentences *problems)
         *array_push(problems) =
             pool_printf(&trace->pool, "these syscalls failed as unsupported: %s",
                         and_more(trace, names, count));
-    if (wants_process)
+    if (wants_process && !trace->names_processes)
         *array_push(problems) =
-            "baretrace runs one process, so the program cannot fork or exec; put the program that "
-            "does the work after `--`, not a shell or a wrapper, or use threads";
+            "the kernel that ran this job is too old to fork or exec; if it is a board's, flash a "
+            "new image, made with `baretrace image -o FILE`";
 }
 
 static void list_refused_files(struct trace *trace, sentences *problems)

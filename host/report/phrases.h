@@ -17,8 +17,14 @@ const char *phrase_for_account(struct trace *trace, const struct account *accoun
 /* "99.5% whole (5 cut at the depth limit)" */
 const char *phrase_for_stacks(struct trace *trace, const struct stack_tally *tally);
 
+/* "SIGSEGV" */
+const char *signal_name(struct trace *trace, u64 number);
+
 /* "exited with status 0", "was killed by SIGSEGV (stack overflow)" */
 const char *phrase_for_exit(struct trace *trace);
+
+/* The same for any process's end. */
+const char *phrase_for_end(struct trace *trace, const struct exit_message *exit);
 
 /* Why the trace is incomplete; NULL if it is not. */
 const char *phrase_for_incomplete(struct trace *trace);

@@ -20,12 +20,26 @@ struct profile_memo {
     last_stack; /* from the root */
 };
 
+struct profile_options options_with_programs_as_roots(const struct trace *trace,
+                                                      const struct profile_options *options)
+{
+    struct profile_options rooted = *options;
+
+    if (!rooted.grouping && trace_has_several_programs(trace))
+        rooted.grouping = GROUP_BY_PROGRAM;
+    return rooted;
+}
+
 struct profile *profile_new(struct trace *trace, const struct profile_options *options)
 {
     struct profile *profile = xcalloc(1, sizeof(*profile));
 
     profile->trace = trace;
     profile->options = options;
+    profile->grouping = options->grouping;
+    /* To perf a pid is a thread, and a lone process would leave nothing to tell apart. */
+    if (options->grouping & GROUP_BY_PROCESS && !trace_has_several_processes(trace))
+        profile->grouping = (options->grouping ^ GROUP_BY_PROCESS) | GROUP_BY_THREAD;
     profile->tree = tree_new();
     profile->memo = xcalloc(1, sizeof(*profile->memo));
     *array_push(&profile->labels) = (struct label){.name = "all", .detail = ""};
@@ -132,29 +146,50 @@ static const u32 *labels_of_place(struct profile *profile, const struct place *p
     return &memo->place_labels.items[*first];
 }
 
+/* The finest key gives the number, and the finest that has a name gives the name. */
+static const char *name_of_group(const struct profile *profile, const struct trace_sample *sample,
+                                 const struct label *label)
+{
+    struct trace *trace = profile->trace;
+    unsigned grouping = profile->grouping;
+    const char *name = "";
+
+    if (grouping & (GROUP_BY_THREAD | GROUP_BY_THREAD_NAME))
+        name = trace_thread_title(trace, sample->thread, sample->time);
+    else if (grouping & GROUP_BY_PROGRAM)
+        name = label->program;
+    else if (grouping & GROUP_BY_PROCESS)
+        name = sample->thread ? trace_process_name(trace, label->process) : label->program;
+
+    if (grouping & (GROUP_BY_THREAD | GROUP_BY_PROCESS))
+        name = pool_printf(&trace->pool, "%s/%u", name,
+                           grouping & GROUP_BY_THREAD ? sample->thread : label->process);
+    if (grouping & GROUP_BY_CPU)
+        name = pool_printf(&trace->pool, "%s%sCPU %u", name, *name ? " on " : "", sample->cpu);
+    return pool_string(&trace->pool, bytes_of_text(name));
+}
+
 static u32 label_group(struct profile *profile, const struct trace_sample *sample)
 {
-    unsigned grouping = profile->options->grouping;
-    struct pool *pool = &profile->trace->pool;
-    const char *thread = trace_thread_name(profile->trace, sample->thread, UINT64_MAX);
-    struct label label = {.name = "", .detail = "", .is_group = true};
+    struct label label = {
+        .detail = "",
+        .is_group = true,
+        .process = trace_process_of(profile->trace, sample->thread),
+        .program = trace_program_name(profile->trace, sample->thread, sample->time),
+    };
 
-    if (grouping & GROUP_BY_THREAD)
-        label.name = pool_printf(pool, "%s/%u", thread, sample->thread);
-    else if (grouping & GROUP_BY_THREAD_NAME)
-        label.name = thread;
-    if (grouping & GROUP_BY_CPU)
-        label.name =
-            pool_printf(pool, "%s%sCPU %u", label.name, *label.name ? " on " : "", sample->cpu);
+    label.name = name_of_group(profile, sample, &label);
     return profile_label(profile, &label);
 }
 
 static u32 group_of(struct profile *profile, const struct trace_sample *sample)
 {
-    if (!profile->options->grouping)
+    if (!profile->grouping)
         return ROOT_NODE;
 
-    union map_value *slot = map_slot(&profile->memo->groups, sample->thread, sample->cpu);
+    const struct space *space = trace_space_of(profile->trace, sample->thread, sample->time);
+    union map_value *slot =
+        map_slot(&profile->memo->groups, (u64)sample->cpu << 32 | sample->thread, (uintptr_t)space);
     if (!slot->number)
         slot->number = tree_child(&profile->tree, ROOT_NODE, label_group(profile, sample));
     return (u32)slot->number;

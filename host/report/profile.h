@@ -20,6 +20,8 @@ enum {
     GROUP_BY_THREAD = 1 << 0,
     GROUP_BY_THREAD_NAME = 1 << 1,
     GROUP_BY_CPU = 1 << 2,
+    GROUP_BY_PROCESS = 1 << 3,
+    GROUP_BY_PROGRAM = 1 << 4,
 };
 
 enum inlining {
@@ -40,11 +42,16 @@ struct label {
     const char *detail; /* the object; for a line, its function; else "" */
     bool is_kernel, is_inlined, is_group;
     const struct place *place; /* the first seen under this label, or NULL */
+
+    /* Of a group's first sample. */
+    u32 process;
+    const char *program;
 };
 
 struct profile {
     struct trace *trace;
     const struct profile_options *options;
+    unsigned grouping; /* the options', as it applies to this trace */
     struct tree tree;
     ARRAY(struct label) labels;
     u32 *ranks;                /* each label's place in the alphabet, once settled */
@@ -59,6 +66,10 @@ struct profile {
 
     struct profile_memo *memo;
 };
+
+/* For a flame graph: where a job ran several programs and no grouping is chosen, they are roots. */
+struct profile_options options_with_programs_as_roots(const struct trace *trace,
+                                                      const struct profile_options *options);
 
 /* Both arguments must outlive it. */
 NEVER_NULL struct profile *profile_new(struct trace *trace, const struct profile_options *options);

@@ -45,7 +45,13 @@ void print_marked_label(const struct screen *screen, const struct label *label, 
 
 static const char *group_heading(const struct profile *profile)
 {
-    return profile->options->grouping == GROUP_BY_CPU ? "CPU" : "Thread";
+    if (profile->grouping & GROUP_BY_THREAD)
+        return "Thread";
+    if (profile->grouping & GROUP_BY_PROCESS)
+        return "Process";
+    if (profile->grouping & GROUP_BY_THREAD_NAME)
+        return "Thread";
+    return profile->grouping & GROUP_BY_PROGRAM ? "Program" : "CPU";
 }
 
 static const char *name_heading(const struct profile *profile)

@@ -37,14 +37,15 @@ void script_print_start(const struct script *script, const struct trace_sample *
                         const char *event)
 {
     FILE *out = script->out;
+    u32 process = trace_process_of(script->trace, sample->thread);
 
     if (shows(script, FIELD_COMM))
         fprintf(out, "%*s ", script->without_stacks ? 16 : 0,
                 trace_thread_name(script->trace, sample->thread, sample->time));
     if (shows(script, FIELD_PID) && shows(script, FIELD_TID))
-        fprintf(out, "%5u/%-5u ", FIRST_PROCESS_ID, sample->thread);
+        fprintf(out, "%5u/%-5u ", process, sample->thread);
     else if (shows(script, FIELD_PID) || shows(script, FIELD_TID))
-        fprintf(out, "%5u ", shows(script, FIELD_PID) ? FIRST_PROCESS_ID : sample->thread);
+        fprintf(out, "%5u ", shows(script, FIELD_PID) ? process : sample->thread);
     if (shows(script, FIELD_CPU))
         fprintf(out, "[%03u] ", sample->cpu);
     if (shows(script, FIELD_TIME))

@@ -49,11 +49,11 @@ void print_stack(FILE *out, const struct stack *stack)
         fprintf(out, "         (%s)\n", stack_end_phrase(stack->end));
 }
 
-static void print_stack_of_bytes(FILE *out, struct trace *trace, struct bytes addresses, u64 time,
-                                 u64 end)
+static void print_stack_of_bytes(FILE *out, struct trace *trace, u64 thread, struct bytes addresses,
+                                 u64 time, u64 end)
 {
     struct stack_storage storage;
-    struct stack stack = trace_stack_of_bytes(trace, addresses, time, end, &storage);
+    struct stack stack = trace_stack_of_bytes(trace, thread, addresses, time, end, &storage);
 
     if (stack.depth)
         print_stack(out, &stack);
@@ -74,21 +74,19 @@ void print_stack_dump(FILE *out, struct trace *trace, const struct stack_dump_me
             fprintf(out, "%s CPU %" PRIu64 "\n",
                     dump->state == DUMP_RUNNING ? "running on" : "waiting for", dump->cpu);
     }
-    print_stack_of_bytes(out, trace, dump->stack, dump->time, dump->stack_end);
+    print_stack_of_bytes(out, trace, dump->thread, dump->stack, dump->time, dump->stack_end);
 }
 
-void print_crash(FILE *out, struct trace *trace)
+void print_crash(FILE *out, struct trace *trace, const struct exit_message *exit)
 {
-    const struct exit_message *exit = &trace->exit;
-
-    if (!trace->has_exit || exit->cause != CAUSE_SIGNALLED)
+    if (exit->cause != CAUSE_SIGNALLED)
         return;
     fprintf(out, "    in thread %" PRIu64 " (%s)", exit->thread,
             trace_thread_name(trace, exit->thread, exit->time));
     if (exit->fault_address || exit->code == SIGSEGV)
         fprintf(out, ", at address 0x%" PRIx64, exit->fault_address);
     putc('\n', out);
-    print_stack_of_bytes(out, trace, exit->stack, exit->time, exit->stack_end);
+    print_stack_of_bytes(out, trace, exit->thread, exit->stack, exit->time, exit->stack_end);
 }
 
 /* Compilers plant UD2 for a trap, and every processor refuses it. */
@@ -102,15 +100,15 @@ static bool is_deliberate_trap(const struct place *place)
            !memcmp(segment->code.data + offset, ud2, sizeof(ud2));
 }
 
-bool died_of_missing_instruction(struct trace *trace)
+bool died_of_missing_instruction(struct trace *trace, const struct exit_message *exit)
 {
-    const struct exit_message *exit = &trace->exit;
     struct stack_storage storage;
 
     if (exit->cause != CAUSE_SIGNALLED || exit->code != SIGILL || !exit->fault_address)
         return false;
 
-    struct stack stack = trace_stack_of_bytes(trace, exit->stack, exit->time, 0, &storage);
+    struct stack stack =
+        trace_stack_of_bytes(trace, exit->thread, exit->stack, exit->time, 0, &storage);
     return !stack.depth || !is_deliberate_trap(stack.places[0]);
 }
 
@@ -126,5 +124,5 @@ void print_panic(FILE *out, struct trace *trace)
             fprintf(out, "    %s\n", pool_text(&trace->pool, bytes_of_text(line)));
     }
     free(registers);
-    print_stack_of_bytes(out, trace, panic->stack, trace->last_time, STACK_NOT_WALKED);
+    print_stack_of_bytes(out, trace, 0, panic->stack, trace->last_time, STACK_NOT_WALKED);
 }

@@ -10,10 +10,10 @@ void print_stack(FILE *out, const struct stack *stack);
 
 void print_stack_dump(FILE *out, struct trace *trace, const struct stack_dump_message *dump);
 
-/* The thread, the address and the stack; nothing unless a signal killed the program. */
-void print_crash(FILE *out, struct trace *trace);
+/* The thread, the address and the stack; nothing unless a signal killed the process. */
+void print_crash(FILE *out, struct trace *trace, const struct exit_message *exit);
 
 void print_panic(FILE *out, struct trace *trace);
 
 /* By a SIGILL from the processor, and not at a trap that the compiler planted. */
-bool died_of_missing_instruction(struct trace *trace);
+bool died_of_missing_instruction(struct trace *trace, const struct exit_message *exit);

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "host/report/caveats.h"
+#include "host/report/processes.h"
 #include "host/report/pt/info.h"
 #include "host/report/stops.h"
 #include "host/util/log.h"
@@ -11,6 +12,8 @@
 
 #define STATUS_MASK 0xff
 #define SIGNAL_MASK 0x7f
+
+#define MOST_CRASHES_NAMED 4
 
 static void print_event(struct trace *trace, const struct trace_event *event)
 {
@@ -72,16 +75,38 @@ static void warn_of_empty_captures(struct trace *trace)
     warn_of_each(&problems);
 }
 
+static void explain_missing_instruction(struct trace *trace, const struct exit_message *exit)
+{
+    if (trace_is_emulated(trace) && died_of_missing_instruction(trace, exit))
+        log_note("that CPU is QEMU's emulation, which lacks AVX-512 and AMX; build with "
+                 "-march=x86-64-v3 and not -march=native, or use KVM or a board");
+}
+
+static void print_children(struct trace *trace)
+{
+    process_list crashed = processes_that_crashed(trace);
+    const char *survivors = phrase_for_survivors(trace);
+
+    for (size_t i = 0; i < MIN(crashed.count, MOST_CRASHES_NAMED); i++)
+        log_warning("%s%s", phrase_for_crash(trace, crashed.items[i]),
+                    trace->path ? "; `baretrace info` has its stack" : "");
+    if (crashed.count > MOST_CRASHES_NAMED)
+        log_warning("%s more crashed", grouped(crashed.count - MOST_CRASHES_NAMED).text);
+    if (crashed.count)
+        explain_missing_instruction(trace, process_end(trace, crashed.items[0]));
+    if (survivors)
+        log_note("%s", survivors);
+    free(crashed.items);
+}
+
 static void print_end(struct trace *trace)
 {
     if (trace_was_refused(trace)) {
         log_note("%s", pool_text(&trace->pool, trace->exit.reason));
     } else if (trace->has_exit && trace->exit.cause != CAUSE_EXITED) {
         log_note("the program %s", phrase_for_exit(trace));
-        print_crash(stderr, trace);
-        if (trace_is_emulated(trace) && died_of_missing_instruction(trace))
-            log_note("that CPU is QEMU's emulation, which lacks AVX-512 and AMX; build with "
-                     "-march=x86-64-v3 and not -march=native, or use KVM or a board");
+        print_crash(stderr, trace, &trace->exit);
+        explain_missing_instruction(trace, &trace->exit);
     }
     if (trace->has_panic) {
         fputs("baretrace: ", stderr);
@@ -96,6 +121,7 @@ void summary_print_problems(struct trace *trace)
     list_problems(trace, &problems);
     warn_of_each(&problems);
     warn_of_empty_captures(trace);
+    print_children(trace);
     print_end(trace);
 }
 
@@ -122,6 +148,8 @@ void summary_print(struct trace *trace)
         print_samples(trace);
         note_caveats(trace);
         pt_print_summary(trace);
+        if (trace_has_several_processes(trace))
+            log_note("%s processes ran", grouped(trace->processes.count).text);
         print_file(trace);
         summary_warn_of_gaps(trace);
     }
@@ -136,7 +164,7 @@ void summary_print_stack_dump(struct trace *trace, const struct stack_dump_messa
     print_stack_dump(stderr, trace, dump);
 }
 
-static int exit_status_of(const struct exit_message *exit)
+int exit_status_of(const struct exit_message *exit)
 {
     switch (exit->cause) {
     case CAUSE_EXITED:

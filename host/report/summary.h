@@ -23,3 +23,6 @@ void summary_print_stack_dump(struct trace *trace, const struct stack_dump_messa
 
 /* The status that the command leaves with: EXIT_FAILED after a panic, or where no exit arrived. */
 int exit_status_of_trace(const struct trace *trace);
+
+/* The same for one process's end. */
+int exit_status_of(const struct exit_message *exit);

@@ -10,14 +10,15 @@ enum data_kind {
     DATA_STACK,
 };
 
-/* The trace owns it. An address that is used again belongs to a new one. */
+/* The trace owns it. An address that is used again belongs to a new one, as does a fork's copy. */
 struct data_object {
     enum data_kind kind;
     const char *name;
     const char *file; /* that it lies in or maps; or NULL */
     u64 start, size;
-    u64 born, died;                       /* 0 where unknown, or if it never was freed */
-    u32 thread;                           /* that made it, or whose stack it is; or 0 */
+    u64 born, died; /* 0 where unknown, or if it never was freed */
+    u32 thread;     /* that made it, or whose stack it is; or 0 */
+    const struct space *space;
     const struct allocation_stack *stack; /* or NULL */
 };
 

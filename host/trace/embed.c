@@ -37,19 +37,28 @@ static void name_every_stack(struct trace *trace)
     struct stack_storage storage;
 
     trace_each_sample(trace, ignore_sample, NULL);
-    for (size_t i = 0; i < trace->stack_dumps.count; i++)
-        trace_stack_of_bytes(trace, trace->stack_dumps.items[i].stack,
-                             trace->stack_dumps.items[i].time, 0, &storage);
-    trace_stack_of_bytes(trace, trace->exit.stack, trace->exit.time, 0, &storage);
-    trace_stack_of_bytes(trace, trace->panic.stack, trace->last_time, 0, &storage);
+    for (size_t i = 0; i < trace->stack_dumps.count; i++) {
+        const struct stack_dump_message *dump = &trace->stack_dumps.items[i];
+
+        trace_stack_of_bytes(trace, dump->thread, dump->stack, dump->time, 0, &storage);
+    }
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct exit_message *end = process_end(trace, trace->processes.items[i]);
+
+        if (end)
+            trace_stack_of_bytes(trace, end->thread, end->stack, end->time, 0, &storage);
+    }
+    trace_stack_of_bytes(trace, 0, trace->panic.stack, trace->last_time, 0, &storage);
 }
 
 static void load_every_object(struct trace *trace)
 {
     object_tables(trace_kernel(trace));
-    for (size_t i = 0; i < trace->mappings.all.count; i++) {
-        if (trace->mappings.all.items[i]->access & MAPPING_EXECUTE)
-            object_tables(trace->mappings.all.items[i]->object);
+    for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
+        const struct mapping *mapping = trace->spaces.mappings.items[i];
+
+        if (mapping->access & MAPPING_EXECUTE)
+            object_tables(mapping->object);
     }
 }
 
@@ -84,11 +93,9 @@ static void add_places(struct object_tables *tables, struct object *object, bool
 {
     struct map added = {0};
 
-    for (size_t i = 0; i < object->set->places.count; i++) {
-        const struct place *place = object->set->places.items[i];
+    for (size_t i = 0; i < object->places.count; i++) {
+        const struct place *place = object->places.items[i];
 
-        if (place->object != object)
-            continue;
         add_lines(&tables->sampled, place);
         if (with_symbols && place->symbol && !map_slot(&added, place->symbol->start, 0)->number++)
             add_symbol(&tables->functions, object, place->symbol);

@@ -41,6 +41,7 @@ static bool take_run(struct trace *trace, const struct frame *frame)
     keep(trace, &run.directory);
     trace->run = run;
     trace->has_run = true;
+    trace_first_process(trace);
     trace->start_time = MAX(trace->start_time, run.start_time);
     trace->objects->kernel_build_id = run.kernel_build_id;
     return true;
@@ -81,48 +82,33 @@ static bool take_event(struct trace *trace, const struct frame *frame)
     return true;
 }
 
-static struct trace_thread *thread_with_id(struct trace *trace, u32 id)
-{
-    union map_value *index = map_slot(&trace->thread_indexes, id, 0);
-
-    if (!index->number) {
-        array_push(&trace->threads)->id = id;
-        index->number = trace->threads.count;
-    }
-    return &trace->threads.items[index->number - 1];
-}
-
-static void add_thread_name(struct trace_thread *thread, struct thread_name name)
-{
-    size_t at = thread->names.count;
-
-    for ((void)array_push(&thread->names); at && thread->names.items[at - 1].since > name.since;
-         at--)
-        thread->names.items[at] = thread->names.items[at - 1];
-    thread->names.items[at] = name;
-}
-
 static bool take_thread(struct trace *trace, const struct frame *frame)
 {
     struct thread_message message;
 
-    if (!message_decode(&thread_layout, frame, &message) || message.thread > UINT32_MAX)
+    if (!message_decode(&thread_layout, frame, &message))
         return false;
-    if (is_repeat(trace, frame))
-        return true;
-
-    struct trace_thread *thread = thread_with_id(trace, (u32)message.thread);
-    if (message.change == THREAD_STARTED) {
-        thread->started = message.time;
-        thread->stack_pointer = message.stack_pointer;
-    } else if (message.change == THREAD_EXITED) {
-        thread->exited = message.time;
-    }
-    if (message.name.size && message.change != THREAD_EXITED)
-        add_thread_name(thread,
-                        (struct thread_name){message.time, pool_text(&trace->pool, message.name)});
     saw_time(trace, message.time);
-    return true;
+    return is_repeat(trace, frame) || threads_take(trace, &message);
+}
+
+static bool take_process(struct trace *trace, const struct frame *frame)
+{
+    struct process_message message;
+
+    if (!message_decode(&process_layout, frame, &message))
+        return false;
+    saw_time(trace, message.time);
+    return is_repeat(trace, frame) || processes_take(trace, &message);
+}
+
+static bool take_space(struct trace *trace, const struct frame *frame)
+{
+    struct space_message message;
+
+    return message_decode(&space_layout, frame, &message) &&
+           (is_repeat(trace, frame) ||
+            spaces_copy(&trace->spaces, message.space, message.original, message.time));
 }
 
 static struct object *object_of_mapping(struct trace *trace, const struct mapping_message *message)
@@ -149,6 +135,7 @@ static bool take_mapping(struct trace *trace, const struct frame *frame)
 
     struct mapping mapping = {
         .thread = (u32)message.thread,
+        .space = spaces_get(&trace->spaces, message.space),
         .time = message.time,
         .start = message.start,
         .size = message.size,
@@ -157,7 +144,10 @@ static bool take_mapping(struct trace *trace, const struct frame *frame)
         .access = (u8)message.access,
         .object = object_of_mapping(trace, &message),
     };
-    mappings_add(&trace->mappings, &mapping);
+    const struct mapping *kept = spaces_map(&trace->spaces, &mapping);
+
+    threads_note_mapping(trace, kept);
+    processes_note_mapping(kept);
     saw_time(trace, message.time);
     return true;
 }
@@ -366,6 +356,8 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_EXIT] = take_exit,
     [MSG_PANIC] = take_panic,
     [MSG_END] = take_end,
+    [MSG_SPACE] = take_space,
+    [MSG_PROCESS] = take_process,
     [MSG_COUNTER_PRESENCE] = take_counter_presence,
     [MSG_PT_SETUP] = take_pt_setup,
 };

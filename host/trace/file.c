@@ -8,6 +8,9 @@
 #include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "lib/wire/message.h"
+
+#define FENCE_VERSION 2
 
 static int copy_to_temporary_file(const char *path, int input)
 {
@@ -69,6 +72,17 @@ bool trace_file_is_growing(int descriptor)
     struct flock found = writers_mark;
 
     return !fcntl(descriptor, F_OFD_GETLK, &found) && found.l_type != F_UNLCK;
+}
+
+void trace_file_seal_fence(u32 run, u8 *out)
+{
+    frame_seal_as(FENCE_VERSION, &(struct frame){.type = MSG_SPACE, .from_host = true, .run = run},
+                  out);
+}
+
+static bool is_fence(const struct frame *frame)
+{
+    return frame->version == FENCE_VERSION && frame->type == MSG_SPACE && frame->from_host;
 }
 
 struct trace_file *trace_file_begin(const char *path, int descriptor, trace_blocks *blocks)
@@ -134,8 +148,8 @@ bool trace_file_next(struct trace_file *file, struct frame *frame)
         continue;
     if (result == FRAME_NEED_MORE && !file->growing)
         result = frame_find(&file->unread, true, frame);
-    if (result == FRAME_NEWER_VERSION)
+    if (result == FRAME_NEWER_VERSION && !is_fence(frame))
         fail("%s has format version %u, and this baretrace reads up to %u; use a newer one",
              file->path, frame->version, FORMAT_VERSION);
-    return result == FRAME_FOUND;
+    return result != FRAME_NEED_MORE;
 }

@@ -33,6 +33,12 @@ void trace_file_check(const char *path, int descriptor);
 void trace_file_mark_as_growing(int descriptor);
 bool trace_file_is_growing(int descriptor);
 
+/*
+ * A reader from before there were processes would name each one's addresses by the others'
+ * mappings. It refuses a file that holds this frame. Writes FRAME_OVERHEAD bytes.
+ */
+void trace_file_seal_fence(u32 run, u8 *out);
+
 /* Starts at the first frame. The pass that finds `blocks` empty fills it. The caller frees it. */
 NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor,
                                                trace_blocks *blocks);

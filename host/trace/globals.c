@@ -2,23 +2,42 @@
 
 #include <inttypes.h>
 
+struct loaded_file {
+    const struct mapping *code;
+    u64 bias;
+};
+
+typedef ARRAY(struct loaded_file) file_list;
+
+static void add_file(struct globals *globals, const struct mapping *code)
+{
+    const struct segment *text = first_code_segment(object_tables(code->object));
+
+    if (!text)
+        return;
+
+    union map_value *slot = map_slot(&globals->files, code->space->id, 0);
+    if (!slot->pointer)
+        slot->pointer = xcalloc(1, sizeof(file_list));
+
+    /* A segment need not start at a page, so the first byte mapped may lie before it. */
+    file_list *files = slot->pointer;
+    *array_push(files) =
+        (struct loaded_file){code, code->start - code->offset - (text->address - text->offset)};
+}
+
 struct globals globals_of(struct trace *trace)
 {
     struct globals globals = {.trace = trace};
     struct map listed = {0};
 
-    for (size_t i = 0; i < trace->mappings.all.count; i++) {
-        const struct mapping *code = trace->mappings.all.items[i];
+    for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
+        const struct mapping *code = trace->spaces.mappings.items[i];
+        u64 key[] = {code->space->id, code->object->id, code->start};
 
-        if (code->kind != MAPPING_FILE || !(code->access & MAPPING_EXECUTE) ||
-            map_slot(&listed, code->object->id, code->start)->number++)
-            continue;
-
-        /* A segment need not start at a page, so the first byte mapped may lie before it. */
-        const struct segment *text = first_code_segment(object_tables(code->object));
-        if (text)
-            *array_push(&globals.files) = (struct loaded_file){
-                code, code->start - code->offset - (text->address - text->offset)};
+        if (code->kind == MAPPING_FILE && code->access & MAPPING_EXECUTE &&
+            !map_slot_of_bytes(&listed, (struct bytes){(const u8 *)key, sizeof(key)})->number++)
+            add_file(&globals, code);
     }
     free(listed.entries);
     return globals;
@@ -52,13 +71,14 @@ static struct data_object variable(const struct loaded_file *loaded, const struc
     };
 }
 
-static const struct data_object *global_in(struct globals *globals,
-                                           const struct loaded_file *loaded,
-                                           const struct segment *segment, u64 address)
+static struct data_object *global_in(struct globals *globals, const struct space *space,
+                                     const struct loaded_file *loaded,
+                                     const struct segment *segment, u64 address)
 {
     const struct symbol *symbol = object_variable(loaded->code->object, address - loaded->bias);
-    union map_value *slot = map_slot(&globals->known, (uintptr_t)loaded,
-                                     symbol ? (uintptr_t)symbol : (uintptr_t)segment);
+    const void *key[] = {space, loaded, symbol ? (const void *)symbol : segment};
+    union map_value *slot =
+        map_slot_of_bytes(&globals->known, (struct bytes){(const u8 *)key, sizeof(key)});
 
     if (!slot->pointer)
         slot->pointer = data_object_keep(globals->trace,
@@ -67,30 +87,41 @@ static const struct data_object *global_in(struct globals *globals,
     return slot->pointer;
 }
 
-/* .bss is anonymous memory, so the way to a segment leads through its file's code. */
-static const struct segment *segment_at(const struct globals *globals, u64 address, u64 time,
-                                        const struct loaded_file **owner)
+static bool is_still_loaded(const struct loaded_file *loaded, const struct space *space, u64 time)
 {
-    for (size_t i = 0; i < globals->files.count; i++) {
-        const struct loaded_file *loaded = *owner = &globals->files.items[i];
-        const struct segment *segment =
-            segment_find(object_tables(loaded->code->object), address - loaded->bias);
-        const struct mapping *now =
-            segment ? mappings_find(&globals->trace->mappings, loaded->code->start, time, NULL)
-                    : NULL;
+    const struct mapping *now = space_find(space, loaded->code->start, time, NULL);
 
-        if (now && now->object == loaded->code->object && now->start == loaded->code->start)
-            return segment;
+    return now && now->object == loaded->code->object && now->start == loaded->code->start;
+}
+
+/* .bss is anonymous memory, so the way to a segment leads through its file's code. */
+static const struct segment *segment_at(const struct globals *globals, const struct space *space,
+                                        u64 address, u64 time, const struct loaded_file **owner)
+{
+    for (const struct space *loader = space; loader; loader = loader->elder) {
+        const file_list *files = map_get(&globals->files, loader->id, 0).pointer;
+
+        for (size_t i = 0; files && i < files->count; i++) {
+            const struct loaded_file *loaded = &files->items[i];
+            const struct segment *segment =
+                segment_find(object_tables(loaded->code->object), address - loaded->bias);
+
+            if (segment && is_still_loaded(loaded, space, time)) {
+                *owner = loaded;
+                return segment;
+            }
+        }
     }
     return NULL;
 }
 
-const struct data_object *globals_find(struct globals *globals, u64 address, u64 time)
+struct data_object *globals_find(struct globals *globals, const struct space *space, u64 address,
+                                 u64 time)
 {
     const struct loaded_file *loaded;
-    const struct segment *segment = segment_at(globals, address, time, &loaded);
+    const struct segment *segment = segment_at(globals, space, address, time, &loaded);
 
-    return segment ? global_in(globals, loaded, segment, address) : NULL;
+    return segment ? global_in(globals, space, loaded, segment, address) : NULL;
 }
 
 bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
@@ -99,7 +130,7 @@ bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
     const struct loaded_file *loaded;
     const struct segment *segment =
         memory->kind == MAPPING_ANONYMOUS && !(memory->access & MAPPING_EXECUTE)
-            ? segment_at(globals, memory->start, memory->time, &loaded)
+            ? segment_at(globals, memory->space, memory->start, memory->time, &loaded)
             : NULL;
 
     if (!segment)
@@ -116,6 +147,13 @@ bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
 
 void globals_release(struct globals *globals)
 {
-    free(globals->files.items);
+    for (size_t i = 0; i < globals->files.capacity; i++) {
+        file_list *files = globals->files.entries[i].value.pointer;
+
+        if (files)
+            free(files->items);
+        free(files);
+    }
+    free(globals->files.entries);
     free(globals->known.entries);
 }

@@ -1,4 +1,4 @@
-/* The heap blocks that are alive, by address. */
+/* The heap blocks that are alive in one address space, by address. */
 #pragma once
 
 #include "host/trace/data_object.h"
@@ -6,9 +6,13 @@
 /* Set `trace`, which owns the objects that this gives. */
 struct heap_blocks {
     struct trace *trace;
-    void *tree; /* for tsearch(); no two blocks overlap */
+    struct block *tree; /* no two blocks overlap */
     u64 added;
+    struct map objects; /* by a block's number. Most are never sampled, and so get none. */
 };
+
+/* The copy has the same blocks, as objects of its own. It takes no time, however many they are. */
+struct heap_blocks heap_blocks_copy(const struct heap_blocks *original);
 
 /* What it overlaps is gone: its free was not seen, or it was an inner allocator's view of this. */
 void heap_blocks_add(struct heap_blocks *blocks, struct data_object facts);
@@ -17,6 +21,7 @@ void heap_blocks_add(struct heap_blocks *blocks, struct data_object facts);
 void heap_blocks_end(struct heap_blocks *blocks, u64 start, u64 born_by, u64 time);
 
 /* Or NULL. */
-const struct data_object *heap_blocks_find(struct heap_blocks *blocks, u64 address);
+struct data_object *heap_blocks_find(struct heap_blocks *blocks, u64 address);
 
+/* Leaves it empty. */
 void heap_blocks_release(struct heap_blocks *blocks);

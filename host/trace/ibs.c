@@ -109,7 +109,8 @@ void ibs_correct_stack(struct trace *trace, struct trace_sample *sample,
     struct stack *stack = &sample->stack;
     u64 address = sample->value_count ? ibs_sampled_address(trace, sample) : 0;
     bool in_kernel = address >= KERNEL_HALF_START;
-    const struct place *place = address ? trace_place(trace, address, sample->time) : NULL;
+    const struct place *place =
+        address ? trace_place(trace, sample->thread, address, sample->time) : NULL;
 
     if (!place || (in_kernel && trace->run.user_stacks_only))
         return;

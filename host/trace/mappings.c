@@ -6,7 +6,6 @@
 #include "host/trace/mappings.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 typedef ARRAY(const struct mapping *) history;
 
@@ -35,15 +34,12 @@ static void add_to_block(struct mappings *mappings, unsigned shift, u64 start,
         slot->pointer = xcalloc(1, sizeof(history));
 
     history *block = slot->pointer;
-    size_t at = count_until(block, mapping->time), later = block->count - at;
 
-    (void)array_push(block);
-    memmove(&block->items[at + 1], &block->items[at], later * sizeof(void *));
-    block->items[at] = mapping;
+    *array_insert(block, count_until(block, mapping->time)) = mapping;
     mappings->block_sizes |= BIT(shift);
 }
 
-void mappings_add(struct mappings *mappings, const struct mapping *mapping)
+const struct mapping *mappings_add(struct mappings *mappings, const struct mapping *mapping)
 {
     struct mapping *kept = xcalloc(1, sizeof(*kept));
 
@@ -60,6 +56,7 @@ void mappings_add(struct mappings *mappings, const struct mapping *mapping)
         start += BIT(shift);
         left -= BIT(shift);
     }
+    return kept;
 }
 
 static const struct mapping *later_of(const struct mapping *one, const struct mapping *other)
@@ -92,7 +89,7 @@ const struct mapping *mappings_find(const struct mappings *mappings, u64 address
     }
     if (holds)
         *holds = (struct time_span){found ? found->time : 0, last};
-    return found && found->kind != MAPPING_NONE ? found : NULL;
+    return found;
 }
 
 void mappings_release(struct mappings *mappings)

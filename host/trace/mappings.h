@@ -1,4 +1,4 @@
-/* The program's address space at every moment of the run. Mappings may be added in any order. */
+/* What was mapped in one address space, at every moment. Mappings may be added in any order. */
 #pragma once
 
 #include "host/util/map.h"
@@ -8,6 +8,7 @@
 struct mapping {
     u32 id; /* its place in `all` */
     u32 thread;
+    struct space *space; /* in which it was made */
     u64 time;
     u64 start, size, offset;
     enum mapping_kind kind;
@@ -26,9 +27,14 @@ struct time_span {
     u64 first, last;
 };
 
-void mappings_add(struct mappings *mappings, const struct mapping *mapping);
+/* Returns what is kept. */
+NEVER_NULL const struct mapping *mappings_add(struct mappings *mappings,
+                                              const struct mapping *mapping);
 
-/* What `address` held at `time`, or NULL. `holds`, if given, gets the times with this answer. */
+/*
+ * The last mapping or unmapping of `address` by `time`, or NULL. `holds`, if given, gets the times
+ * with this answer.
+ */
 const struct mapping *mappings_find(const struct mappings *mappings, u64 address, u64 time,
                                     struct time_span *holds);
 

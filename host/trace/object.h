@@ -33,10 +33,12 @@ struct object {
     const char *raw_path;
     struct content_hash key; /* a file's content hash */
     struct object_tables tables;
-    bool was_named; /* some address in it was looked up */
+    size_t times_run; /* as a process's executable, not as a library */
+    bool was_named;   /* some address in it was looked up */
 
     /* The reader's own. */
     struct objects *set;
+    ARRAY(const struct place *) places;
     struct content_hash identity; /* of its kind, content and path */
     struct elf_file *file;
     bool file_tried;

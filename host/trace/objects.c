@@ -145,10 +145,10 @@ void objects_close(struct objects *set)
     for (size_t i = 0; i < set->all.count; i++) {
         object_tables_release(&set->all.items[i]->tables);
         elf_file_close(set->all.items[i]->file);
+        free(set->all.items[i]->places.items);
     }
     embedded_release(set);
     free(set->all.items);
-    free(set->places.items);
     free(set->by_identity.entries);
     free(set->places_by_address.entries);
     free(set->functions_by_name.entries);

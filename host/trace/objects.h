@@ -6,8 +6,7 @@
 
 struct objects {
     ARRAY(struct object *) all;
-    ARRAY(struct place *) places; /* by id */
-    u32 function_count;
+    u32 place_count, function_count;
     struct bytes kernel_build_id;
     const struct file_source *source; /* or NULL */
 

@@ -103,7 +103,7 @@ static struct place *new_place(struct object *object, u64 address)
     size_t found = find_lines(object, address, lines), depth = MAX(found, 1);
     struct place *place = pool_alloc(&set->pool, sizeof(*place) + depth * sizeof(*place->frames));
 
-    *place = (struct place){(u32)set->places.count, (u32)depth, object, address, symbol};
+    *place = (struct place){set->place_count++, (u32)depth, object, address, symbol};
     for (size_t i = 0; i < depth; i++) {
         place->frames[i] = (struct source_frame){
             .function =
@@ -114,7 +114,7 @@ static struct place *new_place(struct object *object, u64 address)
             .line = lines[i].line,
         };
     }
-    *array_push(&set->places) = place;
+    *array_push(&object->places) = place;
     return place;
 }
 

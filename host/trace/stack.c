@@ -7,12 +7,19 @@
 
 /* Most frames were seen a moment ago, in the same mapping. */
 struct place_cache {
-    size_t mapping_count; /* a new mapping may change any answer */
     struct cached_place {
         u64 address;
+        u64 revision; /* of the space, and so also which space; 0 for none */
         struct time_span holds;
         const struct place *place;
     } entries[1 << CACHE_BITS];
+};
+
+/* Where and when addresses are to be named. */
+struct view {
+    struct place_cache *cache;
+    const struct space *space;
+    u64 revision, time;
 };
 
 struct object_address {
@@ -32,7 +39,7 @@ const struct place *trace_unknown_place(struct trace *trace)
         0);
 }
 
-static struct object_address locate(struct trace *trace, u64 address, u64 time,
+static struct object_address locate(struct trace *trace, const struct view *view, u64 address,
                                     struct time_span *holds)
 {
     if (address >= KERNEL_HALF_START) {
@@ -40,7 +47,7 @@ static struct object_address locate(struct trace *trace, u64 address, u64 time,
         return (struct object_address){trace_kernel(trace), address};
     }
 
-    const struct mapping *mapping = mappings_find(&trace->mappings, address, time, holds);
+    const struct mapping *mapping = space_find(view->space, address, view->time, holds);
     if (!mapping || !(mapping->access & MAPPING_EXECUTE))
         return (struct object_address){0};
     if (mapping->object->kind == OBJECT_MEMORY)
@@ -50,50 +57,50 @@ static struct object_address locate(struct trace *trace, u64 address, u64 time,
         object_address_of_offset(mapping->object, address - mapping->start + mapping->offset)};
 }
 
-static struct place_cache *current_cache(struct trace *trace)
+static struct view view_of(struct trace *trace, u64 thread, u64 time)
 {
-    struct place_cache *cache = trace->place_cache;
+    const struct space *space = trace_space_of(trace, thread, time);
 
-    if (unlikely(!cache || cache->mapping_count != trace->mappings.all.count)) {
-        free(cache);
-        cache = trace->place_cache = xcalloc(1, sizeof(*cache));
-        cache->mapping_count = trace->mappings.all.count;
-    }
-    return cache;
+    if (unlikely(!trace->place_cache))
+        trace->place_cache = xcalloc(1, sizeof(*trace->place_cache));
+    return (struct view){trace->place_cache, space, space ? space->revision : 0, time};
 }
 
-static inline const struct place *cached_place(struct trace *trace, struct place_cache *cache,
-                                               u64 address, u64 time)
+static inline const struct place *cached_place(struct trace *trace, const struct view *view,
+                                               u64 address)
 {
-    struct cached_place *entry = &cache->entries[mix_bits(address) & (BIT(CACHE_BITS) - 1)];
+    /* Processes that take turns at the same addresses must not evict each other. */
+    u64 index = (mix_bits(address) + view->revision) & (BIT(CACHE_BITS) - 1);
+    struct cached_place *entry = &view->cache->entries[index];
 
-    if (likely(entry->address == address && entry->place && time >= entry->holds.first &&
-               time <= entry->holds.last))
+    if (likely(entry->address == address && entry->revision == view->revision && entry->place &&
+               view->time >= entry->holds.first && view->time <= entry->holds.last))
         return entry->place;
 
-    struct object_address found = locate(trace, address, time, &entry->holds);
+    struct object_address found = locate(trace, view, address, &entry->holds);
     entry->address = address;
+    entry->revision = view->revision;
     entry->place = found.object ? object_place(found.object, found.address) : NULL;
     return entry->place;
 }
 
-const struct place *trace_place(struct trace *trace, u64 address, u64 time)
+const struct place *trace_place(struct trace *trace, u64 thread, u64 address, u64 time)
 {
-    return cached_place(trace, current_cache(trace), address, time);
+    struct view view = view_of(trace, thread, time);
+
+    return cached_place(trace, &view, address);
 }
 
 /* Names the frames from `first` on, and shortens the stack to those that are code. */
-static void name_frames(struct trace *trace, struct stack *stack, size_t first, u64 time,
-                        const struct place **places)
+static void name_frames(struct trace *trace, struct stack *stack, size_t first,
+                        const struct view *view, const struct place **places)
 {
-    struct place_cache *cache = current_cache(trace);
-
     for (size_t i = first; i < stack->depth; i++) {
         bool in_kernel = i < stack->kernel_depth, is_exact = i == 0 || i == stack->kernel_depth;
         u64 address = stack->addresses[i] - !is_exact;
 
         if (likely(in_kernel == (address >= KERNEL_HALF_START)))
-            places[i] = cached_place(trace, cache, address, time);
+            places[i] = cached_place(trace, view, address);
         else
             places[i] = in_kernel ? object_place(trace_kernel(trace), address) : NULL;
         if (!places[i]) {
@@ -108,14 +115,14 @@ struct stack trace_stack(struct trace *trace, const struct sample *sample,
 {
     struct stack stack = {sample->depth, sample->kernel_depth, sample->end, sample->frames,
                           storage->places};
+    struct view view = view_of(trace, sample->thread, latest_time_of_sample(sample->time));
 
-    /* The time was rounded down, perhaps to before the mapping that the sample ran in. */
-    name_frames(trace, &stack, 0, sample->time | (BIT(SAMPLE_TIME_SHIFT) - 1), storage->places);
+    name_frames(trace, &stack, 0, &view, storage->places);
     return stack;
 }
 
-struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u64 time, u64 end,
-                                  struct stack_storage *storage)
+struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes addresses, u64 time,
+                                  u64 end, struct stack_storage *storage)
 {
     struct stack stack = {
         .depth = (u16)MIN(addresses.size / sizeof(u64), SAMPLE_MAX_DEPTH),
@@ -131,9 +138,11 @@ struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u
            stack.addresses[stack.kernel_depth] >= KERNEL_HALF_START)
         stack.kernel_depth++;
 
-    const struct place *leaf = trace_place(trace, stack.addresses[0], time);
+    struct view view = view_of(trace, thread, time);
+    const struct place *leaf = cached_place(trace, &view, stack.addresses[0]);
+
     storage->places[0] = leaf ? leaf : trace_unknown_place(trace);
-    name_frames(trace, &stack, 1, time, storage->places);
+    name_frames(trace, &stack, 1, &view, storage->places);
     return stack;
 }
 

@@ -21,8 +21,19 @@ struct stack_storage {
     const struct place *places[SAMPLE_MAX_DEPTH];
 };
 
-/* NULL outside executable memory. */
-const struct place *trace_place(struct trace *trace, u64 address, u64 time);
+/* A sample's time was rounded down, perhaps to before the mapping or the exec that it ran in. */
+static inline u64 rounded_like_a_sample(u64 time)
+{
+    return time & ~(BIT(SAMPLE_TIME_SHIFT) - 1);
+}
+
+static inline u64 latest_time_of_sample(u64 time)
+{
+    return time | (BIT(SAMPLE_TIME_SHIFT) - 1);
+}
+
+/* In the address space that the thread had at that time. NULL outside executable memory. */
+const struct place *trace_place(struct trace *trace, u64 thread, u64 address, u64 time);
 
 /* Stands in for the code of a sample that has no frame left. */
 NEVER_NULL const struct place *trace_unknown_place(struct trace *trace);
@@ -41,8 +52,8 @@ struct stack trace_stack(struct trace *trace, const struct sample *sample,
  * The same for the stack in a stack dump, an exit or a panic, whose ring 0 frames are told by their
  * addresses. A leaf outside executable memory is kept, since a crash is often just that.
  */
-struct stack trace_stack_of_bytes(struct trace *trace, struct bytes addresses, u64 time, u64 end,
-                                  struct stack_storage *storage);
+struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes addresses, u64 time,
+                                  u64 end, struct stack_storage *storage);
 
 /* A JSON key such as "no_rule", and a phrase such as "no unwind rule". */
 const char *stack_end_key(enum stack_end end);

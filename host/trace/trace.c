@@ -69,11 +69,10 @@ void trace_close(struct trace *trace)
 {
     if (trace->descriptor >= 0)
         close(trace->descriptor);
-    for (size_t i = 0; i < trace->threads.count; i++)
-        free(trace->threads.items[i].names.items);
-    mappings_release(&trace->mappings);
+    threads_release(trace);
+    processes_release(trace);
+    spaces_release(&trace->spaces);
     objects_close(trace->objects);
-    free(trace->threads.items);
     free(trace->notes.items);
     free(trace->served.items);
     free(trace->violations.items);
@@ -82,7 +81,6 @@ void trace_close(struct trace *trace)
     free(trace->blocks.items);
     free(trace->decoder);
     free(trace->place_cache);
-    free(trace->thread_indexes.entries);
     free(trace->note_indexes.entries);
     free(trace->messages_seen.entries);
     pool_release(&trace->pool);
@@ -135,49 +133,18 @@ bool trace_is_emulated(const struct trace *trace)
             cpuid_get(&trace->cpus[0]->cpuid, LEAF_HYPERVISOR, 0).ebx == TCG_SIGNATURE);
 }
 
-const char *trace_thread_name(const struct trace *trace, u64 thread, u64 time)
-{
-    u64 index = map_get(&trace->thread_indexes, thread, 0).number;
-    const struct trace_thread *known = index ? &trace->threads.items[index - 1] : NULL;
-
-    if (!known || !known->names.count)
-        return thread ? "[unnamed]" : "[idle]";
-
-    size_t low = 0, high = known->names.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-
-        if (known->names.items[middle].since <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return known->names.items[low].text;
-}
-
-struct object *trace_program(const struct trace *trace)
-{
-    const struct mapping *earliest = NULL;
-
-    for (size_t i = 0; i < trace->mappings.all.count; i++) {
-        const struct mapping *mapping = trace->mappings.all.items[i];
-        const char *name = mapping->object->name;
-        bool is_loader = !strncmp(name, "ld-", strlen("ld-")) && strstr(name, ".so");
-
-        if (mapping->kind == MAPPING_FILE && mapping->access & MAPPING_EXECUTE && !is_loader &&
-            (!earliest || mapping->time < earliest->time))
-            earliest = mapping;
-    }
-    return earliest ? earliest->object : NULL;
-}
-
 const char *trace_command(struct trace *trace)
 {
-    struct bytes words = trace->run.command; /* the pool's copy ends in a NUL of its own */
+    return trace_quote_command(trace, trace->run.command);
+}
+
+const char *trace_quote_command(struct trace *trace, struct bytes words)
+{
+    char *text = text_of_bytes(words); /* the last word may have been cut */
     struct buffer line = {0};
 
-    for (size_t at = 0; at < words.size; at += strlen((const char *)words.data + at) + 1) {
-        char *word = text_quoted((const char *)words.data + at);
+    for (size_t at = 0; at < words.size; at += strlen(text + at) + 1) {
+        char *word = text_quoted(text + at);
 
         buffer_append(&line, " ", at > 0);
         buffer_append(&line, word, strlen(word));
@@ -186,5 +153,6 @@ const char *trace_command(struct trace *trace)
 
     const char *command = pool_text(&trace->pool, bytes_of_buffer(&line));
     free(line.data);
+    free(text);
     return command;
 }

@@ -6,9 +6,10 @@
 #pragma once
 
 #include "host/trace/file.h"
-#include "host/trace/mappings.h"
+#include "host/trace/processes.h"
 #include "host/trace/sequence.h"
 #include "host/trace/stack.h"
+#include "host/trace/threads.h"
 #include "lib/ibs/caps.h"
 #include "lib/wire/annotation.h"
 #include "lib/wire/pt.h"
@@ -31,18 +32,6 @@ struct trace_event {
     u64 delivered;
     struct totals_message totals; /* the kernel's latest; see accounts.h */
     u32 totals_sequence;
-};
-
-struct thread_name {
-    u64 since;
-    const char *text;
-};
-
-struct trace_thread {
-    u32 id;
-    u64 started, exited; /* 0 where unknown */
-    u64 stack_pointer;
-    ARRAY(struct thread_name) names;
 };
 
 struct trace_note {
@@ -82,11 +71,13 @@ struct trace {
     struct trace_cpu *cpus[MAX_CPUS];
     struct trace_event events[MAX_EVENTS];
     ARRAY(struct trace_thread) threads;
+    process_list processes;
+    bool names_processes; /* false for a kernel that can run only one */
     ARRAY(struct trace_note) notes;
     ARRAY(struct trace_served) served;
     ARRAY(const char *) violations;
     ARRAY(struct stack_dump_message) stack_dumps;
-    struct mappings mappings;
+    struct spaces spaces;
     struct objects *objects;
 
     struct sequence sequence;
@@ -104,7 +95,7 @@ struct trace {
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;
-    struct map thread_indexes, note_indexes, messages_seen;
+    struct map thread_indexes, processes_by_id, note_indexes, messages_seen;
     struct pool pool;
 };
 
@@ -145,11 +136,13 @@ u64 trace_wall_time(const struct trace *trace);
 u64 trace_ns(const struct trace *trace, u64 time);
 u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);
 
-/* The thread's name at `time`; UINT64_MAX gives its last. */
-const char *trace_thread_name(const struct trace *trace, u64 thread, u64 time);
-
-/* The file of the earliest executable mapping that is not the dynamic loader; or NULL. */
-struct object *trace_program(const struct trace *trace);
+static inline bool trace_has_several_processes(const struct trace *trace)
+{
+    return trace->processes.count > 1;
+}
 
 /* The command line, quoted for a shell. The trace owns it. */
 const char *trace_command(struct trace *trace);
+
+/* The same for any words, each with a NUL after it. */
+const char *trace_quote_command(struct trace *trace, struct bytes words);

@@ -26,6 +26,17 @@ NEVER_NULL char *text_of_bytes(struct bytes bytes);
                                  sizeof(__typeof__(*(array)->items))),                             \
      &(array)->items[(array)->count++])
 
+/* The same before the item at `index`, with no particular value. */
+#define array_insert(array, index)                                                                 \
+    ({                                                                                             \
+        size_t at_ = (index), later_ = (array)->count - at_;                                       \
+                                                                                                   \
+        (void)array_push(array);                                                                   \
+        __builtin_memmove(&(array)->items[at_ + 1], &(array)->items[at_],                          \
+                          later_ * sizeof(__typeof__(*(array)->items)));                           \
+        &(array)->items[at_];                                                                      \
+    })
+
 NEVER_NULL void *array_grow(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* Growable bytes. A zeroed buffer is empty; free(buffer.data) releases it. */

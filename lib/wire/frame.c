@@ -26,9 +26,14 @@ static u16 header_check(const struct header *header)
 
 size_t frame_seal(const struct frame *frame, u8 *out)
 {
+    return frame_seal_as(FORMAT_VERSION, frame, out);
+}
+
+size_t frame_seal_as(u8 version, const struct frame *frame, u8 *out)
+{
     struct header header = {
         .magic = {MAGIC_FIRST, MAGIC_SECOND},
-        .version = FORMAT_VERSION,
+        .version = version,
         .type = (u8)(frame->type | (frame->from_host ? TYPE_FROM_HOST : 0)),
         .run = frame->run,
         .sequence = frame->sequence,

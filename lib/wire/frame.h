@@ -28,6 +28,9 @@ struct frame {
  */
 size_t frame_seal(const struct frame *frame, u8 *out);
 
+/* With another version, so that earlier readers refuse it. No link may carry one. */
+size_t frame_seal_as(u8 version, const struct frame *frame, u8 *out);
+
 enum frame_search {
     FRAME_FOUND,
     FRAME_NEED_MORE,     /* what is left of the input may be the start of a frame */

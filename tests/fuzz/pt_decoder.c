@@ -96,7 +96,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     FILE *out = output_open("/dev/null");
 
     memcpy(code, data, code_size);
-    give_code(trace->mappings.all.items[0]->object, code);
+    give_code(trace->spaces.mappings.items[0]->object, code);
     if (size % 3 == 0)
         filter_on_skylake(trace);
     pt_totals_of(trace);

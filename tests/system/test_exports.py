@@ -202,20 +202,26 @@ def fields(message):
 
 
 class PerfettoTrace:
-    """Slices as (thread, names from the root, start, end), and samples by thread and stack."""
+    """Slices as (thread, names from the root, start, end), and samples by thread and stack.
+    A slice on a process's own track has the process's id for its thread."""
 
     def __init__(self, content):
         self.tables, self.threads, self.open = defaultdict(dict), {}, defaultdict(list)
         self.slices, self.samples = [], Counter()
+        self.parents, self.process_samples = {}, Counter()
         for packet in map(fields, fields(content)[1]):
             for table, items in fields(b"".join(packet[12])).items():
                 self.tables[table].update((item[1][0], item) for item in map(fields, items))
             for track in map(fields, packet[60]):
                 owner = fields(track[4][0])[5][0].decode() if track[4] else None
+                owner = fields(track[3][0])[1][0] if track[3] else owner
                 self.threads[track[1][0]] = self.threads[track[5][0]] if track[5] else owner
+            for process in map(fields, fields(b"".join(packet[2]))[1]):
+                self.parents[process[1][0]] = process[2][0]
             for event in map(fields, packet[11]):
                 self.take_event(event, packet[8][0])
             for sample in map(fields, packet[66]):
+                self.process_samples[sample[2][0]] += 1
                 frames = [self.tables[6][frame] for frame in self.tables[7][sample[4][0]][2]]
                 self.samples[sample[3][0], " ".join(self.text(5, f[2][0]) for f in frames)] += 1
 

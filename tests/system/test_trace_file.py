@@ -114,7 +114,7 @@ def test_summary_names_a_crash_and_gives_advice():
     trace.finish(lost=9, ending=(1, 11, 1000, 0x18, 0, struct.pack("<502Q", *stack), "bad address"))
     summary = trace.pull()
     for phrase in ("killed by SIGSEGV (bad address)", "at address 0x18", "499 more times",
-                   "main at three_paths.c", "vfork (2 calls)", "runs one process",
+                   "main at three_paths.c", "vfork (2 calls)", "flash a new image",
                    "the TSC is not invariant", "9 lost", "--lossless"):
         assert phrase in summary
     assert info()["exit_status"] == 139 and info()["unsupported_syscalls"] == ["vfork"]

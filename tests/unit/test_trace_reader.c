@@ -175,7 +175,7 @@ static const struct mapping *find_by_search(const struct mappings *mappings, u64
             mapping->time <= time && (!found || mapping->time >= found->time))
             found = mapping;
     }
-    return found && found->kind != MAPPING_NONE ? found : NULL;
+    return found;
 }
 
 static void test_mappings_agree_with_a_search_of_them_all(void **state)

@@ -82,8 +82,8 @@ static void count_ibs_sample(void *context, const struct trace_sample *sample)
     struct ibs_tally *tally = context;
     u64 address = ibs_sampled_address(tally->trace, sample);
 
-    tally->in_program +=
-        address < KERNEL_HALF_START && trace_place(tally->trace, address, sample->time);
+    tally->in_program += address < KERNEL_HALF_START &&
+                         trace_place(tally->trace, sample->thread, address, sample->time);
 }
 
 /* The registers themselves must name the program's code, whatever the NMI interrupted. */

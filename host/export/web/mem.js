@@ -29,6 +29,7 @@ const counted = (heading, key) => number(heading, row => count(row[key]));
 const shareOf = (heading, key, whole) => ({
   ...number(heading, row => percent(row[key], whole[key]), row => row[key] / whole[key]), key });
 const name = (heading, text = row => row.name) => ({ heading, kind: "name", text });
+const processOf = object => `${object.program}/${object.pid}`;
 const where = { heading: "Where", kind: "file", text: row => row.where };
 const briefTally = whole => [shareOf("Share", "samples", whole), shareOf("Latency", "latency", whole)];
 const tally = [...briefTally(data.accesses), counted("Loads", "loads"), counted("Stores", "stores"),
@@ -99,6 +100,7 @@ function drawObjects() {
   const columns = [{ ...counted("#", "rank"), kind: "number narrow" }, ...tally,
                    counted("Threads", "threads"), number("Size", row => size(row.size)),
                    { heading: "Kind", kind: "narrow", text: row => row.kind }, name("Object"), where];
+  if (data.space_count > 1) columns.push({ heading: "Process", kind: "file", text: processOf });
   const rows = order ? [...data.objects].sort((one, other) => other[order] - one[order]) : data.objects;
 
   fill("objects", columns, rows, (line, row) => {
@@ -120,6 +122,7 @@ function choose(rank) {
   if (!object?.users)
     return;
   const facts = [`${object.kind}, ${size(object.size)} at ${object.address}`];
+  if (data.space_count > 1) facts.push(`in ${processOf(object)}`);
   if (object.allocated_ns !== null)
     facts.push(`allocated at ${time(object.allocated_ns)} by thread ${object.allocated_by}`);
   if (object.freed_ns !== null)

@@ -1,14 +1,15 @@
 // The page: what is selected, and what follows from each change. Text from the trace only ever
 // goes into textContent.
-const MOST_ROWS = 300, TIMELINE_HEIGHT = 84, AXIS_HEIGHT = 18;
+const MOST_ROWS = 300, MOST_INDENTED = 24, TIMELINE_HEIGHT = 84, AXIS_HEIGHT = 18;
 const $ = id => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const flame = new Flame($("flame"));
-const state = { threads: new Set(), first: 0, last: data.slots - 1, inverted: false, order: "self" };
+const state = { processes: new Set(), threads: new Set(), first: 0, last: data.slots - 1, inverted: false, order: "self" };
 let model, focus, rows;
 
 const grouped = number => number.toLocaleString("en-US");
 const percent = (part, whole) => `${(whole ? 100 * part / whole : 0).toFixed(2)}%`;
+const processOf = thread => data.threads[thread]?.[1];
 const timeOfSlot = slot => slot * data.duration / data.slots;
 
 function duration(ns) {
@@ -37,6 +38,7 @@ function showBadges() {
   let count = 0;
   model.eachCell((node, thread, slot, samples) => count += samples);
   const plain = [`${grouped(count)} ${unit}`, title, duration(data.duration),
+    data.processes.length > 1 && `${grouped(data.processes.length)} processes`,
     `${threads} thread${threads === 1 ? "" : "s"}`, !data.lost && !gaps && "none lost"];
   const warnings = [data.lost && `${grouped(data.lost)} lost`, !data.complete && "incomplete trace",
     gaps && `${grouped(gaps)} gap${gaps === 1 ? "" : "s"}`,
@@ -45,12 +47,67 @@ function showBadges() {
     ...warnings.filter(Boolean).map(text => element("span", text, "warning")));
 }
 
+// Null stands for all.
+function selectedThreads() {
+  if (state.threads.size) return state.threads;
+  if (!state.processes.size) return null;
+  return new Set([...model.threadWeights.keys()].filter(id => state.processes.has(processOf(id))));
+}
+
+function shareCell(weight, whole) {
+  const cell = element("td", percent(weight, whole), "number");
+  cell.style.setProperty("--share", cell.textContent);
+  return cell;
+}
+
+function processRow({ id, depth, command, end }, weight, whole) {
+  const line = document.createElement("tr"), name = element("td", command, "command");
+  name.style.textIndent = `${Math.min(depth, MOST_INDENTED)}em`;
+  line.append(shareCell(weight, whole), element("td", id, "number"), name, element("td", end, "file"));
+  line.title = command;
+  line.dataset.id = id;
+  line.onclick = () => {
+    if (!state.processes.delete(id)) state.processes.add(id);
+    selectProcesses();
+  };
+  return line;
+}
+
+// As a tree. Of very many, the heaviest are shown, in their places.
+function showProcesses() {
+  const weights = new Map();
+  let whole = 0;
+  for (const [thread, weight] of model.threadWeights) {
+    weights.set(processOf(thread), (weights.get(processOf(thread)) ?? 0) + weight);
+    whole += weight;
+  }
+  const weightOf = ({ id }) => weights.get(id) ?? 0;
+  const shown = new Set([...data.processes].sort((one, other) => weightOf(other) - weightOf(one)).slice(0, MOST_ROWS));
+  $("process-tree").hidden = data.processes.length < 2;
+  $("process-count").textContent = (shown.size < data.processes.length ?
+    `the heaviest ${shown.size} of ` : "") + `${grouped(data.processes.length)}; click to select`;
+  $("processes").replaceChildren(...data.processes.filter(process => shown.has(process))
+    .map(process => processRow(process, weightOf(process), whole)));
+}
+
+function selectProcesses() {
+  for (const line of $("processes").children)
+    line.setAttribute("aria-selected", state.processes.has(Number(line.dataset.id)));
+  $("all-processes").hidden = !state.processes.size;
+  state.threads.clear();
+  showThreads();
+  select();
+}
+
+// Those of the selected processes, or of a lone one.
 function showThreads() {
-  const threads = [...model.threadWeights].sort((one, other) => other[1] - one[1]);
-  const whole = threads.reduce((sum, [, weight]) => sum + weight, 0);
-  $("threads").hidden = threads.length < 2;
+  const whole = [...model.threadWeights.values()].reduce((sum, weight) => sum + weight, 0);
+  const threads = [...model.threadWeights].sort((one, other) => other[1] - one[1])
+    .filter(([id]) => data.processes.length < 2 || state.processes.has(processOf(id)));
+  $("threads").hidden = threads.length <= Math.max(state.processes.size, 1);
   $("threads").replaceChildren(...threads.map(([id, weight]) => {
-    const button = element("button", `${data.threads[id] ?? "[idle]"}/${id} \u00b7 ${percent(weight, whole)}`);
+    const name = data.threads[id]?.[0] ?? (id ? "[unnamed]" : "[idle]");
+    const button = element("button", `${name}/${id} \u00b7 ${percent(weight, whole)}`);
     button.onclick = () => {
       if (!state.threads.delete(id)) state.threads.add(id);
       button.setAttribute("aria-pressed", state.threads.has(id));
@@ -92,11 +149,8 @@ function showTimeline() {
 
 function tableRow(row) {
   const line = document.createElement("tr");
-  for (const weight of [row.self, row.total]) {
-    const cell = line.appendChild(element("td", percent(weight, model.weight[0]), "number"));
-    cell.style.setProperty("--share", cell.textContent);
-  }
-  line.append(element("td", grouped(row.count), "number"),
+  line.append(shareCell(row.self, model.weight[0]), shareCell(row.total, model.weight[0]),
+    element("td", grouped(row.count), "number"),
     element("td", row.inlined ? `${row.name} (inlined)` : row.name, `name ${row.kind}`),
     element("td", row.file, "file"));
   line.title = row.name;
@@ -114,7 +168,7 @@ function showTable() {
   $("rows").replaceChildren(...shown.slice(0, MOST_ROWS).map(tableRow));
   $("row-count").textContent = shown.length > MOST_ROWS ?
     `the first ${MOST_ROWS} of ${grouped(shown.length)}; search for others` : grouped(shown.length);
-  for (const heading of document.querySelectorAll("th"))
+  for (const heading of $("orders").querySelectorAll("th"))
     heading.classList.toggle("sorted", heading.dataset.order === order);
 }
 
@@ -152,7 +206,7 @@ function zoom(frame) {
 function select() {
   const path = [];
   for (let frame = focus; frame?.parent; frame = frame.parent) path.unshift(frame.label);
-  model.select(state.threads, state.first, state.last);
+  model.select(selectedThreads(), state.first, state.last);
   rows = model.rows();
   let frame = model.root(state.inverted);
   for (const label of path) {
@@ -169,10 +223,10 @@ function chooseSource(index) {
   const none = { title: "no event", unit: "samples", labels: [["all", "", "group", 0]], nodes: [], cells: [] };
   model = new Model(data.sources[index] ?? none, data.slots, data.chargesInlined);
   focus = flame.isMatch = null;
-  state.threads.clear();
+  state.processes.clear();
   showBadges();
-  showThreads();
-  select();
+  showProcesses();
+  selectProcesses();
 }
 
 function selectSlots(one, other) {
@@ -214,6 +268,10 @@ $("flame").onclick = click => zoom(flame.frameAt(click) ?? focus);
 $("unzoom").onclick = () => zoom(model.root(state.inverted));
 $("search").oninput = search;
 $("source").onchange = () => chooseSource($("source").selectedIndex);
+$("all-processes").onclick = () => {
+  state.processes.clear();
+  selectProcesses();
+};
 $("whole-run").onclick = () => {
   selectSlots(0, data.slots - 1);
   select();
@@ -223,7 +281,7 @@ $("invert").onclick = () => {
   $("invert").setAttribute("aria-pressed", state.inverted);
   zoom(model.root(state.inverted));
 };
-document.querySelector("thead").onclick = ({ target }) => {
+$("orders").onclick = ({ target }) => {
   state.order = target.dataset.order ?? state.order;
   showTable();
 };

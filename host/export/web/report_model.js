@@ -41,13 +41,13 @@ class Model {
       visit(cells[i], cells[i + 1], cells[i + 2], cells[i + 3], cells[i + 4]);
   }
 
-  // `threads` is a set of ids, empty for all; `first` and `last` are slots.
+  // `threads` is a set of ids, or null for all; `first` and `last` are slots.
   select(threads, first, last) {
     const selfCount = this.selfCount = new Float64Array(this.size);
     const selfWeight = this.selfWeight = new Float64Array(this.size);
     this.timeline = new Float64Array(this.slots);
     this.eachCell((node, thread, slot, count, weight) => {
-      if (threads.size && !threads.has(thread)) return;
+      if (threads && !threads.has(thread)) return;
       this.timeline[slot] += weight;
       if (slot < first || slot > last) return;
       selfCount[node] += count;
@@ -77,7 +77,7 @@ class Model {
       }
       node++;
     }
-    return rows.filter(row => row.total);
+    return rows.filter(row => row.total && row.kind !== "group");
   }
 
   // The weight of the stacks that hold a label for which `isMatch[label]` is set.

@@ -17,9 +17,10 @@ struct collection {
     struct map fetch_indexes;
 };
 
-static const struct place *place_at(struct trace *trace, u64 address, u64 time)
+static const struct place *place_at(struct trace *trace, const struct trace_sample *sample,
+                                    u64 address)
 {
-    return trace_place(trace, address, time) ?: trace_unknown_place(trace);
+    return trace_place(trace, sample->thread, address, sample->time) ?: trace_unknown_place(trace);
 }
 
 static void take_op(struct collection *collection, const struct trace_sample *sample,
@@ -40,8 +41,8 @@ static void take_op(struct collection *collection, const struct trace_sample *sa
     *array_push(&analysis->accesses) = (struct access){
         .time = sample->time,
         .address = op->linear,
-        .place = place_at(trace, op->rip, sample->time),
-        .object = lifetimes_find(collection->lifetimes, op->linear, sample->time),
+        .place = place_at(trace, sample, op->rip),
+        .object = lifetimes_find(collection->lifetimes, sample, op->linear),
         .thread = sample->thread,
         .cpu_node = ibs_node_of_cpu(trace, sample->cpu),
         .home_node = op->has_physical ? ibs_node_of_memory(trace, &analysis->setup, op->physical)
@@ -67,7 +68,7 @@ static void take_fetch(struct collection *collection, const struct trace_sample 
     }
 
     const struct function *function =
-        place_function(place_at(analysis->trace, fetch->linear, sample->time));
+        place_function(place_at(analysis->trace, sample, fetch->linear));
     union map_value *index = map_slot(&collection->fetch_indexes, function->id, 0);
 
     if (!index->number) {
@@ -234,6 +235,12 @@ const char *mem_site_where(struct pool *pool, const struct allocation_site *site
     if (site->frame->file)
         return mem_where(pool, site->frame);
     return pool_printf(pool, "%s+%#" PRIx64, site->place->object->name, site->place->address);
+}
+
+const char *mem_object_process(struct mem_analysis *analysis, const struct data_object *object)
+{
+    return pool_printf(&analysis->pool, "%s/%u", space_program_name(object->space),
+                       object->space->process);
 }
 
 const char *mem_object_where(struct pool *pool, const struct data_object *object)

@@ -59,5 +59,8 @@ const char *mem_where(struct pool *pool, const struct source_frame *frame);
 /* Without lines, the address of the call tells one function's sites apart. */
 const char *mem_site_where(struct pool *pool, const struct allocation_site *site);
 
+/* Whose memory it is: "gzip/1002". */
+const char *mem_object_process(struct mem_analysis *analysis, const struct data_object *object);
+
 /* That of its allocation site, or else its file; "" if it has neither. */
 const char *mem_object_where(struct pool *pool, const struct data_object *object);

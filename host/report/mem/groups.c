@@ -78,7 +78,8 @@ bool by_node_pair(const struct access *access, struct group_key *key)
 
 bool by_cache_line(const struct access *access, struct group_key *key)
 {
-    return access->object && keyed(key, access->address / CACHE_LINE_SIZE, 0);
+    return access->object &&
+           keyed(key, access->address / CACHE_LINE_SIZE, access->object->space->id);
 }
 
 static struct group tallied(const struct access **accesses, size_t count)

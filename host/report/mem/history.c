@@ -34,6 +34,8 @@ void print_object_facts(const struct page *page, const struct mem_object *object
              pool_printf(page->pool, "#%zu %s: %s, %s at %#" PRIx64 "%s%s", object->rank,
                          data->name, data_kind_name(data->kind), format_size(data->size).text,
                          data->start, data->file ? ", of " : "", data->file ? data->file : ""));
+    if (page->trace->spaces.all.count > 1)
+        page_say(page, "Process", mem_object_process(page->analysis, data));
     if (data->born)
         page_say(page, "Allocated",
                  pool_printf(page->pool, "at %s, by thread %s", moment(page, data->born),

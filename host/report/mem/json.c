@@ -126,6 +126,7 @@ static void name_thread(const struct writing *out, const struct group *group)
     u32 thread = group_first(group)->thread;
 
     json_number(out->json, "id", thread);
+    json_number(out->json, "pid", trace_process_of(out->trace, thread));
     json_text(out->json, "name", trace_thread_name(out->trace, thread, UINT64_MAX));
     json_begin_array(out->json, "nodes");
     for (size_t i = 0; i < nodes.count; i++)
@@ -204,6 +205,8 @@ static void put_object(const struct writing *out, const struct mem_object *objec
     name_object(out, &object->group);
     json_text(json, "kind", data_kind_name(data->kind));
     json_text(json, "where", mem_object_where(out->pool, data));
+    json_number(json, "pid", data->space->process);
+    json_text(json, "program", space_program_name(data->space));
     put_address(out, data->start);
     json_number(json, "size", data->size);
     put_tally(json, &object->group.tally);
@@ -282,6 +285,7 @@ static void put_run(const struct writing *out)
 
     json_text(json, "command", trace_command(out->trace));
     json_bool(json, "complete", trace_is_complete(out->trace));
+    json_number(json, "space_count", out->trace->spaces.all.count);
     json_bool(json, "modelled", analysis->is_modelled);
     json_number(json, "node_count", out->trace->run.node_count);
     account_to_json(json, &account);

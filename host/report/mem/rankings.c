@@ -19,9 +19,11 @@ static const char *ranked_title(const struct page *page, const char *what, size_
 
 void print_object_ranking(const struct page *page)
 {
-    struct table table = page_table(page, "#," TALLY_COLUMNS ",Threads,Size,<Kind,<Object,<Where");
+    struct table table = page_table(page, "#," TALLY_COLUMNS ",Threads,Size,<Kind");
     size_t count = page->analysis->objects.count;
+    bool with_process = page->trace->spaces.all.count > 1;
 
+    table_columns(&table, with_process ? "<Process,<Object,<Where" : "<Object,<Where");
     for (size_t i = 0; i < page_rows(page, count); i++) {
         const struct mem_object *object = &page->analysis->objects.items[i];
 
@@ -30,6 +32,8 @@ void print_object_ranking(const struct page *page)
         table_count(&table, object->group.tally.threads);
         table_cell(&table, "%s", format_size(object->data->size).text);
         table_cell(&table, "%s", data_kind_name(object->data->kind));
+        if (with_process)
+            table_cell(&table, "%s", mem_object_process(page->analysis, object->data));
         table_cell(&table, "%s", object->data->name);
         table_cell(&table, "%s", mem_object_where(page->pool, object->data));
     }

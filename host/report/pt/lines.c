@@ -97,7 +97,8 @@ static void put_time(struct lines *lines, u64 time)
 
 void lines_begin(struct lines *lines, struct moment moment, const char *event)
 {
-    if (!lines->label || moment.thread != lines->last.thread || moment.cpu != lines->last.cpu)
+    if (!lines->label || moment.thread != lines->last.thread || moment.cpu != lines->last.cpu ||
+        moment.space != lines->last.space)
         make_label(lines, moment);
     put(lines, lines->label, lines->label_size);
     if (lines_show(lines, FIELD_TIME))

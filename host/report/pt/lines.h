@@ -9,6 +9,7 @@ struct moment {
     u32 thread;
     u16 cpu;
     u64 time;
+    const struct space *space; /* with another, the thread has another name */
 };
 
 /* Set `script`; the rest starts as zeros. */
@@ -25,7 +26,7 @@ struct lines {
 
 static inline struct moment moment_of(const struct replayed_thread *thread)
 {
-    return (struct moment){thread->id, thread->cpu, thread->time};
+    return (struct moment){thread->id, thread->cpu, thread->time, thread->space};
 }
 
 static inline bool lines_show(const struct lines *lines, enum script_field field)

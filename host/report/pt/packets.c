@@ -54,7 +54,7 @@ static void print_address(struct listing *listing, const struct pt_packet_ip *pa
 
     u64 address = listing->last_ip = expand_address(listing->last_ip, packet);
     const struct place *place =
-        listing->trace ? trace_place(listing->trace, address, listing->time) : NULL;
+        listing->trace ? trace_place(listing->trace, listing->owner, address, listing->time) : NULL;
 
     fprintf(listing->out, " 0x%" PRIx64, address);
     if (place && place->symbol)

@@ -66,7 +66,7 @@ static void count(struct replay *replay, u64 address, u64 instructions, u64 call
     u64 slot = profile_time_slot(counting->profile, thread->time);
     union map_value *index =
         map_slot(&counting->tally_indexes, slot << 32 | node,
-                 (u64)thread->id << 32 | (u64)thread->cpu << 1 | thread->is_whole);
+                 (u64)thread->index << 32 | (u64)thread->cpu << 1 | thread->is_whole);
 
     if (!index->number) {
         *array_push(&counting->tallies) = (struct tally){.node = node,

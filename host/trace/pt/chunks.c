@@ -13,6 +13,7 @@ struct continuity {
 };
 
 struct chunker {
+    const struct trace *trace;
     const struct chunk_visitor *visitor;
     struct map owners;
     struct pool pool;
@@ -74,6 +75,7 @@ static void begin_slice(struct chunker *chunker, const struct pt_data_message *p
 
     *chunk = (struct pt_chunk){
         .thread = (u32)piece->thread, .cpu = (u16)piece->cpu, .time = piece->time};
+    chunk->space = trace_space_of(chunker->trace, chunk->thread, chunk->time);
     if (piece->ranges.size)
         memcpy(chunk->ranges, piece->ranges.data, MIN(piece->ranges.size, sizeof(chunk->ranges)));
 
@@ -151,7 +153,7 @@ static void catch_up(void *context)
 
 void pt_each_chunk(struct trace *trace, const struct chunk_visitor *visitor)
 {
-    struct chunker chunker = {.visitor = visitor};
+    struct chunker chunker = {.trace = trace, .visitor = visitor};
 
     if (trace_is_unread(trace))
         trace_follow_frames(trace, take_frame, catch_up, &chunker);

@@ -10,7 +10,8 @@
 struct pt_chunk {
     u32 thread; /* 0 for an idle CPU */
     u16 cpu;
-    u64 time; /* of the slice's start */
+    u64 time;                  /* of the slice's start */
+    const struct space *space; /* NULL if that is unknown */
     struct pt_range ranges[PT_MAX_RANGES];
     bool gap_before, gap_after; /* no gap is told twice */
     bool pause_before;          /* capture was off for a while */

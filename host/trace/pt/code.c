@@ -2,6 +2,7 @@
 
 #include <Zydis/Zydis.h>
 #include <intel-pt.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "host/util/log.h"
@@ -14,22 +15,43 @@ struct code_file {
     u8 *instruction_sizes;
 };
 
+struct code_version {
+    u64 since;
+    const struct code_image *image;
+};
+
+/* One space's code over time, worked out as far as it was asked for. */
+struct code_history {
+    const struct space *elder;              /* the space's, when this began */
+    u64 late_changes;                       /* likewise, the trace's */
+    ARRAY(const struct mapping *) mappings; /* in order of time */
+    size_t applied;
+    ARRAY(struct code_version) versions; /* the first is what it began with */
+};
+
 struct code_library {
     struct trace *trace;
     struct pt_image_section_cache *sections;
-    struct map files; /* by segment */
-    ARRAY(struct code_image *) images;
-
-    ARRAY(const struct mapping *) mappings; /* in order of time */
-    size_t applied;                         /* how many of them are in `draft` */
+    struct map files;     /* by segment */
+    struct map images;    /* by content, so that all who run one program share theirs */
+    struct map histories; /* by space */
     struct code_image draft;
-    bool has_changed;
 };
+
+/* A job may have run more programs than the usual limit has descriptors. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
 
 struct code_library *code_library_new(struct trace *trace)
 {
     struct code_library *library = xcalloc(1, sizeof(*library));
 
+    allow_many_files();
     library->trace = trace;
     /* With no limit, libipt forgets what it has learnt of a section between two decoders. */
     if (!(library->sections = pt_iscache_alloc(NULL)) ||
@@ -49,13 +71,24 @@ void code_library_free(struct code_library *library)
             free(file->instruction_sizes);
         }
     }
-    for (size_t i = 0; i < library->images.count; i++) {
-        free(library->images.items[i]->ranges.items);
-        free(library->images.items[i]);
+    for (size_t i = 0; i < library->images.capacity; i++) {
+        struct code_image *image = library->images.entries[i].value.pointer;
+
+        if (image)
+            free(image->ranges.items);
+        free(image);
+    }
+    for (size_t i = 0; i < library->histories.capacity; i++) {
+        struct code_history *history = library->histories.entries[i].value.pointer;
+
+        if (history) {
+            free(history->mappings.items);
+            free(history->versions.items);
+        }
     }
     free(library->files.entries);
-    free(library->images.items);
-    free(library->mappings.items);
+    free(library->images.entries);
+    free(library->histories.entries);
     free(library->draft.ranges.items);
     free(library);
 }
@@ -91,7 +124,6 @@ static void add_range(struct code_library *library, struct object *object,
         fail("cannot hand the code of %s to libipt: %s; check that /proc is mounted", object->path,
              pt_errstr(pt_errcode(range.section)));
     *array_push(&library->draft.ranges) = range;
-    library->has_changed = true;
 }
 
 static void add_mapping(struct code_library *library, const struct mapping *mapping)
@@ -135,6 +167,11 @@ static void keep_part(struct code_library *library, const struct code_range *ran
                   address - segment->address);
 }
 
+static bool overlaps(const struct code_range *range, u64 start, u64 end)
+{
+    return range->start < end && range->start + range->size > start;
+}
+
 static void remove_code(struct code_library *library, u64 start, u64 end)
 {
     struct code_image *draft = &library->draft;
@@ -142,10 +179,9 @@ static void remove_code(struct code_library *library, u64 start, u64 end)
     for (size_t i = draft->ranges.count; i--;) {
         struct code_range range = draft->ranges.items[i];
 
-        if (range.start >= end || range.start + range.size <= start)
+        if (!overlaps(&range, start, end))
             continue;
         draft->ranges.items[i] = draft->ranges.items[--draft->ranges.count];
-        library->has_changed = true;
         keep_part(library, &range, range.start, start);
         keep_part(library, &range, end, range.start + range.size);
     }
@@ -159,51 +195,135 @@ static int compare_mappings(const void *first, const void *second)
     return order_of(one->time, other->time) ?: order_of(one->id, other->id);
 }
 
-static void start_over(struct code_library *library)
+/* A section's number stands for a part of a file at an address. */
+static const struct code_image *publish_draft(struct code_library *library)
 {
-    const struct mappings *known = &library->trace->mappings;
+    struct code_image *draft = &library->draft;
+    struct buffer sections = {0};
 
-    while (library->mappings.count < known->all.count) {
-        const struct mapping *next = known->all.items[library->mappings.count];
+    ranges_sort(&draft->ranges);
+    for (size_t i = 0; i < draft->ranges.count; i++)
+        buffer_append(&sections, &draft->ranges.items[i].section, sizeof(int));
 
-        *array_push(&library->mappings) = next;
+    union map_value *slot = map_slot_of_bytes(&library->images, bytes_of_buffer(&sections));
+    if (!slot->pointer) {
+        struct code_image *image = slot->pointer = xcalloc(1, sizeof(*image));
+
+        image->sections = library->sections;
+        for (size_t i = 0; i < draft->ranges.count; i++)
+            *array_push(&image->ranges) = draft->ranges.items[i];
     }
-    array_sort(&library->mappings, compare_mappings);
-    library->applied = library->draft.ranges.count = 0;
-    library->has_changed = true;
+    free(sections.data);
+    draft->ranges.count = 0;
+    return slot->pointer;
+}
+
+static const struct code_image *image_of_empty_space(struct code_library *library)
+{
     if (library->trace->pt_setup.control & RTIT_CTL_OS)
         add_kernel(library);
+    return publish_draft(library);
 }
 
-static void publish_draft(struct code_library *library)
+static const struct code_image *image_after(struct code_library *library,
+                                            const struct code_image *image,
+                                            const struct mapping *mapping)
 {
-    struct code_image *image = xcalloc(1, sizeof(*image));
+    u64 end = mapping->start + mapping->size;
+    bool is_code = mapping->kind != MAPPING_NONE && mapping->access & MAPPING_EXECUTE;
+    bool replaces_code = false;
 
-    image->sections = library->sections;
-    for (size_t i = 0; i < library->draft.ranges.count; i++)
-        *array_push(&image->ranges) = library->draft.ranges.items[i];
-    ranges_sort(&image->ranges);
-    *array_push(&library->images) = image;
-    library->has_changed = false;
+    for (size_t i = 0; i < image->ranges.count; i++)
+        replaces_code |= overlaps(&image->ranges.items[i], mapping->start, end);
+    if (!is_code && !replaces_code)
+        return image;
+    for (size_t i = 0; i < image->ranges.count; i++)
+        *array_push(&library->draft.ranges) = image->ranges.items[i];
+    remove_code(library, mapping->start, end);
+    if (is_code)
+        add_mapping(library, mapping);
+    return publish_draft(library);
 }
 
-const struct code_image *code_image_at(struct code_library *library, u64 time)
+/* A trace that is being followed gains mappings. One that is out of order undoes the versions. */
+static void take_new_mappings(struct code_history *history, const struct space *space)
 {
-    if (!library->images.count || library->mappings.count != library->trace->mappings.all.count ||
-        (library->applied && library->mappings.items[library->applied - 1]->time > time))
-        start_over(library);
-    for (; library->applied < library->mappings.count; library->applied++) {
-        const struct mapping *mapping = library->mappings.items[library->applied];
+    bool is_in_order = true;
+
+    for (size_t i = history->mappings.count; i < space->own.all.count; i++) {
+        const struct mapping *next = space->own.all.items[i];
+
+        is_in_order &= !i || history->mappings.items[i - 1]->time <= next->time;
+        *array_push(&history->mappings) = next;
+    }
+    if (!is_in_order) {
+        array_sort(&history->mappings, compare_mappings);
+        history->versions.count = 0;
+    }
+}
+
+/* It has no versions if it has yet to begin. */
+static struct code_history *history_of(struct code_library *library, const struct space *space)
+{
+    union map_value *slot = map_slot(&library->histories, space->id, 0);
+
+    if (!slot->pointer)
+        slot->pointer = pool_alloc(&library->trace->pool, sizeof(struct code_history));
+
+    struct code_history *history = slot->pointer;
+    if (history->late_changes != library->trace->spaces.late_changes ||
+        history->elder != space->elder)
+        history->versions.count = 0;
+    history->late_changes = library->trace->spaces.late_changes;
+    history->elder = space->elder;
+    take_new_mappings(history, space);
+    return history;
+}
+
+static const struct code_image *image_at(struct code_library *library, struct code_history *history,
+                                         u64 time)
+{
+    for (; history->applied < history->mappings.count; history->applied++) {
+        const struct mapping *mapping = history->mappings.items[history->applied];
+        const struct code_image *last = history->versions.items[history->versions.count - 1].image;
 
         if (mapping->time > time)
             break;
-        remove_code(library, mapping->start, mapping->start + mapping->size);
-        if (mapping->kind != MAPPING_NONE && mapping->access & MAPPING_EXECUTE)
-            add_mapping(library, mapping);
+
+        const struct code_image *next = image_after(library, last, mapping);
+        if (next != last)
+            *array_push(&history->versions) = (struct code_version){mapping->time, next};
     }
-    if (library->has_changed)
-        publish_draft(library);
-    return library->images.items[library->images.count - 1];
+    return history->versions.items[count_since(&history->versions, time) - 1].image;
+}
+
+/* From the eldest down, and not by recursion: a line of forks can be long. */
+static void begin_history(struct code_library *library, const struct space *space)
+{
+    ARRAY(const struct space *) line = {0};
+
+    for (; space && !history_of(library, space)->versions.count; space = space->elder)
+        *array_push(&line) = space;
+    while (line.count) {
+        const struct space *heir = line.items[--line.count];
+        struct code_history *history = history_of(library, heir);
+        const struct code_image *first =
+            heir->elder ? image_at(library, history_of(library, heir->elder), heir->inherited_at)
+                        : image_of_empty_space(library);
+
+        history->applied = 0;
+        *array_push(&history->versions) = (struct code_version){0, first};
+    }
+    free(line.items);
+}
+
+const struct code_image *code_image_at(struct code_library *library, const struct space *space,
+                                       u64 time)
+{
+    if (!space)
+        return image_of_empty_space(library);
+    begin_history(library, space);
+    return image_at(library, history_of(library, space), time);
 }
 
 const struct symbol *code_symbol_at(const struct code_range *range, u64 address)

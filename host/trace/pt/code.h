@@ -32,8 +32,9 @@ struct code_library;
 NEVER_NULL struct code_library *code_library_new(struct trace *trace);
 void code_library_free(struct code_library *library);
 
-/* The same pointer for as long as the code stays the same. It is quickest if time goes forwards. */
-NEVER_NULL const struct code_image *code_image_at(struct code_library *library, u64 time);
+/* The same pointer for the same code, in whichever space. A NULL space has only the kernel's. */
+NEVER_NULL const struct code_image *code_image_at(struct code_library *library,
+                                                  const struct space *space, u64 time);
 
 /* In bytes; 1 for what is no instruction. */
 unsigned code_instruction_size(const struct code_range *range, u64 address);

@@ -138,33 +138,57 @@ static void take_step(struct replay *replay, const struct step *step)
     thread->time = MAX(thread->time, step->time);
 }
 
+static void turn_to(struct replay *replay, struct replayed_thread *thread)
+{
+    replay->thread = thread;
+    replay->sites->image = thread->image;
+}
+
+/* A forked child starts within its parent's calls, which its own trace has not seen. */
+static bool starts_at_root(const struct trace *trace, const struct pt_chunk *chunk)
+{
+    const struct trace_thread *thread = trace_thread(trace, chunk->thread);
+    const struct trace_process *process = trace_process(trace, chunk->thread);
+
+    return !thread || !process || !process->parent || !thread->stays.count ||
+           thread->stays.items[0].space != chunk->space;
+}
+
 static struct replayed_thread *thread_of(struct replay *replay, const struct pt_chunk *chunk)
 {
     union map_value *slot = map_slot(&replay->thread_by_owner, pt_chunk_owner(chunk), 0);
+    struct replayed_thread *before = slot->pointer;
 
-    if (!slot->pointer) {
-        struct replayed_thread *thread = slot->pointer = xcalloc(1, sizeof(*thread));
-
-        *thread = (struct replayed_thread){.id = chunk->thread,
-                                           .time = chunk->time,
-                                           .is_whole = true,
-                                           .exit = STEP_LEFT,
-                                           .interrupted_at = NOWHERE};
-        *array_push(&replay->threads) = thread;
+    if (before && (before->space == chunk->space || !chunk->thread))
+        return before;
+    if (before) {
+        turn_to(replay, before);
+        call_stack_forget(replay);
     }
-    return slot->pointer;
+
+    struct replayed_thread *thread = slot->pointer = xcalloc(1, sizeof(*thread));
+    *thread = (struct replayed_thread){.id = chunk->thread,
+                                       .index = (u32)replay->threads.count,
+                                       .space = chunk->space,
+                                       .time = chunk->time,
+                                       .is_whole = starts_at_root(replay->sites->trace, chunk),
+                                       .exit = STEP_LEFT,
+                                       .interrupted_at = NOWHERE};
+    *array_push(&replay->threads) = thread;
+    return thread;
 }
 
 static void take_chunk(void *context, const struct flow_request *request, const step_list *steps)
 {
     struct replay *replay = context;
     const struct pt_chunk *chunk = &request->chunk;
-    struct replayed_thread *thread = replay->thread = thread_of(replay, chunk);
+    struct replayed_thread *thread = thread_of(replay, chunk);
 
     if (replay->visitor->shortest_call_ns && !pt_has_times(replay->sites->trace))
         fail("%s was recorded with tsc=0, so its calls have no durations; leave out --longer-than",
              replay->sites->trace->path);
-    replay->sites->image = request->image;
+    thread->image = request->image;
+    turn_to(replay, thread);
     thread->cpu = chunk->cpu;
     if (chunk->gap_before)
         note_gap(replay, "trace was lost or overwritten");
@@ -197,18 +221,21 @@ static bool is_fault(const struct exit_message *exit)
 /* An instruction that faults does not complete, so PT has only its address. */
 static void report_crash(struct replay *replay, const struct exit_message *exit)
 {
-    replay->thread = map_get(&replay->thread_by_owner, exit->thread, 0).pointer;
-    if (replay->visitor->crash && is_fault(exit) && replay->thread &&
-        replay->thread->interrupted_at != NOWHERE) {
+    if (!replay->visitor->crash || !exit || !is_fault(exit))
+        return;
+
+    struct replayed_thread *thread = map_get(&replay->thread_by_owner, exit->thread, 0).pointer;
+    if (thread && thread->interrupted_at != NOWHERE) {
+        turn_to(replay, thread);
         call_stack_announce(replay);
-        replay->visitor->crash(replay, replay->thread->interrupted_at);
+        replay->visitor->crash(replay, thread->interrupted_at);
     }
 }
 
 static void end_threads(struct replay *replay)
 {
     for (size_t i = 0; i < replay->threads.count; i++) {
-        replay->thread = replay->threads.items[i];
+        turn_to(replay, replay->threads.items[i]);
         call_stack_forget(replay);
         free(replay->thread->stack.items);
         free(replay->thread);
@@ -239,7 +266,8 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
     pt_decode(trace, library,
               &(struct flow_visitor){take_chunk, before_waiting, &replay,
                                      .merges = !visitor->wants_every_branch});
-    report_crash(&replay, &trace->exit);
+    for (size_t i = 0; i < trace->processes.count; i++)
+        report_crash(&replay, process_end(trace, trace->processes.items[i]));
     end_threads(&replay);
     before_waiting(&replay);
     warn_of_breaks(&replay, trace);

@@ -19,8 +19,12 @@ struct activation {
     bool is_interrupt, is_ending_signal, is_unwound;
 };
 
+/* After an exec it is another one, with the same id. */
 struct replayed_thread {
-    u32 id; /* 0 for an idle CPU */
+    u32 id;    /* 0 for an idle CPU */
+    u32 index; /* among the replay's threads */
+    const struct space *space;
+    const struct code_image *image; /* of its last slice */
     u16 cpu;
     u64 time;
     ARRAY(struct activation) stack; /* from the root; never empty while instructions run */
