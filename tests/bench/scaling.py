@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import jobs
-from harness import BARETRACE, workload
+from harness import BARETRACE, record, workload
 from measure import Line, best_costs
 
 LINEAR = 11  # ten, and a tenth for noise
@@ -37,11 +37,24 @@ def call_trace(million_instructions):
     return BARETRACE, "script", "--itrace=c", "-i", trace
 
 
+def process_report(count, name, *flags):
+    """A shell runs two programs that have the same addresses, in turn."""
+    left, right = (workload("twin.c", "-static", f"-DSIDE={side}", compiler="musl-gcc")
+                   for side in ("left", "right"))
+    trace = f"{name}-{count}.data"
+    record("sh", "-c", f"for _ in $(seq {count // 2}); do {left} 20; {right} 20; done",
+           flags=(*flags, "-o", trace))
+    return BARETRACE, "report", "--sort", "pid,function", "-i", trace
+
+
 def everything():
     yield growth("`record`: 100,000 samples, then a million", jobs.python_samples(1),
                  jobs.python_samples(10), CONSTANT, runs=1)
     yield growth("`report` on those", *((BARETRACE, "report", "-i", f"{n}.data") for n in (1, 10)))
     yield growth("`record`: 100 threads, then 1,000", threads(100), threads(1000))
     yield growth("`record`: 500 packed files, then 5,000", packed_files(500), packed_files(5000))
+    for name, flags in ("samples", jobs.every(2000)), ("PT", ("--machine", "intel", "--pt")):
+        yield growth(f"`report` of {name}: 300 processes, then 3,000",
+                     *(process_report(count, name, *flags) for count in (300, 3000)), runs=3)
     yield growth("PT call trace: ten times the bytes", call_trace(100), call_trace(1000),
                  CONSTANT, runs=3)
