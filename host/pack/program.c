@@ -184,7 +184,8 @@ void job_set_program(struct job *job, char **arguments)
     for (char **word = arguments + 1; *word; word++)
         job_pack_argument(job, *word);
     job->arguments = arguments;
-    job->program = path_join(job->directory, without_leading_dot(path));
+    job->program = job->is_script ? xstrdup(path) /* which becomes its $0 */
+                                  : path_join(job->directory, without_leading_dot(path));
     job->settings.program = bytes_of_text(job->program);
     free(path);
 }

@@ -42,11 +42,11 @@ def watch_memory(pid, peaks, finished):
             peaks[field] = max(peaks[field], int(kib) * 1024 / 1e6)
 
 
-def cost_of(command):
+def cost_of(command, stdin=os.devnull):
     peaks, finished = {"VmHWM": 0, "RssAnon": 0}, threading.Event()
-    with tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile() as errors, open(stdin, "rb") as source:
         start = time.monotonic()
-        process = subprocess.Popen([str(word) for word in command], stdin=subprocess.DEVNULL,
+        process = subprocess.Popen([str(word) for word in command], stdin=source,
                                    stdout=subprocess.DEVNULL, stderr=errors)
         threading.Thread(target=watch_memory, args=(process.pid, peaks, finished)).start()
         _, status, usage = os.wait4(process.pid, 0)

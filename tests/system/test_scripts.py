@@ -113,7 +113,7 @@ def test_filter_and_heap_probes_reach_a_written_child():
     lines = baretrace("script", "--itrace=i").stdout.decode().splitlines()
     assert 5 * 20000 < sum("early" in line for line in lines) > len(lines) - 10
 
-    record(*command, flags=("--machine", "amd", "--mem", "-c", 1024))
+    record(*command, flags=("--machine", "amd", "--ibs=mem,period=1024"))
     assert b"make_block" in baretrace("mem", "--json").stdout
 
 
