@@ -5,8 +5,9 @@ LINTED_C := $(call sources,$(ONLY),*.c)
 FORMATTED := $(LINTED_C) $(call sources,$(ONLY),*.h) $(call sources,$(ONLY),*.cpp)
 
 TIDY_FLAGS = $(HOST_FLAGS)
-$(addprefix $(BUILD)/lint/,arch/% core/% drivers/% tests/fuzz/job_format.ok): \
+$(addprefix $(BUILD)/lint/,arch/% core/% drivers/%): \
     TIDY_FLAGS = $(COMMON_FLAGS) -I$(BUILD)/generated -ffreestanding
+$(BUILD)/lint/tests/kernel/% $(BUILD)/lint/tests/fuzz/job_format.ok: TIDY_FLAGS += $(ON_HOST_FLAGS)
 $(BUILD)/lint/core/linux/syscall.ok: $(BUILD)/generated/syscall_names.inc
 $(BUILD)/lint/boot/% $(BUILD)/lint/tests/firmware/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
 $(BUILD)/lint/tests/unit/test_reported_machines.ok: TIDY_FLAGS += $(EFI_HEADER_FLAGS)

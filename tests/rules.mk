@@ -8,6 +8,19 @@ UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(call sources,tests/unit,*.c))
 TESTED_SOURCES := $(filter-out host/cli/main.c,$(HOST_SOURCES)) $(PORTABLE_KERNEL_SOURCES)
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 
+# These tests run the kernel's own allocators, on memory and a CPU that tests/kernel/machine.c fakes.
+KERNEL_TESTS := $(patsubst tests/kernel/%.c,$(BUILD)/unit/%,$(wildcard tests/kernel/test_*.c))
+KERNEL_TESTED_SOURCES := core/memory/pages.c core/memory/heap.c core/space/areas.c \
+    core/space/content.c core/sched/timer.c core/linux/signal/queue.c tests/kernel/machine.c
+ON_HOST_FLAGS := -ffreestanding -include tests/kernel/on_host.h
+
+$(BUILD)/obj/on_host/%.o: %.c
+	$(call step,CC) $(CC) $(HOST_FLAGS) $(ON_HOST_FLAGS) $(DEPENDENCY_FLAGS) $(SANITIZE) -Wall -c $< -o $@
+
+$(KERNEL_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/on_host/tests/kernel/%.o \
+                 $(KERNEL_TESTED_SOURCES:%.c=$(BUILD)/obj/on_host/%.o)
+	$(call step,LINK) $(CC) $(SANITIZE) $^ -lcmocka -o $@
+
 $(BUILD)/obj/sanitized/%.o: %.c
 	$(call step,CC) $(CC) $(HOST_FLAGS) $(DEPENDENCY_FLAGS) $(SANITIZE) -Wall -c $< -o $@
 
@@ -22,18 +35,18 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/sanitized/tests/unit/%.o $(BUILD)/u
 PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -n $(JOBS)
 
 .PHONY: test test-full test-unit test-system
-test-unit: $(UNIT_TESTS)
+test-unit: $(UNIT_TESTS) $(KERNEL_TESTS)
 	@set -e; for test in $^; do $$test; done
 
 test-system: all
-	$(PYTEST) -m 'not full'
+	$(PYTEST) -m 'not full' --durations=20
 
 test:
 	@scripts/install-packages build run test
-	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS) test-fuzz
+	@$(MAKE) --no-print-directory -j$(JOBS) all $(UNIT_TESTS) $(KERNEL_TESTS) test-fuzz
 	@$(MAKE) --no-print-directory test-unit test-system
 
 test-full: test
 	@scripts/install-packages test-full
-	$(PYTEST) -m full
+	$(PYTEST) -m full --durations=20
 	$(PYTHON) -B tests/system/qemu_machine.py $(PYTEST) -m 'not full'

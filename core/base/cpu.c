@@ -52,15 +52,10 @@ static void assign(struct cpu *cpu)
     program_cpus[program_cpu_count++] = cpu;
 }
 
-static bool share_core(const struct cpu *one, const struct cpu *other)
-{
-    return one->apic_id >> cpu_features.smt_shift == other->apic_id >> cpu_features.smt_shift;
-}
-
 static bool has_core_to_itself(const struct cpu *cpu)
 {
     for_each_program_cpu(other) {
-        if (share_core(cpu, other))
+        if (cpus_share_core(cpu, other))
             return false;
     }
     return true;
@@ -71,7 +66,7 @@ static void assign_up_to(size_t count, bool take_siblings)
     for (size_t i = 0; i < all_cpu_count && (!count || program_cpu_count < count); i++) {
         struct cpu *cpu = all_cpus[i];
 
-        if (!cpu->runs_program && !share_core(cpu, service_cpu) &&
+        if (!cpu->runs_program && !cpus_share_core(cpu, service_cpu) &&
             (take_siblings || has_core_to_itself(cpu)))
             assign(cpu);
     }

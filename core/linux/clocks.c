@@ -86,6 +86,13 @@ s64 timeval_to_ns(struct timeval time)
     return timespec_to_ns((struct timespec){time.tv_sec, time.tv_usec * (long)NS_PER_US});
 }
 
+u64 deadline_after(u64 ns)
+{
+    u64 deadline = clock_after(ns), earlier = this_task()->deadline;
+
+    return earlier ? MIN(deadline, earlier) : deadline;
+}
+
 s64 deadline_from_user(u64 from, int clock, bool is_absolute, u64 *deadline)
 {
     struct timespec time;
@@ -100,13 +107,13 @@ s64 deadline_from_user(u64 from, int clock, bool is_absolute, u64 *deadline)
     if (ns < 0 || now < 0)
         return -EINVAL;
     ns -= is_absolute ? MIN(now, ns) : 0;
-    *deadline = clock_after((u64)ns);
+    *deadline = deadline_after((u64)ns);
     return 0;
 }
 
 u64 deadline_after_ms(int milliseconds)
 {
-    return milliseconds < 0 ? TIME_NEVER : clock_after((u64)milliseconds * NS_PER_MS);
+    return milliseconds < 0 ? TIME_NEVER : deadline_after((u64)milliseconds * NS_PER_MS);
 }
 
 u64 time_left_until(u64 deadline)
@@ -163,7 +170,7 @@ SYSCALL(clock_nanosleep, int clock, int flags, u64 from, u64 rest)
     if (signals_wait(NULL, deadline) == WAKE_TIMEOUT)
         return 0;
 
-    struct timespec left = timespec_of(time_left_until(this_task()->deadline));
+    struct timespec left = timespec_of(time_left_until(deadline));
     return !rest || flags & TIMER_ABSTIME || put_user(rest, &left) ? -ERESTART_UNHANDLED : -EFAULT;
 }
 

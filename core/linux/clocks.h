@@ -13,7 +13,10 @@ struct timeval timeval_of(u64 ns);
 s64 timespec_to_ns(struct timespec time);
 s64 timeval_to_ns(struct timeval time);
 
-/* The TSC value for the timespec at `from`; TIME_NEVER if `from` is 0. */
+/* The TSC value at which a wait ends. A call that a signal has restarted keeps its first. */
+u64 deadline_after(u64 ns);
+
+/* The same for the timespec at `from`; TIME_NEVER if `from` is 0. */
 s64 deadline_from_user(u64 from, int clock, bool is_absolute, u64 *deadline);
 
 /* TIME_NEVER if negative. */

@@ -27,7 +27,7 @@ struct task {
     /* For the length of one syscall. */
     struct content *pins[MAX_PINS]; /* the nodes that it has last looked up */
     size_t pin_count;
-    u64 deadline; /* of a wait that a signal cut short, which still holds if it runs again; or 0 */
+    u64 deadline; /* of a wait that a signal cut short, or 0: see deadline_after() */
 
     u64 blocked;
     u64 awaited; /* by sigtimedwait */

@@ -10,6 +10,7 @@ import tempfile
 import pytest
 
 import host_speed
+import kernel_calls
 import round_trips
 import sample_cost
 import scaling
@@ -18,6 +19,7 @@ from harness import BUILD
 GROUPS = {
     "samples": sample_cost.beside_linux,
     "python": sample_cost.on_python,
+    "calls": kernel_calls.beside_linux,
     "trips": round_trips.beside_linux,
     "start": host_speed.start,
     "vpmu": host_speed.virtual_pmu,

@@ -1,102 +1,107 @@
 /*
  * The kernel's own code for taking a job, on the host's allocator: options, strings, files, their
- * compression and the cache. The input is a series of frames, each a type and a payload.
+ * compression, the cache and each facility's messages. The input is a series of frames, each a type
+ * and a payload. Whatever a job has made must be freed when it is forgotten.
  */
-#include "core/memory/pages.h"
+#include <asm/prctl.h>
 
-/* A section with such a name gets symbols for its two ends. */
-#undef JOB_STATE
-#define JOB_STATE __attribute__((section("job_state")))
-extern u8 __start_job_state[], __stop_job_state[];
-
-/* NOLINTBEGIN(bugprone-suspicious-include): they must see the section above */
-#include "core/base/job.c"
-#include "core/linux/fs/host_files.c"
-#include "core/linux/fs/node.c"
-#include "core/linux/strings.c"
-#include "core/memory/heap_copy.c"
-#include "core/run/intake.c"
-/* NOLINTEND(bugprone-suspicious-include) */
-
+#include "core/capture/capture.h"
+#include "core/linux/fs/host_files.h"
+#include "core/memory/heap.h"
+#include "core/run/intake.h"
 #include "lib/link/file_cache.h"
 #include "lib/wire/cursor.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MEMORY_SIZE MIB
-#define MAX_BLOCKS  1024
+
+extern u8 __start_job_state[], __stop_job_state[];
+
+static struct cpu cpu;
+struct cpu *service_cpu = &cpu, *program_cpus[MAX_CPUS];
+size_t program_cpu_count;
 
 static struct {
-    void *blocks[MAX_BLOCKS];
-    size_t block_count;
-    u64 used;
     struct intake intake;
+    size_t block_count;
+    u64 used; /* it never goes down, so that long inputs run out */
 } machine JOB_STATE;
 
 void *heap_alloc(size_t size)
 {
-    if (size > MEMORY_SIZE - machine.used || machine.block_count == MAX_BLOCKS)
+    if (size > MEMORY_SIZE - machine.used)
         return NULL;
     machine.used += size;
-    return machine.blocks[machine.block_count++] = __builtin_calloc(1, size);
+    machine.block_count++;
+    return __builtin_calloc(1, size);
 }
 
 void heap_free(void *object)
 {
-    for (size_t i = 0; i < machine.block_count; i++)
-        if (machine.blocks[i] == object)
-            machine.blocks[i] = NULL;
+    machine.block_count -= object != NULL;
     __builtin_free(object);
 }
 
-bool heap_has_plenty(void)
+void *heap_grow(void *object, size_t old_size, size_t new_size)
 {
-    return machine.used < MEMORY_SIZE / 2;
+    void *larger = heap_alloc(new_size);
+
+    if (larger && object) {
+        memcpy(larger, object, old_size);
+        heap_free(object);
+    }
+    return larger;
+}
+
+char *heap_copy_text(struct bytes text)
+{
+    char *copy = heap_alloc(text.size + 1);
+
+    return copy && text.size ? memcpy(copy, text.data, text.size) : copy;
 }
 
 void *pages_alloc(u64 size, enum page_use use, unsigned node)
 {
-    return heap_alloc(size);
+    return size ? heap_alloc(size) : NULL;
 }
 
-bool content_write(struct content *content, u64 offset, struct bytes data)
-{
-    if (data.size && offset + data.size > content->size)
-        __builtin_trap();
-    return heap_copy_text(data);
-}
-
-u64 pages_free_bytes(void)
-{
-    return MEMORY_SIZE - machine.used;
-}
-
-const struct failure *failure_of(enum exit_cause cause, const char *format, ...)
-{
-    static struct failure failure;
-
-    return &failure;
-}
-
-const struct failure *capture_configure(const struct frame *frame)
-{
-    return NULL;
-}
+/* clang-format off */
+bool heap_has_plenty(void) { return machine.used < MEMORY_SIZE / 2; }
+void pages_free(void *memory, u64 size) { heap_free(memory); }
+void pages_release(u64 first, u64 size) { heap_free(direct_map(first)); }
+u64 pages_free_bytes(void) { return MEMORY_SIZE - machine.used; }
 
 /* The rest of the kernel, which a job that is only arriving has no need of. */
-/* clang-format off */
-void content_hold(struct content *content) {}
-void content_release(struct content *content) {}
+const struct failure *failure_of(enum exit_cause cause, const char *format, ...) { return &cpu.failure; }
+void cpus_call_in_turn(void (*function)(struct cpu *cpu)) {}
+void cpu_remove_nmi_sources(struct cpu *cpu) {}
+void sample_stream_release(void) {}
+void run_warn(const char *format, ...) {}
 s64 clock_read(int clock) { return 0; }
 void sched_wake_all(struct list *waiters) {}
-enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptible) { return 0; }
-void outbox_send(const struct message_layout *layout, const void *message) {}
-void service_wake(void) {}
 /* clang-format on */
+
+/* A file's pages come from the node of the CPU that asks, which it finds through GS. */
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    long result = __NR_arch_prctl;
+
+    cpu.processor.self = &cpu.processor;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(ARCH_SET_GS), "S"(&cpu.processor)
+                     : "rcx", "r11", "memory");
+    return (int)result;
+}
 
 static void end_job(void)
 {
-    for (size_t i = 0; i < machine.block_count; i++)
-        __builtin_free(machine.blocks[i]);
+    host_files_release();
+    nodes_release();
+    capture_release();
+    intake_free(&machine.intake);
+    if (machine.block_count)
+        __builtin_trap();
     memset(__start_job_state, 0, (size_t)(__stop_job_state - __start_job_state));
 }
 

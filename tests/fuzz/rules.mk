@@ -19,8 +19,15 @@ $(BUILD)/obj/fuzz/%.o: %.c
 	$(call step,CC) $(FUZZ_CC) $(HOST_FLAGS) $(DEPENDENCY_FLAGS) $(FUZZ_FLAGS) \
 	    -fsanitize=fuzzer-no-link -c $< -o $@
 
-# It includes kernel files, whose headers clash with the C library's.
-$(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += -ffreestanding
+# It takes the kernel's own files. What they call only once a job runs is left out of the link.
+JOB_SOURCES := core/base/job.c core/run/intake.c core/linux/strings.c core/linux/fs/host_files.c \
+    core/linux/fs/node.c core/space/content.c core/capture/capture.c core/capture/disturbance.c \
+    core/capture/ibs.c core/capture/ticker.c \
+    $(wildcard core/capture/counters/*.c core/capture/probes/*.c core/capture/pt/*.c)
+JOB_OBJECTS := $(JOB_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
+$(JOB_OBJECTS) $(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += $(ON_HOST_FLAGS)
+$(BUILD)/fuzz/job_format: $(JOB_OBJECTS)
+$(BUILD)/fuzz/job_format: FUZZ_LINK_FLAGS := -no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy
 
 FUZZED_SOURCES := $(filter-out host/cli/%,$(TESTED_SOURCES)) tests/unit/firmware_image.c
 
@@ -28,7 +35,8 @@ $(BUILD)/fuzz/tested.a: $(FUZZED_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 $(FUZZERS): $(BUILD)/fuzz/%: $(BUILD)/obj/fuzz/tests/fuzz/%.o $(BUILD)/fuzz/tested.a
-	$(call step,LINK) $(FUZZ_CC) $(FUZZ_FLAGS) -fsanitize=fuzzer $^ $(HOST_LIBS) -o $@
+	$(call step,LINK) $(FUZZ_CC) $(FUZZ_FLAGS) $(FUZZ_LINK_FLAGS) -fsanitize=fuzzer \
+	    $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS) -o $@
 
 # $(call fuzz,CORPUS,OPTIONS) runs the target $*. An input that fails is saved beside it.
 fuzz = mkdir -p $(1); $< -close_fd_mask=3 -timeout=60 -malloc_limit_mb=512 \

@@ -33,11 +33,10 @@ def test_a_program_that_eats_all_memory_is_killed_and_delivers_its_trace():
     assert info()["complete"] and info()["peak_memory"] > 64 << 20
 
 
-def test_fork_and_unknown_syscalls_get_enosys_and_are_named():
-    summary = record(scenes(), "call_fork").stderr
-    assert "fork: Function not implemented" in summary
-    assert "baretrace runs one process" in summary
-    assert sorted(info()["unsupported_syscalls"]) == ["fork", "ptrace"]
+def test_unknown_syscalls_get_enosys_and_are_named():
+    summary = record(scenes(), "call_ptrace").stderr
+    assert "ptrace: Function not implemented" in summary
+    assert info()["unsupported_syscalls"] == ["ptrace"]
 
 
 def test_a_machine_check_is_a_panic_with_registers_and_a_stack():

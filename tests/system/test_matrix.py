@@ -110,6 +110,7 @@ def run_on_bochs(model, *command, habits=(), tables=(madt(0, 1), HPET), cpus=2, 
 
 def test_bochs_in_the_x2apic_mode_that_its_firmware_left():
     assert assert_whole(run_on_bochs("tigerlake", *GZIP, habits=["x2apic"]))["x2apic"]
+    assert info()["pmu"] == "none", "its CPUID lists counters, which do not count"
 
 
 def test_bochs_keeps_avx512_registers_on_two_cpus_in_xapic_mode():

@@ -38,7 +38,7 @@ def check(program, cpus):
     expected = comparable(program, run(*command).stdout)
     assert expected and outputs == {expected}
     assert samples >= ENOUGH_SAMPLES
-    assert whole / samples >= 0.99 or program in programs.WITHOUT_UNWIND_DATA
+    assert whole / samples >= programs.LEAST_WHOLE.get(program, 0.99)
 
 
 @pytest.mark.parametrize("program", ALL)

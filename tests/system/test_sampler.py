@@ -97,7 +97,13 @@ def test_the_program_switches_sampling_on_and_off():
 def test_delay_skips_the_start():
     play("start_late", "--delay", "3500")
     assert samples_under("compute") > 0
-    assert samples_under("_dl_start") == 0
+    assert samples_under("_dl_start") == samples_under("before") == 0
+
+
+@pytest.mark.full
+def test_a_delay_that_is_shorter_than_the_set_up_is_not_lost():
+    play("compute", "--cpus", "16", "--delay", "1")
+    assert samples_under("compute") > 0
 
 
 def sniffed():

@@ -125,6 +125,17 @@ static int tame(struct worker *self, long number, long *a)
     }
 }
 
+/* A child leaves at once, without a touch of its stack, or the workers would multiply. */
+static void bear_child(long number, const long *a)
+{
+    register long r10 __asm__("r10") = a[3], r8 __asm__("r8") = a[4];
+
+    __asm__ volatile("syscall; test %%rax, %%rax; jnz 1f; mov %6, %%eax; syscall; 1:"
+                     : "+a"(number)
+                     : "D"(a[0]), "S"(a[1]), "d"(a[2]), "r"(r10), "r"(r8), "i"(SYS_exit)
+                     : "rcx", "r11", "memory");
+}
+
 static void random_syscall(struct worker *self)
 {
     long number = below(self, 50) ? (long)below(self, 335) : wild(self) + 424, a[6];
@@ -134,6 +145,11 @@ static void random_syscall(struct worker *self)
     if (!tame(self, (int)number, a))
         return;
     self->calls++;
+    if (number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
+        (int)number == SYS_clone3) {
+        bear_child(number, a);
+        return;
+    }
 
     long result = call(number, a);
     if ((number == SYS_mmap || number == SYS_mremap) && result > 1L << 46)

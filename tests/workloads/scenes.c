@@ -71,10 +71,8 @@ static SCENE call_abort(void)
     abort();
 }
 
-static SCENE call_fork(void)
+static SCENE call_ptrace(void)
 {
-    if (fork() < 0)
-        perror("fork");
     if (syscall(SYS_ptrace, 0, 0, 0, 0) < 0)
         perror("ptrace");
 }
@@ -229,23 +227,12 @@ int main(int argc, char **argv)
         const char *name;
         void (*play)(void);
     } scenes[] = {
-        {NAMED(write_to_null)},
-        {NAMED(overflow_stack)},
-        {NAMED(exhaust_memory)},
-        {NAMED(call_abort)},
-        {NAMED(call_fork)},
-        {NAMED(compute)},
-        {NAMED(switch_capture)},
-        {NAMED(start_late)},
-        {NAMED(read_zeros)},
-        {NAMED(spin_forever)},
-        {NAMED(four_threads)},
-        {NAMED(print_random)},
-        {NAMED(read_clock)},
-        {NAMED(touch_memory)},
-        {NAMED(work_deep_down)},
-        {NAMED(stay_in_kernel)},
-        {NAMED(fill_beside_a_thread)},
+        {NAMED(write_to_null)},  {NAMED(overflow_stack)},       {NAMED(exhaust_memory)},
+        {NAMED(call_abort)},     {NAMED(call_ptrace)},          {NAMED(compute)},
+        {NAMED(switch_capture)}, {NAMED(start_late)},           {NAMED(read_zeros)},
+        {NAMED(spin_forever)},   {NAMED(four_threads)},         {NAMED(print_random)},
+        {NAMED(read_clock)},     {NAMED(touch_memory)},         {NAMED(work_deep_down)},
+        {NAMED(stay_in_kernel)}, {NAMED(fill_beside_a_thread)},
     };
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {

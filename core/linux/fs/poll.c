@@ -220,7 +220,7 @@ SYSCALL(select, int count, u64 readable, u64 writable, u64 exceptional, u64 time
     if (timeval_to_ns(time) < 0)
         return -EINVAL;
 
-    u64 deadline = timeout ? clock_after((u64)timeval_to_ns(time)) : TIME_NEVER;
+    u64 deadline = timeout ? deadline_after((u64)timeval_to_ns(time)) : TIME_NEVER;
     s64 result = select_until(count, (u64[]){readable, writable, exceptional}, deadline);
 
     time = timeval_of(time_left_until(deadline));

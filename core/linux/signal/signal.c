@@ -1,6 +1,5 @@
 #include "core/linux/signal/signal.h"
 
-#include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/base/job_state.h"
 #include "core/linux/wait.h"
@@ -222,8 +221,6 @@ enum wake_reason signals_wait(struct list *waiters, u64 deadline)
     struct task *task = this_task();
     enum wake_reason reason = WAKE_SIGNAL;
 
-    if (task->deadline && deadline != TIME_NEVER)
-        deadline = MIN(deadline, task->deadline);
     if (!signals_due() && !task->must_die && !task->process->is_stopped)
         reason = sched_wait(waiters, deadline, true);
     if (reason == WAKE_SIGNAL) {

@@ -44,7 +44,7 @@ bool signal_take(u64 set, siginfo_t *info);
 /* Finds other takers for what the calling thread was offered and now blocks. */
 void signals_pass_on_offers(void);
 
-/* sched_wait(), which a signal ends or prevents. A call that is restarted keeps its deadline. */
+/* sched_wait(), which a signal ends or prevents. */
 enum wake_reason signals_wait(struct list *waiters, u64 deadline);
 
 /* For the waits that no other signal ends. */

@@ -1,6 +1,7 @@
 /* The line discipline, from the keyboard to the program. */
 
 #include "core/base/clock.h"
+#include "core/linux/clocks.h"
 #include "core/linux/tty/job_control.h"
 #include "lib/string.h"
 
@@ -290,7 +291,7 @@ static u64 deadline_for_more(const struct terminal *terminal, size_t done)
 
     if (terminal_has(terminal, ICANON) || (keys[VMIN] && !(done && keys[VTIME])))
         return TIME_NEVER;
-    return clock_after(keys[VTIME] * NS_PER_TIME_UNIT);
+    return deadline_after(keys[VTIME] * NS_PER_TIME_UNIT);
 }
 
 s64 terminal_read(struct file *slave, struct transfer *to)

@@ -1,2 +1,0 @@
-# PT decoding takes the lengths of instructions from Zydis.
-HOST_LIBS += -lZydis
