@@ -1,4 +1,4 @@
-/* Futexes. With one process, a private one and a shared one are the same. */
+/* Futexes: private ones by their address space, shared ones by the content that holds them. */
 #pragma once
 
 #include "core/linux/task.h"

@@ -124,6 +124,12 @@ static const struct failure *check_model(void)
 
     if (!wanted.size || (caps->model && bytes_equal(wanted, bytes_of_text(caps->model->name))))
         return NULL;
+    if (caps->model && bytes_equal(wanted, bytes_of_text("westmere")) &&
+        !strcmp(caps->model->name, "westmere-ep")) {
+        run_warn("the job's events are for westmere, and some mem_uncore_retired events differ on "
+                 "this processor; use --cpu westmere-ep");
+        return NULL;
+    }
     return refuse("the job's events are for %s, and this processor is %s (family 0x%x, model "
                   "0x%x); write the image again with another --cpu",
                   (const char *)wanted.data, caps->model ? caps->model->name : "another",
