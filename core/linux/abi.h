@@ -12,6 +12,9 @@
 #include <linux/stat.h>
 #include <linux/time.h>
 
+/* Programs choose their syscalls by the release, so it is that of the ABI that we follow. */
+#define LINUX_RELEASE "6.1.0-baretrace"
+
 #define LARGEST_TRANSFER  0x7ffff000       /* bytes in one read or write */
 #define NS_PER_CLOCK_TICK (10 * NS_PER_MS) /* the unit of times() and /proc */
 

@@ -44,6 +44,11 @@ s64 clock_read(int clock)
     }
 }
 
+int clock_of_process(u32 id)
+{
+    return (int)(~id << CPU_CLOCK_ID_SHIFT);
+}
+
 int clock_for_any_thread(int clock)
 {
     bool has_no_id = clock < 0 && ~(clock >> CPU_CLOCK_ID_SHIFT) == 0;
@@ -51,7 +56,7 @@ int clock_for_any_thread(int clock)
     if (clock == CLOCK_THREAD_CPUTIME_ID || (has_no_id && clock & CPU_CLOCK_OF_THREAD))
         return (int)(~this_task()->id << CPU_CLOCK_ID_SHIFT) | CPU_CLOCK_OF_THREAD;
     if (clock == CLOCK_PROCESS_CPUTIME_ID || has_no_id)
-        return (int)(~this_process()->id << CPU_CLOCK_ID_SHIFT);
+        return clock_of_process(this_process()->id);
     return clock;
 }
 

@@ -25,6 +25,8 @@ u64 deadline_after_ms(int milliseconds);
 /* In ns; 0 once it has passed. */
 u64 time_left_until(u64 deadline);
 
+int clock_of_process(u32 id);
+
 /* A name for the caller's `clock` that means the same in every thread. */
 int clock_for_any_thread(int clock);
 

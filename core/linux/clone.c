@@ -57,6 +57,8 @@ static void inherit_thread(struct task *child, const struct clone_args *how)
     thread->gs_base = msr_read(MSR_SHADOW_GS_BASE);
     thread->initial_sp = how->stack ? frame->rsp : parent->thread.initial_sp;
     thread->affinity = parent->thread.affinity;
+    thread->nice = parent->thread.nice;
+    child->scheduling_policy = parent->scheduling_policy;
     thread->policy = parent->thread.policy;
     memcpy(thread->name, parent->thread.name, THREAD_NAME_SIZE);
     child->blocked = parent->blocked;
@@ -113,6 +115,7 @@ static s64 make_process(struct task *task, const struct clone_args *how)
         return error;
     }
     child->inherited = maker->inherited;
+    limits_watch_cpu_time(child);
     child->directory = node_hold(maker->directory);
     child->program = node_hold(maker->program);
     child->exit_signal = how->flags & CLONE_PARENT ? maker->exit_signal : (int)how->exit_signal;

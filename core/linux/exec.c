@@ -182,6 +182,7 @@ static void commit(const struct exec *exec)
     node_release(process->program);
     process->program = node_hold(exec->load.program);
     process->has_execed = true;
+    credentials_pass_exec(&process->inherited.credentials);
     process->exit_signal = SIGCHLD;
     enter_space(task, exec);
 }

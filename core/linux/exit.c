@@ -5,6 +5,8 @@
 #include "core/linux/fs/proc.h"
 #include "core/linux/futex.h"
 #include "core/linux/groups.h"
+#include "core/linux/ipc/semaphores.h"
+#include "core/linux/limits.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/signal/timers.h"
 #include "core/linux/syscall.h"
@@ -120,6 +122,8 @@ static void release_resources(struct process *process)
     descriptors_free(&process->descriptors);
     terminal_process_ends(process);
     signal_timers_delete(process, true);
+    limits_stop_watching(process);
+    semaphores_undo(process);
     node_release(process->directory);
     node_release(process->program);
     process->directory = process->program = NULL;

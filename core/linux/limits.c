@@ -5,6 +5,7 @@
 #include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/layout.h"
+#include "core/linux/signal/signal.h"
 #include "core/linux/start_stack.h"
 #include "core/linux/syscall.h"
 #include "core/space/user_copy.h"
@@ -19,25 +20,87 @@ void limits_set_defaults(struct process *process)
         limits[i] = (struct rlimit64){RLIM64_INFINITY, RLIM64_INFINITY};
     limits[RLIMIT_STACK].rlim_cur = DEFAULT_STACK_SIZE;
     limits[RLIMIT_CORE].rlim_cur = 0;
+    limits[RLIMIT_NICE] = limits[RLIMIT_RTPRIO] = (struct rlimit64){0, 0};
     limits[RLIMIT_NOFILE] = (struct rlimit64){DEFAULT_OPEN_FILES, MAX_DESCRIPTORS};
     limits[RLIMIT_NPROC] = (struct rlimit64){MAX_THREADS, MAX_THREADS};
     limits[RLIMIT_SIGPENDING] = (struct rlimit64){MAX_QUEUED_SIGNALS, MAX_QUEUED_SIGNALS};
 }
 
+/* As on Linux, each warning moves the soft limit on by a second. */
+static void pass_cpu_limit(struct alarm *alarm, u64 expirations)
+{
+    struct process *process = container_of(alarm, struct process, cpu_limit);
+    struct rlimit64 *limit = &process->inherited.limits[RLIMIT_CPU];
+    bool is_hard = limit->rlim_cur >= limit->rlim_max;
+    siginfo_t info = signal_details(is_hard ? SIGKILL : SIGXCPU, SI_KERNEL);
+
+    limit->rlim_cur = MIN(limit->rlim_cur + expirations, limit->rlim_max);
+    signal_process(process, &info);
+}
+
+void limits_watch_cpu_time(struct process *process)
+{
+    u64 seconds = process->inherited.limits[RLIMIT_CPU].rlim_cur;
+
+    limits_stop_watching(process);
+    if (seconds > INT64_MAX / NS_PER_SECOND || process_is_zombie(process))
+        return;
+    process->cpu_limit.clock = clock_of_process(process->id);
+    process->cpu_limit.ring = pass_cpu_limit;
+    alarm_set(&process->cpu_limit, MAX(seconds * NS_PER_SECOND, 1), NS_PER_SECOND, true);
+}
+
+void limits_stop_watching(struct process *process)
+{
+    timer_cancel(&process->cpu_limit.timer);
+}
+
+s64 limits_file_room(u64 offset, u64 size)
+{
+    u64 limit = limit_of(RLIMIT_FSIZE);
+
+    if (offset < limit || !size)
+        return (s64)MIN(size, limit - offset);
+    signal_raise(SIGXFSZ);
+    return -EFBIG;
+}
+
+static bool is_data(const struct area *area)
+{
+    return area->access & MAPPING_WRITE && !area->shared && !area->grows_down;
+}
+
+/* The first thread's stack is left out: it is mapped whole, where Linux's grows with use. */
+bool limits_allow_mapping(const struct area *model, u64 size)
+{
+    const struct space *space = this_space();
+    u64 all = size, data = size;
+
+    if (limit_of(RLIMIT_AS) == RLIM64_INFINITY && limit_of(RLIMIT_DATA) == RLIM64_INFINITY)
+        return true;
+    for_each_area(area, &space->areas, 0, space->landmarks.stack_bottom) {
+        u64 from = MAX(area->start, model->start), to = MIN(area->end, model->end);
+        u64 kept = area->end - area->start - (from < to ? to - from : 0);
+
+        all += kept;
+        data += is_data(area) ? kept : 0;
+    }
+    return all <= limit_of(RLIMIT_AS) && (!is_data(model) || data <= limit_of(RLIMIT_DATA));
+}
+
 static s64 set_limit(struct process *process, u32 resource, struct rlimit64 limit)
 {
-    bool is_not_enforced = resource == RLIMIT_AS || resource == RLIMIT_DATA ||
-                           resource == RLIMIT_CPU || resource == RLIMIT_FSIZE;
-
     if (limit.rlim_cur > limit.rlim_max)
         return -EINVAL;
-    if (limit.rlim_max > process->inherited.limits[resource].rlim_max)
+    if (limit.rlim_max > process->inherited.limits[resource].rlim_max &&
+        (!is_capable(CAP_SYS_RESOURCE) ||
+         (resource == RLIMIT_NOFILE && limit.rlim_max > MAX_DESCRIPTORS)))
         return -EPERM;
-    if (is_not_enforced && limit.rlim_cur != RLIM64_INFINITY)
-        return syscall_unsupported(EINVAL);
     process->inherited.limits[resource] = limit;
     if (resource == RLIMIT_STACK)
         start_stack_grow(process_space(process), limit.rlim_cur);
+    if (resource == RLIMIT_CPU)
+        limits_watch_cpu_time(process);
     return 0;
 }
 
@@ -49,6 +112,8 @@ SYSCALL(prlimit64, s32 id, u32 resource, u64 from, u64 to)
 
     if (!process)
         return -ESRCH;
+    if (!may_act_on(process, CAP_SYS_RESOURCE))
+        return -EPERM;
     if (resource >= RLIM_NLIMITS)
         return -EINVAL;
     if ((from && !get_user(&limit, from)) ||

@@ -8,6 +8,7 @@
 #include "core/linux/fs/regular.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/layout.h"
+#include "core/linux/limits.h"
 #include "core/linux/mappings.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
@@ -105,6 +106,9 @@ static s64 attach_file(struct area *area, int descriptor, u64 offset)
     area->read_only = area->shared && !file_is_writable(file);
     if (!file_is_readable(file) || (area->read_only && area->access & PROT_WRITE))
         return -EACCES;
+    area->read_only |= area->shared && file->node->seals & WRITE_SEALS;
+    if (area->read_only && area->access & PROT_WRITE)
+        return -EPERM;
     area->content = &file->node->content;
     area->offset = offset;
     area->kind = MAPPING_FILE;
@@ -141,6 +145,22 @@ static s64 check_flags(u32 flags)
     return flags & MAP_HUGETLB ? -ENOMEM : 0; /* as on a Linux with no huge pages set aside */
 }
 
+s64 mmap_area(struct area area, u64 address, u64 size, u32 flags)
+{
+    s64 start = choose_address(address, size, flags);
+
+    if (start < 0)
+        return start;
+    area.start = (u64)start;
+    area.end = area.start + size;
+    if (!limits_allow_mapping(&area, size) || !mmap_place(this_space(), area))
+        return -ENOMEM;
+    probes_note_mapping(area.start, size);
+    if (flags & (MAP_POPULATE | MAP_LOCKED))
+        mmap_populate(area.start, area.end);
+    return start;
+}
+
 SYSCALL(mmap, u64 address, u64 length, u32 protection, u32 flags, int descriptor, u64 offset)
 {
     struct area area = {
@@ -157,17 +177,7 @@ SYSCALL(mmap, u64 address, u64 length, u32 protection, u32 flags, int descriptor
     if (!result && !(flags & MAP_ANONYMOUS))
         result = attach_file(&area, descriptor, offset);
     result = result ?: attach_zeros(&area, size);
-    result = result ?: choose_address(address, size, flags);
-    if (result < 0)
-        return result;
-    area.start = (u64)result;
-    area.end = area.start + size;
-    if (!mmap_place(this_space(), area))
-        return -ENOMEM;
-    probes_note_mapping(area.start, area.end - area.start);
-    if (flags & (MAP_POPULATE | MAP_LOCKED))
-        mmap_populate(area.start, area.end);
-    return result;
+    return result ?: mmap_area(area, address, size, flags);
 }
 
 SYSCALL(munmap, u64 start, u64 length)
@@ -195,7 +205,15 @@ SYSCALL(mprotect, u64 start, u64 length, u32 protection)
         if (area->read_only && protection & PROT_WRITE)
             return -EACCES;
     }
-    if (!mappings_protect(this_space(), start, end, protection & ALL_ACCESS))
+
+    struct area changed = *area_at(&this_space()->areas, start);
+    bool becomes_writable = protection & ~changed.access & PROT_WRITE;
+
+    changed.start = start;
+    changed.end = end;
+    changed.access = protection & ALL_ACCESS;
+    if ((becomes_writable && !limits_allow_mapping(&changed, end - start)) ||
+        !mappings_protect(this_space(), start, end, protection & ALL_ACCESS))
         return -ENOMEM;
     prefault(this_space(), start, end);
     return 0;
@@ -216,7 +234,7 @@ SYSCALL(brk, u64 wanted)
         return (s64)landmarks->heap_end;
     if (end == old_end || (end < old_end && mappings_unmap(this_space(), end, old_end)) ||
         (end > old_end && areas_leave_free(&this_space()->areas, old_end, end) &&
-         mmap_place(this_space(), more)))
+         limits_allow_mapping(&more, end - old_end) && mmap_place(this_space(), more)))
         landmarks->heap_end = wanted;
     return (s64)landmarks->heap_end;
 }
@@ -262,6 +280,8 @@ SYSCALL(mremap, u64 from, u64 old_size, u64 size, u32 flags, u64 to)
     const struct area *area = area_at(&this_space()->areas, from);
     if (!area || from + old_size > area->end)
         return -EFAULT;
+    if (size > old_size && !limits_allow_mapping(area, area->end - area->start + size - old_size))
+        return -ENOMEM;
     if (flags & MREMAP_FIXED)
         return remap_to(from, old_size, to, size);
     if (size <= old_size)

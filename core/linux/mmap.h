@@ -6,6 +6,9 @@
 /* Maps the area, with huge pages and pre-faulting as the job asks. False if there is no memory. */
 bool mmap_place(struct space *space, struct area area);
 
+/* The same for the caller, at a place that is chosen as mmap() would. That address, or an error. */
+s64 mmap_area(struct area area, u64 address, u64 size, u32 flags);
+
 /* The end of a range given as an address and a length; 0 if the range is not the program's. */
 u64 mmap_range_end(u64 start, u64 length);
 

@@ -54,6 +54,8 @@ SYSCALL(pidfd_getfd, int descriptor, int wanted, u32 flags)
         return -EBADF;
     if (process_is_zombie(process))
         return -ESRCH;
+    if (!may_act_on(process, CAP_SYS_PTRACE))
+        return -EPERM;
 
     struct file *file = descriptors_find(&process->descriptors, wanted);
     return file ? descriptor_add(file_hold(file), true) : -EBADF;

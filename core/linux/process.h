@@ -5,6 +5,7 @@
 
 #include "core/linux/alarm.h"
 #include "core/linux/fs/descriptors.h"
+#include "core/linux/identity.h"
 #include "core/linux/task.h"
 
 #define MAX_PROCESSES 4096 /* zombies included */
@@ -26,6 +27,7 @@ struct process_news {
 struct heritage {
     u32 group, session;
     u32 umask;
+    struct credentials credentials;
     struct rlimit64 limits[RLIM_NLIMITS];
     bool no_new_privileges;
 };
@@ -68,6 +70,7 @@ struct process {
     struct itimer itimers[ITIMER_COUNT];
     struct list posix_timers;
     int next_timer_id;
+    struct alarm cpu_limit;
 
     struct usage usage, children_usage; /* the second, of those that it has waited for */
     u64 peak_memory, children_peak_memory;

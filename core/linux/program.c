@@ -8,6 +8,7 @@
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/special.h"
+#include "core/linux/ipc/object.h"
 #include "core/linux/limits.h"
 #include "core/linux/random.h"
 #include "core/linux/syscall.h"
@@ -73,6 +74,7 @@ const struct failure *program_start(const struct string_block *arguments,
     process->inherited.group = process->id;
     process->inherited.session = INIT_ID;
     process->inherited.umask = DEFAULT_UMASK;
+    process->inherited.credentials = credentials_of_job();
     limits_set_defaults(process);
     random_seed(job.seed);
     fpu_reset();
@@ -103,6 +105,7 @@ void program_release(void)
 {
     console_release();
     host_files_release();
+    ipc_release();
     nodes_release();
     vdso_release();
     user_pages_release();

@@ -1,14 +1,11 @@
-/* Syscalls about where and how threads run. There is one policy and one priority. */
+/* Syscalls about where threads run. */
 
 #include <linux/membarrier.h>
-#include <linux/sched.h>
 
 #include "core/linux/syscall.h"
 #include "core/linux/task.h"
 #include "core/space/tlb.h"
 #include "core/space/user_copy.h"
-
-#define PRIORITY_OF_NICE_0 20
 
 SYSCALL(sched_yield, void)
 {
@@ -57,40 +54,6 @@ SYSCALL(getcpu, u64 cpu_out, u64 node_out)
     return (!cpu_out || put_user(cpu_out, &cpu)) && (!node_out || put_user(node_out, &node))
                ? 0
                : -EFAULT;
-}
-
-SYSCALL(sched_getscheduler, s32 id)
-{
-    return task_by_id(id) ? SCHED_NORMAL : -ESRCH;
-}
-
-SYSCALL(sched_getparam, s32 id, u64 priority)
-{
-    if (!task_by_id(id))
-        return -ESRCH;
-    return clear_user(priority, sizeof(int)) ? 0 : -EFAULT;
-}
-
-SYSCALL(sched_setscheduler, s32 id, int policy)
-{
-    if (!task_by_id(id))
-        return -ESRCH;
-    return policy == SCHED_NORMAL ? 0 : -EPERM;
-}
-
-SYSCALL(sched_get_priority_max, int policy)
-{
-    return policy == SCHED_FIFO || policy == SCHED_RR ? 99 : 0;
-}
-
-SYSCALL(sched_get_priority_min, int policy)
-{
-    return policy == SCHED_FIFO || policy == SCHED_RR;
-}
-
-SYSCALL(getpriority, void)
-{
-    return PRIORITY_OF_NICE_0;
 }
 
 /* The interrupt is the barrier. */

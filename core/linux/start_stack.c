@@ -5,6 +5,7 @@
 #include <linux/elf.h>
 
 #include "core/base/job.h"
+#include "core/linux/identity.h"
 #include "core/linux/layout.h"
 #include "core/linux/limits.h"
 #include "core/linux/mappings.h"
@@ -94,10 +95,10 @@ u64 start_stack_build(struct space *space, const struct start_facts *facts)
         {AT_BASE, facts->interpreter_base},
         {AT_FLAGS, 0},
         {AT_ENTRY, facts->entry},
-        {AT_UID, job.user_id},
-        {AT_EUID, job.user_id},
-        {AT_GID, job.group_id},
-        {AT_EGID, job.group_id},
+        {AT_UID, this_credentials()->user.real},
+        {AT_EUID, this_credentials()->user.effective},
+        {AT_GID, this_credentials()->group.real},
+        {AT_EGID, this_credentials()->group.effective},
         {AT_SECURE, 0},
         {AT_RANDOM, random},
         {AT_EXECFN, path},

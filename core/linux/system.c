@@ -2,6 +2,7 @@
 
 #include <asm/prctl.h>
 #include <linux/prctl.h>
+#include <linux/securebits.h>
 #include <linux/sysinfo.h>
 #include <linux/utsname.h>
 
@@ -12,15 +13,15 @@
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
+#include "core/sched/load.h"
 #include "core/space/user_copy.h"
 #include "lib/format.h"
 
 SYSCALL(uname, u64 to)
 {
-    /* Programs choose their syscalls by the release, so it is that of the ABI that we follow. */
     struct new_utsname name = {
         .sysname = "Linux",
-        .release = "6.1.0-baretrace",
+        .release = LINUX_RELEASE,
         .version = "#1 SMP",
         .machine = "x86_64",
         .domainname = "(none)",
@@ -31,11 +32,20 @@ SYSCALL(uname, u64 to)
     return put_user(to, &name) ? 0 : -EFAULT;
 }
 
+/* The names are the host's for good. */
+SYSCALL(sethostname, void)
+{
+    return is_capable(CAP_SYS_ADMIN) ? syscall_unsupported(EPERM) : -EPERM;
+}
+SYSCALL_ALIAS(setdomainname, sethostname);
+
 SYSCALL(sysinfo, u64 to)
 {
     static struct sysinfo info; /* static, so that its padding holds nothing of ours */
 
     info.uptime = (long)(clock_ns() / NS_PER_SECOND);
+    for (size_t i = 0; i < LOAD_SPANS; i++)
+        info.loads[i] = (load_read().averages[i] << SI_LOAD_SHIFT) / LOAD_ONE;
     info.totalram = pages_total_bytes();
     info.freeram = pages_free_bytes();
     info.procs = (u16)thread_count;
@@ -85,6 +95,17 @@ SYSCALL(prctl, int option, u64 argument)
         return argument == 1 ? 0 : -EINVAL;
     case PR_GET_NO_NEW_PRIVS:
         return process->inherited.no_new_privileges;
+    case PR_SET_KEEPCAPS:
+        if (argument > 1)
+            return -EINVAL;
+        this_credentials()->keeps_capabilities = argument;
+        return 0;
+    case PR_GET_KEEPCAPS:
+        return this_credentials()->keeps_capabilities;
+    case PR_GET_SECUREBITS:
+        return this_credentials()->keeps_capabilities ? SECBIT_KEEP_CAPS : 0;
+    case PR_CAPBSET_READ:
+        return argument <= CAP_LAST_CAP ? 1 : -EINVAL;
     /* There are no core dumps or debuggers, and timers have no slack. */
     case PR_SET_DUMPABLE:
     case PR_SET_PTRACER:
@@ -92,7 +113,7 @@ SYSCALL(prctl, int option, u64 argument)
     case PR_GET_TIMERSLACK:
         return 0;
     /* Libraries try these unasked, and do without on a Linux that lacks them. */
-    case PR_CAPBSET_READ:
+    case PR_CAP_AMBIENT:
     case PR_SET_VMA:
         return -EINVAL;
     default:

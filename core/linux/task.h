@@ -21,6 +21,7 @@ struct task {
     u32 id; /* the thread's, until an exec gives it the process's */
     struct process *process;
     struct list_link in_process;
+    int scheduling_policy;
     bool must_die; /* at its next return from the kernel: its process exits or execs */
     struct task *vfork_parent, *vfork_child; /* the first sleeps until the second execs or exits */
 

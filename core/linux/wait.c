@@ -3,7 +3,6 @@
 #include <linux/wait.h>
 
 #include "core/base/clock.h"
-#include "core/base/job.h"
 #include "core/linux/clocks.h"
 #include "core/linux/limits.h"
 #include "core/linux/pidfd.h"
@@ -26,7 +25,7 @@ static siginfo_t details_of(const struct process *child, int number)
     siginfo_t info = signal_details(number, child->news.code);
 
     info.si_pid = (int)child->id;
-    info.si_uid = (u32)job.user_id;
+    info.si_uid = child->inherited.credentials.user.real;
     info.si_status = child->news.status;
     info.si_utime = (long)clock_ticks_of(usage_of(child).time);
     return info;

@@ -4,6 +4,7 @@
 #include "core/base/clock.h"
 #include "core/base/outcome.h"
 #include "core/memory/pages.h"
+#include "core/sched/load.h"
 #include "core/sched/lock.h"
 #include "core/space/tlb.h"
 
@@ -14,6 +15,7 @@ struct cpu_schedule {
     struct thread *promised; /* to this CPU, which is idle and has been woken for it */
     struct timer slice;
     bool slice_over;
+    u64 busy_time;
 };
 
 static struct cpu_schedule schedules[MAX_CPUS] JOB_STATE;
@@ -155,6 +157,7 @@ static void switch_to(struct thread *next)
     if (previous) {
         on_leaving(cpu, previous);
         put_aside(previous, now);
+        schedule->busy_time += now - previous->running_since;
     }
     if (next)
         bring_in(cpu, next, now);
@@ -169,6 +172,7 @@ static void switch_to(struct thread *next)
 
 void sched_start(struct thread *thread)
 {
+    load_change(1);
     make_runnable(thread);
 }
 
@@ -181,6 +185,18 @@ void sched_yield(void)
         return;
     make_runnable(cpu->thread);
     switch_to(next);
+}
+
+/* Each step of niceness is a factor of 5/4, which shares a CPU out as Linux does. */
+u64 sched_slice_ns(const struct thread *thread)
+{
+    u64 ns = TIME_SLICE_NS;
+
+    for (int nice = 0; nice < thread->nice; nice++)
+        ns = ns * 4 / 5;
+    for (int nice = 0; nice > thread->nice; nice--)
+        ns = ns * 5 / 4;
+    return ns;
 }
 
 static void end_slice(struct timer *timer)
@@ -201,7 +217,7 @@ void sched_checkpoint(void)
 
     struct timer *slice = &schedules[cpu->index].slice;
     if (!timer_is_running(slice) && first_waiting_for(cpu))
-        timer_start(slice, clock_after(TIME_SLICE_NS), end_slice);
+        timer_start(slice, clock_after(sched_slice_ns(cpu->thread)), end_slice);
 }
 
 void sched_leave_process(void)
@@ -220,6 +236,7 @@ void sched_exit(void)
         thread_destroy(last_dead);
     last_dead = thread;
     thread->state = THREAD_DEAD;
+    load_change(-1);
     thread_retire(thread);
     switch_to(take_next(this_cpu()));
     __builtin_unreachable();
@@ -259,6 +276,7 @@ enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptib
     if (waiters)
         list_append(waiters, &thread->in_queue);
     thread->state = THREAD_BLOCKED;
+    load_change(-1);
     thread->interruptible = interruptible;
     switch_to(take_next(this_cpu()));
     return thread->woken_by;
@@ -269,6 +287,7 @@ void sched_wake(struct thread *thread, enum wake_reason reason)
     list_remove(&thread->in_queue);
     timer_cancel(&thread->timeout);
     thread->woken_by = reason;
+    load_change(1);
     make_runnable(thread);
 }
 
@@ -305,6 +324,11 @@ u64 sched_process_time(const struct usage *process)
             time += time_of_this_turn(cpu->thread);
     }
     return time;
+}
+
+u64 sched_cpu_time(const struct cpu *cpu)
+{
+    return schedules[cpu->index].busy_time + time_of_this_turn(cpu->thread);
 }
 
 u64 sched_switch_count(void)

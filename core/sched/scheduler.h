@@ -43,6 +43,10 @@ void sched_interrupt(struct thread *thread);
 /* In TSC ticks. */
 u64 sched_thread_time(const struct thread *thread);
 u64 sched_process_time(const struct usage *process);
+u64 sched_cpu_time(const struct cpu *cpu); /* of all threads there */
+
+/* How long it may keep a CPU that another waits for. */
+u64 sched_slice_ns(const struct thread *thread);
 
 u64 sched_switch_count(void);
 

@@ -44,6 +44,7 @@ struct thread {
     enum thread_state state;
     struct cpu *cpu; /* where it runs, or last ran */
     struct cpu_set affinity;
+    int nice;                  /* sets the length of its turns */
     struct list_link in_queue; /* of runnable threads, or of waiters */
     struct timer timeout;
     enum wake_reason woken_by;

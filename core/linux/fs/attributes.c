@@ -1,6 +1,5 @@
 /* The syscalls that read and change what is known about a file. */
 
-#include "core/base/job.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/lookup.h"
@@ -14,11 +13,10 @@
 #include <asm/statfs.h>
 #include <linux/magic.h>
 
-#define OUR_DEVICE   1
-#define SECTOR_SIZE  512
-#define UNCHANGED_ID UINT32_MAX
-#define UTIME_NOW    ((1 << 30) - 1)
-#define UTIME_OMIT   ((1 << 30) - 2)
+#define OUR_DEVICE  1
+#define SECTOR_SIZE 512
+#define UTIME_NOW   ((1 << 30) - 1)
+#define UTIME_OMIT  ((1 << 30) - 2)
 
 /* No path at all means the descriptor itself. */
 static s64 find(int directory, u64 path, int flags, struct node **node)
@@ -35,12 +33,17 @@ static s64 find(int directory, u64 path, int flags, struct node **node)
     return directory == AT_FDCWD ? -EFAULT : -EBADF;
 }
 
+static u64 access_time(const struct node *node)
+{
+    return node->has_access_time ? node->accessed : node->modified;
+}
+
 static struct stat status_of(const struct node *node)
 {
     u64 size = S_ISLNK(node->mode)   ? strlen(node->target)
                : S_ISDIR(node->mode) ? PAGE_SIZE
                                      : node->content.size;
-    u64 seconds = node->modified / NS_PER_SECOND, ns = node->modified % NS_PER_SECOND;
+    u64 accessed = access_time(node), changed = node->status_changed ?: node->modified;
 
     return (struct stat){
         .st_dev = OUR_DEVICE,
@@ -53,12 +56,12 @@ static struct stat status_of(const struct node *node)
         .st_size = (long)size,
         .st_blksize = PAGE_SIZE,
         .st_blocks = (long)(S_ISLNK(node->mode) ? 0 : align_up(size, PAGE_SIZE) / SECTOR_SIZE),
-        .st_atime = seconds,
-        .st_atime_nsec = ns,
-        .st_mtime = seconds,
-        .st_mtime_nsec = ns,
-        .st_ctime = seconds,
-        .st_ctime_nsec = ns,
+        .st_atime = accessed / NS_PER_SECOND,
+        .st_atime_nsec = accessed % NS_PER_SECOND,
+        .st_mtime = node->modified / NS_PER_SECOND,
+        .st_mtime_nsec = node->modified % NS_PER_SECOND,
+        .st_ctime = changed / NS_PER_SECOND,
+        .st_ctime_nsec = changed % NS_PER_SECOND,
     };
 }
 
@@ -99,7 +102,6 @@ SYSCALL(statx, int directory, u64 path, int flags, u32 wanted, u64 to)
         return error;
 
     struct stat status = status_of(node);
-    struct statx_timestamp time = {(s64)status.st_mtime, (u32)status.st_mtime_nsec, 0};
     struct statx extended = {
         .stx_mask = STATX_BASIC_STATS,
         .stx_blksize = PAGE_SIZE,
@@ -110,9 +112,9 @@ SYSCALL(statx, int directory, u64 path, int flags, u32 wanted, u64 to)
         .stx_ino = node->id,
         .stx_size = (u64)status.st_size,
         .stx_blocks = (u64)status.st_blocks,
-        .stx_atime = time,
-        .stx_ctime = time,
-        .stx_mtime = time,
+        .stx_atime = {(s64)status.st_atime, (u32)status.st_atime_nsec, 0},
+        .stx_ctime = {(s64)status.st_ctime, (u32)status.st_ctime_nsec, 0},
+        .stx_mtime = {(s64)status.st_mtime, (u32)status.st_mtime_nsec, 0},
         .stx_rdev_major = (u32)(node->device >> 8),
         .stx_rdev_minor = (u8)node->device,
         .stx_dev_minor = OUR_DEVICE,
@@ -147,6 +149,7 @@ SYSCALL(fstatfs, int descriptor, u64 to)
     return describe_file_system(descriptor, 0, to);
 }
 
+/* It asks on behalf of the real user, unless told otherwise. */
 SYSCALL(faccessat2, int directory, u64 path, u32 access, int flags)
 {
     struct node *node;
@@ -154,7 +157,18 @@ SYSCALL(faccessat2, int directory, u64 path, u32 access, int flags)
                     ? -EINVAL
                     : path_find(directory, path, flags, &node);
 
-    return error || node_permits(node, access) ? error : -EACCES;
+    if (error)
+        return error;
+
+    struct credentials *own = this_credentials(), before = *own;
+    if (!(flags & AT_EACCESS)) {
+        own->user.effective = own->user.real;
+        own->group.effective = own->group.real;
+        own->capabilities.effective = own->user.real ? 0 : own->capabilities.permitted;
+    }
+    error = node_permits(node, access) ? 0 : -EACCES;
+    *own = before;
+    return error;
 }
 
 SYSCALL(faccessat, int directory, u64 path, u32 access)
@@ -167,22 +181,21 @@ SYSCALL(access, u64 path, u32 access)
     return sys_faccessat2(AT_FDCWD, path, access, 0);
 }
 
-static s64 find_own(int directory, u64 path, int flags, struct node **node)
+static void note_status_change(struct node *node)
 {
-    s64 error = find(directory, path, flags, node);
-
-    return error || !job.user_id || (*node)->user_id == job.user_id ? error : -EPERM;
+    node->status_changed = (u64)clock_read(CLOCK_REALTIME);
 }
 
 SYSCALL(fchmodat, int directory, u64 path, u32 mode)
 {
     struct node *node;
-    s64 error = find_own(directory, path, 0, &node);
+    s64 error = find(directory, path, 0, &node);
 
-    if (error)
-        return error;
+    if (error || !node_is_own(node))
+        return error ?: -EPERM;
     node->mode = (node->mode & S_IFMT) | (mode & PERMISSION_BITS);
     node->own_access = true;
+    note_status_change(node);
     return 0;
 }
 
@@ -196,18 +209,28 @@ SYSCALL(fchmod, int descriptor, u32 mode)
     return sys_fchmodat(descriptor, 0, mode);
 }
 
+/* An owner may only pass a file to another of its own groups. */
+static bool may_give(const struct node *node, u32 user, u32 group)
+{
+    return is_capable(CAP_CHOWN) || (node_is_own(node) && user == node->user_id &&
+                                     (group == node->group_id || is_in_group(group)));
+}
+
 SYSCALL(fchownat, int directory, u64 path, u32 user, u32 group, int flags)
 {
     struct node *node;
-    s64 error = find_own(directory, path, flags, &node);
+    s64 error = find(directory, path, flags, &node);
 
-    if (error)
+    if (error || (user == UNCHANGED_ID && group == UNCHANGED_ID))
         return error;
-    if (job.user_id && user != UNCHANGED_ID && user != node->user_id)
+    user = user == UNCHANGED_ID ? node->user_id : user;
+    group = group == UNCHANGED_ID ? node->group_id : group;
+    if (!may_give(node, user, group))
         return -EPERM;
-    node->user_id = user == UNCHANGED_ID ? node->user_id : user;
-    node->group_id = group == UNCHANGED_ID ? node->group_id : group;
+    node->user_id = user;
+    node->group_id = group;
     node->own_access = true;
+    note_status_change(node);
     return 0;
 }
 
@@ -226,24 +249,34 @@ SYSCALL(fchown, int descriptor, u32 user, u32 group)
     return sys_fchownat(descriptor, 0, user, group, 0);
 }
 
-/* A node has one time, that of its last change. */
+static s64 choose_time(struct timespec asked, u64 old)
+{
+    if (asked.tv_nsec == UTIME_OMIT)
+        return (s64)old;
+    return asked.tv_nsec == UTIME_NOW ? clock_read(CLOCK_REALTIME) : timespec_to_ns(asked);
+}
+
 SYSCALL(utimensat, int directory, u64 path, u64 from, int flags)
 {
-    struct timespec times[2] = {[1].tv_nsec = UTIME_NOW};
+    struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_NOW}};
     struct node *node;
     s64 error = find(directory, path, flags, &node);
 
     if (error || (from && !get_user(&times, from)))
         return error ? error : -EFAULT;
-    if (times[1].tv_nsec == UTIME_OMIT)
-        return 0;
 
-    s64 time =
-        times[1].tv_nsec == UTIME_NOW ? clock_read(CLOCK_REALTIME) : timespec_to_ns(times[1]);
-    if (time < 0)
-        return time;
-    node->modified = (u64)time;
-    node->own_time = true;
+    bool only_touches = times[0].tv_nsec == UTIME_NOW && times[1].tv_nsec == UTIME_NOW;
+    if (!node_is_own(node) && !(only_touches && node_permits(node, MAY_WRITE)))
+        return only_touches ? -EACCES : -EPERM;
+
+    s64 accessed = choose_time(times[0], access_time(node));
+    s64 modified = choose_time(times[1], node->modified);
+    if (accessed < 0 || modified < 0)
+        return -EINVAL;
+    node->accessed = (u64)accessed;
+    node->modified = (u64)modified;
+    node->has_access_time = node->own_time = true;
+    note_status_change(node);
     return 0;
 }
 
@@ -279,4 +312,5 @@ SYSCALL_ALIAS(listxattr, getxattr);
 SYSCALL_ALIAS(llistxattr, getxattr);
 SYSCALL_ALIAS(flistxattr, getxattr);
 SYSCALL_ALIAS(removexattr, getxattr);
+SYSCALL_ALIAS(lremovexattr, getxattr);
 SYSCALL_ALIAS(fremovexattr, getxattr);

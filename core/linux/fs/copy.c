@@ -74,7 +74,11 @@ static s64 copy_piece(struct copy_end *from, struct copy_end *to, u64 size)
     if (to->offset + size > MAX_CONTENT_SIZE)
         return -EFBIG;
 
-    u64 done = content_copy(target, to->offset, source, from->offset, size);
+    s64 room = regular_room(to->file->node, to->offset, size);
+    if (room < 0)
+        return room;
+
+    u64 done = content_copy(target, to->offset, source, from->offset, (u64)room);
     target->written = true;
     node_touch(to->file->node);
     if (!done)

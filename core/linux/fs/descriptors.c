@@ -1,9 +1,9 @@
 /* The descriptor table, and the syscalls that work on descriptors rather than on data. */
 
 #include "core/linux/fs/descriptors.h"
-#include "core/base/clock.h"
+#include "core/linux/fs/locks.h"
+#include "core/linux/fs/regular.h"
 #include "core/linux/limits.h"
-#include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
@@ -47,6 +47,8 @@ static s64 close_in(struct descriptor_table *table, int descriptor)
         return -EBADF;
     table->items[descriptor].file = NULL;
     table->first_free = MIN(table->first_free, descriptor);
+    if (!(file->flags & O_PATH))
+        locks_release(file->node, table);
     file_release(file);
     return 0;
 }
@@ -186,17 +188,6 @@ SYSCALL(dup2, int old, int new)
     return descriptor_any_file(old) ? new : -EBADF;
 }
 
-/* Record locks keep processes apart, and there is no other process. */
-static s64 lock_records(u32 command, u64 argument)
-{
-    struct flock lock;
-
-    if (!get_user(&lock, argument))
-        return -EFAULT;
-    lock.l_type = F_UNLCK;
-    return command != F_GETLK || put_user(argument, &lock) ? 0 : -EFAULT;
-}
-
 static s64 tell_owner(const struct file *file, u64 to)
 {
     s32 id = signal_io_owner(file);
@@ -236,7 +227,14 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
     case F_GETLK:
     case F_SETLK:
     case F_SETLKW:
-        return lock_records(command, argument);
+    case F_OFD_GETLK:
+    case F_OFD_SETLK:
+    case F_OFD_SETLKW:
+        return locks_control(descriptor, command, argument);
+    case F_GET_SEALS:
+        return regular_seals(file);
+    case F_ADD_SEALS:
+        return regular_add_seals(file, (u32)argument);
     case F_GETPIPE_SZ:
         return pipe_capacity(file);
     case F_SETPIPE_SZ:
@@ -244,38 +242,6 @@ SYSCALL(fcntl, int descriptor, u32 command, u64 argument)
     default:
         return syscall_unsupported(EINVAL);
     }
-}
-
-static bool lock_conflicts(const struct file *file, u32 kind)
-{
-    for (int i = 0; i < descriptor_limit(); i++) {
-        const struct file *other = own_table()->items[i].file;
-
-        if (other && other != file && other->node == file->node && other->lock &&
-            (kind == LOCK_EX || other->lock == LOCK_EX))
-            return true;
-    }
-    return false;
-}
-
-SYSCALL(flock, int descriptor, u32 operation)
-{
-    u32 kind = operation & ~(u32)LOCK_NB;
-    struct file *file;
-
-    if (kind != LOCK_SH && kind != LOCK_EX && kind != LOCK_UN)
-        return -EINVAL;
-    while ((file = descriptor_file(descriptor)) && kind != LOCK_UN && lock_conflicts(file, kind)) {
-        if (operation & LOCK_NB)
-            return -EWOULDBLOCK;
-        if (signals_wait(&lock_waiters, TIME_NEVER) == WAKE_SIGNAL)
-            return -ERESTART_IF_ASKED;
-    }
-    if (!file)
-        return -EBADF;
-    file->lock = kind == LOCK_UN ? 0 : kind;
-    sched_wake_all(&lock_waiters);
-    return 0;
 }
 
 SYSCALL(ioctl, int descriptor, u32 request, u64 argument)

@@ -3,14 +3,13 @@
 #include "core/base/clock.h"
 #include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/epoll.h"
+#include "core/linux/fs/locks.h"
+#include "core/linux/fs/lookup.h"
 #include "core/linux/fs/signal_io.h"
 #include "core/memory/heap.h"
-#include "core/sched/scheduler.h"
 #include "core/space/user_copy.h"
 
 #define ALWAYS_READY (POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM)
-
-struct list lock_waiters JOB_STATE;
 
 struct file *file_create(const struct file_ops *ops, struct node *node, u32 flags)
 {
@@ -26,7 +25,8 @@ struct file *file_create(const struct file_ops *ops, struct node *node, u32 flag
 
 struct file *file_create_anonymous(const struct file_ops *ops, u32 type, u32 flags, void *state)
 {
-    struct file *file = file_create(ops, type ? node_create(type | 0600) : node_anonymous(), flags);
+    struct file *file =
+        file_create(ops, type ? node_create_own(type | 0600) : node_anonymous(), flags);
 
     if (file)
         file->state = state;
@@ -85,8 +85,7 @@ void file_release(struct file *file)
     signal_io_forget(file);
     if (file->ops->close)
         file->ops->close(file);
-    if (file->lock)
-        sched_wake_all(&lock_waiters);
+    locks_release(file->node, file);
     node_release(file->node);
     heap_free(file);
 }

@@ -37,7 +37,6 @@ struct file {
     u32 users;
     u32 in_flight;               /* of a socket: how many of its users are messages */
     u32 writers_missed;          /* of a pipe: those that had come and gone before it was opened */
-    u32 lock;                    /* LOCK_SH, LOCK_EX or 0 */
     struct readiness *readiness; /* of every file that has `poll` */
     struct list epoll_items;
     struct signal_io *signal_io;
@@ -79,5 +78,3 @@ void file_watch(struct file *file, struct watcher *watcher, u32 events);
 
 /* Sleeps until it signals one of `events`. -EAGAIN if it must not block, or a restart code. */
 s64 file_wait(struct file *file, u32 events);
-
-extern struct list lock_waiters; /* threads in flock */

@@ -53,6 +53,8 @@ static s64 step(struct node *directory, struct bytes name, int flags, struct pla
     *place = (struct place){.node = directory};
     if (!S_ISDIR(directory->mode))
         return -ENOTDIR;
+    if (name.size && !node_permits(directory, MAY_EXECUTE))
+        return -EACCES;
     if (name.size > MAX_NAME_LENGTH)
         return -ENAMETOOLONG;
     if (!name.size || bytes_equal(name, bytes_of_text(".")))
@@ -211,7 +213,7 @@ s64 place_create(struct place *place, u32 mode)
         return error;
     if (place->wants_directory && !S_ISDIR(mode))
         return S_ISREG(mode) ? -EISDIR : -ENOENT;
-    place->node = node_create(S_ISLNK(mode) ? mode : mode & ~this_process()->inherited.umask);
+    place->node = node_create_own(S_ISLNK(mode) ? mode : mode & ~this_process()->inherited.umask);
     if (!place->node)
         return -ENOSPC;
     pin(place->node);
@@ -220,17 +222,33 @@ s64 place_create(struct place *place, u32 mode)
     return 0;
 }
 
+struct node *node_create_own(u32 mode)
+{
+    struct node *node = node_create(mode);
+
+    if (node) {
+        node->user_id = this_credentials()->user.effective;
+        node->group_id = this_credentials()->group.effective;
+        node->own_access = true;
+    }
+    return node;
+}
+
+bool node_is_own(const struct node *node)
+{
+    return node->user_id == this_credentials()->user.effective || is_capable(CAP_FOWNER);
+}
+
 bool node_permits(const struct node *node, unsigned access)
 {
-    unsigned shift = node->group_id == job.group_id ? 3 : 0;
+    unsigned looking = MAY_READ | (S_ISDIR(node->mode) ? MAY_EXECUTE : 0);
+    unsigned granted = access_granted_by(node->mode, node->user_id, node->group_id);
 
-    if (node->user_id == job.user_id)
-        shift = 6;
+    if (is_capable(CAP_DAC_OVERRIDE))
+        granted = looking | MAY_WRITE | (node->mode & 0111 ? MAY_EXECUTE : 0);
 
-    unsigned granted = node->mode >> shift | MAY_READ;
-
-    if (job.user_id == 0)
-        granted =
-            MAY_READ | MAY_WRITE | (node->mode & 0111 || S_ISDIR(node->mode) ? MAY_EXECUTE : 0);
+    /* What its own user may see, the host decides: it knows of groups and lists that we do not. */
+    if (!node->own_access && this_credentials()->user.effective == job.user_id)
+        granted |= looking;
     return (access & ~granted) == 0;
 }

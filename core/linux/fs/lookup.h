@@ -37,5 +37,10 @@ s64 place_entry(const struct place *place, struct entry **entry);
 /* Makes a node at a place that has none, with the umask applied. */
 s64 place_create(struct place *place, u32 mode);
 
-/* Reading is not checked here: the host decides what it serves. */
+/* node_create() for a node that belongs to the caller. */
+struct node *node_create_own(u32 mode);
+
+/* If the caller has its owner's rights. */
+bool node_is_own(const struct node *node);
+
 bool node_permits(const struct node *node, unsigned access);

@@ -70,6 +70,13 @@ SYSCALL(readlink, u64 path, u64 buffer, int size)
     return sys_readlinkat(AT_FDCWD, path, buffer, size);
 }
 
+/* In a sticky directory, such as /tmp, nobody removes another's file. */
+static bool may_remove(const struct entry *entry)
+{
+    return !(entry->directory->mode & S_ISVTX) || node_is_own(entry->directory) ||
+           node_is_own(entry->node);
+}
+
 /* The entry of a node that exists. A wait on the host may have let another thread remove it. */
 static s64 existing_entry(const struct place *place, struct entry **entry)
 {
@@ -80,7 +87,9 @@ static s64 existing_entry(const struct place *place, struct entry **entry)
 
     if (error)
         return error;
-    return (*entry)->node == place->node ? 0 : -ENOENT;
+    if ((*entry)->node != place->node)
+        return -ENOENT;
+    return may_remove(*entry) ? 0 : -EPERM;
 }
 
 /* Once it has lost its name, the host could no longer be asked for it. */
@@ -133,9 +142,10 @@ SYSCALL(linkat, int old_directory, u64 old_path, int directory, u64 path, int fl
         old_directory, old_path,
         (flags & AT_EMPTY_PATH) | (flags & AT_SYMLINK_FOLLOW ? 0 : AT_SYMLINK_NOFOLLOW), &node);
 
-    if (error || !(S_ISREG(node->mode) || S_ISLNK(node->mode)))
+    if (error || S_ISDIR(node->mode) || node == node_anonymous())
         return error ? error : -EPERM;
-    if (node->ops || node->is_descriptor) /* it belongs to /proc */
+    if ((node->ops && !(S_ISFIFO(node->mode) && node->links)) ||
+        node->is_descriptor) /* it belongs to /proc or /dev */
         return -EXDEV;
     error = host_files_load(node);
     error = error ?: path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &place);
@@ -153,14 +163,23 @@ SYSCALL(link, u64 old_path, u64 path)
     return sys_linkat(AT_FDCWD, old_path, AT_FDCWD, path, 0);
 }
 
+static bool lies_under(const struct entry *entry, const struct node *directory)
+{
+    for (struct node *above = entry->directory; above->entry; above = node_parent(above)) {
+        if (above == directory)
+            return true;
+    }
+    return false;
+}
+
 static s64 check_replacement(struct node *moved, const struct entry *to)
 {
-    for (struct node *above = to->directory; above->entry; above = node_parent(above)) {
-        if (above == moved)
-            return -EINVAL;
-    }
+    if (lies_under(to, moved))
+        return -EINVAL;
     if (!to->node)
         return 0;
+    if (!may_remove(to))
+        return -EPERM;
     if (S_ISDIR(moved->mode) != S_ISDIR(to->node->mode))
         return S_ISDIR(moved->mode) ? -ENOTDIR : -EISDIR;
     return S_ISDIR(moved->mode) && !node_is_empty_directory(to->node) ? -ENOTEMPTY : 0;
@@ -174,18 +193,37 @@ static s64 detach_from_host(struct node *node)
     return host_files_load(node);
 }
 
+static s64 exchange(const struct place *one, const struct place *other)
+{
+    struct entry *first, *second;
+    s64 error = other->node ? detach_from_host(other->node) : other->absence;
+
+    error = error ?: existing_entry(one, &first);
+    error = error ?: existing_entry(other, &second);
+    if (error || one->node == other->node)
+        return error;
+    if (lies_under(first, other->node) || lies_under(second, one->node))
+        return -EINVAL;
+    entry_change(first, other->node);
+    entry_change(second, one->node);
+    one->node->changed = other->node->changed = true;
+    return 0;
+}
+
 SYSCALL(renameat2, int old_directory, u64 old_path, int directory, u64 path, u32 flags)
 {
     struct place source, target;
     struct entry *from, *to;
     s64 error = path_resolve(old_directory, old_path, AT_SYMLINK_NOFOLLOW, &source);
 
-    if (flags & ~(u32)RENAME_NOREPLACE)
+    if (flags && flags != RENAME_NOREPLACE && flags != RENAME_EXCHANGE)
         return syscall_unsupported(EINVAL);
     if (!error && !source.node)
         return source.absence;
     error = error ?: detach_from_host(source.node);
     error = error ?: path_resolve(directory, path, AT_SYMLINK_NOFOLLOW, &target);
+    if (!error && flags == RENAME_EXCHANGE)
+        return exchange(&source, &target);
     error = error ?: load_directory(&target);
     error = error ?: existing_entry(&source, &from);
     error = error ?: place_entry(&target, &to);
@@ -218,6 +256,8 @@ static s64 enter(struct node *node)
 {
     if (!S_ISDIR(node->mode))
         return -ENOTDIR;
+    if (!node_permits(node, MAY_EXECUTE))
+        return -EACCES;
     node_hold(node);
     node_release(this_process()->directory);
     this_process()->directory = node;

@@ -256,6 +256,7 @@ void nodes_release(void)
 void entry_change(struct entry *entry, struct node *node)
 {
     entry->directory->modified = (u64)clock_read(CLOCK_REALTIME);
+    entry->directory->status_changed = 0;
     entry->directory->own_time = true;
     entry_set(entry, node);
 }
@@ -320,6 +321,7 @@ bool node_is_empty_directory(const struct node *node)
 void node_touch(struct node *node)
 {
     node->modified = (u64)clock_read(CLOCK_REALTIME);
+    node->status_changed = 0;
     node->changed = true;
 }
 

@@ -31,6 +31,8 @@ struct entry {
 struct node {
     struct content content;
     u64 id, modified;
+    u64 accessed;       /* if `has_access_time`; reading does not set it */
+    u64 status_changed; /* 0 if that was when it was modified */
     u32 mode, user_id, group_id, links;
     struct entry *entry; /* its latest name; NULL for the root, and if it has none */
     struct list names;
@@ -38,6 +40,9 @@ struct node {
     struct list entries, absences; /* of a directory */
     const char *target;            /* of a link; from the heap */
     struct list_link in_graveyard;
+    struct list locks, lock_waiters;
+    u8 seals;
+    bool takes_seals, has_access_time;
 
     bool from_host; /* a directory of which the host may know more, or a file not yet fetched */
     bool changed;   /* by the program, so it goes back to the host */
@@ -74,8 +79,8 @@ static inline void node_release(struct node *node)
 
 /* These return NULL if there is no memory. A new node has no user: name it or open it at once. */
 struct node *node_root(void);
-struct node *node_anonymous(void); /* all files of no type share it, as on Linux */
-struct node *node_create(u32 mode);
+struct node *node_anonymous(void);  /* all files of no type share it, as on Linux */
+struct node *node_create(u32 mode); /* it belongs to the user who started the job */
 struct entry *entry_make(struct node *directory, struct bytes name);
 
 /* Walks an absolute path without asking the host, and makes what is missing. */

@@ -5,9 +5,13 @@
 #include "core/linux/fs/regular.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
+#include "core/memory/heap.h"
+#include "core/space/user_copy.h"
+#include "lib/string.h"
 
 #include <linux/memfd.h>
 
+#define MEMFD_PREFIX     "/memfd:"
 #define ONLY_FOR_OPENING ((u32)(O_CREAT | O_EXCL | O_NOCTTY | O_TRUNC | __O_TMPFILE))
 
 static s64 describe_as(const struct file_ops *ops, struct node *node, u32 flags)
@@ -53,6 +57,8 @@ static s64 open_existing(const struct place *place, u32 flags)
     if (writes &&
         (!node_permits(node, MAY_WRITE) || (node->ops && !node->ops->write && !node->ops->send)))
         return -EACCES;
+    if ((flags & O_ACCMODE) != O_WRONLY && !node_permits(node, MAY_READ))
+        return -EACCES;
     if (node->ops)
         return file_open_special(node, flags);
     if (S_ISDIR(node->mode))
@@ -76,7 +82,7 @@ SYSCALL(openat, int directory, u64 path, u32 flags, u32 mode)
     if (place.node && flags & __O_TMPFILE)
         return S_ISDIR(place.node->mode)
                    ? describe_as(&regular_file_ops,
-                                 node_create(mode & ~this_process()->inherited.umask),
+                                 node_create_own(mode & ~this_process()->inherited.umask),
                                  flags & ~(u32)O_DIRECTORY)
                    : -ENOTDIR;
     if (place.node)
@@ -101,9 +107,19 @@ SYSCALL(creat, u64 path, u32 mode)
 
 SYSCALL(memfd_create, u64 name, u32 flags)
 {
-    (void)name;
-    if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING))
+    char path[sizeof("/") + MAX_NAME_LENGTH] = MEMFD_PREFIX;
+    size_t room = sizeof(path) - sizeof(MEMFD_PREFIX) + 1;
+    s64 length = copy_text_from_user(path + sizeof(path) - room, name, room);
+
+    if (length < 0)
+        return -EFAULT;
+    if (flags & ~(MFD_CLOEXEC | MFD_ALLOW_SEALING) || (size_t)length == room)
         return -EINVAL;
-    return describe_as(&regular_file_ops, node_create(S_IFREG | 0777),
-                       O_RDWR | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));
+
+    struct node *node = node_create_own(S_IFREG | 0777);
+    if (node) {
+        node->last_path = heap_copy_text(bytes_of_text(path));
+        node->takes_seals = flags & MFD_ALLOW_SEALING;
+    }
+    return describe_as(&regular_file_ops, node, O_RDWR | (flags & MFD_CLOEXEC ? O_CLOEXEC : 0));
 }

@@ -12,6 +12,8 @@
 #define NUMBER_SIZE 16
 #define ANY_NAME    ((struct bytes){0})
 
+static void refresh_thread(struct node *directory, struct bytes wanted);
+
 static bool find_subject(u32 id, struct proc_subject *subject)
 {
     const struct task *task = task_by_id((s32)id);
@@ -19,7 +21,7 @@ static bool find_subject(u32 id, struct proc_subject *subject)
 
     if (process)
         *subject = (struct proc_subject){id, process, task ?: process_first_task(process),
-                                         process_space(process)};
+                                         process_space(process), false};
     return process != NULL;
 }
 
@@ -32,6 +34,7 @@ static s64 read_text(struct file *file, u64 buffer, size_t size, u64 *position)
         return regular_read(file->state, buffer, size, position);
     if (kind->of_process && !find_subject(file->node->owner, &subject))
         return -ESRCH;
+    subject.is_of_thread = node_parent(file->node)->refresh == refresh_thread;
     file->state = file->state ?: content_create(0);
     if (!file->state)
         return -ENOMEM;
@@ -86,6 +89,8 @@ static struct node *show(struct node *directory, struct bytes wanted, const char
     struct node *node = node_create(mode);
     if (node) {
         node->owner = directory->owner;
+        node->user_id = directory->user_id;
+        node->group_id = directory->group_id;
         entry_set(entry, node);
     }
     return node;
@@ -245,9 +250,21 @@ static void refresh_top(struct node *directory, struct bytes wanted)
     format_text(target, sizeof(target), "%u/task/%u", this_process()->id, this_task()->id);
     show_link(directory, wanted, "thread-self", bytes_of_text(target));
     for_each_process(process) {
-        if (!wanted.size || process->id == (u32)id)
-            show_owner(directory, process->id, &process->proc_directory, refresh_process);
+        if (wanted.size && process->id != (u32)id)
+            continue;
+        show_owner(directory, process->id, &process->proc_directory, refresh_process);
+        if (process->proc_directory) { /* ps takes the user from here */
+            process->proc_directory->user_id = process->inherited.credentials.user.effective;
+            process->proc_directory->group_id = process->inherited.credentials.group.effective;
+        }
     }
+}
+
+static void refresh_settings(struct node *directory, struct bytes wanted)
+{
+    (void)wanted;
+    directory->refresh = NULL;
+    proc_create_settings();
 }
 
 void proc_forget(struct node **directory)
@@ -266,5 +283,6 @@ bool proc_create(void)
         return false;
     top->refresh = refresh_top;
     show_texts(top, ANY_NAME, proc_machine_texts);
-    return special_link("/proc/mounts", "self/mounts");
+    return show_directory(top, ANY_NAME, "sys", refresh_settings) &&
+           special_link("/proc/mounts", "self/mounts");
 }

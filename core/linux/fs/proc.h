@@ -6,6 +6,9 @@
 /* False if there is no memory. */
 bool proc_create(void);
 
+/* /proc/sys, at the first look into it. */
+void proc_create_settings(void);
+
 /* Removes a process's or a thread's directory, if it has one. */
 void proc_forget(struct node **directory);
 
@@ -15,6 +18,7 @@ struct proc_subject {
     const struct process *process;
     const struct task *task; /* that with the id, else the process's oldest; NULL for a zombie */
     struct space *space;
+    bool is_of_thread; /* the file lies under task/ */
 };
 
 /* A file of text. Each open file has its own copy, made anew by a read from its start. */

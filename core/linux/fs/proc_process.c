@@ -1,10 +1,10 @@
 /* The texts in /proc that are about a process or a thread. */
 
 #include "core/base/clock.h"
-#include "core/base/job.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/proc.h"
 #include "core/linux/fs/special.h"
+#include "core/linux/fs/sys.h"
 #include "core/linux/limits.h"
 #include "core/linux/signal/signal.h"
 #include "core/memory/pages.h"
@@ -81,24 +81,40 @@ static void print_signal_sets(struct content *text, const struct proc_subject *s
         subject->task ? subject->task->blocked : 0, ignored, caught);
 }
 
+static void print_credentials(struct content *text, const struct credentials *credentials)
+{
+    struct ids user = credentials->user, group = credentials->group;
+    struct capabilities has = credentials->capabilities;
+
+    special_print(text, "Uid:\t%u\t%u\t%u\t%u\nGid:\t%u\t%u\t%u\t%u\nGroups:\t", user.real,
+                  user.effective, user.saved, user.effective, group.real, group.effective,
+                  group.saved, group.effective);
+    for (size_t i = 0; i < credentials->group_count; i++)
+        special_print(text, "%u ", credentials->groups[i]);
+    special_print(text, "\nCapInh:\t%016lx\nCapPrm:\t%016lx\nCapEff:\t%016lx\n", has.inheritable,
+                  has.permitted, has.effective);
+}
+
 static void print_status(struct content *text, const struct proc_subject *subject)
 {
     const struct process *process = subject->process;
-    u64 user = job.user_id, group = job.group_id;
     u32 umask = process->inherited.umask;
 
     special_print(text, "Name:\t%s\nUmask:\t0%u%u%u\n", name_of(subject), umask >> 6,
                   umask >> 3 & 7, umask & 7);
     special_print(text, "State:\t%s\nTgid:\t%u\nPid:\t%u\nPPid:\t%u\nTracerPid:\t0\n",
                   state_of(subject), process->id, subject->id, process_parent_id(process));
-    special_print(text, "Uid:\t%lu\t%lu\t%lu\t%lu\nGid:\t%lu\t%lu\t%lu\t%lu\n", user, user, user,
-                  user, group, group, group, group);
+    print_credentials(text, &process->inherited.credentials);
     special_print(text, "VmSize:\t%8lu kB\nVmHWM:\t%8lu kB\nVmRSS:\t%8lu kB\nThreads:\t%zu\n",
                   mapped_bytes(subject->space) / KIB, subject->space->peak / KIB,
                   subject->space->resident / KIB, MAX(process->task_count, 1));
     print_signal_sets(text, subject);
-    special_print(text, "Cpus_allowed_list:\t0-%zu\nMems_allowed:\t%08x,%08x\n",
-                  program_cpu_count - 1, (u32)(policy_all_nodes() >> 32), (u32)policy_all_nodes());
+    if (subject->task) {
+        special_print(text, "Cpus_allowed_list:\t");
+        sys_print_cpu_list(text, &subject->task->thread.affinity);
+    }
+    special_print(text, "Mems_allowed:\t%08x,%08x\n", (u32)(policy_all_nodes() >> 32),
+                  (u32)policy_all_nodes());
 }
 
 static void print_statm(struct content *text, const struct proc_subject *subject)
@@ -107,23 +123,31 @@ static void print_statm(struct content *text, const struct proc_subject *subject
                   subject->space->resident / PAGE_SIZE);
 }
 
+/* The format has no way to leave a field out, so those that we do not keep are 0. */
 static void print_stat(struct content *text, const struct proc_subject *subject)
 {
-    enum {
-        FIELDS_AFTER_RSS = 28
-    };
     const struct process *process = subject->process;
+    const struct task *task = subject->task;
+    const struct space_landmarks *landmarks = &subject->space->landmarks;
     struct usage own = usage_of(process), children = process->children_usage;
+    int nice = task ? task->thread.nice : 0;
 
-    special_print(text, "%u (%s) %c %u %u %u 0 -1 0 %lu %lu 0 0 %lu 0 %lu 0 20 0 %zu 0 %lu %lu %lu",
-                  subject->id, name_of(subject), state_of(subject)[0], process_parent_id(process),
+    if (task && subject->is_of_thread) {
+        own = task->thread.usage;
+        own.time = sched_thread_time(&task->thread);
+    }
+    special_print(text, "%u (%s) %c %u %u %u 0 -1 0 %lu %lu 0 0 %lu 0 %lu 0 ", subject->id,
+                  name_of(subject), state_of(subject)[0], process_parent_id(process),
                   process->inherited.group, process->inherited.session, own.faults, children.faults,
-                  clock_ticks_of(own.time), clock_ticks_of(children.time),
-                  MAX(process->task_count, 1), clock_ticks_of(process->start_time),
-                  mapped_bytes(subject->space), subject->space->resident / PAGE_SIZE);
-    for (int i = 0; i < FIELDS_AFTER_RSS; i++)
-        special_print(text, " 0");
-    special_print(text, "\n");
+                  clock_ticks_of(own.time), clock_ticks_of(children.time));
+    special_print(text, "%d %d %zu 0 %lu %lu %lu %lu 0 0 0 0 0 0 0 0 0 0 0 0 ", PRIO_MAX + nice,
+                  nice, MAX(process->task_count, 1), clock_ticks_of(process->start_time),
+                  mapped_bytes(subject->space), subject->space->resident / PAGE_SIZE,
+                  (u64)process->inherited.limits[RLIMIT_RSS].rlim_cur);
+    special_print(text, "%d %u 0 %d 0 0 0 0 0 %lu %lu %lu %lu %lu 0\n", process->exit_signal,
+                  task && task->thread.cpu ? task->thread.cpu->index : 0,
+                  task ? task->scheduling_policy : 0, landmarks->heap_start, landmarks->arguments,
+                  landmarks->environment, landmarks->environment, landmarks->environment_end);
 }
 
 static void print_comm(struct content *text, const struct proc_subject *subject)
@@ -160,7 +184,7 @@ static void print_environ(struct content *text, const struct proc_subject *subje
 
 static void print_mounts(struct content *text)
 {
-    special_print(text, "tmpfs / tmpfs rw 0 0\n");
+    special_print(text, "tmpfs / tmpfs rw,nosuid,noatime 0 0\n");
 }
 
 static void print_cgroup(struct content *text)

@@ -2,12 +2,14 @@
 
 #include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/host_files.h"
+#include "core/linux/limits.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
 #include "core/space/space.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
+#define ALL_SEALS  (F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | WRITE_SEALS)
 #define TYPE_SHIFT 12 /* from a mode to a directory entry's type */
 
 struct directory_record {
@@ -40,11 +42,23 @@ static s64 read_regular(struct file *file, u64 buffer, size_t size, u64 *positio
     return regular_read(&file->node->content, buffer, size, position);
 }
 
+s64 regular_room(const struct node *node, u64 offset, u64 size)
+{
+    if (size && (node->seals & WRITE_SEALS ||
+                 (node->seals & F_SEAL_GROW && offset + size > node->content.size)))
+        return -EPERM;
+    return limits_file_room(offset, size);
+}
+
 static s64 write_regular(struct file *file, u64 buffer, size_t size, u64 *position)
 {
     struct content *content = &file->node->content;
+    s64 room = regular_room(file->node, file->flags & O_APPEND ? content->size : *position, size);
     size_t done = 0;
 
+    if (room < 0)
+        return room;
+    size = (size_t)room;
     while (done < size && syscall_pause_after(done)) {
         if (file->flags & O_APPEND)
             *position = content->size;
@@ -86,6 +100,11 @@ s64 regular_resize(struct node *node, u64 size)
 {
     if (size > MAX_CONTENT_SIZE)
         return size > INT64_MAX ? -EINVAL : -EFBIG;
+    if ((size < node->content.size && node->seals & F_SEAL_SHRINK) ||
+        (size > node->content.size && node->seals & F_SEAL_GROW))
+        return -EPERM;
+    if (size > node->content.size && limits_file_room(size - 1, 1) < 0)
+        return -EFBIG;
 
     s64 error = size ? host_files_load(node) : 0;
     if (error)
@@ -96,6 +115,38 @@ s64 regular_resize(struct node *node, u64 size)
         spaces_cut_off(&node->content, size);
     content_resize(&node->content, size);
     node_touch(node);
+    return 0;
+}
+
+s64 regular_seals(const struct file *file)
+{
+    if (file->ops != &regular_file_ops)
+        return -EINVAL;
+    return file->node->takes_seals ? file->node->seals : F_SEAL_SEAL;
+}
+
+static bool is_mapped_for_writing(const struct content *content)
+{
+    for_each_process(process) {
+        for_each_area(area, &process_space(process)->areas, 0, USER_END) {
+            if (area->content == content && area->shared && !area->read_only)
+                return true;
+        }
+    }
+    return false;
+}
+
+s64 regular_add_seals(const struct file *file, u32 seals)
+{
+    s64 old = regular_seals(file);
+
+    if (old < 0 || seals & ~(u32)ALL_SEALS)
+        return -EINVAL;
+    if (old & F_SEAL_SEAL || !file_is_writable(file))
+        return -EPERM;
+    if (seals & F_SEAL_WRITE && is_mapped_for_writing(&file->node->content))
+        return -EBUSY;
+    file->node->seals |= (u8)seals;
     return 0;
 }
 

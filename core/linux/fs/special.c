@@ -1,6 +1,7 @@
 #include "core/linux/fs/special.h"
 
 #include "core/linux/fs/proc.h"
+#include "core/linux/fs/sys.h"
 #include "core/linux/random.h"
 #include "core/linux/syscall.h"
 #include "core/linux/tty/pty.h"
@@ -56,6 +57,13 @@ void special_print(struct content *text, const char *format, ...)
     va_end(values);
     if (text)
         content_write(text, text->size, (struct bytes){(const u8 *)line, length});
+}
+
+struct content *special_text(const char *directory, const char *name)
+{
+    struct node *file = special_node(S_IFREG | 0444, "%s/%s", directory, name);
+
+    return file ? &file->content : NULL;
 }
 
 enum {

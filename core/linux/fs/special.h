@@ -15,5 +15,5 @@ PRINTF_LIKE(2, 3) struct node *special_node(u32 mode, const char *path_format, .
 bool special_link(const char *path, const char *target);
 /* Appends to a generated text, which may be NULL. */
 PRINTF_LIKE(2, 3) void special_print(struct content *text, const char *format, ...);
-
-bool sys_create(void);
+/* A new file to print into. NULL if there is no memory. */
+struct content *special_text(const char *directory, const char *name);

@@ -1,7 +1,6 @@
 #include "core/linux/net/socket.h"
 
 #include "core/base/clock.h"
-#include "core/base/job.h"
 #include "core/linux/net/connection.h"
 #include "core/linux/net/datagram.h"
 #include "core/linux/net/interface.h"
@@ -12,7 +11,8 @@
 
 struct ucred own_credentials(void)
 {
-    return (struct ucred){this_process()->id, (u32)job.user_id, (u32)job.group_id};
+    return (struct ucred){this_process()->id, this_credentials()->user.effective,
+                          this_credentials()->group.effective};
 }
 
 struct socket *socket_create(const struct family *family, u8 type)

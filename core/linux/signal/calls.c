@@ -2,7 +2,6 @@
 
 #include "core/base/clock.h"
 #include "core/linux/clocks.h"
-#include "core/linux/groups.h"
 #include "core/linux/pidfd.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
@@ -87,6 +86,14 @@ static bool can_be_sent(int number)
     return !number || signal_is_valid(number);
 }
 
+/* Anybody in its session may continue a process. */
+static bool may_signal(const struct process *process, const siginfo_t *info)
+{
+    return may_act_on(process, CAP_KILL) ||
+           (info->si_signo == SIGCONT &&
+            process->inherited.session == this_process()->inherited.session);
+}
+
 /* The id of any of its threads will do. */
 static s64 send_to_process(s32 id, const siginfo_t *info)
 {
@@ -95,7 +102,10 @@ static s64 send_to_process(s32 id, const siginfo_t *info)
 
     if (!process && !task)
         return -ESRCH;
-    return can_be_sent(info->si_signo) ? signal_process(process ?: task->process, info) : -EINVAL;
+    if (!can_be_sent(info->si_signo))
+        return -EINVAL;
+    process = process ?: task->process;
+    return may_signal(process, info) ? signal_process(process, info) : -EPERM;
 }
 
 /* A `process_id` of 0 is that of the thread, whatever it is. */
@@ -107,16 +117,26 @@ static s64 send_to_thread(s32 process_id, s32 thread, const siginfo_t *info)
     struct task *task = task_by_id(thread);
     if (!task || (process_id && task->process->id != (u32)process_id))
         return -ESRCH;
-    return signal_task(task, info);
+    return may_signal(task->process, info) ? signal_task(task, info) : -EPERM;
 }
 
-static s64 send_to_all_others(const siginfo_t *info)
+/* A `group` of 0 is everybody but the caller. It is enough that one can be reached. */
+static s64 send_to_group(u32 group, const siginfo_t *info)
 {
+    bool found = false, reached = false;
+
     for_each_process(process) {
-        if (process != this_process())
+        if (group ? process->inherited.group != group : process == this_process())
+            continue;
+        found = true;
+        if (may_signal(process, info)) {
+            reached = true;
             signal_process(process, info);
+        }
     }
-    return process_count > 1 ? 0 : -ESRCH;
+    if (!found)
+        return -ESRCH;
+    return reached || !group ? 0 : -EPERM;
 }
 
 SYSCALL(kill, s32 id, int number)
@@ -128,8 +148,8 @@ SYSCALL(kill, s32 id, int number)
     if (!can_be_sent(number))
         return -EINVAL;
     if (id == -1)
-        return send_to_all_others(&info);
-    return group_signal(id ? -(u32)id : this_process()->inherited.group, &info) ? 0 : -ESRCH;
+        return send_to_group(0, &info);
+    return send_to_group(id ? -(u32)id : this_process()->inherited.group, &info);
 }
 
 SYSCALL(tgkill, s32 process_id, s32 thread, int number)

@@ -1,6 +1,5 @@
 #include "core/linux/signal/signal.h"
 
-#include "core/base/job.h"
 #include "core/base/job_state.h"
 #include "core/linux/wait.h"
 #include "core/space/user_copy.h"
@@ -19,7 +18,7 @@ siginfo_t signal_details(int number, int code)
     info.si_code = code;
     if (code == SI_USER || code == SI_TKILL) {
         info.si_pid = (int)this_process()->id;
-        info.si_uid = (u32)job.user_id;
+        info.si_uid = this_credentials()->user.real;
     }
     return info;
 }
