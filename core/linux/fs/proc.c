@@ -250,8 +250,8 @@ static void refresh_top(struct node *directory, struct bytes wanted)
     format_text(target, sizeof(target), "%u/task/%u", this_process()->id, this_task()->id);
     show_link(directory, wanted, "thread-self", bytes_of_text(target));
     for_each_process(process) {
-        if (wanted.size && process->id != (u32)id)
-            continue;
+        if (wanted.size && (int)process->id > id) /* the older too, so that a listing is in order */
+            break;
         show_owner(directory, process->id, &process->proc_directory, refresh_process);
         if (process->proc_directory) { /* ps takes the user from here */
             process->proc_directory->user_id = process->inherited.credentials.user.effective;

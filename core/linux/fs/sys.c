@@ -12,12 +12,21 @@
 #define DIRECTORY_SIZE 64
 #define MOST_CACHES    8
 
-#define LEAF_BASIC        1
-#define LEAF_INTEL_CACHES 4
-#define LEAF_TOPOLOGY     0xb
-#define LEAF_EXTENDED     0x80000000
-#define LEAF_AMD_SIZES    0x80000008
-#define LEAF_AMD_CACHES   0x8000001d
+#define LEAF_BASIC          1
+#define LEAF_INTEL_CACHES   4
+#define LEAF_TOPOLOGY       0xb
+#define LEAF_EXTENDED       0x80000000
+#define LEAF_AMD_LEVEL_1    0x80000005
+#define LEAF_AMD_LEVELS_2_3 0x80000006
+#define LEAF_AMD_SIZES      0x80000008
+#define LEAF_AMD_CACHES     0x8000001d
+
+enum cache_type {
+    CACHE_NONE,
+    CACHE_DATA,
+    CACHE_INSTRUCTION,
+    CACHE_UNIFIED,
+};
 
 /* EAX, EBX and ECX of either vendor's leaf. Each count is one short. */
 struct cache {
@@ -26,7 +35,7 @@ struct cache {
     u32 sets;
 };
 
-static struct cache caches[MOST_CACHES]; /* of the CPU that was last asked; none has type 0 */
+static struct cache caches[MOST_CACHES]; /* of the CPU that was last asked */
 
 /* All zeros for one that the processor lacks. */
 static struct cpuid_leaf read_leaf(u32 leaf, u32 subleaf)
@@ -128,6 +137,40 @@ static void describe_topology(const struct cpu *cpu)
     describe_set(directory, "core_siblings", "core_siblings_list", package);
 }
 
+/* `word` has the line size in its low byte. */
+static struct cache make_cache(enum cache_type type, u8 level, u32 word, u64 size, u32 ways)
+{
+    u32 line_size = (u8)word, sharers = level == 3 ? (u32)BIT(package_shift()) : 1;
+
+    if (!size || !ways || !line_size)
+        return (struct cache){0};
+    return (struct cache){
+        .type = type & 3,
+        .level = level & 3,
+        .sharers = (u8)(sharers - 1),
+        .line_size = (u8)(line_size - 1),
+        .ways = (u8)(ways - 1),
+        .sets = (u32)(size / line_size / ways - 1),
+    };
+}
+
+/* Before family 15h, AMD has only these leaves. The outer levels give their ways in a code. */
+static void read_older_amd_caches(void)
+{
+    static const u8 ways[16] = {0, 1, 2, 3, 4, 6, 8, 0, 16, 0, 32, 48, 64, 96, 128, 0};
+    struct cpuid_leaf inner = read_leaf(LEAF_AMD_LEVEL_1, 0);
+    struct cpuid_leaf outer = read_leaf(LEAF_AMD_LEVELS_2_3, 0);
+
+    caches[0] =
+        make_cache(CACHE_DATA, 1, inner.ecx, (inner.ecx >> 24) * KIB, (u8)(inner.ecx >> 16));
+    caches[1] =
+        make_cache(CACHE_INSTRUCTION, 1, inner.edx, (inner.edx >> 24) * KIB, (u8)(inner.edx >> 16));
+    caches[2] = make_cache(CACHE_UNIFIED, 2, outer.ecx, (outer.ecx >> 16) * KIB,
+                           ways[(u16)outer.ecx >> 12]);
+    caches[3] = make_cache(CACHE_UNIFIED, 3, outer.edx, 512 * KIB * (outer.edx >> 18),
+                           ways[(u16)outer.edx >> 12]);
+}
+
 static void read_caches(struct cpu *cpu)
 {
     bool is_amd = cpuid_identity(&cpu->cpuid).vendor == VENDOR_AMD;
@@ -137,11 +180,13 @@ static void read_caches(struct cpu *cpu)
 
         memcpy(&caches[i], (u32[]){leaf.eax, leaf.ebx, leaf.ecx}, sizeof(caches[i]));
     }
+    if (is_amd && caches[0].type == CACHE_NONE)
+        read_older_amd_caches();
 }
 
 static void describe_cache(const struct cpu *cpu, size_t index)
 {
-    static const char *const types[] = {"Unified", "Data", "Instruction"};
+    static const char *const types[] = {"None", "Data", "Instruction", "Unified"};
     struct cache cache = caches[index];
     u32 line_size = cache.line_size + 1u, ways = cache.ways + 1u, sets = cache.sets + 1;
     u32 shift = bits_for(cache.sharers + 1u);
