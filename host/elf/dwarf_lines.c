@@ -273,14 +273,7 @@ void dwarf_index_close(struct dwarf_index *index)
 {
     if (!index)
         return;
-    for (size_t i = 0; i < index->functions_of_unit.capacity; i++) {
-        code_ranges *functions = index->functions_of_unit.entries[i].value.pointer;
-
-        if (functions)
-            free(functions->items);
-        free(functions);
-    }
-    free(index->functions_of_unit.entries);
+    map_release_arrays(&index->functions_of_unit);
     free(index->unit_ranges.items);
     free(index->units.items);
     dwarf_end(index->dwarf);

@@ -16,12 +16,9 @@ static void add_file(struct globals *globals, const struct mapping *code)
     if (!text)
         return;
 
-    union map_value *slot = map_slot(&globals->files, code->space->id, 0);
-    if (!slot->pointer)
-        slot->pointer = xcalloc(1, sizeof(file_list));
+    file_list *files = map_block(&globals->files, code->space->id, 0, sizeof(*files));
 
     /* A segment need not start at a page, so the first byte mapped may lie before it. */
-    file_list *files = slot->pointer;
     *array_push(files) =
         (struct loaded_file){code, code->start - code->offset - (text->address - text->offset)};
 }
@@ -147,13 +144,6 @@ bool globals_bss_in(const struct globals *globals, const struct mapping *memory,
 
 void globals_release(struct globals *globals)
 {
-    for (size_t i = 0; i < globals->files.capacity; i++) {
-        file_list *files = globals->files.entries[i].value.pointer;
-
-        if (files)
-            free(files->items);
-        free(files);
-    }
-    free(globals->files.entries);
+    map_release_arrays(&globals->files);
     free(globals->known.entries);
 }

@@ -4,6 +4,7 @@
  */
 #include "host/trace/heap_blocks.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 struct block {
@@ -107,8 +108,11 @@ static const struct block *block_within(const struct block *tree, u64 start, u64
 static void end_block(struct heap_blocks *blocks, const struct block *block, u64 time)
 {
     struct data_object *object = map_get(&blocks->objects, block->number, 0).pointer;
-    struct block **link = descend(&blocks->tree, block->facts.start, 0), *gone = unshared(*link);
+    struct block **link = descend(&blocks->tree, block->facts.start, 0);
 
+    assert(*link == block);
+
+    struct block *gone = unshared(*link);
     if (object)
         object->died = time;
     join(link, gone->lower, gone->higher);

@@ -38,14 +38,10 @@ struct lifetimes {
 
 static struct heap_blocks *heap_of(struct lifetimes *lifetimes, const struct space *space)
 {
-    union map_value *slot = map_slot(&lifetimes->heaps, space->id, 0);
+    struct heap_blocks *heap = map_block(&lifetimes->heaps, space->id, 0, sizeof(*heap));
 
-    if (!slot->pointer) {
-        struct heap_blocks *heap = slot->pointer = xcalloc(1, sizeof(*heap));
-
-        heap->trace = lifetimes->trace;
-    }
-    return slot->pointer;
+    heap->trace = lifetimes->trace;
+    return heap;
 }
 
 static void inherit(struct lifetimes *lifetimes, const struct space *copy)

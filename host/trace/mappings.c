@@ -28,12 +28,7 @@ static size_t count_until(const history *block, u64 time)
 static void add_to_block(struct mappings *mappings, unsigned shift, u64 start,
                          const struct mapping *mapping)
 {
-    union map_value *slot = map_slot(&mappings->blocks, shift, start >> shift);
-
-    if (!slot->pointer)
-        slot->pointer = xcalloc(1, sizeof(history));
-
-    history *block = slot->pointer;
+    history *block = map_block(&mappings->blocks, shift, start >> shift, sizeof(*block));
 
     *array_insert(block, count_until(block, mapping->time)) = mapping;
     mappings->block_sizes |= BIT(shift);
@@ -94,15 +89,8 @@ const struct mapping *mappings_find(const struct mappings *mappings, u64 address
 
 void mappings_release(struct mappings *mappings)
 {
-    for (size_t i = 0; i < mappings->blocks.capacity; i++) {
-        history *block = mappings->blocks.entries[i].value.pointer;
-
-        if (block)
-            free(block->items);
-        free(block);
-    }
+    map_release_arrays(&mappings->blocks);
     for (size_t i = 0; i < mappings->all.count; i++)
         free(mappings->all.items[i]);
-    free(mappings->blocks.entries);
     free(mappings->all.items);
 }

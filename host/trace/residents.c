@@ -14,11 +14,7 @@ static void add_thread(struct residents *residents, const struct trace_thread *t
         if (stay->sign != SIGN_ARRIVED)
             continue;
 
-        union map_value *slot = map_slot(&residents->of_space, stay->space->id, 0);
-        if (!slot->pointer)
-            slot->pointer = xcalloc(1, sizeof(resident_list));
-
-        resident_list *list = slot->pointer;
+        resident_list *list = map_block(&residents->of_space, stay->space->id, 0, sizeof(*list));
         *array_push(list) = (struct resident){thread->id, MAX(stay->since, thread->started), until,
                                               stay->stack_pointer};
         until = stay->since;
@@ -80,13 +76,6 @@ const struct resident *residents_stack_owner(struct residents *residents, const 
 
 void residents_release(struct residents *residents)
 {
-    for (size_t i = 0; i < residents->of_space.capacity; i++) {
-        resident_list *list = residents->of_space.entries[i].value.pointer;
-
-        if (list)
-            free(list->items);
-        free(list);
-    }
-    free(residents->of_space.entries);
+    map_release_arrays(&residents->of_space);
     free(residents->cursors.entries);
 }

@@ -50,6 +50,28 @@ union map_value *map_slot(struct map *map, u64 first, u64 second)
     return &entry->value;
 }
 
+void *map_block(struct map *map, u64 first, u64 second, size_t size)
+{
+    union map_value *slot = map_slot(map, first, second);
+
+    if (!slot->pointer)
+        slot->pointer = xcalloc(1, size);
+    return slot->pointer;
+}
+
+void map_release_arrays(struct map *map)
+{
+    for (size_t i = 0; i < map->capacity; i++) {
+        void *array = map->entries[i].value.pointer, *items = NULL;
+
+        if (array)
+            memcpy(&items, array, sizeof(items)); /* its first member, of whatever type */
+        free(items);
+        free(array);
+    }
+    free(map->entries);
+}
+
 static void key_of_bytes(struct bytes content, u64 halves[2])
 {
     struct content_hash hash = content_hash(content);

@@ -29,6 +29,13 @@ union map_value *map_slot(struct map *map, u64 first, u64 second);
 union map_value map_get_of_bytes(const struct map *map, struct bytes content);
 union map_value *map_slot_of_bytes(struct map *map, struct bytes content);
 
+/* The key's block from xcalloc(), which is made if it has none. */
+__attribute__((returns_nonnull)) void *map_block(struct map *map, u64 first, u64 second,
+                                                 size_t size);
+
+/* For a map whose blocks are each an ARRAY: frees their items, them and the map. */
+void map_release_arrays(struct map *map);
+
 /* Spreads a key over all 64 bits. */
 static inline u64 mix_bits(u64 key)
 {

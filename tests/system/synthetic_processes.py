@@ -44,12 +44,13 @@ class Family(Synthetic):
         self.add(THREAD, self.tick(), thread, change, 0, name, process, space)
 
     def announce(self, process, change, code=0, command=b"", *crash):
-        self.add(PROCESS, self.tick(), process, self.parents[process], change, code, command, *crash)
+        self.add(PROCESS, self.tick(), process, self.parents[process], change, code, command,
+                 *crash)
 
     def map_code(self, thread, space, program):
         for start, size, offset in program.code_segments():
-            self.add(MAPPING, self.tick(), thread, start, size, offset, FILE, 5, bytes(program.path),
-                     content_hash(program.content), space)
+            self.add(MAPPING, self.tick(), thread, start, size, offset, FILE, 5,
+                     bytes(program.path), content_hash(program.content), space)
 
     def load(self, thread, space, program, *arguments):
         self.map_code(thread, space, program)
@@ -128,7 +129,7 @@ class IbsFamily(Family):
 
 def known_family():
     """1000 runs left (1 sample). Its fork 1001 (2) execs right (4), and has the thread 1002 (8) and
-    the fork 1003 (16), which crashes. The vfork 1004 (32) execs right (64) and outlives the rest."""
+    the fork 1003 (16), which crashes. The vfork 1004 (32) execs right (64) and never ends."""
     trace = Family()
     trace.work(FIRST_THREAD, 1)
     child = trace.fork()

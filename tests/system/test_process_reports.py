@@ -137,8 +137,9 @@ def test_a_child_that_was_told_to_end_did_not_crash():
 def test_a_trace_from_before_processes_has_one():
     trace, = (ROOT / "tests" / "format1").glob("*.data")
     facts = info(trace)
-    assert [(p["pid"], p["parent"], p["command"], p["exit_status"]) for p in facts["processes"]] == [
-        (1000, 0, facts["command"], facts["exit_status"])]
+    process, = facts["processes"]
+    assert (process["pid"], process["parent"]) == (1000, 0)
+    assert all(process[key] == facts[key] for key in ("command", "exit_status"))
 
 
 @pytest.mark.parametrize("change, version", [

@@ -15,7 +15,7 @@
 
 volatile long OWN(table)[LENGTH];
 
-__attribute__((noipa)) static volatile long *OWN(make)(void)
+__attribute__((noinline)) volatile long *OWN(make)(void)
 {
     volatile long *block = calloc(LENGTH, sizeof(long));
 
@@ -23,22 +23,23 @@ __attribute__((noipa)) static volatile long *OWN(make)(void)
     return block;
 }
 
-__attribute__((noipa)) static void OWN(work)(volatile long *block)
+__attribute__((noinline)) void OWN(work)(volatile long *block)
 {
     for (int i = 0; i < LENGTH; i++)
         OWN(table)[i] += block[i];
 }
 
-__attribute__((noipa)) static void OWN(crash)(volatile long *nowhere)
+__attribute__((noinline)) void OWN(crash)(volatile long *nowhere)
 {
-    *nowhere = 1;
+    *nowhere = 1; /* NOLINT: crashing is the point */
 }
 
 int main(int count, char **words)
 {
-    volatile long *block = OWN(make)();
+    static volatile long *block;
     const char *then = count > 2 ? words[2] : "";
 
+    block = OWN(make)();
     if (!strcmp(then, "fork") && fork())
         return wait(NULL) < 0;
     for (long rounds = atol(words[1]); rounds; rounds--)

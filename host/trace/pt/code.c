@@ -71,13 +71,7 @@ void code_library_free(struct code_library *library)
             free(file->instruction_sizes);
         }
     }
-    for (size_t i = 0; i < library->images.capacity; i++) {
-        struct code_image *image = library->images.entries[i].value.pointer;
-
-        if (image)
-            free(image->ranges.items);
-        free(image);
-    }
+    map_release_arrays(&library->images); /* an image begins with its ranges */
     for (size_t i = 0; i < library->histories.capacity; i++) {
         struct code_history *history = library->histories.entries[i].value.pointer;
 
@@ -87,7 +81,6 @@ void code_library_free(struct code_library *library)
         }
     }
     free(library->files.entries);
-    free(library->images.entries);
     free(library->histories.entries);
     free(library->draft.ranges.items);
     free(library);
