@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -75,6 +76,13 @@ static void times_and_names(void)
     printf("%ld %ld %d\n", status.st_atime, status.st_mtime, status.st_ctime > 5);
 }
 
+static int open_terminal_by_name(void)
+{
+    int master = posix_openpt(O_RDWR | O_NOCTTY);
+
+    return unlockpt(master) ?: close(open(ptsname(master), O_RDWR | O_NOCTTY));
+}
+
 static void become_another(void)
 {
     gid_t groups[2];
@@ -88,6 +96,7 @@ static void become_another(void)
     SHOW(getgroups(2, groups) == 2 && groups[0] == 7);
     SHOW(setuid(0));
     SHOW(unlink("secret"));
+    SHOW(open_terminal_by_name());
     SHOW(kill(getppid(), 0));
     SHOW(fchown(open("mine", O_CREAT | O_WRONLY, 0600), 4321, 9));
     SHOW(chown("mine", 4321, 8));

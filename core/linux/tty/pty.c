@@ -4,6 +4,7 @@
 
 #include "core/linux/fs/console.h"
 #include "core/linux/fs/special.h"
+#include "core/linux/identity.h"
 #include "core/linux/syscall.h"
 #include "core/linux/tty/job_control.h"
 #include "core/memory/heap.h"
@@ -215,6 +216,7 @@ static s64 open_master(struct file *file)
         heap_free(terminal);
         return -ENOMEM;
     }
+    node->user_id = this_credentials()->user.effective;
     *terminal = (struct terminal){.number = number,
                                   .node = node_hold(node),
                                   .modes = usual_modes,
