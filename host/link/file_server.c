@@ -12,6 +12,8 @@
 #include "host/util/path.h"
 #include "lib/string.h"
 
+#define READ_AHEAD_SHARE 4 /* of the machine's memory, one part in this many */
+
 struct found_file {
     struct host_file file;
     struct stat status;
@@ -143,6 +145,8 @@ static void begin_file(struct file_server *server, const struct found_file *foun
         record(server, SERVED_REFUSED, 0);
     else
         record(server, with_content ? SERVED_FETCHED : SERVED_EXAMINED, size);
+    if (with_content)
+        read_ahead_note(&server->ahead, found->file, size);
 }
 
 static void answer(struct file_server *server, const struct file_request_message *request)
@@ -165,9 +169,27 @@ static void answer(struct file_server *server, const struct file_request_message
         close(found.file.folder);
 }
 
+static void end_request(struct file_server *server)
+{
+    file_sender_release(&server->sender);
+    if (server->listing)
+        closedir(server->listing);
+    free(server->path);
+    free(server->code.data);
+    server->code = (struct buffer){0};
+    server->code_left = 0;
+    server->listing = NULL;
+    server->path = NULL;
+}
+
 void file_server_begin(struct file_server *server, const struct file_request_message *request)
 {
-    file_server_close(server);
+    if (request->want == WANT_USE_NOTED && server->ahead.small_files_asked) {
+        recording_annotate(server->recording, &served_layout,
+                           &(struct served_message){SERVED_FETCHED, request->size, request->path});
+        return;
+    }
+    end_request(server);
     server->path = text_of_bytes(
         (struct bytes){request->path.data, MIN(request->path.size, MAX_PATH_SIZE - 1)});
     if (request->want == WANT_CODE_FACTS && request->size <= MAX_WRITTEN_CODE_SIZE)
@@ -216,9 +238,10 @@ bool file_server_step(struct file_server *server)
 
     if (entry) {
         send_entry(server, entry->d_name);
-    } else if (!file_sender_step(&server->sender)) {
+    } else if (!file_sender_step(&server->sender) &&
+               !read_ahead_step(&server->ahead, &server->sender)) {
         sink->put(sink->context, MSG_FILE_REPLY_END, (struct bytes){0});
-        file_server_close(server);
+        end_request(server);
     }
     return true;
 }
@@ -230,15 +253,16 @@ void file_server_open(struct file_server *server, const struct job *job,
         .recording = recording, .sender = {.job = job, .sink = sink}, .largest_file = UINT64_MAX};
 }
 
+void file_server_set_memory(struct file_server *server, u64 size)
+{
+    server->largest_file = size;
+    if (server->sender.job->serves_everything &&
+        server->sender.sink->payload_size == FRAME_MAX_PAYLOAD)
+        server->ahead.budget = size / READ_AHEAD_SHARE;
+}
+
 void file_server_close(struct file_server *server)
 {
-    file_sender_release(&server->sender);
-    if (server->listing)
-        closedir(server->listing);
-    free(server->path);
-    free(server->code.data);
-    server->code = (struct buffer){0};
-    server->code_left = 0;
-    server->listing = NULL;
-    server->path = NULL;
+    end_request(server);
+    read_ahead_close(&server->ahead);
 }

@@ -8,6 +8,7 @@
 
 #include <dirent.h>
 
+#include "host/link/read_ahead.h"
 #include "host/link/recording.h"
 #include "host/pack/file_sender.h"
 
@@ -15,6 +16,7 @@ struct file_server {
     struct recording *recording; /* learns what was served and refused */
     struct file_sender sender;
     u64 largest_file; /* more would not fit in the machine */
+    struct read_ahead ahead;
 
     /* The open request. */
     char *path;
@@ -27,6 +29,9 @@ struct file_server {
 void file_server_open(struct file_server *server, const struct job *job,
                       const struct frame_sink *sink, struct recording *recording);
 void file_server_close(struct file_server *server);
+
+/* Once the machine has said how much it has. */
+void file_server_set_memory(struct file_server *server, u64 size);
 
 /* Drops any request that is still open. */
 void file_server_begin(struct file_server *server, const struct file_request_message *request);

@@ -77,7 +77,7 @@ static void note_start_of_run(struct session *session)
     u64 timeout = session->plan->job->settings.timeout;
 
     session->run_began = monotonic_ns();
-    session->files.largest_file = session->trace->run.memory_size;
+    file_server_set_memory(&session->files, session->trace->run.memory_size);
     if (timeout)
         recording_streams(session->plan->recording)->deadline = session->run_began + timeout;
 }

@@ -1,5 +1,6 @@
 #include "host/pack/file_sender.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -87,7 +88,6 @@ static void announce_content(struct file_sender *sender, const char *path,
 
     sent_files_add(path, sender->content, hash);
     study(sender, path, sender->content);
-    message.content = CONTENT_FOLLOWS;
     message.size = sender->content.size;
     message.unwind_size = sender->table.size;
     message.hash = bytes_of_hash(&hash);
@@ -102,6 +102,7 @@ enum file_kind file_sender_start(struct file_sender *sender, struct host_file fi
 
     if (message.kind == FILE_REGULAR && with_content) {
         if (read_content(file, &sender->content)) {
+            message.content = CONTENT_FOLLOWS;
             announce_content(sender, file.path, message);
             return FILE_REGULAR;
         }
@@ -110,6 +111,20 @@ enum file_kind file_sender_start(struct file_sender *sender, struct host_file fi
     }
     sink_message(sender->sink, &file_layout, &message);
     return (enum file_kind)message.kind;
+}
+
+void file_sender_start_ahead(struct file_sender *sender, struct host_file file)
+{
+    char target[MAX_PATH_SIZE];
+    struct file_message message = describe(sender->job, file, target);
+
+    if (message.kind != FILE_REGULAR || !read_content(file, &sender->content))
+        return;
+    message.content = CONTENT_AHEAD;
+    if (sender->content.size >= SELFMAG && !memcmp(sender->content.data, ELFMAG, SELFMAG))
+        file_sender_release(sender);
+    else
+        announce_content(sender, file.path, message);
 }
 
 void file_sender_start_written(struct file_sender *sender, const char *path, struct bytes content)

@@ -26,6 +26,9 @@ struct file_sender {
 enum file_kind file_sender_start(struct file_sender *sender, struct host_file file,
                                  bool with_content);
 
+/* The same for a file that was not asked for. Sends nothing if it is code, or cannot be read. */
+void file_sender_start_ahead(struct file_sender *sender, struct host_file file);
+
 /* The same for code that the program wrote, which the kernel has: only the table will follow. */
 void file_sender_start_written(struct file_sender *sender, const char *path, struct bytes content);
 

@@ -128,6 +128,7 @@ void job_pack_working_directory(struct job *job)
 
 void job_serve_everything(struct job *job)
 {
+    job->serves_everything = true;
     serve_under(job, "/");
 }
 

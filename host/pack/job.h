@@ -25,7 +25,7 @@ struct file_hook {
 struct job {
     struct job_message settings;
     char *directory, *program;
-    bool is_script;
+    bool is_script, serves_everything;
     char *write_back; /* the folder of --write-back, free of links; or NULL */
     char **arguments; /* ends in NULL; NULL in a job that only describes the machine */
     ARRAY(char *) environment;

@@ -21,6 +21,7 @@ enum file_content {
     CONTENT_FOLLOWS, /* in MSG_FILE_DATA: `size` bytes, then `unwind_size` bytes */
     CONTENT_HELD,    /* the kernel has a file with this hash from an earlier job */
     CONTENT_WRITTEN, /* the answer to WANT_CODE_FACTS: only `unwind_size` bytes follow */
+    CONTENT_AHEAD,   /* follows unasked, in another file's reply; see WANT_USE_NOTED */
 };
 
 /*
@@ -68,6 +69,9 @@ enum file_want {
      * for each file whose mode or time alone was set.
      */
     WANT_ALL_CHANGES,
+
+    /* The program has opened a file of CONTENT_AHEAD. No reply, and an open request stays open. */
+    WANT_USE_NOTED,
 };
 
 /* One request is open at a time. MSG_FILE_REPLY_END, with no payload, closes it. */

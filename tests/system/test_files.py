@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BARETRACE, baretrace, record, require, run, workload
+from harness import BARETRACE, baretrace, info, record, require, run, workload
 
 TRANSPORTS = ["shm", "serial"]
 
@@ -73,6 +73,18 @@ def test_arguments_and_file_option_open_their_folders(outside):
         arguments=["link", f"--from={outside}/joined"],
         flags=["--isolate", "--file", outside / "given"])
     assert results == ["named", "joined", "given", "EACCES"]
+
+
+def test_many_small_files_arrive_whole_and_only_those_that_were_read_are_listed():
+    Path("small").mkdir()
+    for number in range(700):
+        Path(f"small/{number}").write_text(f"text {number}" * (number % 3))
+    wanted = random.Random(4).sample(range(700), 500)
+    results, _ = use_paths(*(f"read small/{number}" for number in wanted), "list small",
+                           flags=["-F", "0"])
+    assert results == [f"text {number}" * (number % 3) for number in wanted] + ["700 entries"]
+    fetched = [Path(path) for path in info()["files_fetched"]]
+    assert sorted(int(path.name) for path in fetched if path.parent.name == "small") == sorted(wanted)
 
 
 def test_image_warns_that_a_folder_argument_is_not_packed():

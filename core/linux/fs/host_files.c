@@ -19,6 +19,7 @@
 static struct {
     struct node *node;
     u64 size, received;
+    bool is_ahead;
 } arriving JOB_STATE;
 
 static struct {
@@ -60,7 +61,7 @@ static void finish_if_whole(void)
     if (content->unwind_memory)
         content->unwind_table =
             unwind_table_open((struct bytes){content->unwind_memory, content->unwind_size});
-    arriving.node->from_host = false;
+    arriving.node->from_host &= arriving.is_ahead;
     expect_nothing();
 }
 
@@ -74,6 +75,7 @@ static const struct failure *expect_content(struct node *node, const struct file
     arriving.node = node_hold(node);
     arriving.size = file->size;
     arriving.received = 0;
+    arriving.is_ahead = file->content == CONTENT_AHEAD;
     pages_free(content->unwind_memory, content->unwind_size); /* of a try that broke off */
     content->unwind_memory = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0);
     content->unwind_size = file->unwind_size;
@@ -138,6 +140,12 @@ static void describe_node(struct node *node, const struct file_message *file)
     node->group_id = (u32)file->group_id;
 }
 
+/* Such a file counts as the host's until it is opened, so that the host learns what was read. */
+static bool came_ahead(const struct node *node)
+{
+    return node->from_host && node->content.has_hash;
+}
+
 static const struct failure *accept_file(const struct file_message *file)
 {
     bool exists = file->kind >= FILE_REGULAR && file->kind <= FILE_LINK;
@@ -164,10 +172,12 @@ static const struct failure *accept_file(const struct file_message *file)
         describe_node(node, file);
     if (entry && request.about == entry->directory)
         entry_move_to_end(entry); /* so that a listing has the host's order */
-    if (file->kind != FILE_REGULAR || !node->from_host)
+    if (file->kind != FILE_REGULAR || !node->from_host || came_ahead(node))
         return NULL;
     node->content.size = MIN(file->size, MAX_CONTENT_SIZE);
-    return file->content == CONTENT_FOLLOWS ? expect_content(node, file) : NULL;
+    if (file->content != CONTENT_FOLLOWS && file->content != CONTENT_AHEAD)
+        return NULL;
+    return expect_content(node, file);
 }
 
 static const struct failure *accept_code_facts(const struct file_message *file)
@@ -290,10 +300,22 @@ static s64 refuse_unpacked(const struct node *node)
     return -EACCES;
 }
 
+static __attribute__((noinline)) void note_use(struct node *node)
+{
+    char path[MAX_PATH_SIZE];
+
+    node->from_host = false;
+    outbox_send(
+        &file_request_layout,
+        &(struct file_request_message){WANT_USE_NOTED, node_path(node, path), node->content.size});
+}
+
 s64 host_files_load(struct node *node)
 {
     if (node->from_host)
         await_turn();
+    if (came_ahead(node))
+        note_use(node);
     if (!node->from_host)
         return 0;
     if (!node->links) /* the host knows it only by its name */
