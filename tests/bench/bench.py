@@ -9,6 +9,7 @@ import tempfile
 
 import pytest
 
+import host_files
 import host_speed
 import kernel_calls
 import round_trips
@@ -22,6 +23,7 @@ GROUPS = {
     "calls": kernel_calls.beside_linux,
     "trips": round_trips.beside_linux,
     "start": host_speed.start,
+    "files": host_files.transfers,
     "vpmu": host_speed.virtual_pmu,
     "report": host_speed.report,
     "decode": host_speed.pt_decoding,
