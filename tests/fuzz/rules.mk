@@ -22,7 +22,7 @@ $(BUILD)/obj/fuzz/%.o: %.c
 # It takes the kernel's own files. What they call only once a job runs is left out of the link.
 JOB_SOURCES := core/base/job.c core/run/intake.c core/linux/strings.c core/linux/fs/host_files.c \
     core/linux/fs/node.c core/space/content.c core/capture/capture.c core/capture/disturbance.c \
-    core/capture/ibs.c core/capture/ticker.c \
+    core/capture/ibs.c core/capture/stopwatch.c core/capture/ticker.c \
     $(wildcard core/capture/counters/*.c core/capture/probes/*.c core/capture/pt/*.c)
 JOB_OBJECTS := $(JOB_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
 $(JOB_OBJECTS) $(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += $(ON_HOST_FLAGS)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import shutil
 import struct
 from pathlib import Path
@@ -150,4 +151,6 @@ def test_a_changed_file_gives_no_names_rather_than_wrong_ones():
 def test_a_trace_of_format_1_reads_as_it_always_did(name, command):
     kept = ROOT / "tests" / "format1"
     result = baretrace(*command, "-i", kept / "trace.data")
-    assert (result.stdout, result.stderr) == ((kept / name).read_bytes(), "")
+    skid = r"(?m)^(Caveat +|baretrace: )under emulation, samples skid .*\n"
+    said, notices = re.subn(skid, "", result.stdout.decode() + result.stderr)
+    assert (said, notices) == ((kept / name).read_text(), 1)

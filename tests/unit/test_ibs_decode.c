@@ -157,7 +157,7 @@ static void test_errata_go_by_family_and_model(void **state)
         struct ibs_caps caps;
         struct ibs_errata errata;
     } parts[] = {
-        {caps_of(K10), {.e420 = true}},
+        {caps_of(K10), {.e420 = true, .lvt_unassigned = true}},
         {caps_with_signature(PILEDRIVER, BULLDOZER_SIGNATURE), {.e718 = true}},
         {caps_of(PILEDRIVER), {.e718 = true}},
         {caps_with_signature(PILEDRIVER, STEAMROLLER_SIGNATURE), {0}},
