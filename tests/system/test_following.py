@@ -76,7 +76,7 @@ def test_stat_counts_each_process_and_thread():
     assert more["right"] - less["right"] == pytest.approx(3 * gain, rel=0.001)
 
 
-@pytest.mark.parametrize("terms", ["", pytest.param("user,kernel", marks=pytest.mark.full)])
+@pytest.mark.parametrize("terms", ["cr3", pytest.param("user,kernel", marks=pytest.mark.full)])
 def test_pt_decodes_each_program_with_its_own_code(terms):
     record_pt(*both(3, 5, "fork"), terms=terms, flags=("--cpus", 2))
     (_, fork), (right,) = pids("left"), pids("right")
@@ -89,6 +89,12 @@ def test_pt_decodes_each_program_with_its_own_code(terms):
                         perf_script("--itrace=c", "-F", "comm,pid,flags,ip,sym,addr"), re.M)
     for lines in ours, theirs:
         assert Counter((name, int(pid), function) for name, pid, function in lines) == expected
+
+
+def test_a_snapshot_is_taken_at_a_function_of_a_child():
+    record_pt(*both(1, 2), flags=("--snapshot-at", "right_work@./right"))
+    assert info()["pt_snapshots"] == 2
+    assert calls("--pid", *pids("right"))["right_make"] == 1
 
 
 def test_ibs_and_heap_tracking_follow_children():

@@ -145,8 +145,12 @@ SYSCALL(lseek, int descriptor, s64 offset, u32 whence)
         return -EINVAL;
     if ((whence == SEEK_DATA || whence == SEEK_HOLE) && position >= size)
         return -ENXIO;
-    position += whence == SEEK_CUR ? file->position : whence == SEEK_END ? size : 0;
-    position = whence == SEEK_HOLE ? size : position;
+    if (whence == SEEK_CUR)
+        position += file->position;
+    else if (whence == SEEK_END)
+        position += size;
+    else if (whence == SEEK_HOLE)
+        position = size;
     if ((s64)position < 0)
         return -EINVAL;
     file->position = position;
@@ -184,7 +188,9 @@ SYSCALL(fsync, int descriptor)
 {
     const struct file *file = descriptor_file(descriptor);
 
-    return !file ? -EBADF : file->ops->seekable ? 0 : -EINVAL;
+    if (!file)
+        return -EBADF;
+    return file->ops->seekable ? 0 : -EINVAL;
 }
 SYSCALL_ALIAS(fdatasync, fsync);
 SYSCALL_ALIAS(syncfs, fsync);
