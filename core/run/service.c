@@ -23,6 +23,7 @@
 #define HOST_POLL_NS       (100 * NS_PER_MS) /* where polling means interrupting the program */
 #define SEIZE_PATIENCE_NS  (500 * NS_PER_MS)
 #define HOLD_POLL_NS       (200 * NS_PER_US)
+#define REPLY_POLL_NS      (50 * NS_PER_US) /* a window raises no interrupt */
 #define LOCK_PATIENCE_NS   (200 * NS_PER_US)
 #define FRAMES_A_ROUND     16
 
@@ -236,8 +237,11 @@ bool service_work(void)
 
 void service_work_or_halt(u64 time)
 {
-    if (!service_work() && !host_files_reply_is_near())
-        halt_briefly(MIN(time, ticker_next_poll()));
+    if (service_work())
+        return;
+    if (host_files_reply_is_near())
+        time = MIN(time, clock_after(REPLY_POLL_NS));
+    halt_briefly(MIN(time, ticker_next_poll()));
 }
 
 static void wait_for_room(struct cpu *cpu)

@@ -192,7 +192,7 @@ void file_server_begin(struct file_server *server, const struct file_request_mes
     end_request(server);
     server->path = text_of_bytes(
         (struct bytes){request->path.data, MIN(request->path.size, MAX_PATH_SIZE - 1)});
-    if (request->want == WANT_CODE_FACTS && request->size <= MAX_WRITTEN_CODE_SIZE)
+    if (request->want == WANT_CODE_FACTS && request->size && request->size <= MAX_WRITTEN_CODE_SIZE)
         server->code_left = request->size;
     else if (!path_is_plain(request->path) || request->want > WANT_LISTING)
         refuse(server);

@@ -83,8 +83,8 @@ def test_many_small_files_arrive_whole_and_only_those_that_were_read_are_listed(
     results, _ = use_paths(*(f"read small/{number}" for number in wanted), "list small",
                            flags=["-F", "0"])
     assert results == [f"text {number}" * (number % 3) for number in wanted] + ["700 entries"]
-    fetched = [Path(path) for path in info()["files_fetched"]]
-    assert sorted(int(path.name) for path in fetched if path.parent.name == "small") == sorted(wanted)
+    fetched = [Path(path).name for path in info()["files_fetched"] if "/small/" in path]
+    assert sorted(map(int, fetched)) == sorted(wanted)
 
 
 def test_image_warns_that_a_folder_argument_is_not_packed():

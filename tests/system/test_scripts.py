@@ -8,6 +8,7 @@ import pytest
 
 from board import LOG, boot_until_off, small_program, waiting_board
 from harness import ROOT, baretrace, folded, info, record, require, run, workload
+from test_processes import swept_after_the_last_job
 
 # With no frame pointers, only the unwind table leads from the leaf back to main.
 BUSY_SOURCE = """
@@ -98,7 +99,7 @@ def test_written_programs_keep_their_own_names_though_overwritten_and_removed():
 def test_written_library_has_whole_stacks():
     library = build("library", "shared", "-shared", "-fPIC", "-Dmain=unused")
     Path("user.c").write_text("int work(long); int main(void) { return work(200000) + 1; }")
-    run("gcc", "-O2", "-shared", "-fPIC", "-DLEAF=absent", "-Dmain=unused", "busy.c", "-o", "libw.so")
+    run("gcc", "-O2", "-shared", "-fPIC", "-DLEAF=absent", "busy.c", "-o", "libw.so")
     run("gcc", "-O2", "user.c", "-L.", "-lw", "-Wl,-rpath,$ORIGIN", "-o", "user")
     record("sh", "-c", f"{library} of=libw.so; ./user", flags=EVERY_10007, status=1)
     count, whole = samples_in("shared")
@@ -117,6 +118,20 @@ def test_filter_and_heap_probes_reach_a_written_child():
     assert b"make_block" in baretrace("mem", "--json").stdout
 
 
+def test_board_names_written_code_and_frees_what_it_took():
+    program = small_program("copy_self.c")
+    Path("secret").write_text("outside")
+    os.mkdir("work")
+    with waiting_board() as line:
+        flags = "--target", line.tty
+        record(program, flags=(*flags, "--write-back", "."), input=bytes(70000))
+        assert any(stack[-2:] == ("main", "spin") for stack in folded())
+        assert Path("copy").stat().st_size == program.stat().st_size + 2
+        assert record(workload("use_paths.c", "-static"), flags=(*flags, "-o", "../baretrace.data"),
+                      input=b"read ../secret", cwd="work").stdout == b"EACCES\n"
+        assert swept_after_the_last_job() == 0
+
+
 def test_function_is_still_refused_where_no_child_could_have_it():
     assert "did you mean sixty" in record(workload("three_paths.c"), status=125,
                                           flags=("--pt", "--filter", "sixtx")).stderr
@@ -125,7 +140,8 @@ def test_function_is_still_refused_where_no_child_could_have_it():
 @pytest.mark.full
 def test_program_that_the_job_compiles_has_whole_stacks():
     Path("a.c").write_text(BUSY_SOURCE)
-    record("sh", "-c", f"{require('gcc')} -O2 -DLEAF=fresh a.c && ./a.out 200000", flags=EVERY_10007)
+    record("sh", "-c", f"{require('gcc')} -O2 -DLEAF=fresh a.c && ./a.out 200000",
+           flags=EVERY_10007)
     count, whole = samples_in("fresh")
     assert whole == count > 100
     assert info()["stacks_complete"] >= 0.99 * info()["samples"]

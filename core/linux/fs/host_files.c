@@ -12,7 +12,7 @@
 
 #define MOST_REFUSALS_NAMED 8
 #define SMALL_FILE_SIZE     (64 * KIB)
-#define PROMPT_REPLY_NS     (300 * NS_PER_US)
+#define PROMPT_REPLY_NS     (2 * NS_PER_MS)
 #define ELF_MAGIC           "\177ELF"
 
 /* The file whose data is arriving. Without a node, the data is passed over. */

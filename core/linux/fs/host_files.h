@@ -8,7 +8,8 @@
 bool host_files_knows(const struct frame *frame);
 const struct failure *host_files_accept(const struct frame *frame);
 
-/* For the service loop, without the lock: an answer is due sooner than a halt would end. */
+/* For the service loop, without the lock: the host has only just been asked, and will soon answer.
+ */
 bool host_files_reply_is_near(void);
 
 /* Whether the host asked to hear of removals, modes and times too. */
