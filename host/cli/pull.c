@@ -51,7 +51,6 @@ static void finish_run(struct pull *pull)
     if (!pull->recording)
         return;
     board_describe(pull->recording, request.name, &pull->console);
-    pull->failed |= recording_gives_way(pull->recording);
     pull->failed |=
         !recording_finish(pull->recording, image ? &pull->image_files : NULL, SUMMARY_FULL);
     pull->recording = NULL;
@@ -65,6 +64,7 @@ static void begin_run(struct pull *pull, u32 run)
     pull->ended_at = 0;
     pull->path = pull->run_count++ ? xprintf("%s.%u", output, pull->run_count) : xstrdup(output);
     pull->recording = recording_open(pull->path);
+    recording_keep_refusal(pull->recording);
     map_slot(&pull->runs_seen, run, 0)->number = true;
 }
 

@@ -22,7 +22,7 @@ struct recording {
     u32 next_sequence;
     bool has_gap;
     bool has_samples; /* or Intel PT */
-    bool is_fenced;
+    bool is_fenced, keeps_refusal;
     struct trace *trace;
     struct streams streams;
     struct returned_files returned;
@@ -57,9 +57,16 @@ static bool has_result(const struct recording *recording)
            !trace_was_refused(trace);
 }
 
-bool recording_gives_way(const struct recording *recording)
+void recording_keep_refusal(struct recording *recording)
 {
-    return recording->writer.old_path && !has_result(recording);
+    recording->keeps_refusal = true;
+}
+
+/* Whether the run, if it ended now, would be dropped in favour of the earlier trace. */
+static bool recording_gives_way(const struct recording *recording)
+{
+    return recording->writer.old_path && !has_result(recording) &&
+           !(recording->keeps_refusal && recording->trace->has_run);
 }
 
 /* Also for a command that fails halfway. */
@@ -67,6 +74,8 @@ static void settle_earlier_traces(void)
 {
     if (unfinished && recording_gives_way(unfinished))
         trace_writer_put_back(&unfinished->writer);
+    else if (unfinished && !has_result(unfinished))
+        trace_writer_drop_refused(&unfinished->writer);
     else if (unfinished)
         trace_writer_drop_older(&unfinished->writer);
     unfinished = NULL;

@@ -36,8 +36,8 @@ struct streams *recording_streams(struct recording *recording);
 /* Bytes of trace so far. */
 u64 recording_size(const struct recording *recording);
 
-/* Whether the run, if it ended now, would be dropped in favour of the earlier trace. */
-bool recording_gives_way(const struct recording *recording);
+/* For `pull`, whose caller is promised a trace of whatever run it was given. */
+void recording_keep_refusal(struct recording *recording);
 
 enum recording_summary {
     SUMMARY_FULL,

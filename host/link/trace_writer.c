@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "host/trace/file.h"
+#include "host/trace/trace.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
@@ -162,6 +163,34 @@ void trace_writer_drop_older(struct trace_writer *writer)
     if (writer->older_path)
         unlink(writer->older_path);
     forget_displaced(writer);
+}
+
+static bool is_refused_run(const char *path)
+{
+    char start[TRACE_MAGIC_SIZE];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (descriptor < 0)
+        return false;
+    if (pread(descriptor, start, sizeof(start), 0) != sizeof(start) ||
+        memcmp(start, TRACE_MAGIC, sizeof(start)) != 0) {
+        close(descriptor);
+        return false;
+    }
+
+    struct trace *trace = trace_read(path, descriptor);
+    bool was_refused = trace_was_refused(trace);
+    trace_close(trace);
+    return was_refused;
+}
+
+void trace_writer_drop_refused(struct trace_writer *writer)
+{
+    if (writer->older_path && is_refused_run(writer->old_path) &&
+        !rename(writer->older_path, writer->old_path))
+        forget_displaced(writer);
+    else
+        trace_writer_drop_older(writer);
 }
 
 void trace_writer_put_back(struct trace_writer *writer)

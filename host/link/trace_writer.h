@@ -36,3 +36,6 @@ void trace_writer_drop_older(struct trace_writer *writer);
 void trace_writer_put_back(struct trace_writer *writer);
 
 void trace_writer_close(struct trace_writer *writer);
+
+/* Like trace_writer_drop_older(), but a displaced trace of a refused run goes in its place. */
+void trace_writer_drop_refused(struct trace_writer *writer);

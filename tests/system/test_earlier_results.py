@@ -55,13 +55,13 @@ def test_good_run_keeps_one_earlier_trace():
     assert Path("baretrace.data.old").read_bytes() == earlier[Path("baretrace.data")]
 
 
-def test_pull_of_a_refused_run_displaces_nothing_and_fails():
+def test_pulls_of_refused_runs_keep_the_last_good_trace():
     earlier = write_two_earlier_runs()
     refused = Synthetic()
     refused.add(EXIT, 0, CAUSE_REFUSED, 0, 0, 0, 0, b"", "no counters")
-    assert "no counters" in baretrace("pull", "-", input=b"".join(refused.frames()),
-                                      status=125).stderr
-    assert all_files() == earlier
+    for _ in range(3):
+        assert "no counters" in baretrace("pull", "-", input=b"".join(refused.frames())).stderr
+    assert Path("baretrace.data.old").read_bytes() == earlier[Path("baretrace.data")]
 
 
 def test_stat_leaves_the_files_of_a_trace_alone():
