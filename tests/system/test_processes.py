@@ -125,8 +125,9 @@ def test_a_multiprocessing_pool():
 
 @full
 def test_redis_under_its_benchmark():
-    require("redis-server")
-    script = """redis-server --port 16379 --bind 127.0.0.1 --save '' >/dev/null &
+    # Debian's server is this link and a service, which the tests have no use for.
+    Path("redis-server").symlink_to(require("redis-check-rdb"))
+    script = """./redis-server --port 16379 --bind 127.0.0.1 --save '' >/dev/null &
         until redis-cli -p 16379 ping >/dev/null 2>&1; do sleep 0.1; done
         redis-benchmark -p 16379 -t incr -n 5000 -q >/dev/null
         redis-cli -p 16379 get counter:__rand_int__; kill $!"""
