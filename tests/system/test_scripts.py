@@ -1,5 +1,6 @@
 """Scripts as the job's program, and programs that the job itself builds."""
 
+import json
 import lzma
 import os
 from pathlib import Path
@@ -115,7 +116,8 @@ def test_filter_and_heap_probes_reach_a_written_child():
     assert 5 * 20000 < sum("early" in line for line in lines) > len(lines) - 10
 
     record(*command, flags=("--machine", "amd", "--ibs=mem,period=1024"))
-    assert b"make_block" in baretrace("mem", "--json").stdout
+    objects = json.loads(baretrace("mem", "--json").stdout)["objects"]
+    assert ("make_block", "heap", 512 * 8) in [(o["name"], o["kind"], o["size"]) for o in objects]
 
 
 def test_board_names_written_code_and_frees_what_it_took():
