@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <ucontext.h>
@@ -89,6 +90,11 @@ static long wild(struct worker *self)
     }
 }
 
+static int is_survivable_limit(int resource)
+{
+    return resource != RLIMIT_CPU && resource != RLIMIT_AS && resource != RLIMIT_DATA;
+}
+
 /* Spares only what would rightly end the program, or keep the nudge from reaching it. */
 static int tame(struct worker *self, long number, long *a)
 {
@@ -101,6 +107,7 @@ static int tame(struct worker *self, long number, long *a)
         return 1;
     case SYS_sigaltstack:
     case SYS_rseq:
+    case SYS_clone3:
         a[0] = forbidden_pointer(self);
         return 1;
     case SYS_rt_sigsuspend:
@@ -116,6 +123,11 @@ static int tame(struct worker *self, long number, long *a)
     case SYS_pselect6:
         a[5] = forbidden_pointer(self) * (long)below(self, 2);
         return 1;
+    case SYS_clone: /* the low byte is the signal that the parent gets */
+        return (a[0] & 0xff) != SIGKILL && (a[0] & 0xff) != SIGSTOP;
+    case SYS_setrlimit:
+    case SYS_prlimit64:
+        return is_survivable_limit((int)a[number == SYS_prlimit64]);
     case SYS_kill:
     case SYS_tkill:
     case SYS_rt_sigqueueinfo:
@@ -145,8 +157,7 @@ static void random_syscall(struct worker *self)
     if (!tame(self, (int)number, a))
         return;
     self->calls++;
-    if (number == SYS_fork || number == SYS_vfork || number == SYS_clone ||
-        (int)number == SYS_clone3) {
+    if (number == SYS_fork || number == SYS_vfork || number == SYS_clone) {
         bear_child(number, a);
         return;
     }
