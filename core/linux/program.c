@@ -105,6 +105,7 @@ void program_release(void)
 {
     console_release();
     host_files_release();
+    host_files_release_old_tables();
     ipc_release();
     nodes_release();
     vdso_release();

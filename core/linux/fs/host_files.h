@@ -8,8 +8,7 @@
 bool host_files_knows(const struct frame *frame);
 const struct failure *host_files_accept(const struct frame *frame);
 
-/* For the service loop, without the lock: the host has only just been asked, and will soon answer.
- */
+/* For the service loop, without the lock: the host was just asked, and will soon answer. */
 bool host_files_reply_is_near(void);
 
 /* Whether the host asked to hear of removals, modes and times too. */
@@ -32,3 +31,4 @@ void host_files_disown(struct node *node);
 
 /* At the job's end, when one may still have been on its way. */
 void host_files_release(void);
+void host_files_release_old_tables(void);
