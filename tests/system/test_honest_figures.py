@@ -57,7 +57,10 @@ def test_missed_rate_and_skid_are_named_where_they_apply(reader):
 def test_rate_beyond_the_machine_is_reported_and_sleep_does_not_count():
     program = compiled("""#include <time.h>
         #include <unistd.h>
-        int main(void) { usleep(1000000); while (clock() < CLOCKS_PER_SEC / 2) continue; }""")
+        int main(void) {
+            usleep(1000000);
+            for (clock_t end = clock() + CLOCKS_PER_SEC / 2; clock() < end;) continue;
+        }""")
     messages = record(program, flags=["--machine", "tcg", "-F", 100_000]).stderr
     figures = info()
     ran, [event] = figures["capture_time_ns"], figures["events"]
