@@ -166,5 +166,5 @@ def stripped_go():
 SINGLE_THREADED = [gzip, sqlite3, perl, lua, openssl, busybox, cc1]
 THREADED = [xz, zstd, python3, sort, cpp, openmp, rust, musl, go]
 
-# These lack unwind data in part, so only some of their stacks can be whole.
-LEAST_WHOLE = {musl: 0.5, busybox: 0.5}
+# busybox lacks unwind data in part, so only some of its stacks can be whole.
+LEAST_WHOLE = {busybox: 0.5}

@@ -153,8 +153,8 @@ def test_sample_inside_the_trap_of_a_probe_has_a_whole_stack():
 
 def test_tracking_costs_what_the_manual_says_and_nothing_when_off():
     blocks = 1000
-    manual = (ROOT / "docs" / "memory-profiling.md").read_text()
-    stated = int(re.search(r"([\d,]+) kernel instructions", manual)[1].replace(",", ""))
+    manual = (ROOT / "docs" / "performance.md").read_text()
+    stated = int(re.search(r"tracked `malloc`.*About ([\d,]+)", manual)[1].replace(",", ""))
 
     def counted(terms):
         return record_counted(workload("many_blocks.c"), blocks,
@@ -162,7 +162,9 @@ def test_tracking_costs_what_the_manual_says_and_nothing_when_off():
 
     off, on = counted("noheap"), counted("op")
     assert account("probe")["samples"] >= 2 * blocks
-    assert (on["ring0"] - off["ring0"]) / blocks == pytest.approx(stated, rel=0.2)
+    cost = (on["ring0"] - off["ring0"]) / blocks
+    print(f"{cost:.0f} instructions a block")
+    assert cost == pytest.approx(stated, rel=0.2)
     assert off["ring0"] < 0.02 * on["ring0"]
 
 

@@ -30,6 +30,8 @@ def check(program, cpus):
         figures = info()
         assert figures["complete"]
         whole += figures["stacks_complete"]
+        if program is programs.musl:  # its threads begin in code that has no unwind data
+            whole += figures["stack_ends"]["no_rule"]
         samples += figures["samples"]
         if samples >= ENOUGH_SAMPLES:
             break
