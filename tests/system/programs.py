@@ -165,6 +165,4 @@ def stripped_go():
 
 SINGLE_THREADED = [gzip, sqlite3, perl, lua, openssl, busybox, cc1]
 THREADED = [xz, zstd, python3, sort, cpp, openmp, rust, musl, go]
-
-# busybox lacks unwind data in part, so only some of its stacks can be whole.
-LEAST_WHOLE = {busybox: 0.5}
+WITHOUT_UNWIND_DATA = [musl, busybox]

@@ -30,7 +30,7 @@ def check(program, cpus):
         figures = info()
         assert figures["complete"]
         whole += figures["stacks_complete"]
-        if program is programs.musl:  # its threads begin in code that has no unwind data
+        if program in programs.WITHOUT_UNWIND_DATA:  # their stacks may end for that reason alone
             whole += figures["stack_ends"]["no_rule"]
         samples += figures["samples"]
         if samples >= ENOUGH_SAMPLES:
@@ -40,7 +40,7 @@ def check(program, cpus):
     expected = comparable(program, run(*command).stdout)
     assert expected and outputs == {expected}
     assert samples >= ENOUGH_SAMPLES
-    assert whole / samples >= programs.LEAST_WHOLE.get(program, 0.99)
+    assert whole / samples >= 0.99
 
 
 @pytest.mark.parametrize("program", ALL)
