@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,10 @@ from harness import BUILD, printed_violations, violations_under
 
 # Saved machine states and other caches stay out of the user's home.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+
+# A shell's background job ignores these, and so would every program that the tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

@@ -37,6 +37,11 @@ def run(*command, status=0, **options):
     return result
 
 
+def slow(*values):
+    """A case of a parametrized test that only `make test-full` runs."""
+    return pytest.param(*values, marks=pytest.mark.full)
+
+
 def violations_under(folder):
     """What the virtual PMU has objected to, in any trace or report file there."""
     files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]

@@ -47,6 +47,7 @@ def test_self_test_of_a_bare_board_tells_what_is_absent():
     assert found["PIT NMI"] == "works"
 
 
+@pytest.mark.full
 def test_image_with_vendor_events_runs_only_on_the_cpu_that_it_names():
     command = ("image", "-o", "lab.efi", "--after", "poweroff",
                "-e", "br_inst_retired.all_branches", "-c", 10007)

@@ -100,6 +100,7 @@ def assert_agreement(ops, fetches):
 
 
 @with_ibs
+@pytest.mark.full
 def test_we_read_linuxs_samples_as_perf_does(linux, machine):  # noqa: F811
     ops, fetches = read_by_perf(linux.folder / "ibs.data")
     trace = SyntheticIbs(machine.partition("@")[0])

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from board import LOG, assert_sampled_three_paths, bake, boot_until_off, installed, small_program
-from harness import baretrace, folded, record, require, run
+from harness import baretrace, folded, record, require, run, slow
 
 PARTITION = "lab.img@@1M"
 DISK = ("-drive", "if=none,id=disk,format=raw,file=lab.img")
@@ -99,8 +99,8 @@ def test_bad_options_get_one_line(words, complaint):
 
 @pytest.mark.parametrize("devices", [
     ("-device", "qemu-xhci", "-device", "usb-storage,drive=disk"),
-    ("-device", "nvme,serial=1,drive=disk"),
-    ("-device", "ide-hd,bus=ide.0,drive=disk"),
+    slow(("-device", "nvme,serial=1,drive=disk")),
+    slow(("-device", "ide-hd,bus=ide.0,drive=disk")),
 ], ids=["usb", "nvme", "ahci"])
 def test_disk_boots_from(devices):
     bake("lab.img", "--after", "poweroff")
@@ -109,6 +109,7 @@ def test_disk_boots_from(devices):
     assert_sampled_three_paths()
 
 
+@pytest.mark.full
 def test_signed_image_boots_with_secure_boot_on():
     key = "/usr/share/ovmf/PkKek-1-snakeoil"
     run(require("openssl"), "rsa", "-in", installed(f"{key}.key"), "-passin", "pass:snakeoil",
@@ -154,6 +155,7 @@ def test_files_from_adds_what_an_earlier_run_fetched():
     assert pull_log().stdout == b"found only at run time\n"
 
 
+@pytest.mark.full
 def test_files_from_lets_python_use_its_compiled_modules():
     command = (require("/usr/bin/python3"), "-I", "-S", "-v", "-c", "print(6 * 7)")
     record(*command, flags=("-F", 0, "-o", "earlier.data"))

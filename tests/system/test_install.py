@@ -156,6 +156,7 @@ def test_install_honours_destdir_and_prefix_and_uninstall_undoes_it(tmp_path):
     assert not [path for path in prefix.rglob("*") if path.is_file()]
 
 
+@pytest.mark.full
 def test_package_names_its_dependencies_and_works_for_an_ordinary_user(public):
     require("dpkg-shlibdeps")
     make("deb", f"DEB_FOLDER={public}")

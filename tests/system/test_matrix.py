@@ -10,7 +10,7 @@ import pytest
 from board import Relay, board, installed, small_program, wait_for_kernel_in_log, waiting_board
 from bochs import bochs_until_off, seconds_at_last
 from firmware import HPET, madt, make_awkward
-from harness import ROOT, baretrace, info, record, require
+from harness import ROOT, baretrace, info, record, require, slow
 from monitor import monitor, recording
 
 GZIP = ("gzip", "-c", "README.md")
@@ -33,10 +33,6 @@ SLOW = {
     "Opteron_G5": ("-cpu", "Opteron_G5,+xsaveopt"),  # without it, this model hangs in QEMU 7.2
     "AMD's IOMMU": ("-device", "amd-iommu,intremap=on"),
 }
-
-
-def slow(*values):
-    return pytest.param(*values, marks=pytest.mark.full)
 
 
 @pytest.fixture(autouse=True)

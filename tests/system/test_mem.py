@@ -28,6 +28,7 @@ def line_with(path, text):
     return f"{path.name}:{1 + [text in line for line in lines].index(True)}"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("profile", quick_on(["amd:zen3"], PROFILES))
 def test_price_table_is_remote_until_it_is_fixed(profile):
     def table_after(*arguments):

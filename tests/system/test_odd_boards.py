@@ -10,7 +10,7 @@ import pytest
 from board import (LOG, assert_sampled_three_paths, bake, board, boot_until_off, small_program,
                    wait_for_kernel_in_log, wait_until)
 from firmware import HARDWARE_REDUCED_FADT, HPET, madt, make_awkward
-from harness import baretrace, info
+from harness import baretrace, info, slow
 from monitor import monitor, recording
 
 CONSOLE = ("-chardev", "file,id=console,path=console.log")
@@ -44,20 +44,23 @@ MACHINES = {
     "CPUID cut short": (*LOG, "-cpu", "max,vendor=GenuineIntel,level=2"),
     "i440FX with a display": (*LOG, "-M", "pc", "-device", "VGA"),
 }
+QUICK = ["neither timer, on one CPU", "PCI UART only", "unknown CPU"]
 
 
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", [name if name in QUICK else slow(name) for name in MACHINES])
 def test_boots_and_samples_with(machine):
     """All but the last have no display."""
     boots_and_samples(*MACHINES[machine])
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("table", TABLES)
 def test_uart_of_an_acpi_table_goes_before_com1(table):
     Path("table").write_bytes(TABLES[table])
     boots_and_samples(*ODD_PORT, "-acpitable", f"sig={table},rev=2,data=table")
 
 
+@pytest.mark.full
 def test_named_uart_gets_the_divisor_for_its_clock():
     boots_and_samples(*ODD_PORT, "-trace", "serial_update_parameters", "-D", "uart.log",
                       flags=("--uart", "io:0x240", "--uart-clock", "144M", "--baud", "3M"))
@@ -65,6 +68,7 @@ def test_named_uart_gets_the_divisor_for_its_clock():
     assert re.findall(r"baudrate=(\d+)", Path("uart.log").read_text())[-1] == "38400"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("irq, is_used", [(4, True), (5, False)])
 def test_uart_is_polled_unless_its_interrupt_arrives(irq, is_used):
     """COM1 belongs on IRQ 4. Its register 1 says which interrupts are wanted."""
@@ -94,11 +98,13 @@ def boot_awkwardly(*habits, tables=(), words=()):
     return info()
 
 
+@pytest.mark.full
 def test_stale_memory_map_key_and_five_level_paging():
     boot_awkwardly("stale-keys", "five-levels", words=("-debugcon", "file:firmware.log"))
     assert Path("firmware.log").read_text() == 3 * "stale key\n" + "left with five levels\n"
 
 
+@pytest.mark.full
 def test_second_cpu_starts_in_low_memory_that_the_firmware_gives_up_last():
     figures = boot_awkwardly("borrows-low-memory")
     assert figures["service_cpu"] and not figures["warnings"]

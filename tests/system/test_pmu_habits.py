@@ -95,6 +95,7 @@ def test_lion_cove_gets_each_event_on_a_counter_that_is_wired_to_it():
     assert info()["exit_status"] == 0 and not Path("violations").read_text()
 
 
+@pytest.mark.full
 def test_skymont_has_three_more_fixed_counters():
     flags = (*SECOND_CPU, "-e", "cpu_atom/r0500/,cpu_atom/r0700/", "-c", 100000)
     run_baked((*with_pmu("intel:lunarlake", "log=registers"), "-smp", 3), *flags)
@@ -115,6 +116,7 @@ def test_northbridge_event_is_refused_for_several_cpus():
     assert "r07e0 is the northbridge's" in text
 
 
+@pytest.mark.full
 def test_haswell_warns_where_siblings_spoil_each_others_counts():
     def warns(event, *flags):
         return "HSD29" in baretrace("stat", "--target", line.tty, "-e", event, *flags, "--",

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FRAME_POINTERS, folded, record, require, run, workload
+from harness import FRAME_POINTERS, folded, record, require, run, slow, workload
 from programs import words
 from stacks import FAST, record_at_least, user_stacks
 
@@ -21,7 +21,7 @@ SAMPLES = 30000
 
 @pytest.mark.parametrize("transport, call_graph, compiler_flags", [
     ("shm", "auto", ()),
-    ("serial", "fp", FRAME_POINTERS),
+    slow("serial", "fp", FRAME_POINTERS),
 ])
 def test_three_call_paths_get_their_shares(transport, call_graph, compiler_flags):
     record_at_least(SAMPLES, workload("three_paths.c", *compiler_flags), rounds=150000,

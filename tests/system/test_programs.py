@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import programs
-from harness import info, record, run
+from harness import info, record, run, slow
 from stacks import FAST
 
 ALL = programs.SINGLE_THREADED + programs.THREADED + [programs.static_glibc, programs.stripped_go]
@@ -48,7 +48,7 @@ def test_same_output_and_whole_stacks_on_one_cpu(program):
     check(program, 1)
 
 
-@pytest.mark.parametrize("cpus", [2, 4])
+@pytest.mark.parametrize("cpus", [slow(2), 4])
 @pytest.mark.parametrize("program", programs.THREADED)
 def test_same_output_and_whole_stacks_on_several_cpus(program, cpus):
     check(program, cpus)

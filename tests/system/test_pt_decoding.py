@@ -223,6 +223,7 @@ def matches_by_request(*arguments):
     return sorted(request.count(f"{function}()") for request in requests)
 
 
+@pytest.mark.full
 def test_example_has_one_request_with_a_thousand_times_the_usual_calls_until_it_is_fixed():
     slow, fixed = matches_by_request(), matches_by_request("fixed")
 

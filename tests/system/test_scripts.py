@@ -120,6 +120,7 @@ def test_filter_and_heap_probes_reach_a_written_child():
     assert ("make_block", "heap", 512 * 8) in [(o["name"], o["kind"], o["size"]) for o in objects]
 
 
+@pytest.mark.full
 def test_board_names_written_code_and_frees_what_it_took():
     program = small_program("copy_self.c")
     Path("secret").write_text("outside")
