@@ -7,6 +7,7 @@ FORMATTED := $(LINTED_C) $(call sources,$(ONLY),*.h) $(call sources,$(ONLY),*.cp
 TIDY_FLAGS = $(HOST_FLAGS)
 $(addprefix $(BUILD)/lint/,arch/% core/% drivers/%): \
     TIDY_FLAGS = $(COMMON_FLAGS) -I$(BUILD)/generated -ffreestanding
+$(BUILD)/lint/examples/%: TIDY_FLAGS = $(COMMON_FLAGS)
 $(BUILD)/lint/tests/kernel/% $(BUILD)/lint/tests/fuzz/job_format.ok: TIDY_FLAGS += $(ON_HOST_FLAGS)
 $(BUILD)/lint/core/linux/syscall.ok: $(BUILD)/generated/syscall_names.inc
 $(BUILD)/lint/boot/% $(BUILD)/lint/tests/firmware/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar

@@ -16,11 +16,11 @@ static inline u64 policy_all_nodes(void)
 
 static inline unsigned policy_node(struct memory_policy policy, u64 page_number, unsigned local)
 {
-    unsigned count = 0;
+    unsigned count = 1;
 
     if (!policy.nodes || (!policy.interleave && policy.nodes & BIT(local)))
         return local;
-    for (u64 rest = policy.nodes; rest; rest &= rest - 1)
+    for (u64 rest = policy.nodes; rest & (rest - 1); rest &= rest - 1)
         count++;
     for (u64 skip = policy.interleave ? page_number % count : 0; skip; skip--)
         policy.nodes &= policy.nodes - 1;

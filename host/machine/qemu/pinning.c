@@ -40,7 +40,7 @@ static bool pin_threads(const struct host_cpus *cpus, const pid_t *threads)
 void pinning_begin(struct pinning *pinning, struct qemu_process *process, unsigned cpu_count)
 {
     struct host_cpus *cpus = &pinning->cpus;
-    pid_t threads[QEMU_MAX_CPUS];
+    pid_t threads[QEMU_MAX_CPUS] = {0};
     unsigned count = find_cpu_threads(process, threads, cpu_count);
 
     if (count && !sched_getaffinity(0, sizeof(pinning->own_before), &pinning->own_before))
