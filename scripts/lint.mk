@@ -13,8 +13,13 @@ $(BUILD)/lint/core/linux/syscall.ok: $(BUILD)/generated/syscall_names.inc
 $(BUILD)/lint/boot/% $(BUILD)/lint/tests/firmware/%: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FLAGS) -ffreestanding -fshort-wchar
 $(BUILD)/lint/tests/unit/test_reported_machines.ok: TIDY_FLAGS += $(EFI_HEADER_FLAGS)
 
+# At its default of 225,000 steps a function, the path analyzer would take half of CI's time.
+ANALYZER_STEPS ?= 10000
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_STEPS)
+
 $(BUILD)/lint/%.ok: %.c .clang-tidy
-	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>$@.log || { cat $@.log; exit 1; }
+	$(call step,TIDY) clang-tidy --quiet $< -- $(TIDY_FLAGS) $(ANALYZER_FLAGS) \
+	    2>$@.log || { cat $@.log; exit 1; }
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ $< -MF $@.d && touch $@
 
 -include $(call sources,$(BUILD)/lint,*.d)

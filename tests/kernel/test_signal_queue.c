@@ -52,7 +52,9 @@ static void test_random_signals_merge_queue_and_leave_in_order(void **state)
             signal_queue_drop(&queue, BIT(number - 1));
             model[number].first = model[number].end;
         } else if (what < 8) {
-            take_and_compare(&queue, random_word(&seed) & random_word(&seed));
+            u64 half = random_word(&seed);
+
+            take_and_compare(&queue, half & random_word(&seed));
         } else {
             int code = what == 8 ? SI_TIMER : SI_QUEUE;
 

@@ -44,7 +44,7 @@ static void take_row(struct reported_machine *machine, struct tables *tables, co
     size_t count = read_numbers(line, n);
     struct buffer *bytes = NULL;
 
-    if (count && is_under(heading, "[cpuid]")) {
+    if (count && machine->core_kinds.items && is_under(heading, "[cpuid]")) {
         struct cpuid_table *table = &machine->core_kinds.items[machine->core_kinds.count - 1];
 
         assert_true(table->count < CPUID_MAX_LEAVES);

@@ -131,13 +131,13 @@ static void *wait_in_read(void *descriptor)
 
 static void send_descriptor(int socket, int descriptor)
 {
-    struct {
+    union {
         struct cmsghdr header;
-        int descriptor;
+        char bytes[CMSG_SPACE(sizeof(int))];
     } control = {
-        {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS},
-        descriptor};
+        {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS}};
 
+    memcpy(CMSG_DATA(&control.header), &descriptor, sizeof(descriptor));
     sendmsg(socket,
             &(struct msghdr){.msg_iov = &(struct iovec){"", 1},
                              .msg_iovlen = 1,
@@ -156,8 +156,8 @@ static void make_one_of_everything(void)
 
     if (pipe(ends) || socketpair(AF_UNIX, SOCK_STREAM, 0, pair) || write(file, "x", 1) != 1)
         exit(1);
-    mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_POPULATE, file, 0);
-    mmap(NULL, 8192, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    (void)mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_POPULATE, file, 0);
+    (void)mmap(NULL, 8192, PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     mkdir("/tmp/folder", 0700);
     symlink("nowhere", "/tmp/folder/link");
     link("/tmp/kept", "/tmp/folder/again");
@@ -194,9 +194,9 @@ static void leave_a_mess(long must_crash)
             raise(SIGSTOP);
         if (role == 2)
             _exit(0);
-        for (char path[32]; role == 3;) {
+        for (char path[32]; role == 3;) {            /* NOLINT: until the job ends */
             sprintf(path, "/usr/missing%d", rand()); /* NOLINT */
-            access(path, F_OK);
+            (void)access(path, F_OK);
         }
         for (;;)
             usleep(role == 4 ? 0 : 1000000);

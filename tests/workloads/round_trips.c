@@ -84,7 +84,7 @@ int main(int argc, char **argv)
     pthread_t server;
 
     must(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){2 * idle + 20, 2 * idle + 20}));
-    if (strcmp(argv[1], "pipe"))
+    if (strcmp(argv[1], "pipe") != 0)
         connect_sockets(argv[1], idle);
     else
         must(!pipe(to_server) && !pipe(to_client));

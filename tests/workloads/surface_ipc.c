@@ -21,13 +21,13 @@ static void write_to_segment(void)
 {
     struct shmid_ds status;
 
-    strcpy(shmat(id, NULL, 0), "from the child");
+    snprintf(shmat(id, NULL, 0), 32, "from the child");
     SHOW(shmctl(id, IPC_STAT, &status) ?: status.shm_nattch);
 }
 
 static void segments(void)
 {
-    struct shmid_ds status;
+    struct shmid_ds status = {0};
 
     id = shmget(IPC_PRIVATE, 5000, 0600);
 
@@ -119,7 +119,7 @@ static char *map_by_name(void)
 
 static void answer_by_name(void)
 {
-    strcpy(map_by_name(), "by name");
+    snprintf(map_by_name(), 32, "by name");
     sem_post(sem_open(name, 0));
 }
 

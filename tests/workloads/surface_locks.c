@@ -101,7 +101,7 @@ static void seals(void)
     char *mapped = mmap(NULL, 1, PROT_WRITE, MAP_SHARED, memory, 0), path[64], name[64] = "";
 
     snprintf(path, sizeof(path), "/proc/self/fd/%d", memory);
-    readlink(path, name, sizeof(name) - 1);
+    (void)readlink(path, name, sizeof(name) - 1);
     puts(name);
     SHOW(ftruncate(memory, 8) || fcntl(memory, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK));
     SHOW(ftruncate(memory, 4));

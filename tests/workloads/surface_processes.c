@@ -198,7 +198,7 @@ static void programs(void)
     pthread_t thread;
     pid_t child;
 
-    readlink(SELF, self, sizeof(self) - 1);
+    (void)readlink(SELF, self, sizeof(self) - 1);
     symlink(self, "me");
     write_file("script", "#! ./me  one  argument \nignored\n", 0755);
     write_file("outer", "#!./script\n", 0755);
