@@ -31,5 +31,6 @@ void job_find_function(struct job *job, const char *option, const char *wanted,
 /* job_find_function(), with a probe on each function found. */
 void job_add_probe(struct job *job, const char *option, const char *wanted, enum probe_role role);
 
-/* Probes on the malloc family, and on C++ new and delete where they do not go through it. */
+/* Probes on the allocators' entry points, and on C++ new and delete where they do not go through
+ * one. */
 void job_add_heap_probes(struct job *job);

@@ -1,33 +1,9 @@
 #include "host/pack/functions.h"
 
 #include "host/elf/function_symbols.h"
+#include "host/pack/allocators.h"
 #include "host/util/hash.h"
 #include "lib/string.h"
-
-struct allocator_function {
-    const char *name;
-    enum probe_role role;
-};
-
-static const struct allocator_function malloc_family[] = {
-    {"malloc", PROBE_MALLOC},
-    {"free", PROBE_FREE},
-    {"realloc", PROBE_REALLOC},
-    {"calloc", PROBE_CALLOC},
-    {"memalign", PROBE_MEMALIGN},
-    {"aligned_alloc", PROBE_MEMALIGN},
-    {"posix_memalign", PROBE_POSIX_MEMALIGN},
-    {"valloc", PROBE_MALLOC},
-    {"pvalloc", PROBE_MALLOC},
-    {"free_sized", PROBE_FREE},
-    {"free_aligned_sized", PROBE_FREE},
-};
-
-/* How the mangled names begin. Placement new, _ZnwmPv, and its delete allocate nothing. */
-static const struct allocator_function operators[] = {{"_Znwm", PROBE_MALLOC},
-                                                      {"_Znam", PROBE_MALLOC},
-                                                      {"_ZdlPv", PROBE_FREE},
-                                                      {"_ZdaPv", PROBE_FREE}};
 
 /* Tells the kernel that probes may come, even if none does before the program starts. */
 static void announce_probes(struct job *job)
@@ -39,7 +15,8 @@ static void send_probe(void *role, const struct function_place *place,
                        const struct frame_sink *sink)
 {
     sink_message(sink, &probe_layout,
-                 &(struct probe_message){(uintptr_t)role, place->offset, place->hash});
+                 &(struct probe_message){
+                     .role = (uintptr_t)role, .offset = place->offset, .hash = place->hash});
 }
 
 void job_add_probe(struct job *job, const char *option, const char *wanted, enum probe_role role)
@@ -49,35 +26,28 @@ void job_add_probe(struct job *job, const char *option, const char *wanted, enum
 }
 
 /* The C++ library's own new calls malloc, so a probe on both would only double the cost. */
-static bool has_cxx_library(const struct function_symbols *symbols)
+static bool has_operators_of_its_own(const struct function_symbols *symbols)
 {
+    bool has_cxx_library = false;
+
     for (size_t i = 0; i < symbols->all.count; i++) {
-        if (!strcmp(symbols->all.items[i].name, "_ZSt15get_new_handlerv"))
+        const char *name = symbols->all.items[i].name;
+
+        if (allocator_entry_named(name).family == ALLOCATOR_OWN)
             return true;
+        has_cxx_library |= !strcmp(name, "_ZSt15get_new_handlerv");
     }
-    return false;
+    return !has_cxx_library;
 }
 
-static const struct allocator_function *as_malloc(const char *name)
+static void send_allocator_probe(const struct frame_sink *sink, enum probe_role role, u64 offset,
+                                 const struct content_hash *hash)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(malloc_family); i++) {
-        if (!strcmp(name, malloc_family[i].name))
-            return &malloc_family[i];
-    }
-    return NULL;
-}
+    struct probe_message probe = {.role = role, .offset = offset};
 
-static const struct allocator_function *as_operator(const char *name)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(operators); i++) {
-        size_t length = strlen(operators[i].name);
-
-        /* A dot starts the name of a piece that the compiler split off. */
-        if (!strncmp(name, operators[i].name, length) && !strchr(name, '.') &&
-            strcmp(name + length, "Pv") != 0 && strcmp(name + length, "S_") != 0)
-            return &operators[i];
-    }
-    return NULL;
+    *(role > PROBE_MMAP ? &probe.optional_hash : &probe.hash) =
+        (struct bytes){hash->bytes, sizeof(hash->bytes)};
+    sink_message(sink, &probe_layout, &probe);
 }
 
 static void probe_allocators(void *context, const char *path, struct bytes content,
@@ -85,20 +55,18 @@ static void probe_allocators(void *context, const char *path, struct bytes conte
 {
     struct function_symbols symbols = function_symbols_read(path, content);
     struct content_hash hash = symbols.all.count ? content_hash(content) : (struct content_hash){0};
-    bool with_operators = !has_cxx_library(&symbols);
+    bool with_operators = has_operators_of_its_own(&symbols);
     struct map seen = {0};
 
     (void)context;
     for (size_t i = 0; i < symbols.all.count; i++) {
         const struct function_symbol *symbol = &symbols.all.items[i];
-        const struct allocator_function *function = as_malloc(symbol->name);
+        struct allocator_entry entry = allocator_entry_named(symbol->name);
+        bool is_wanted =
+            entry.family == ALLOCATOR_OPERATOR ? with_operators : entry.family != ALLOCATOR_NONE;
 
-        if (!function && with_operators)
-            function = as_operator(symbol->name);
-        if (function && !symbol->is_resolver && !map_slot(&seen, symbol->offset, 0)->number++)
-            sink_message(sink, &probe_layout,
-                         &(struct probe_message){
-                             function->role, symbol->offset, {hash.bytes, sizeof(hash.bytes)}});
+        if (is_wanted && !symbol->is_resolver && !map_slot(&seen, symbol->offset, 0)->number++)
+            send_allocator_probe(sink, entry.role, symbol->offset, &hash);
     }
     free(seen.entries);
     function_symbols_release(&symbols);

@@ -151,6 +151,13 @@ void heap_blocks_end(struct heap_blocks *blocks, u64 start, u64 born_by, u64 tim
         end_block(blocks, block, time);
 }
 
+const struct data_object *heap_blocks_peek(const struct heap_blocks *blocks, u64 start)
+{
+    const struct block *block = block_within(blocks->tree, start, 1);
+
+    return block && block->facts.start == start ? &block->facts : NULL;
+}
+
 struct data_object *heap_blocks_find(struct heap_blocks *blocks, u64 address)
 {
     const struct block *block = block_within(blocks->tree, address, 1);

@@ -23,5 +23,8 @@ void heap_blocks_end(struct heap_blocks *blocks, u64 start, u64 born_by, u64 tim
 /* Or NULL. */
 struct data_object *heap_blocks_find(struct heap_blocks *blocks, u64 address);
 
+/* The living block that starts there, or NULL. It is valid until the next change. */
+const struct data_object *heap_blocks_peek(const struct heap_blocks *blocks, u64 start);
+
 /* Leaves it empty. */
 void heap_blocks_release(struct heap_blocks *blocks);

@@ -117,11 +117,37 @@ static u64 size_asked(u64 role, const u64 *arguments)
         return arguments[0];
     case PROBE_CALLOC:
         return arguments[0] * arguments[1];
+    case PROBE_REALLOCARRAY:
+    case PROBE_HEAP_CALLOC:
+        return arguments[1] * arguments[2];
     case PROBE_POSIX_MEMALIGN:
+    case PROBE_HEAP_REALLOC:
         return arguments[2];
     default:
         return arguments[1];
     }
+}
+
+/* The block that the call resizes, or 0. */
+static u64 block_given(u64 role, const u64 *arguments)
+{
+    if (role == PROBE_REALLOC || role == PROBE_REALLOCARRAY)
+        return arguments[0];
+    return role == PROBE_HEAP_REALLOC ? arguments[1] : 0;
+}
+
+/* Where one entry point of an allocator calls another, both return the block. The outer counts. */
+static void take_back_inner_call(struct lifetimes *lifetimes, const struct heap_blocks *heap,
+                                 const struct trace_sample *outer)
+{
+    const struct data_object *inner = heap_blocks_peek(heap, outer->values[PROBE_VALUE_RESULT]);
+
+    if (!inner || inner->thread != outer->thread ||
+        latest_time_of_sample(inner->born) < outer->values[PROBE_VALUE_ENTRY_TIME])
+        return;
+    inner->stack->site->allocations--;
+    inner->stack->site->bytes -= inner->size;
+    lifetimes->block_count--;
 }
 
 void lifetimes_take(struct lifetimes *lifetimes, const struct trace_sample *sample)
@@ -150,10 +176,13 @@ void lifetimes_take(struct lifetimes *lifetimes, const struct trace_sample *samp
         return;
 
     u64 size = size_asked(role, arguments), result = sample->values[PROBE_VALUE_RESULT];
+    u64 old_block = block_given(role, arguments);
+
     /* By the time realloc returns, another thread may have a newer block at the old address. */
-    if (role == PROBE_REALLOC && (result || !size))
-        heap_blocks_end(heap, arguments[0], sample->values[PROBE_VALUE_ENTRY_TIME], sample->time);
+    if (old_block && (result || !size))
+        heap_blocks_end(heap, old_block, sample->values[PROBE_VALUE_ENTRY_TIME], sample->time);
     if (result) {
+        take_back_inner_call(lifetimes, heap, sample);
         heap_blocks_add(heap, allocated(lifetimes, sample, DATA_HEAP, result, size));
         lifetimes->block_count++;
     }

@@ -13,25 +13,32 @@ enum probe_role {
     PROBE_MEMALIGN,       /* (alignment, size) */
     PROBE_POSIX_MEMALIGN, /* (&block, alignment, size); the result is the block, or 0 */
     PROBE_MMAP,           /* (start, size): no probe, but the kernel's note of a new mapping */
+    PROBE_REALLOCARRAY,   /* (block, count, size) */
+    PROBE_HEAP_CALLOC,    /* (heap, count, size) */
+    PROBE_HEAP_REALLOC,   /* (heap, block, size) */
     PROBE_ROLE_COUNT,
 };
 
 /* These are recorded as they return, with the caller's stack; the others on entry. */
 static inline bool probe_awaits_return(enum probe_role role)
 {
-    return role >= PROBE_MALLOC && role <= PROBE_POSIX_MEMALIGN;
+    return role >= PROBE_MALLOC && role <= PROBE_HEAP_REALLOC && role != PROBE_MMAP;
 }
 
 /*
  * Part of a job, or sent ahead of a fetched file. It applies wherever that file is mapped. One with
  * no hash only says that others may follow.
+ *
+ * A kernel refuses a role that it does not know, and the first ones know none after PROBE_MMAP. A
+ * probe that a job can do without has its hash in `optional_hash`, which those pass over.
  */
 struct probe_message {
     u64 role;          /* enum probe_role */
     u64 offset;        /* of the function's first instruction, in the file */
     struct bytes hash; /* of the file's content */
+    struct bytes optional_hash;
 };
-MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash);
+MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash, optional_hash);
 
 /* The values of an EVENT_PROBE sample. One taken on entry ends before PROBE_VALUE_RESULT. */
 enum probe_value {

@@ -6,7 +6,7 @@ import pytest
 
 import programs
 from counter import record_counted
-from harness import BUILD, ROOT, baretrace, info, record, require, workload
+from harness import BUILD, ROOT, baretrace, info, record, require, slow, workload
 from memory import PROFILES, TWO_NODES, account, by_name, mem, mem_text, record_ibs
 
 LINKINGS = pytest.mark.parametrize("linking", ["-pie", "-static"])
@@ -134,6 +134,19 @@ def test_programs_own_operator_new_is_tracked():
     blocks = [row for row in mem("--symbols", "work_on")["objects"] if row["kind"] != "stack"]
     assert sorted((row["name"], row["kind"], row["size"]) for row in blocks) == [
         ("make_first", "heap", 64), ("make_second", "heap", 128)]
+
+
+@pytest.mark.parametrize("flags", [("-DMIMALLOC", "-lmimalloc"), ("-DJEMALLOC", "-ljemalloc"),
+                                   slow(("-l:libtcmalloc_minimal.so.4",))])
+def test_each_entry_point_of_an_allocator_gives_one_block_of_its_size(flags):
+    record_ibs(workload("allocator_calls.c", *flags), terms="period=4096")
+    report = mem("--symbols", "main")
+    sites = "by_malloc", "by_reallocarray", "by_third", "by_fourth", "by_fifth", "by_sixth"
+
+    assert {row["name"]: row["size"] for row in report["objects"] if row["kind"] == "heap"} == {
+        site: 1024 * number for number, site in enumerate(sites, 1)}
+    assert all(site["bytes"] <= 1024 * (sites.index(site["name"]) + 1) + 1
+               for site in report["sites"]), "no block counts twice"
 
 
 def test_without_tracking_a_large_block_still_has_its_site():

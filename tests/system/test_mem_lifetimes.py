@@ -60,6 +60,18 @@ def test_realloc_does_not_free_what_another_thread_got_meanwhile():
                               ("stage3", "heap", 200): 3}
 
 
+def test_block_that_two_nested_entry_points_return_counts_once():
+    trace = SyntheticIbs()
+    entered = trace.now
+    trace.malloc("stage1", HEAP, 100)
+    trace.malloc("stage1", HEAP, 100, entered=entered)
+    trace.access(HEAP)
+    trace.finish().write()
+
+    assert [(site["allocations"], site["bytes"]) for site in mem()["sites"]] == [(1, 100)]
+    assert mem()["heap_blocks"] == 1
+
+
 def test_mapping_over_part_of_another_takes_only_that_part():
     trace = SyntheticIbs()
     trace.mmap("stage1", HEAP, 2 * MIB)

@@ -174,6 +174,8 @@ static const struct failure *configure(const struct frame *frame)
     if (!message_decode(&probe_layout, frame, &probe))
         return facility_refuse_message(frame);
     probes.wanted = true;
+    if (probe.optional_hash.size && probe.role < PROBE_ROLE_COUNT)
+        probe.hash = probe.optional_hash;
     if (probe.hash.size && !probe_sites_want(&probe))
         return refuse("a probe of the job is malformed, or does not fit in memory");
     return NULL;
