@@ -1,6 +1,7 @@
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
 #include "host/export/flame_graph.h"
+#include "host/report/report.h"
 #include "host/report/summary.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
@@ -16,6 +17,7 @@ static const struct option_spec options[] = {
     {"absolute", 0, NULL, "compare time or event counts, not shares of each run", take_flag,
      .target = &absolute},
     {"json", 0, NULL, "print the table as JSON", take_flag, .target = &as_json},
+    FULL_NAMES_OPTION,
     {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
     {0},
 };
@@ -40,8 +42,9 @@ static void show(const struct diff *diff)
     } else if (as_json) {
         diff_print_json(stdout, diff, by_total);
     } else {
-        struct screen screen = screen_open(!without_pager);
+        struct screen screen = open_screen(!without_pager);
 
+        fit_labels(&screen, diff->names);
         diff_print(&screen, diff, by_total);
     }
 }
@@ -52,6 +55,10 @@ static int run(char **operands)
     const char *old_path = operands[0] ? operands[0] : DEFAULT_TRACE_PATH ".old";
     const char *new_path = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE_PATH;
     struct trace *old = trace_open(old_path), *new = trace_open(new_path);
+
+    filter_learn_functions(&profile_options.filter, old);
+    check_functions(new);
+
     struct diff diff = diff_make(old, new, &profile_options);
 
     diff.absolute = absolute;

@@ -103,7 +103,7 @@ static void check_options(void)
 static int run(char **operands)
 {
     const struct format *format = &formats[format_index];
-    struct trace *trace = export.trace = trace_open(input_path);
+    struct trace *trace = export.trace = open_input();
 
     (void)operands;
     if (option_given("longer-than") || format->write == export_pt) {

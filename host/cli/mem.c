@@ -29,6 +29,7 @@ static const struct option_spec options[] = {
      .target = &html_path},
     {"dump", 'D', NULL, "print each sample, decoded, with its raw registers", take_flag,
      .target = &as_dump},
+    FULL_NAMES_OPTION,
     {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
     {0},
 };
@@ -61,7 +62,7 @@ static void show(struct mem_analysis *analysis)
     } else if (as_json) {
         mem_print_json(&(struct json){.out = stdout}, &view);
     } else {
-        struct screen screen = screen_open(!without_pager);
+        struct screen screen = open_screen(!without_pager);
 
         mem_print(&screen, &view);
     }
@@ -69,7 +70,7 @@ static void show(struct mem_analysis *analysis)
 
 static int run(char **operands)
 {
-    struct trace *trace = trace_open(input_path);
+    struct trace *trace = open_input();
 
     (void)operands;
     if (!trace_has_ibs(trace))

@@ -1,5 +1,6 @@
 #include "host/cli/reader_options.h"
 
+#include "host/util/function_name.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/quantity.h"
@@ -7,6 +8,7 @@
 
 const char *input_path = DEFAULT_TRACE_PATH;
 struct profile_options profile_options;
+bool wants_full_names;
 
 /* Holds the words that the filter points to. */
 static struct pool words;
@@ -25,7 +27,7 @@ static name_list split_at_commas(const char *text)
     }
 }
 
-/* A C++ name can hold commas itself, so the whole value counts as a name too. */
+/* A name can hold commas itself, so the whole value counts as a name too. */
 void take_names(const struct option_use *use)
 {
     name_list *names = use->spec->target, parts = split_at_commas(use->value);
@@ -38,6 +40,44 @@ void take_names(const struct option_use *use)
     if (parts.count > 1 && names != &profile_options.filter.events)
         *array_push(names) = pool_text(&words, bytes_of_text(use->value));
     free(parts.items);
+}
+
+static void take_functions(const struct option_use *use)
+{
+    for (const char *text = use->value;; text++) {
+        struct bytes name = {(const u8 *)text, name_length_in_list(text)};
+
+        if (!name.size)
+            option_fail(use, "a name is empty");
+        array_push(&profile_options.filter.functions)->typed = pool_text(&words, name);
+        text += name.size;
+        if (!*text)
+            return;
+    }
+}
+
+void check_functions(struct trace *trace)
+{
+    filter_learn_functions(&profile_options.filter, trace);
+    filter_warn_of_unknown_functions(&profile_options.filter);
+}
+
+struct trace *open_input(void)
+{
+    struct trace *trace = trace_open(input_path);
+
+    check_functions(trace);
+    return trace;
+}
+
+struct screen open_screen(bool may_page)
+{
+    struct screen screen = screen_open(may_page);
+
+    screen.has_full_names = wants_full_names;
+    if (wants_full_names)
+        screen.width = SIZE_MAX;
+    return screen;
 }
 
 /* An event such as cpu/event=1,umask=2/ is one name. */
@@ -218,8 +258,8 @@ const struct option_group filter_group = {
              take_names, .target = &profile_options.filter.files},
             {"dsos", 'd', "FILES", "the same as --file", take_names,
              .target = &profile_options.filter.files},
-            {"symbols", 'S', "FUNCTIONS", "only samples in these functions", take_names,
-             .target = &profile_options.filter.functions},
+            {"symbols", 'S', "FUNCTIONS", "only samples in these functions, which may be globs",
+             take_functions, .target = &profile_options.filter.functions},
             {"time", 0, "START,END",
              "only this part of the run, in seconds or percent; either may be empty", take_time,
              .target = &profile_options.filter.from},

@@ -3,13 +3,29 @@
 
 #include "host/cli/options.h"
 #include "host/report/profile.h"
+#include "host/report/screen.h"
 
 extern const char *input_path;
 extern struct profile_options profile_options;
+extern bool wants_full_names;
 
 extern const struct option_group input_group;  /* -i */
 extern const struct option_group filter_group; /* fills profile_options.filter */
 extern const struct option_group frames_group; /* --sort, --lines and inlining: fills the rest */
+
+/* The trace at `input_path`, after check_functions(). */
+NEVER_NULL struct trace *open_input(void);
+
+/* Looks up the functions of -S, and warns of those that the trace lacks. */
+void check_functions(struct trace *trace);
+
+/* screen_open(), for a subcommand that has FULL_NAMES_OPTION. */
+struct screen open_screen(bool may_page);
+
+#define FULL_NAMES_OPTION                                                                          \
+    {                                                                                              \
+        "full-names", 0, NULL, "do not shorten long names", take_flag, .target = &wants_full_names \
+    }
 
 /* Adds to a name_list. */
 void take_names(const struct option_use *use);

@@ -7,7 +7,7 @@
 #define LEAST_PERCENT_IN_TREES 0.5
 
 static struct report_options report_options;
-static bool as_json, without_pager;
+static bool as_json, without_pager, keeps_recursion;
 
 static void choose_view(const struct option_use *use, enum report_view view)
 {
@@ -48,11 +48,17 @@ static void take_call_graph(const struct option_use *use)
 static const struct option_spec options[] = {
     {"callees", 0, "[=FUNCTION]", "show the tree of calls from the roots, or from FUNCTION",
      take_callees, .target = &report_options},
-    {"callers", 0, "[=FUNCTION]", "show who calls each hot function, or FUNCTION", take_callers,
+    {"callers", 0, "[=FUNCTION]",
+     "show who calls each hot function, or FUNCTION, which may be a glob", take_callers,
      .target = &report_options},
     {"call-graph", 'g', "ORDER",
      "as in perf: caller is --callees, callee is --callers, none is the table", take_call_graph,
      .choices = orders},
+    {"fold-recursion", 0, NULL,
+     "show each cycle of calls in a tree once (the default, but in JSON)", take_flag,
+     .target = &report_options.folds_recursion},
+    {"no-fold-recursion", 0, NULL, "show every level of a recursion", take_flag,
+     .target = &keeps_recursion},
     {"children", 0, NULL, "order the table by total cost", take_flag,
      .target = &report_options.by_total},
     {"no-children", 0, NULL, "show self cost only", take_flag,
@@ -62,14 +68,21 @@ static const struct option_spec options[] = {
     {"top", 0, "N", "show the table's first N rows", take_number,
      .target = &report_options.most_rows, .min = 1},
     {"json", 0, NULL, "print JSON", take_flag, .target = &as_json},
+    FULL_NAMES_OPTION,
     {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
     {0},
 };
 
 static void check_options(void)
 {
-    if (report_options.view == VIEW_TABLE)
+    if (report_options.view == VIEW_TABLE) {
+        option_reject("fold-recursion", "on a table; add --callers or --callees");
+        option_reject("no-fold-recursion", "on a table; add --callers or --callees");
         return;
+    }
+    if (keeps_recursion)
+        option_reject("fold-recursion", "with --no-fold-recursion");
+    report_options.folds_recursion |= !keeps_recursion && !as_json;
     option_reject("children", "on a tree");
     option_reject("no-children", "on a tree");
     option_reject("top", "on a tree; use --percent-limit");
@@ -85,14 +98,14 @@ static int run(char **operands)
     report_options.function = operands[0] ? operands[0] : report_options.function;
     report_options.profile = profile_options;
 
-    struct trace *trace = trace_open(input_path);
+    struct trace *trace = open_input();
     struct report report = report_make(trace, &report_options);
 
     summary_warn_of_gaps(trace);
     if (as_json) {
         report_print_json(stdout, &report);
     } else {
-        struct screen screen = screen_open(!without_pager);
+        struct screen screen = open_screen(!without_pager);
 
         report_print(&screen, &report);
     }

@@ -116,8 +116,10 @@ static void choose_view(struct trace *trace)
 static void print_trace(struct trace *trace)
 {
     script.trace = trace;
-    if (!trace_is_unread(trace))
+    if (!trace_is_unread(trace)) {
         choose_view(trace);
+        check_functions(trace);
+    }
     reject_unused_options();
     script.without_stacks |= trace->run.call_graph == CALL_GRAPH_NONE;
     script.out = screen_open(!without_pager && !follows).out;

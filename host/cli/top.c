@@ -26,7 +26,7 @@ static const struct option_spec top_specs[] = {
 
 static const struct option_group top_options = {"Options", top_specs, NULL};
 
-struct screen {
+struct display {
     struct recording *recording;
     struct live_view *view;
     char *text;
@@ -43,36 +43,36 @@ static struct live_layout layout_of_terminal(void)
     return (struct live_layout){MIN(window.ws_col, MOST_COLUMNS), window.ws_row - 1U};
 }
 
-static void update(struct screen *screen)
+static void update(struct display *display)
 {
     size_t size;
 
-    free(screen->text);
-    FILE *out = open_memstream(&screen->text, &size);
+    free(display->text);
+    FILE *out = open_memstream(&display->text, &size);
 
     if (!out)
         fail("out of memory");
-    live_view_print_recent(screen->view, out, layout_of_terminal());
+    live_view_print_recent(display->view, out, layout_of_terminal());
     fclose(out);
     if (!isatty(STDERR_FILENO))
-        fprintf(stderr, "%s\n", screen->text);
+        fprintf(stderr, "%s\n", display->text);
 }
 
 /* Draws at every tick, since the program's output erases the view and scrolls by above it. */
 static void on_tick(void *context)
 {
-    struct screen *screen = context;
+    struct display *display = context;
     u64 now = monotonic_ns();
 
-    if (!recording_trace(screen->recording)->has_run) {
-        screen->last_update = now - interval / 2;
-    } else if (now - screen->last_update >= interval) {
-        screen->last_update = now;
-        update(screen);
+    if (!recording_trace(display->recording)->has_run) {
+        display->last_update = now - interval / 2;
+    } else if (now - display->last_update >= interval) {
+        display->last_update = now;
+        update(display);
     }
-    if (screen->text && isatty(STDERR_FILENO) &&
-        streams_leave_room(recording_streams(screen->recording)))
-        log_progress_lines(screen->text);
+    if (display->text && isatty(STDERR_FILENO) &&
+        streams_leave_room(recording_streams(display->recording)))
+        log_progress_lines(display->text);
 }
 
 static int run_top(char **command)
@@ -86,21 +86,21 @@ static int run_top(char **command)
     if (!job->settings.frequency && !(capture_needs() & (FACILITY_COUNTERS | FACILITY_IBS)))
         fail("top shows samples, and these options take none; give -F a rate");
 
-    struct screen screen = {.recording = recording_open(output)};
-    struct trace *trace = recording_trace(screen.recording);
+    struct display display = {.recording = recording_open(output)};
+    struct trace *trace = recording_trace(display.recording);
 
-    screen.view = live_view_new(trace, &profile_options.filter);
+    display.view = live_view_new(trace, &profile_options.filter);
     int status = machine_run(machine, &(struct session_plan){.job = job,
-                                                             .recording = screen.recording,
+                                                             .recording = display.recording,
                                                              .on_tick = on_tick,
-                                                             .context = &screen});
+                                                             .context = &display});
 
-    streams_end_line(recording_streams(screen.recording));
+    streams_end_line(recording_streams(display.recording));
     if (trace->has_run && !trace_was_refused(trace))
-        live_view_print_whole(screen.view, stderr, layout_of_terminal());
-    live_view_free(screen.view);
-    free(screen.text);
-    return recording_finish(screen.recording, NULL, SUMMARY_FULL) ? status : EXIT_FAILED;
+        live_view_print_whole(display.view, stderr, layout_of_terminal());
+    live_view_free(display.view);
+    free(display.text);
+    return recording_finish(display.recording, NULL, SUMMARY_FULL) ? status : EXIT_FAILED;
 }
 
 const struct command top_command = {

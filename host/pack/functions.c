@@ -3,23 +3,22 @@
 #include "host/elf/demangle.h"
 #include "host/elf/function_symbols.h"
 #include "host/pack/children.h"
+#include "host/util/function_name.h"
 #include "host/util/hash.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
+#include "host/util/name_search.h"
 #include "host/util/path.h"
-#include "host/util/suggest.h"
 #include "lib/string.h"
 
 struct search {
     const char *option, *wanted;
-    char *function;
+    struct name_search function;
     char *file; /* NULL for any; free of links if it has a slash */
     function_found *found;
     void *context;
 
     size_t files_sent, matches, resolvers;
-    struct suggestion nearest;
-    struct pool names;
 };
 
 /* They last as long as the command, which reports on them as it exits. */
@@ -37,19 +36,38 @@ static bool is_wanted_file(const struct search *search, const char *path)
     return !strncmp(name, search->file, length) && (!name[length] || name[length] == '.');
 }
 
-static bool is_wanted_function(struct search *search, const char *name)
+/* Returns each symbol's name for people. A mangled one counts only where it is typed exactly. */
+static const char **offer_names(struct search *search, const struct function_symbols *symbols)
 {
-    char *plain = demangle(name);
-    bool is_wanted = !strcmp(name, search->function) || (plain && !strcmp(plain, search->function));
+    const char **names = xcalloc(symbols->all.count + 1, sizeof(*names));
 
-    if (!is_wanted && !search->matches && !search->files_sent) {
-        const char *offered = plain ? plain : name;
+    for (size_t i = 0; i < symbols->all.count; i++) {
+        const char *name = symbols->all.items[i].name;
+        char *plain = demangle(name);
 
-        suggestion_offer(&search->nearest, offered);
-        if (search->nearest.best == offered)
-            search->nearest.best = pool_string(&search->names, bytes_of_text(offered));
+        names[i] = plain ? pool_string(&symbols->file->pool, bytes_of_text(plain)) : name;
+        name_search_offer(&search->function,
+                          strcmp(name, search->function.typed) ? names[i] : name);
+        free(plain);
     }
-    free(plain);
+    return names;
+}
+
+static bool is_wanted_function(const struct search *search, const char *symbol, const char *name)
+{
+    const struct name_search *function = &search->function;
+
+    if (function->best == FIT_EXACT)
+        return !strcmp(symbol, function->typed) || !strcmp(name, function->typed);
+    /* A cold part is never called, and would only use up a range. */
+    if (strstr(symbol, ".cold"))
+        return false;
+
+    /* The compiler may have left only a copy, such as foo.isra.0. */
+    char *whole = text_of_bytes((struct bytes){(const u8 *)name, name_length_without_copy(name)});
+    bool is_wanted = name_search_takes(function, whole) || name_search_takes(function, name);
+
+    free(whole);
     return is_wanted;
 }
 
@@ -71,12 +89,13 @@ static void search_file(struct search *search, const char *path, struct bytes co
 {
     struct function_symbols symbols = function_symbols_read(path, content);
     struct map seen = {0};
+    const char **names = offer_names(search, &symbols);
 
     for (size_t i = 0; i < symbols.all.count; i++) {
         const struct function_symbol *symbol = &symbols.all.items[i];
 
-        if (!is_wanted_function(search, symbol->name) || is_superseded(&symbols, symbol) ||
-            map_slot(&seen, symbol->offset, 0)->number++)
+        if (!is_wanted_function(search, symbol->name, names[i]) ||
+            is_superseded(&symbols, symbol) || map_slot(&seen, symbol->offset, 0)->number++)
             continue;
         search->resolvers += symbol->is_resolver;
         search->matches += !symbol->is_resolver;
@@ -88,6 +107,7 @@ static void search_file(struct search *search, const char *path, struct bytes co
             search->found(search->context, &place, sink);
         }
     }
+    free(names);
     free(seen.entries);
     function_symbols_release(&symbols);
 }
@@ -113,17 +133,18 @@ static bool search_file_at_hand(struct search *search, const char *path)
     return true;
 }
 
-static _Noreturn void fail_to_find(const struct search *search)
+static _Noreturn void fail_to_find(struct search *search)
 {
+    const char *hint = name_search_hint(&search->function);
     const char *where = search->file ? search->file : "the program or its libraries";
 
     if (search->resolvers)
         fail("%s %s: that symbol only chooses among versions of the function; name the version "
              "that `baretrace report` shows",
              search->option, search->wanted);
-    if (search->nearest.best)
-        fail("%s %s: there is no such function in %s; did you mean %s?", search->option,
-             search->wanted, where, search->nearest.best);
+    if (*hint)
+        fail("%s %s: there is no such function in %s%s", search->option, search->wanted, where,
+             hint);
     fail("%s %s: there is no such function in %s; it may be inlined or stripped%s", search->option,
          search->wanted, where,
          search->file ? "" : ", and one in a library that is loaded later needs @FILE");
@@ -162,9 +183,9 @@ static struct search *new_search(const char *option, const char *wanted, bool is
 
     search->option = option;
     search->wanted = xstrdup(wanted);
-    search->file = search->function = xstrdup(wanted);
-    search->nearest.typed = strsep(&search->file, "@");
-    if (!*search->function || (search->file && !*search->file))
+    search->file = xstrdup(wanted);
+    search->function.typed = strsep(&search->file, "@");
+    if (!*search->function.typed || (search->file && !*search->file))
         fail("%s %s: expected FUNCTION or FUNCTION@FILE", option, wanted);
     if (search->file && strchr(search->file, '/')) {
         search->file =

@@ -18,7 +18,7 @@ typedef void function_found(void *context, const struct function_place *place,
 
 /*
  * Calls `found` for each function that FUNCTION[@FILE] names, whenever its file is sent. FUNCTION
- * is a symbol, or a C++ or Rust name as reports print it. FILE is a path, or the start of a file's
+ * is a symbol, or a name or glob as in name_search.h. FILE is a path, or the start of a file's
  * name up to a dot (libz, libz.so.1). Without it, every file is searched.
  *
  * Call it once the program is packed. It fails, naming `option`, if the files at hand lack the

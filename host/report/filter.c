@@ -3,6 +3,25 @@
 #include <string.h>
 
 #include "host/report/phrases.h"
+#include "host/trace/function_search.h"
+#include "host/util/log.h"
+
+void filter_learn_functions(struct filter *filter, struct trace *trace)
+{
+    for (size_t i = 0; i < filter->functions.count; i++)
+        trace_search_functions(trace, &filter->functions.items[i]);
+}
+
+void filter_warn_of_unknown_functions(struct filter *filter)
+{
+    for (size_t i = 0; i < filter->functions.count; i++) {
+        struct name_search *search = &filter->functions.items[i];
+
+        if (search->best == FIT_NONE)
+            log_warning("--symbols %s: no sample is in such a function%s", search->typed,
+                        name_search_hint(search));
+    }
+}
 
 bool filter_is_set(const struct filter *filter)
 {
@@ -82,11 +101,13 @@ static bool accepts_file(const name_list *files, const struct place *leaf)
            (source && (is_listed(files, source) || is_listed(files, basename(source))));
 }
 
-static bool accepts_function(const name_list *functions, const struct place *leaf)
+static bool accepts_function(const search_list *functions, const struct place *leaf)
 {
     for (size_t i = 0; i < leaf->depth; i++) {
-        if (is_listed(functions, leaf->frames[i].function->name))
-            return true;
+        for (size_t j = 0; j < functions->count; j++) {
+            if (name_search_takes(&functions->items[j], leaf->frames[i].function->name))
+                return true;
+        }
     }
     return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/trace/samples.h"
+#include "host/util/name_search.h"
 
 struct number_range {
     u64 first, last;
@@ -16,17 +17,24 @@ struct time_bound {
 #define SHARE_OF_ALL 1000000
 
 typedef ARRAY(const char *) name_list;
+typedef ARRAY(struct name_search) search_list;
 
 /* An empty list lets everything through, so a zeroed filter does. */
 struct filter {
-    name_list events;    /* applied when sources are chosen: see sources.h */
-    name_list processes; /* ids, or the names of programs */
-    name_list threads;   /* ids or names */
-    name_list files;     /* the leaf's object or source file, by name or by path */
-    name_list functions; /* the leaf's, real or inlined */
+    name_list events;      /* applied when sources are chosen: see sources.h */
+    name_list processes;   /* ids, or the names of programs */
+    name_list threads;     /* ids or names */
+    name_list files;       /* the leaf's object or source file, by name or by path */
+    search_list functions; /* the leaf's, real or inlined */
     ARRAY(struct number_range) cpus;
     struct time_bound from, until;
 };
+
+/* Tells its functions from globs, by the trace's names. Call it before any pass over the trace. */
+void filter_learn_functions(struct filter *filter, struct trace *trace);
+
+/* Of those that fit nothing that it has learnt, with near names. */
+void filter_warn_of_unknown_functions(struct filter *filter);
 
 /* Whether it leaves out any samples of an event. */
 bool filter_is_set(const struct filter *filter);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "host/trace/accounts.h"
+#include "host/util/function_name.h"
 #include "host/util/text.h"
 
 #define CALLERS_SHOWN       3
@@ -215,7 +216,8 @@ static void print_cpu(const struct live_view *view, FILE *out, size_t cpu, size_
                          trace_thread_name(view->trace, place->thread, UINT64_MAX), place->thread);
 
     for (size_t i = 0; i < ARRAY_SIZE(place->functions) && place->functions[i]; i++) {
-        char *longer = xprintf("%s %s%s", text, i ? "< " : "", place->functions[i]->name);
+        char *longer = xprintf("%s %s%s", text, i ? "< " : "",
+                               name_shortened(&view->trace->pool, place->functions[i]->name));
 
         if (!grow_to_fit(&text, longer, i ? columns : SIZE_MAX))
             break;
@@ -253,7 +255,8 @@ static void print_function(const struct live_view *view, FILE *out, const struct
 {
     fprintf(out, "%6.1f%% %6.1f%% %10s  ", 100 * tally->self[span] / view->weight[span],
             100 * tally->total[span] / view->weight[span], grouped((u64)tally->self[WHOLE]).text);
-    size_t used = text_print_fitted(out, tally->function->name, name_width - 1);
+    size_t used = text_print_fitted(out, name_shortened(&view->trace->pool, tally->function->name),
+                                    name_width - 1);
 
     fprintf(out, "%*s", (int)(name_width - used), "");
     text_print_fitted(out, tally->function->object->name, FILE_WIDTH - 1);

@@ -2,10 +2,8 @@
 
 #include "host/report/caveats.h"
 #include "host/report/info.h"
-#include "host/util/suggest.h"
+#include "host/util/function_name.h"
 #include "host/util/text.h"
-
-#define MOST_SUGGESTIONS 4
 
 double share_of(const struct profile *profile, struct cost cost)
 {
@@ -28,6 +26,28 @@ static row_list shown_rows(const struct profile *profile, const struct report_op
     return rows;
 }
 
+static void make_tree(struct section *section, const struct report_options *options)
+{
+    const struct profile *profile = section->profile;
+    struct pool *pool = &profile->trace->pool;
+    struct tree_shape shape = {.folds_recursion = options->folds_recursion};
+    struct name_search focus = {0};
+
+    if (options->function) {
+        shape.focus = &focus;
+        focus.typed = pool_text(pool, bytes_of_text(options->function));
+        for (size_t i = 1; i < profile->labels.count; i++)
+            name_search_offer(&focus, profile->labels.items[i].name);
+
+        const char *hint = name_search_hint(&focus);
+        section->missing_function =
+            pool_printf(pool, "No stack holds %s%s", focus.typed, *hint ? hint : ".");
+    }
+    section->tree = options->view == VIEW_CALLEES ? tree_of_callees(profile, &shape)
+                                                  : tree_of_callers(profile, &shape);
+    name_search_release(&focus);
+}
+
 struct report report_make(struct trace *trace, const struct report_options *options)
 {
     struct report report = {.trace = trace, .options = options};
@@ -40,10 +60,8 @@ struct report report_make(struct trace *trace, const struct report_options *opti
         section->profile = source_profile(&section->source, trace, &options->profile);
         if (options->view == VIEW_TABLE)
             section->rows = shown_rows(section->profile, options);
-        else if (options->view == VIEW_CALLEES)
-            section->tree = tree_of_callees(section->profile, options->function);
         else
-            section->tree = tree_of_callers(section->profile, options->function);
+            make_tree(section, options);
     }
     free(sources.items);
     return report;
@@ -88,34 +106,6 @@ static void print_heading(const struct screen *screen, struct trace *trace,
     putc('\n', screen->out);
 }
 
-/* Such as __strcmp_avx2 for strcmp, or ns::Type::run for run. */
-static const char *names_that_hold(const struct profile *profile, const char *part)
-{
-    const char *names = "";
-
-    for (size_t i = 1, count = 0; i < profile->labels.count && count < MOST_SUGGESTIONS; i++) {
-        const char *name = profile->labels.items[i].name;
-
-        if (strstr(name, part) && strcmp(name, part) != 0)
-            names =
-                pool_printf(&profile->trace->pool, "%s%s%s", names, count++ ? " or " : "", name);
-    }
-    return *names ? names : NULL;
-}
-
-static const char *phrase_for_missing_function(const struct profile *profile, const char *function)
-{
-    struct suggestion suggestion = {.typed = function};
-    struct pool *pool = &profile->trace->pool;
-
-    for (size_t i = 1; i < profile->labels.count; i++)
-        suggestion_offer(&suggestion, profile->labels.items[i].name);
-
-    const char *meant = names_that_hold(profile, function) ?: suggestion.best;
-    return pool_printf(pool, "No stack holds %s%s", pool_text(pool, bytes_of_text(function)),
-                       meant ? pool_printf(pool, "; did you mean %s?", meant) : ".");
-}
-
 const char *section_emptiness(const struct report *report, const struct section *section)
 {
     const struct profile *profile = section->profile;
@@ -127,8 +117,20 @@ const char *section_emptiness(const struct report *report, const struct section 
     if (!tree_total(&profile->tree).count)
         return "No sample passes the filters.";
     if (report->options->view != VIEW_TABLE && !tree_total(&section->tree).count)
-        return phrase_for_missing_function(profile, report->options->function);
+        return section->missing_function;
     return NULL;
+}
+
+void fit_labels(const struct screen *screen, struct profile *profile)
+{
+    ARRAY(const char **) names = {0};
+
+    for (size_t i = 0; i < profile->labels.count && !screen->has_full_names; i++) {
+        *array_push(&names) = &profile->labels.items[i].name;
+        *array_push(&names) = &profile->labels.items[i].detail;
+    }
+    names_shorten_apart(&profile->trace->pool, names.items, names.count);
+    free(names.items);
 }
 
 static void print_section(const struct screen *screen, const struct report *report,
@@ -139,6 +141,7 @@ static void print_section(const struct screen *screen, const struct report *repo
     const char *emptiness = section_emptiness(report, section);
 
     print_heading(screen, report->trace, section);
+    fit_labels(screen, section->profile);
     if (emptiness)
         screen_print_wrapped(screen, 0, emptiness);
     else if (options->view == VIEW_TABLE)

@@ -15,7 +15,7 @@ struct report_options {
     struct profile_options profile;
     enum report_view view;
     const char *function; /* where a tree starts, or NULL */
-    bool by_total, without_total;
+    bool by_total, without_total, folds_recursion;
     double least_percent;
     u64 most_rows; /* 0 for all */
 };
@@ -23,8 +23,9 @@ struct report_options {
 struct section {
     struct source source;
     struct profile *profile;
-    row_list rows;    /* for a table: those to show, in order */
-    struct tree tree; /* for the other views */
+    row_list rows;                /* for a table: those to show, in order */
+    struct tree tree;             /* for the other views */
+    const char *missing_function; /* what to say if that tree is empty */
 };
 
 struct report {
@@ -48,6 +49,9 @@ void print_rows(const struct screen *screen, const struct profile *profile, cons
 
 void print_tree(const struct screen *screen, const struct report *report,
                 const struct section *section);
+
+/* Shortens the long names, for good, unless the screen is to have them in full. */
+void fit_labels(const struct screen *screen, struct profile *profile);
 
 /* Its name in at most `width` columns, marked where it is inlined or the kernel's. */
 void print_marked_label(const struct screen *screen, const struct label *label, size_t width);

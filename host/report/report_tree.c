@@ -2,7 +2,8 @@
 #include "host/report/report.h"
 #include "host/util/text.h"
 
-#define BRANCH_WIDTH 3
+#define BRANCH_WIDTH   3
+#define RECURSION_MARK " (recursive)"
 
 struct level {
     size_t margin_size; /* before this node widened it */
@@ -46,8 +47,13 @@ static void print_line(const struct tree_printer *printer, const struct node *no
     size_t shown = MIN(size, room / 2 / BRANCH_WIDTH * BRANCH_WIDTH);
     screen_print(screen, STYLE_FAINT, "%.*s%s", (int)shown,
                  (const char *)printer->margin.data + size - shown, branch);
+    room -= shown + strlen(branch);
+
+    bool marks = tree_is_folded_at(printer->tree, node) && room > 2 * strlen(RECURSION_MARK);
     print_marked_label(screen, &printer->profile->labels.items[node->label],
-                       room - shown - strlen(branch));
+                       room - (marks ? strlen(RECURSION_MARK) : 0));
+    if (marks)
+        screen_print(screen, STYLE_FAINT, RECURSION_MARK);
     putc('\n', screen->out);
 }
 

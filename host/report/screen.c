@@ -67,10 +67,11 @@ static void start_pager(void)
 struct screen screen_open(bool may_page)
 {
     if (!isatty(STDOUT_FILENO))
-        return (struct screen){stdout, SIZE_MAX, false};
+        return (struct screen){.out = stdout, .width = SIZE_MAX};
 
     bool is_dumb = !strcmp(getenv("TERM") ?: "dumb", "dumb");
-    struct screen screen = {stdout, terminal_width(), !is_dumb && !is_set("NO_COLOR")};
+    struct screen screen = {
+        .out = stdout, .width = terminal_width(), .colour = !is_dumb && !is_set("NO_COLOR")};
 
     if (may_page && !is_dumb)
         start_pager();

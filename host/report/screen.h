@@ -18,6 +18,7 @@ struct screen {
     FILE *out;
     size_t width; /* SIZE_MAX where there is no limit */
     bool colour;
+    bool has_full_names; /* else long ones lose their template arguments */
 };
 
 /* Standard output. The pager is waited for when the command exits. */

@@ -1,7 +1,6 @@
 #include "host/report/tree.h"
 
 #include "host/util/log.h"
-#include "host/util/map.h"
 #include "host/util/sort.h"
 
 #define FIRST_INDEX_SIZE 256
@@ -25,6 +24,7 @@ void tree_release(struct tree *tree)
 {
     free(tree->nodes.items);
     free(tree->index);
+    free(tree->folded.entries);
 }
 
 static u32 *index_slot(const struct tree *tree, u32 parent, u32 label)

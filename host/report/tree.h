@@ -1,6 +1,7 @@
 /* Stacks merged from the root: a call tree whose nodes are named by label numbers. */
 #pragma once
 
+#include "host/util/map.h"
 #include "host/util/memory.h"
 
 #define ROOT_NODE  0
@@ -28,6 +29,7 @@ struct tree {
     ARRAY(struct node) nodes;
     u32 *index; /* a hash table of the nodes that do not come right after their parent */
     size_t index_size, indexed;
+    struct map folded; /* the nodes that stand for several levels of a recursion */
 };
 
 struct tree tree_new(void);
@@ -56,6 +58,11 @@ struct tree_visitor {
 
 /* Depth first over a settled tree, without the root. It does not recurse: trees can be deep. */
 void tree_walk(const struct tree *tree, const struct tree_visitor *visitor, void *context);
+
+static inline bool tree_is_folded_at(const struct tree *tree, const struct node *node)
+{
+    return map_get(&tree->folded, (u64)(node - tree->nodes.items), 0).number;
+}
 
 static inline struct cost tree_total(const struct tree *tree)
 {

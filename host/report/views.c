@@ -1,7 +1,6 @@
 #include "host/report/views.h"
 
-#include <string.h>
-
+#include "host/report/tree_path.h"
 #include "host/util/sort.h"
 
 struct label_state {
@@ -25,6 +24,7 @@ struct rerooting {
     const struct profile *profile;
     bool *is_focus; /* for each label; NULL without a function */
     bool towards_callers;
+    struct tree_path path;
     struct tree tree;
 };
 
@@ -131,35 +131,46 @@ static bool reroot_stack(void *context, const struct tree_step *step)
     if (rerooting->is_focus && first == end)
         return true;
 
-    u32 node = grouped ? tree_child(&rerooting->tree, ROOT_NODE, step->labels[0]) : ROOT_NODE;
+    tree_path_clear(&rerooting->path);
+    if (grouped)
+        tree_path_extend(&rerooting->path, step->labels[0]);
     for (size_t i = 0; i < end - first; i++)
-        node = tree_child(&rerooting->tree, node,
-                          step->labels[rerooting->towards_callers ? end - 1 - i : first + i]);
+        tree_path_extend(&rerooting->path,
+                         step->labels[rerooting->towards_callers ? end - 1 - i : first + i]);
+
+    u32 node = tree_add_path(&rerooting->tree, &rerooting->path);
     cost_add(&rerooting->tree.nodes.items[node].self, step->node->self);
     return true;
 }
 
-static struct tree reroot(const struct profile *profile, const char *function, bool towards_callers)
+static struct tree reroot(const struct profile *profile, const struct tree_shape *shape,
+                          bool towards_callers)
 {
-    struct rerooting rerooting = {profile, NULL, towards_callers, tree_new()};
+    struct rerooting rerooting = {
+        .profile = profile,
+        .towards_callers = towards_callers,
+        .path = tree_path_new(profile->labels.count, shape && shape->folds_recursion),
+        .tree = tree_new(),
+    };
 
-    if (function) {
+    if (shape && shape->focus) {
         rerooting.is_focus = xcalloc(profile->labels.count, sizeof(bool));
         for (size_t i = 0; i < profile->labels.count; i++)
-            rerooting.is_focus[i] = !strcmp(profile->labels.items[i].name, function);
+            rerooting.is_focus[i] = name_search_takes(shape->focus, profile->labels.items[i].name);
     }
     tree_walk(&profile->tree, &(struct tree_visitor){.enter = reroot_stack}, &rerooting);
     tree_settle(&rerooting.tree, profile->ranks, true);
+    tree_path_release(&rerooting.path);
     free(rerooting.is_focus);
     return rerooting.tree;
 }
 
-struct tree tree_of_callees(const struct profile *profile, const char *function)
+struct tree tree_of_callees(const struct profile *profile, const struct tree_shape *shape)
 {
-    return reroot(profile, function, false);
+    return reroot(profile, shape, false);
 }
 
-struct tree tree_of_callers(const struct profile *profile, const char *function)
+struct tree tree_of_callers(const struct profile *profile, const struct tree_shape *shape)
 {
-    return reroot(profile, function, true);
+    return reroot(profile, shape, true);
 }

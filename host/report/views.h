@@ -19,10 +19,15 @@ row_list rows_of(const struct profile *profile, const struct tree *tree);
 /* Heaviest first. */
 void rows_sort(row_list *rows, const struct profile *profile, bool by_total);
 
+struct tree_shape {
+    const struct name_search *focus; /* or NULL */
+    bool folds_recursion;
+};
+
 /*
- * Each gives a settled tree, heaviest first, with the profile's labels. Without a `function`, that
- * of callees starts at the stacks' roots and that of callers at their leaves. With one, both
- * start at it and hold the stacks that it is in.
+ * Each gives a settled tree, heaviest first, with the profile's labels. Without a focus, that of
+ * callees starts at the stacks' roots and that of callers at their leaves. With one, both start
+ * at it and hold the stacks that it is in. `shape` may be NULL.
  */
-struct tree tree_of_callees(const struct profile *profile, const char *function);
-struct tree tree_of_callers(const struct profile *profile, const char *function);
+struct tree tree_of_callees(const struct profile *profile, const struct tree_shape *shape);
+struct tree tree_of_callers(const struct profile *profile, const struct tree_shape *shape);

@@ -195,18 +195,33 @@ static bool has_frames_between(const struct trace *trace, size_t first_type, siz
     return false;
 }
 
+static bool needs_code(const struct trace *trace)
+{
+    return has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS);
+}
+
+static bool needs_all_symbols(const struct trace *trace)
+{
+    return needs_code(trace) || trace_has_ibs(trace);
+}
+
+void trace_load_names(struct trace *trace)
+{
+    name_every_stack(trace);
+    if (needs_all_symbols(trace))
+        load_every_object(trace);
+}
+
 bool trace_embed(struct trace *trace, const struct file_source *source)
 {
     struct embedding embedding = {
         .trace = trace,
-        .all_code = has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS),
+        .all_symbols = needs_all_symbols(trace),
+        .all_code = needs_code(trace),
     };
 
-    embedding.all_symbols = embedding.all_code || trace_has_ibs(trace);
     trace->objects->source = source;
-    name_every_stack(trace);
-    if (embedding.all_symbols)
-        load_every_object(trace);
+    trace_load_names(trace);
     trace->objects->source = NULL;
 
     embedding.compressor = ZSTD_createCCtx();

@@ -10,6 +10,9 @@ struct file_source {
     void *context;
 };
 
+/* Names every stack. With PT or IBS, whose addresses are in none, it loads all mapped code. */
+void trace_load_names(struct trace *trace);
+
 /*
  * Appends the symbols and lines that the trace's stacks need; all symbols where it has IBS; code
  * too where it has PT; and last the seal, without which a trace reads as incomplete. `trace` is

@@ -149,6 +149,7 @@ void objects_close(struct objects *set)
     }
     embedded_release(set);
     free(set->all.items);
+    free(set->functions.items);
     free(set->by_identity.entries);
     free(set->places_by_address.entries);
     free(set->functions_by_name.entries);

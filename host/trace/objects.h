@@ -6,7 +6,9 @@
 
 struct objects {
     ARRAY(struct object *) all;
-    u32 place_count, function_count;
+    ARRAY(const struct function *) functions; /* by id */
+    u32 place_count;
+    bool knows_every_function; /* see function_search.c */
     struct bytes kernel_build_id;
     const struct file_source *source; /* or NULL */
 

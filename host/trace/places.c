@@ -45,7 +45,8 @@ static struct function *function_named(struct object *object, const char *name, 
     if (!slot->pointer) {
         struct function *function = slot->pointer = pool_alloc(&set->pool, sizeof(*function));
 
-        *function = (struct function){set->function_count++, name, object, inlined};
+        *function = (struct function){(u32)set->functions.count, name, object, inlined};
+        *array_push(&set->functions) = function;
     }
     return slot->pointer;
 }

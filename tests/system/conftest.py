@@ -9,6 +9,10 @@ from harness import BUILD, printed_violations, violations_under
 # Saved machine states and other caches stay out of the user's home.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
+# Only a test that starts a server of its own may ask one, and names come from the usual places.
+for name in [name for name in os.environ if name.startswith(("DEBUGINFOD_", "BARETRACE_DEBUG"))]:
+    del os.environ[name]
+
 # A shell's background job ignores these, and so would every program that the tests start.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)

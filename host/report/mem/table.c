@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "host/util/function_name.h"
 #include "host/util/text.h"
 
 #define GAP            2
@@ -76,10 +77,22 @@ static void print_row(const struct table *table, FILE *out, const char **cells,
     }
 }
 
+static void shorten_names(struct table *table)
+{
+    ARRAY(const char **) names = {0};
+
+    for (size_t i = 0; i < table->cells.count; i++)
+        *array_push(&names) = &table->cells.items[i];
+    names_shorten_apart(table->pool, names.items, names.count);
+    free(names.items);
+}
+
 void table_print(struct table *table, const struct screen *screen, const char *title)
 {
     size_t widths[TABLE_MAX_COLUMNS] = {0}, columns = table->column_count;
 
+    if (!screen->has_full_names)
+        shorten_names(table);
     for (size_t i = 0; i < table->cells.count; i++)
         widths[i % columns] = MAX(widths[i % columns], text_width(table->cells.items[i]));
     if (screen->width != SIZE_MAX)
