@@ -2,6 +2,7 @@
 
 #include "core/link/outbox.h"
 #include "core/linux/fs/host_files.h"
+#include "core/linux/fs/jit_files.h"
 #include "core/run/service.h"
 #include "lib/string.h"
 
@@ -108,6 +109,7 @@ void returned_files_send(void)
     if (root && host_files_wants_all_changes())
         send_removals(root);
     for (; entry; entry = next_in_tree(entry)) {
+        jit_files_send_rest(entry->node);
         if (host_files_wants_all_changes())
             send_other_changes(entry);
         if (must_return(entry->node))

@@ -108,7 +108,7 @@ static void convert_sample(void *context, const struct trace_sample *sample)
 
     if (!id || !filter_accepts(&export->options->filter, export->trace, sample))
         return;
-    perf_process_advance(&conversion->process, sample->time);
+    perf_process_prepare(&conversion->process, sample);
     write_sample(conversion, sample, id);
     if (++conversion->sample_count % SAMPLES_PER_ROUND == 0)
         end_round(&conversion->writer);

@@ -1,6 +1,7 @@
 #include "host/export/perf_changes.h"
 
 #include "host/trace/globals.h"
+#include "host/trace/pt/chunks.h"
 #include "host/trace/samples.h"
 #include "host/util/sort.h"
 
@@ -94,6 +95,44 @@ static void add_mapping(struct listing *listing, const struct mapping *mapping)
                    .mapping = mapping});
 }
 
+struct mapping mapping_of_jit_object(struct object *object)
+{
+    const struct segment *code = &object->tables.segments.items[0];
+
+    return (struct mapping){.start = code->address,
+                            .size = code->memory_size,
+                            .offset = code->offset,
+                            .kind = MAPPING_FILE,
+                            .access = MAPPING_READ | MAPPING_EXECUTE,
+                            .object = object};
+}
+
+/* To decode PT, perf needs all the code of a jitdump, and not only what samples have met. */
+static const jit_code_list *code_to_decode(const struct trace *trace, const struct space *space)
+{
+    return trace_has_pt(trace) ? jit_dumped_in(trace, space) : NULL;
+}
+
+static void list_dumped_code(struct listing *listing, struct space *space)
+{
+    const jit_code_list *codes = code_to_decode(listing->trace, space);
+
+    for (size_t i = 0; codes && i < codes->count; i++) {
+        struct mapping *mapping = pool_alloc(&listing->trace->pool, sizeof(*mapping));
+
+        *mapping = mapping_of_jit_object(jit_object(listing->trace, codes->items[i]));
+        mapping->space = space;
+        mapping->time = codes->items[i]->time;
+        add_mapping(listing, mapping);
+    }
+}
+
+/* Each change of its access would be laid over the code in it. */
+static bool hides_dumped_code(const struct trace *trace, const struct mapping *mapping)
+{
+    return mapping->kind == MAPPING_ANONYMOUS && code_to_decode(trace, mapping->space);
+}
+
 /* perf names data only in a file's mapping, so one is laid over each .bss. */
 static void list_mappings(struct listing *listing)
 {
@@ -104,11 +143,13 @@ static void list_mappings(struct listing *listing)
     for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
         const struct mapping *mapping = trace->spaces.mappings.items[i];
 
-        if (mapping->kind != MAPPING_NONE)
+        if (mapping->kind != MAPPING_NONE && !hides_dumped_code(trace, mapping))
             add_mapping(listing, mapping);
         if (globals_bss_in(&globals, mapping, &bss))
             add_mapping(listing, memcpy(pool_alloc(&trace->pool, sizeof(bss)), &bss, sizeof(bss)));
     }
+    for (size_t i = 0; i < trace->spaces.all.count; i++)
+        list_dumped_code(listing, trace->spaces.all.items[i]);
     globals_release(&globals);
 }
 

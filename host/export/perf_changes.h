@@ -22,5 +22,8 @@ struct process_change {
 
 typedef ARRAY(struct process_change) process_changes;
 
+/* A piece of generated code, as a mapping of its own. */
+struct mapping mapping_of_jit_object(struct object *object);
+
 /* In order of time. The caller frees the items. */
 process_changes list_process_changes(struct trace *trace);

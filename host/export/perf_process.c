@@ -19,6 +19,8 @@ static const char *stand_in_name(const struct object *object)
 {
     const char *name = object->name;
 
+    if (object->kind == OBJECT_JIT)
+        return "jit.so";
     if (object->kind != OBJECT_FILE)
         return object->kind == OBJECT_KERNEL ? "kernel.elf" : "vdso.so";
     return name[strspn(name, ".")] && strlen(name) <= NAME_MAX ? name : "unnamed";
@@ -62,6 +64,8 @@ static const char *choose_path(struct perf_process *process, struct object *obje
 {
     if (object->kind == OBJECT_MEMORY)
         return strcmp(object->name, "[anon]") ? object->name : "//anon";
+    if (object->kind == OBJECT_JIT)
+        return process->stand_in_folder ? write_stand_in(process, object) : object->path;
     if (object_local_path(object) && object_has_safe_names(object))
         return object_local_path(object);
     if (object_local_path(object))
@@ -171,6 +175,13 @@ static void write_name(struct perf_process *process, const struct process_change
     free(name);
 }
 
+static void note_shown(struct perf_process *process, u32 id, struct mapping mapping)
+{
+    mapping.space = spaces_get(&process->shown, id);
+    mapping.time = 0;
+    spaces_map(&process->shown, &mapping);
+}
+
 static void write_mapping(struct perf_process *process, const struct process_change *change)
 {
     struct perf_writer *writer = process->writer;
@@ -180,6 +191,8 @@ static void write_mapping(struct perf_process *process, const struct process_cha
 
     if (strlen(path) >= PATH_MAX)
         return;
+    if (writer->trace->jit.count)
+        note_shown(process, change->process, *mapping);
     perf_begin_record(writer, PERF_RECORD_MMAP2,
                       PERF_RECORD_MISC_USER |
                           (mapping->access & MAPPING_EXECUTE ? 0 : PERF_RECORD_MISC_MMAP_DATA));
@@ -194,6 +207,9 @@ struct perf_process perf_process_open(struct perf_writer *writer, const char *ou
 
     if (output_is_plain_file(output_path))
         process.stand_in_folder = pool_printf(&writer->trace->pool, "%s.files", output_path);
+    else if (writer->trace->jit.count)
+        log_warning("perf will lack the names of JIT code; export to a file, and they are written "
+                    "beside it");
     process.changes = list_process_changes(writer->trace);
     write_kernel(&process);
     return process;
@@ -217,9 +233,44 @@ void perf_process_advance(struct perf_process *process, u64 time)
     }
 }
 
+static bool show_jit_code(struct perf_process *process, const struct trace_sample *sample)
+{
+    u32 id = trace_process_or_thread(process->writer->trace, sample->thread);
+    const struct space *shown = spaces_get(&process->shown, id);
+    bool has_mapped = false;
+
+    for (size_t i = 0; i < sample->stack.depth; i++) {
+        const struct place *place = sample->stack.places[i];
+
+        if (place->object->kind != OBJECT_JIT)
+            continue;
+
+        const struct mapping *now = space_find(shown, place->address, 0, NULL);
+        struct mapping wanted = mapping_of_jit_object(place->object);
+
+        if (now && now->object == place->object)
+            continue;
+        write_mapping(process,
+                      &(struct process_change){
+                          .time = sample->time, .process = id, .thread = id, .mapping = &wanted});
+        has_mapped = true;
+    }
+    return has_mapped;
+}
+
+void perf_process_prepare(struct perf_process *process, const struct trace_sample *sample)
+{
+    perf_process_advance(process, sample->time);
+
+    /* Twice, since one frame's code may lie inside another's. */
+    if (process->writer->trace->jit.count && show_jit_code(process, sample))
+        show_jit_code(process, sample);
+}
+
 void perf_process_close(struct perf_process *process)
 {
     perf_process_advance(process, UINT64_MAX);
     free(process->changes.items);
     free(process->paths.entries);
+    spaces_release(&process->shown);
 }

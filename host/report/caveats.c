@@ -1,5 +1,6 @@
 #include "host/report/caveats.h"
 
+#include "host/report/jit_advice.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/text.h"
@@ -67,6 +68,7 @@ void list_caveats(struct trace *trace, const struct trace_event *event, sentence
         *array_push(caveats) = "under emulation, samples skid to just after a jump, call or "
                                "return, which shifts the shares of lines and small functions; "
                                "--pt is exact";
+    list_jit_advice(trace, event, caveats);
 }
 
 static bool capture_stayed_off(const struct trace *trace)

@@ -6,7 +6,7 @@
 /* Samples for each second that the program ran with capture on; 0 where that is unknown. */
 u64 frequency_reached(const struct trace *trace, const struct trace_event *event);
 
-/* A rate that was not reached, and skid. With no `event`, for all that the trace has. */
+/* A rate that was not reached, skid, and unnamed code. With no `event`, for all of the trace. */
 void list_caveats(struct trace *trace, const struct trace_event *event, sentences *caveats);
 
 /* Each facility that caught nothing, and why. */

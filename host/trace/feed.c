@@ -1,5 +1,6 @@
 /* What each message adds to a trace. A taker returns false if its message is malformed. */
 #include "host/trace/embedded.h"
+#include "host/trace/jit/files.h"
 #include "host/trace/samples.h"
 #include "lib/string.h"
 #include "lib/wire/counters.h"
@@ -152,6 +153,13 @@ static bool take_mapping(struct trace *trace, const struct frame *frame)
     return true;
 }
 
+static bool take_jit_data(struct trace *trace, const struct frame *frame)
+{
+    struct jit_data_message message;
+
+    return message_decode(&jit_data_layout, frame, &message) && jit_files_take(trace, &message);
+}
+
 static void count_sample(struct trace *trace, const struct sample *sample)
 {
     trace->events[sample->event].present = true;
@@ -269,6 +277,7 @@ static bool take_end(struct trace *trace, const struct frame *frame)
 {
     (void)frame;
     trace->has_end = true;
+    jit_files_finish(trace);
     return true;
 }
 
@@ -358,6 +367,7 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_END] = take_end,
     [MSG_SPACE] = take_space,
     [MSG_PROCESS] = take_process,
+    [MSG_JIT_DATA] = take_jit_data,
     [MSG_COUNTER_PRESENCE] = take_counter_presence,
     [MSG_PT_SETUP] = take_pt_setup,
 };

@@ -15,6 +15,7 @@ enum object_kind {
     OBJECT_KERNEL,
     OBJECT_VDSO,
     OBJECT_MEMORY, /* no file: it has a name and nothing else */
+    OBJECT_JIT,    /* no file: one piece of generated code (host/trace/jit/names.h) */
 };
 
 enum object_origin {

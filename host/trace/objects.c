@@ -74,7 +74,7 @@ static struct elf_file *object_file(struct object *object)
     object->file_tried = true;
     if (object->kind == OBJECT_FILE)
         object->file = open_mapped_file(object);
-    else if (object->kind != OBJECT_MEMORY)
+    else if (object->kind == OBJECT_KERNEL || object->kind == OBJECT_VDSO)
         object->file = kernel_file_open(object->kind, object->set->kernel_build_id);
     return object->file;
 }

@@ -39,8 +39,10 @@ const char *object_symbol_name(struct object *object, const struct symbol *symbo
 static struct function *function_named(struct object *object, const char *name, bool inlined)
 {
     struct objects *set = object->set;
+    /* A runtime compiles one function many times, and in many processes. */
+    u64 owner = object->kind == OBJECT_JIT ? UINT32_MAX : object->id;
     union map_value *slot =
-        map_slot(&set->functions_by_name, (uintptr_t)name, (u64)object->id << 1 | inlined);
+        map_slot(&set->functions_by_name, (uintptr_t)name, owner << 1 | inlined);
 
     if (!slot->pointer) {
         struct function *function = slot->pointer = pool_alloc(&set->pool, sizeof(*function));

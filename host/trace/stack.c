@@ -7,6 +7,7 @@
 
 /* Most frames were seen a moment ago, in the same mapping. */
 struct place_cache {
+    u64 jit_count; /* any new name may be for the past, and for any copy of its space */
     struct cached_place {
         u64 address;
         u64 revision; /* of the space, and so also which space; 0 for none */
@@ -50,19 +51,27 @@ static struct object_address locate(struct trace *trace, const struct view *view
     const struct mapping *mapping = space_find(view->space, address, view->time, holds);
     if (!mapping || !(mapping->access & MAPPING_EXECUTE))
         return (struct object_address){0};
-    if (mapping->object->kind == OBJECT_MEMORY)
-        return (struct object_address){mapping->object, address};
-    return (struct object_address){
-        mapping->object,
-        object_address_of_offset(mapping->object, address - mapping->start + mapping->offset)};
+
+    struct object_address found = {mapping->object, address};
+    if (found.object->kind != OBJECT_MEMORY)
+        found.address =
+            object_address_of_offset(found.object, address - mapping->start + mapping->offset);
+    if (!trace->jit.count || symbol_find(&found.object->tables.functions, found.address))
+        return found;
+
+    struct jit_code *code = jit_code_at(trace, view->space, address, view->time, holds);
+    return code ? (struct object_address){jit_object(trace, code), address} : found;
 }
 
 static struct view view_of(struct trace *trace, u64 thread, u64 time)
 {
     const struct space *space = trace_space_of(trace, thread, time);
 
-    if (unlikely(!trace->place_cache))
+    if (unlikely(!trace->place_cache || trace->place_cache->jit_count != trace->jit.count)) {
+        free(trace->place_cache);
         trace->place_cache = xcalloc(1, sizeof(*trace->place_cache));
+        trace->place_cache->jit_count = trace->jit.count;
+    }
     return (struct view){trace->place_cache, space, space ? space->revision : 0, time};
 }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "host/trace/file.h"
+#include "host/trace/jit/files.h"
 #include "host/trace/objects.h"
 #include "host/util/text.h"
 
@@ -72,6 +73,8 @@ void trace_close(struct trace *trace)
     threads_release(trace);
     processes_release(trace);
     spaces_release(&trace->spaces);
+    jit_files_release(&trace->jit_files);
+    jit_names_release(&trace->jit);
     objects_close(trace->objects);
     free(trace->notes.items);
     free(trace->served.items);

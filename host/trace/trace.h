@@ -6,6 +6,7 @@
 #pragma once
 
 #include "host/trace/file.h"
+#include "host/trace/jit/names.h"
 #include "host/trace/processes.h"
 #include "host/trace/sequence.h"
 #include "host/trace/stack.h"
@@ -79,6 +80,7 @@ struct trace {
     ARRAY(struct stack_dump_message) stack_dumps;
     struct spaces spaces;
     struct objects *objects;
+    struct jit_names jit;
 
     struct sequence sequence;
     u64 frames_of_type[MESSAGE_TYPE_COUNT];
@@ -95,7 +97,7 @@ struct trace {
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;
-    struct map thread_indexes, processes_by_id, note_indexes, messages_seen;
+    struct map thread_indexes, processes_by_id, note_indexes, messages_seen, jit_files;
     struct pool pool;
 };
 

@@ -24,6 +24,7 @@ enum message_type {
     MSG_END = 12,
     MSG_SPACE = 13,
     MSG_PROCESS = 14,
+    MSG_JIT_DATA = 16,  /* lib/wire/jit.h */
     MSG_INVENTORY = 23, /* lib/wire/inventory.h */
 
     /* A job, from the host: lib/wire/job.h. */

@@ -5,6 +5,7 @@
 #include "core/linux/fs/copy.h"
 
 #include "core/linux/fs/descriptors.h"
+#include "core/linux/fs/jit_files.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/output.h"
 #include "core/linux/syscall.h"
@@ -83,6 +84,7 @@ static s64 copy_piece(struct copy_end *from, struct copy_end *to, u64 size)
     node_touch(to->file->node);
     if (!done)
         return -ENOSPC;
+    jit_files_note_write(to->file->node, to->offset, done);
     return copy_end_advance(from, done) && copy_end_advance(to, done) ? (s64)done : -EFAULT;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/job.h"
 #include "core/linux/clocks.h"
+#include "core/linux/fs/jit_files.h"
 #include "core/memory/heap.h"
 #include "lib/string.h"
 
@@ -207,6 +208,7 @@ void entry_set(struct entry *entry, struct node *node)
         list_append(&node->names, &entry->in_names);
         node->entry = entry;
         node->links++;
+        jit_files_note_name(node, (struct bytes){(const u8 *)entry->name, entry->length});
         if (!old)
             entry_move_to_end(entry);
     } else if (entry->is_on_host || entry->directory->from_host) {

@@ -48,6 +48,13 @@ struct node {
     bool changed;   /* by the program, so it goes back to the host */
     bool own_time, own_access; /* the program set them, and the host's no longer count */
 
+    /* For a perf map or a jitdump: see jit_files.h. */
+    struct {
+        u8 format; /* enum jit_format */
+        u32 process;
+        u64 sent_until;
+    } jit;
+
     /* For /dev, /proc and /sys. */
     const struct file_ops *ops;
     u64 device;

@@ -2,6 +2,7 @@
 
 #include "core/linux/fs/descriptors.h"
 #include "core/linux/fs/host_files.h"
+#include "core/linux/fs/jit_files.h"
 #include "core/linux/limits.h"
 #include "core/linux/syscall.h"
 #include "core/memory/pages.h"
@@ -79,8 +80,10 @@ static s64 write_regular(struct file *file, u64 buffer, size_t size, u64 *positi
         content->size = MAX(content->size, *position);
         content->written = true;
     }
-    if (done)
+    if (done) {
         node_touch(file->node);
+        jit_files_note_write(file->node, *position - done, done);
+    }
     return (s64)done;
 }
 

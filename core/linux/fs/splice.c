@@ -4,6 +4,7 @@
  */
 #include "core/linux/fs/copy.h"
 #include "core/linux/fs/descriptors.h"
+#include "core/linux/fs/jit_files.h"
 #include "core/linux/fs/regular.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
@@ -27,6 +28,7 @@ static s64 write_to_file(struct copy_end *to, struct bytes piece)
         return -ENOSPC;
     node->content.written = true;
     node_touch(node);
+    jit_files_note_write(node, to->offset, piece.size);
     return copy_end_advance(to, piece.size) ? (s64)piece.size : -EFAULT;
 }
 

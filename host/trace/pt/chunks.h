@@ -4,6 +4,8 @@
 #include "host/trace/trace.h"
 #include "lib/wire/pt.h"
 
+#define TSC_PACKET_BITS 56
+
 #define PT_CHUNK_SIZE (16 * KIB) /* a chunk ends at the first PSB past this */
 
 /* Part of one slice (lib/wire/pt.h). Each thread's come in the order in which it ran them. */
@@ -25,6 +27,14 @@ struct pt_chunk {
 static inline u64 pt_chunk_owner(const struct pt_chunk *chunk)
 {
     return chunk->thread ? chunk->thread : BIT(32) + chunk->cpu;
+}
+
+/* Packets hold only the low bits of a time. */
+static inline u64 pt_full_time(const struct pt_chunk *chunk, u64 time)
+{
+    s64 elapsed = (s64)((time - chunk->time) << (64 - TSC_PACKET_BITS)) >> (64 - TSC_PACKET_BITS);
+
+    return elapsed > 0 ? chunk->time + (u64)elapsed : chunk->time;
 }
 
 struct chunk_visitor {

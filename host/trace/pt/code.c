@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "host/trace/pt/generated.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 
@@ -36,6 +37,7 @@ struct code_library {
     struct map images;    /* by content, so that all who run one program share theirs */
     struct map histories; /* by space */
     struct code_image draft;
+    struct generated_code generated;
 };
 
 /* A job may have run more programs than the usual limit has descriptors. */
@@ -52,7 +54,7 @@ struct code_library *code_library_new(struct trace *trace)
     struct code_library *library = xcalloc(1, sizeof(*library));
 
     allow_many_files();
-    library->trace = trace;
+    library->trace = library->generated.trace = trace;
     /* With no limit, libipt forgets what it has learnt of a section between two decoders. */
     if (!(library->sections = pt_iscache_alloc(NULL)) ||
         pt_iscache_set_limit(library->sections, UINT64_MAX) < 0)
@@ -83,6 +85,7 @@ void code_library_free(struct code_library *library)
     free(library->files.entries);
     free(library->histories.entries);
     free(library->draft.ranges.items);
+    generated_code_release(&library->generated);
     free(library);
 }
 
@@ -317,6 +320,34 @@ const struct code_image *code_image_at(struct code_library *library, const struc
         return image_of_empty_space(library);
     begin_history(library, space);
     return image_at(library, history_of(library, space), time);
+}
+
+const struct code_image *code_image_of_chunk(struct code_library *library,
+                                             const struct pt_chunk *chunk)
+{
+    return generated_code_add(&library->generated,
+                              code_image_at(library, chunk->space, chunk->time), chunk);
+}
+
+/* libipt keeps its sections in a list, which suits files, but not thousands of functions. */
+static int read_generated(uint8_t *to, size_t size, const struct pt_asid *space, uint64_t address,
+                          void *image)
+{
+    const struct code_range *range = code_range_at(image, address);
+
+    (void)space;
+    if (!range)
+        return -pte_nomap;
+    size = MIN(size, range->size - (address - range->start));
+    memcpy(to, range->bytes + (address - range->start), size);
+    return (int)size;
+}
+
+void code_image_lend(const struct code_image *image, struct pt_image *to)
+{
+    for (size_t i = 0; i < image->ranges.count; i++)
+        pt_image_add_cached(to, image->sections, image->ranges.items[i].section, NULL);
+    pt_image_set_callback(to, read_generated, (void *)image);
 }
 
 const struct symbol *code_symbol_at(const struct code_range *range, u64 address)

@@ -1,7 +1,7 @@
 /* The code that was mapped at each moment of the run, in the form that libipt reads. */
 #pragma once
 
-#include "host/trace/trace.h"
+#include "host/trace/pt/chunks.h"
 
 struct code_range {
     u64 start, size;
@@ -9,19 +9,38 @@ struct code_range {
     u64 object_address; /* of `start` */
     const u8 *bytes;
     u8 *instruction_sizes; /* by offset; 0 until known */
-    int section;           /* libipt's number for it in `sections` */
+    int section;           /* libipt's number for it in `sections`, if it is a file's */
+};
+
+struct code_ranges {
+    const struct code_range *items; /* sorted */
+    size_t count;
 };
 
 /* It never changes, so any thread may read it; and it lasts as long as its library. */
 struct code_image {
     ARRAY(struct code_range) ranges; /* sorted */
     struct pt_image_section_cache *sections;
+
+    /* From jitdumps: at addresses that get code once, and at those that are used again. */
+    struct code_ranges settled, contested;
 };
+
+static inline const struct code_range *code_ranges_find(struct code_ranges ranges, u64 address)
+{
+    return range_find(ranges.items, ranges.count, sizeof(struct code_range), address);
+}
 
 static inline const struct code_range *code_range_at(const struct code_image *image, u64 address)
 {
-    return range_find(image->ranges.items, image->ranges.count, sizeof(struct code_range), address);
+    return code_ranges_find((struct code_ranges){image->ranges.items, image->ranges.count}, address)
+               ?: code_ranges_find(image->settled, address)
+               ?: code_ranges_find(image->contested, address);
 }
+
+/* Gives a decoder all the code. */
+struct pt_image;
+void code_image_lend(const struct code_image *image, struct pt_image *to);
 
 /* NULL where the address has no code, or no symbol. */
 const struct symbol *code_symbol_at(const struct code_range *range, u64 address);
@@ -35,6 +54,10 @@ void code_library_free(struct code_library *library);
 /* The same pointer for the same code, in whichever space. A NULL space has only the kernel's. */
 NEVER_NULL const struct code_image *code_image_at(struct code_library *library,
                                                   const struct space *space, u64 time);
+
+/* The same with the code that jitdumps hold. */
+NEVER_NULL const struct code_image *code_image_of_chunk(struct code_library *library,
+                                                        const struct pt_chunk *chunk);
 
 /* In bytes; 1 for what is no instruction. */
 unsigned code_instruction_size(const struct code_range *range, u64 address);

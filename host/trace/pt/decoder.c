@@ -96,7 +96,7 @@ static void submit(void *context, const struct pt_chunk *chunk)
     buffer_append(&task->bytes, chunk->bytes.data, chunk->bytes.size + chunk->overlap);
     task->request = (struct flow_request){
         .chunk = *chunk,
-        .image = code_image_at(decoding->library, chunk->space, chunk->time),
+        .image = code_image_of_chunk(decoding->library, chunk),
         .setup = trace->pt_setup,
         .cpuid = trace->cpus[chunk->cpu] ? &trace->cpus[chunk->cpu]->cpuid : NULL,
         .merges = decoding->visitor->merges,

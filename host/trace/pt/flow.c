@@ -2,8 +2,6 @@
 
 #include "host/trace/pt/walker.h"
 
-#define TSC_PACKET_BITS 56
-
 /* Shorter runs of blocks without a branch's outcome are not worth searching for a loop. */
 #define FIRST_LANDMARK 16
 
@@ -30,13 +28,10 @@ struct flow {
     struct extent known[EXTENT_CACHE_SIZE];
 };
 
-/* Packets hold only the low bits. Without any, it is the time at which the slice began. */
+/* Where no packet has told it, it is the time at which the slice began. */
 static u64 full_time(const struct flow *flow, bool is_known, u64 time)
 {
-    u64 start = flow->request->chunk.time;
-    s64 elapsed = (s64)((time - start) << (64 - TSC_PACKET_BITS)) >> (64 - TSC_PACKET_BITS);
-
-    return is_known && elapsed > 0 ? start + (u64)elapsed : start;
+    return is_known ? pt_full_time(&flow->request->chunk, time) : flow->request->chunk.time;
 }
 
 static u64 time_now(const struct flow *flow)

@@ -251,7 +251,8 @@ static void warn_of_breaks(const struct replay *replay, const struct trace *trac
                     grouped(replay->gap_count).text, plural(replay->gap_count));
     if (replay->error_count)
         log_warning("%s decoder error%s in %s, first: %s. Code that the program wrote or changed "
-                    "cannot be decoded; leave it out with --filter",
+                    "can be decoded only from a jitdump, as `node --perf-prof` writes; or leave it "
+                    "out with --filter",
                     grouped(replay->error_count).text, plural(replay->error_count), trace->path,
                     replay->first_error);
 }

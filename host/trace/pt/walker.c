@@ -53,7 +53,6 @@ static bool blocks_go_astray(const struct pt_config *config)
 struct walker walker_open(const struct flow_request *request)
 {
     struct pt_config config = config_for(request);
-    const struct code_image *code = request->image;
     struct walker walker = {0};
     struct pt_image *image;
 
@@ -68,8 +67,7 @@ struct walker walker_open(const struct flow_request *request)
     }
     if (!image)
         fail("there is no memory for a PT decoder");
-    for (size_t i = 0; i < code->ranges.count; i++)
-        pt_image_add_cached(image, code->sections, code->ranges.items[i].section, NULL);
+    code_image_lend(request->image, image);
     return walker;
 }
 
