@@ -21,7 +21,7 @@ $(BUILD)/obj/fuzz/%.o: %.c
 
 # It takes the kernel's own files. What they call only once a job runs is left out of the link.
 JOB_SOURCES := core/base/job.c core/run/intake.c core/linux/strings.c core/linux/fs/host_replies.c \
-    core/linux/fs/host_request.c \
+    core/linux/fs/host_request.c core/linux/fs/jit_files.c \
     core/linux/fs/node.c core/space/content.c core/capture/capture.c core/capture/disturbance.c \
     core/capture/ibs.c core/capture/stopwatch.c core/capture/ticker.c \
     $(wildcard core/capture/counters/*.c core/capture/probes/*.c core/capture/pt/*.c)
