@@ -25,7 +25,7 @@ struct chart {
 struct charting {
     const struct export *export;
     struct perfetto *perfetto;
-    u64 events;
+    u64 events;        /* the chosen ones that have samples */
     struct map charts; /* by thread and event */
     function_list stack;
 };
@@ -120,6 +120,10 @@ static void chart_samples(const struct export *export, struct perfetto *perfetto
         .events = chosen_events(export->trace, &export->options->filter),
     };
 
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        if (!export->trace->events[i].delivered)
+            charting.events &= ~BIT(i);
+    }
     trace_each_sample_by_time(export->trace, chart_sample, &charting);
     for (size_t i = 0; i < charting.charts.capacity; i++) {
         struct chart *chart = charting.charts.entries[i].value.pointer;

@@ -3,8 +3,14 @@
 #include <stdlib.h>
 
 #include "host/export/protobuf.h"
+#include "host/util/log.h"
+#include "host/util/text.h"
 
 #define SEQUENCE_ID 1
+
+/* Perfetto 47 loses count below its 255th row, and the slices above it then never end. */
+#define MOST_ROWS 250
+#define CUT_NAME  "[deeper calls are left out]"
 
 /* In the key of a track, where a thread's id would be. */
 #define OF_PROCESS BIT(32)
@@ -164,6 +170,12 @@ struct perfetto perfetto_open(FILE *out, struct trace *trace)
 
 void perfetto_close(struct perfetto *perfetto)
 {
+    if (perfetto->slices_cut)
+        log_warning("the timeline ends below %d rows, since Perfetto cannot take much more; %s "
+                    "deeper call%s left out",
+                    MOST_ROWS, grouped(perfetto->slices_cut).text,
+                    perfetto->slices_cut == 1 ? " is" : "s are");
+    free(perfetto->open_slices.items);
     free(perfetto->packet.data);
     free(perfetto->interned.data);
     free(perfetto->tracks.entries);
@@ -242,14 +254,28 @@ static void put_event(struct perfetto *perfetto, unsigned type, u64 track, u64 n
     end_packet(perfetto, packet);
 }
 
+static size_t *open_slices_on(struct perfetto *perfetto, u64 track)
+{
+    while (perfetto->open_slices.count <= track)
+        (void)array_push(&perfetto->open_slices);
+    return &perfetto->open_slices.items[track];
+}
+
 void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name)
 {
-    put_event(perfetto, SLICE_BEGIN, track, ns, name);
+    size_t row = (*open_slices_on(perfetto, track))++;
+
+    perfetto->slices_cut += row >= MOST_ROWS;
+    if (row <= MOST_ROWS)
+        put_event(perfetto, SLICE_BEGIN, track, ns, row < MOST_ROWS ? name : CUT_NAME);
 }
 
 void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns)
 {
-    put_event(perfetto, SLICE_END, track, ns, NULL);
+    size_t row = --*open_slices_on(perfetto, track);
+
+    if (row <= MOST_ROWS)
+        put_event(perfetto, SLICE_END, track, ns, NULL);
 }
 
 void perfetto_instant(struct perfetto *perfetto, u64 track, u64 ns, const char *name)

@@ -12,6 +12,8 @@ struct perfetto {
     struct buffer packet, interned;
     struct map tracks, names, mappings, frames;
     struct tree stacks; /* a node's number names its stack; `self` is set once it is written */
+    ARRAY(size_t) open_slices; /* how many, by track */
+    u64 slices_cut;
 };
 
 struct perfetto perfetto_open(FILE *out, struct trace *trace);
@@ -24,7 +26,7 @@ u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name);
 
 /*
  * Times are ns from the program's start, and go forwards on each track. Names are safe text that
- * stays where it is until the end.
+ * stays where it is until the end. One slice stands for those that lie too deep for Perfetto.
  */
 void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name);
 void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns);
