@@ -18,6 +18,7 @@ enum {
     REG_END_OF_INTERRUPT = 0xb0,
     REG_SPURIOUS = 0xf0,
     REG_IN_SERVICE = 0x100,
+    REG_REQUESTED = 0x200,
     REG_COMMAND = 0x300,
     REG_COMMAND_HIGH = 0x310,
     REG_LVT_TIMER = 0x320,
@@ -164,6 +165,14 @@ static void send(u32 apic_id, u32 command)
 void lapic_send_wake(u32 apic_id)
 {
     send(apic_id, COMMAND_ASSERT | VECTOR_WAKE);
+}
+
+void lapic_await_wake(void)
+{
+    u32 word = REG_REQUESTED + VECTOR_WAKE / 32 * REG_STRIDE;
+
+    for (int i = 0; i < BUSY_POLL_LIMIT && !(lapic_read(word) & BIT(VECTOR_WAKE % 32)); i++)
+        spin_hint();
 }
 
 void lapic_send_nmi(u32 apic_id)

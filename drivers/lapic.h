@@ -35,6 +35,9 @@ void lapic_send_nmi(u32 apic_id);
 void lapic_send_init(u32 apic_id);
 void lapic_send_startup(u32 apic_id, u64 page);
 
+/* With interrupts off: waits until a VECTOR_WAKE that was sent to this CPU is pending here. */
+void lapic_await_wake(void);
+
 /*
  * Raises VECTOR_WAKE once, after `ticks`; 0 stops it. This timer cannot raise an NMI: its entry
  * has no delivery mode on real processors, although QEMU honours one.

@@ -8,6 +8,7 @@
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
 #include "core/sched/scheduler.h"
+#include "drivers/lapic.h"
 
 /* The ticker is last, since it stands down if a counter takes the timed samples. */
 static const struct facility *const facilities[] = {
@@ -261,6 +262,7 @@ void capture_ask_hold(struct cpu *cpu)
     if (!cpu->capture->hold_asked) {
         cpu->capture->hold_asked = true;
         cpu_alert(cpu);
+        lapic_await_wake(); /* or ring 3 could run on while it is on its way */
     }
 }
 

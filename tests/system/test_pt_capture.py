@@ -75,6 +75,12 @@ def test_threads_that_change_cpus_decode_separately(terms):
         assert len(re.findall(rf"(?m)^ *{thread} .* repeat => .* {own}$", by_perf)) == ROUNDS
 
 
+def test_timing_packets_of_a_long_wait_in_ring_0_make_no_gap():
+    record_pt(scenes(), "contended", terms="size=16K,mtc_period=0,cyc", flags=("--cpus", 2))
+
+    assert info()["pt_bytes"] > 16384 and info()["pt_gaps"] == 0
+
+
 @pytest.mark.parametrize("machine", ["intel", "intel:broadwell"])
 def test_crash_in_circular_mode_ends_at_the_faulting_instruction(machine):
     record_pt(scenes(), "crash", terms="mode=circular,size=16K", machine=machine,

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -59,6 +60,31 @@ static void threads(void)
         pthread_create(&ids[i], NULL, worker, (void *)i);
     for (long i = 0; i < 2; i++)
         pthread_join(ids[i], NULL);
+}
+
+static volatile int is_over;
+
+static void *hog_kernel(void *unused)
+{
+    static char bytes[1 << 20];
+
+    move_to(1);
+    for (int i = 0; i < 8; i++)
+        sink += getrandom(bytes, sizeof(bytes), 0);
+    is_over = 1;
+    return unused;
+}
+
+/* This thread's calls wait in ring 0 for the other's long ones. */
+static void contended(void)
+{
+    pthread_t hog;
+
+    move_to(0);
+    pthread_create(&hog, NULL, hog_kernel, NULL);
+    while (!is_over)
+        sink += getppid();
+    pthread_join(hog, NULL);
 }
 
 static void phases(void)
@@ -139,9 +165,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"threads", threads},     {"phases", phases},       {"crash", crash},
-                  {"wait", wait_for_input}, {"pause", pause_capture}, {"generated", generated_code},
-                  {"patched", patched_code}};
+    } scenes[] = {{"threads", threads},      {"phases", phases},
+                  {"crash", crash},          {"wait", wait_for_input},
+                  {"pause", pause_capture},  {"generated", generated_code},
+                  {"patched", patched_code}, {"contended", contended}};
 
     for (size_t i = 0; argc == 2 && i < sizeof(scenes) / sizeof(*scenes); i++) {
         if (!strcmp(argv[1], scenes[i].name))

@@ -95,6 +95,16 @@ bool pt_tracer_must_hold(struct cpu *cpu)
     return pt_buffer_is_short(subject->buffer) || pt_slices_are_short();
 }
 
+/*
+ * Only ring 0 runs before a hold. Unless that is traced, a slice would get nothing but timing
+ * packets, which use up the last of the room while the CPU waits for the kernel lock.
+ */
+static bool is_traced_until_hold(const struct pt_subject *subject, const struct cpu *cpu)
+{
+    return subject->buffer->mode != PT_MODE_CIRCULAR &&
+           pt_settings_of(cpu->space)->control & RTIT_CTL_OS;
+}
+
 /* The answer is taken before the start: the service CPU may make room, or thaw, at any moment. */
 static void turn_over(struct tracer *tracer, struct cpu *cpu, struct pt_subject *subject)
 {
@@ -105,7 +115,7 @@ static void turn_over(struct tracer *tracer, struct cpu *cpu, struct pt_subject 
 
     bool must_hold = pt_tracer_must_hold(cpu);
 
-    if (!must_hold || subject->buffer->mode != PT_MODE_CIRCULAR)
+    if (!must_hold || is_traced_until_hold(subject, cpu))
         begin_slice(tracer, cpu);
     if (must_hold)
         capture_ask_hold(cpu);
