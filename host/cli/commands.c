@@ -12,6 +12,7 @@
     X(self_test) \
     X(info) \
     X(report) \
+    X(annotate) \
     X(script) \
     X(mem) \
     X(diff) \

@@ -237,14 +237,34 @@ static void add_row(struct source_table *rows, u64 start, u64 end, const struct 
     source_add(rows, start, end - start, line, 1);
 }
 
-static void read_unit_rows(struct dwarf_index *index, Dwarf_Die *unit, struct source_table *rows)
+/* libdw has sorted them by address. */
+static size_t count_rows_up_to(Dwarf_Lines *table, size_t count, u64 address)
+{
+    size_t low = 0;
+
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        Dwarf_Addr start;
+
+        if (!dwarf_lineaddr(dwarf_onesrcline(table, middle), &start) && start <= address)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+static void read_unit_rows(struct dwarf_index *index, Dwarf_Die *unit, u64 first, u64 last,
+                           struct source_table *rows)
 {
     Dwarf_Lines *table;
     size_t count;
 
     if (dwarf_getsrclines(unit, &table, &count))
         return;
-    for (size_t i = 1; i < count; i++) {
+
+    size_t from = count_rows_up_to(table, count, first), to = count_rows_up_to(table, count, last);
+    for (size_t i = MAX(from, 1); i <= to && i < count; i++) {
         Dwarf_Line *row = dwarf_onesrcline(table, i - 1);
         Dwarf_Addr start, end;
         bool is_end;
@@ -256,7 +276,7 @@ static void read_unit_rows(struct dwarf_index *index, Dwarf_Die *unit, struct so
         const struct die_range *owner = find_range(&index->unit_ranges, start);
         struct source_line line = line_of_row(row);
         if (owner && owner->die.addr == unit->addr)
-            add_row(rows, start, end, &line);
+            add_row(rows, MAX(start, first), MIN(end - 1, last) + 1, &line);
     }
 }
 
@@ -265,8 +285,96 @@ void dwarf_read_rows(struct elf_file *file, struct source_table *rows)
     struct dwarf_index *index = index_of(file);
 
     for (size_t i = 0; i < index->units.count; i++)
-        read_unit_rows(index, &index->units.items[i], rows);
+        read_unit_rows(index, &index->units.items[i], 0, UINT64_MAX, rows);
     ranges_sort(&rows->ranges);
+}
+
+static bool find_unit(struct elf_file *file, u64 address, Dwarf_Die *unit)
+{
+    const struct die_range *range = find_range(&index_of(file)->unit_ranges, address);
+
+    if (range)
+        *unit = range->die;
+    return range;
+}
+
+void dwarf_read_rows_of(struct elf_file *file, const struct symbol *function,
+                        struct source_table *rows)
+{
+    Dwarf_Die unit;
+
+    if (function->size && find_unit(file, function->start, &unit))
+        read_unit_rows(index_of(file), &unit, function->start, function->start + function->size - 1,
+                       rows);
+}
+
+/* The addresses at which an inlined call begins or ends. */
+struct edges {
+    const struct symbol *function;
+    ARRAY(u64) addresses;
+};
+
+static void collect_edges(struct edges *edges, Dwarf_Die *scope, unsigned depth)
+{
+    Dwarf_Addr base, ends[2];
+    Dwarf_Die die;
+
+    if (depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &die))
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+
+        for (ptrdiff_t at = 0; tag == DW_TAG_inlined_subroutine &&
+                               (at = dwarf_ranges(&die, at, &base, &ends[0], &ends[1])) > 0;) {
+            for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+                if (ends[i] - edges->function->start <= edges->function->size)
+                    *array_push(&edges->addresses) = ends[i];
+            }
+        }
+        if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block)
+            collect_edges(edges, &die, depth + 1);
+    } while (!dwarf_siblingof(&die, &die));
+}
+
+void dwarf_read_inlined(struct elf_file *file, const struct symbol *function,
+                        struct source_table *inlined)
+{
+    struct edges edges = {.function = function};
+    Dwarf_Die unit;
+
+    if (!find_unit(file, function->start, &unit))
+        return;
+
+    const struct die_range *range =
+        find_range(functions_of(index_of(file), &unit), function->start);
+    if (!range)
+        return;
+
+    Dwarf_Die scope = range->die;
+    collect_edges(&edges, &scope, 0);
+    array_sort(&edges.addresses, range_compare);
+    for (size_t i = 1; i < edges.addresses.count; i++) {
+        u64 start = edges.addresses.items[i - 1], size = edges.addresses.items[i] - start;
+        struct source_line lines[MAX_INLINE_DEPTH];
+        size_t count = size ? dwarf_lines_at(file, start, lines) : 0;
+
+        if (count < 2)
+            continue;
+        for (size_t j = count - 1; j; j--)
+            lines[j].inlined = lines[j - 1].inlined;
+        source_add(inlined, start, size, lines + 1, count - 1);
+    }
+    free(edges.addresses.items);
+}
+
+const char *dwarf_directory_at(struct elf_file *file, u64 address)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die unit;
+
+    if (!find_unit(file, address, &unit))
+        return "";
+    return dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute)) ?: "";
 }
 
 void dwarf_index_close(struct dwarf_index *index)

@@ -67,5 +67,10 @@ void object_tables_release(struct object_tables *tables)
     free(tables->sampled.lines.items);
     free(tables->rows.ranges.items);
     free(tables->rows.lines.items);
+    free(tables->listing.excerpts.items);
+    free(tables->listing.targets.items);
+    free(tables->listing.inlined.ranges.items);
+    free(tables->listing.inlined.lines.items);
+    free(tables->listing.sources.items);
     *tables = (struct object_tables){0};
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/util/hash.h"
 #include "host/util/sort.h"
 
 #define MAX_INLINE_DEPTH 64
@@ -39,12 +40,35 @@ struct source_table {
     ARRAY(struct source_line) lines;
 };
 
+struct code_excerpt {
+    u64 start, size;
+    const u8 *code;
+};
+
+/* A source file as it was when the trace was made. */
+struct source_file {
+    const char *name; /* as the lines have it, made safe to print */
+    const char *path; /* where it was found */
+    struct content_hash hash;
+    bool is_newer; /* than the ELF file, so it may have been edited since the build */
+};
+
+/* What a trace adds, so that its functions can be listed instruction by instruction. */
+struct listing_tables {
+    bool are_present;
+    ARRAY(struct code_excerpt) excerpts; /* sorted; only where the segments have no code */
+    symbol_table targets;                /* the functions and variables that those refer to */
+    struct source_table inlined;         /* each line is an inlined function and its call */
+    ARRAY(struct source_file) sources;
+};
+
 struct object_tables {
     struct bytes build_id;
     ARRAY(struct segment) segments;
     symbol_table functions, variables;
     struct source_table sampled; /* from a trace: the addresses in its stacks */
-    struct source_table rows;    /* from a trace with PT: all other code, without inlined frames */
+    struct source_table rows;    /* from a trace: the rest of its code, without inlined frames */
+    struct listing_tables listing;
 };
 
 /* For any array whose entries begin with a u64 start and a u64 size. */

@@ -6,6 +6,8 @@
 
 #include "host/report/profile.h"
 
+struct figures;
+
 struct source {
     const char *name;  /* what --event matches */
     const char *title; /* with the rate, and with "(modelled)" where that is so */
@@ -16,6 +18,9 @@ struct source {
 
     /* Calls profile_add() for each of its stacks. */
     void (*feed)(const struct source *source, struct profile *profile);
+
+    /* For one that knows more of each instruction than its stacks' leaves: annotate/figures.h. */
+    void (*gather)(struct figures *figures);
 };
 
 typedef ARRAY(struct source) source_list;

@@ -6,6 +6,7 @@
 
 #include "host/elf/dwarf_lines.h"
 #include "host/trace/embedded.h"
+#include "host/trace/excerpts.h"
 #include "host/trace/ibs.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
@@ -123,6 +124,7 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
     }
     if (embedding->all_code && object->file)
         dwarf_read_rows(object->file, &needed.rows);
+    excerpts_add(&needed, object, embedding->all_code);
     return needed;
 }
 

@@ -151,6 +151,53 @@ static void get_source(struct decoder *decoder, struct source_table *table)
     }
 }
 
+static void put_listing(struct encoder *encoder, const struct listing_tables *listing)
+{
+    append_number(encoder->out, listing->excerpts.count);
+    for (size_t i = 0; i < listing->excerpts.count; i++) {
+        const struct code_excerpt *excerpt = &listing->excerpts.items[i];
+
+        append_number(encoder->out, excerpt->start);
+        append_bytes(encoder->out, (struct bytes){excerpt->code, excerpt->size});
+    }
+    put_symbols(encoder, &listing->targets);
+    put_source(encoder, &listing->inlined);
+    append_number(encoder->out, listing->sources.count);
+    for (size_t i = 0; i < listing->sources.count; i++) {
+        const struct source_file *source = &listing->sources.items[i];
+
+        put_string(encoder, source->name);
+        put_string(encoder, source->path);
+        append_bytes(encoder->out, bytes_of_hash(&source->hash));
+        append_number(encoder->out, source->is_newer);
+    }
+}
+
+static void get_listing(struct decoder *decoder, struct listing_tables *listing)
+{
+    struct reader *in = &decoder->in;
+
+    for (u64 count = get_number(in); count && !in->failed; count--) {
+        u64 start = get_number(in);
+        struct bytes code = get_bytes(in);
+
+        *array_push(&listing->excerpts) = (struct code_excerpt){start, code.size, code.data};
+    }
+    get_symbols(decoder, &listing->targets);
+    get_source(decoder, &listing->inlined);
+    for (u64 count = get_number(in); count && !in->failed; count--) {
+        struct source_file *source = array_push(&listing->sources);
+
+        source->name = get_string(decoder);
+        source->path = get_string(decoder);
+
+        struct bytes hash = get_bytes(in);
+        if (hash.size == sizeof(source->hash))
+            memcpy(&source->hash, hash.data, hash.size);
+        source->is_newer = get_number(in);
+    }
+}
+
 void tables_encode(const struct object_tables *tables, struct buffer *out)
 {
     struct encoder encoder = {.out = out};
@@ -161,6 +208,9 @@ void tables_encode(const struct object_tables *tables, struct buffer *out)
     put_symbols(&encoder, &tables->variables);
     put_source(&encoder, &tables->sampled);
     put_source(&encoder, &tables->rows);
+    append_number(out, tables->listing.are_present);
+    if (tables->listing.are_present)
+        put_listing(&encoder, &tables->listing);
     free(encoder.string_numbers.entries);
 }
 
@@ -174,6 +224,9 @@ bool tables_decode(struct bytes bytes, struct object_tables *tables)
     get_symbols(&decoder, &tables->variables);
     get_source(&decoder, &tables->sampled);
     get_source(&decoder, &tables->rows);
+    tables->listing.are_present = decoder.in.next != decoder.in.end && get_number(&decoder.in);
+    if (tables->listing.are_present)
+        get_listing(&decoder, &tables->listing);
     free(decoder.strings.items);
     if (decoder.in.failed)
         object_tables_release(tables);

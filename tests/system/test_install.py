@@ -86,6 +86,7 @@ INSTALLED_USES = {
     "record": ("--machine amd --ibs -F 5000 -- gzip -9k text", "samples of ibs_op"),
     "info": ("--json", '"emulated"'),
     "report": ("", "__libc_start_main"),
+    "annotate": ("", r"%[er]\w\w"),
     "script": ("", "cpu-clock|cycles"),
     "mem": ("", "modelled"),
     "diff": ("baretrace.data baretrace.data", r"\+0.00%"),

@@ -1,15 +1,15 @@
-/* The lengths of instructions, against objdump's reading of the whole C library. */
+/* The lengths and the text of instructions, against objdump's reading of the whole C library. */
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/elf/disassembly.h"
 #include "host/trace/pt/code.h"
 #include "tests/unit/unit.h"
 
-#define LONGEST_INSTRUCTION 15
-#define EVEX_PREFIX         0x62
+#define EVEX_PREFIX 0x62
 
 static unsigned size_of(const u8 *bytes, size_t available)
 {

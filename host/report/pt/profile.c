@@ -4,6 +4,7 @@
  */
 #include "host/report/pt/profile.h"
 
+#include "host/report/pt/figures.h"
 #include "host/report/pt/filter.h"
 
 struct tally {
@@ -164,7 +165,8 @@ void pt_list_sources(struct trace *trace, source_list *sources)
         *array_push(sources) = (struct source){.name = PT_EVENT_NAME,
                                                .title = "the executed path, from Intel PT",
                                                .unit = "instructions",
-                                               .feed = feed};
+                                               .feed = feed,
+                                               .gather = pt_gather_figures};
 }
 
 bool pt_is_chosen(const struct trace *trace, const struct filter *filter)

@@ -271,7 +271,8 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
         report_crash(&replay, process_end(trace, trace->processes.items[i]));
     end_threads(&replay);
     before_waiting(&replay);
-    warn_of_breaks(&replay, trace);
+    if (!visitor->is_quiet)
+        warn_of_breaks(&replay, trace);
     free(replay.first_error);
     free(replay.sites);
     code_library_free(library);

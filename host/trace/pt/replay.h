@@ -63,6 +63,8 @@ struct replay_visitor {
     /* Without it, `run` and `branch` see nothing of the path within a function. */
     bool wants_every_branch;
 
+    bool is_quiet; /* an earlier replay has warned of the gaps */
+
     /* Shorter calls are neither entered nor left; so the others are entered late, in order. */
     u64 shortest_call_ns;
 };

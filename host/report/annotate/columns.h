@@ -1,0 +1,38 @@
+/* The figures at the left of each line of a listing, and the text at its right. */
+#pragma once
+
+#include "host/report/annotate/listing.h"
+#include "host/report/screen.h"
+
+struct columns {
+    const struct screen *screen;
+    struct listing *listing;
+    int count_width;
+    bool has_total, has_taken, has_loads;
+};
+
+/* A zeroed one is blank. */
+struct cells {
+    struct cost cost, total;
+    bool is_branch;
+    u64 taken;
+    const struct loads *loads; /* or NULL */
+};
+
+/* With neither a total nor taken shares. */
+struct columns columns_for(const struct screen *screen, struct listing *listing);
+
+void columns_print_heading(const struct columns *columns, const char *rest);
+
+/* Returns the width. */
+size_t columns_print(const struct columns *columns, const struct cells *cells);
+
+/* Ends a line of which `used` columns are filled. `loads` may be NULL. */
+void columns_end_line(const struct columns *columns, size_t used, enum style style,
+                      const char *text, const struct loads *loads);
+
+/* "file.c:12  the line's text", without its indentation. */
+const char *phrase_for_line(struct listing *listing, const struct source_text *file, u32 number);
+
+/* As a percentage of the function. */
+double listing_share(const struct listing *listing, struct cost cost);

@@ -1,0 +1,111 @@
+#include "host/report/annotate/figures.h"
+
+#include "host/trace/ibs.h"
+
+size_t figures_index(struct figures *figures, struct object *object, u64 address)
+{
+    union map_value *slot = map_slot(&figures->indexes, address, object->id);
+
+    if (!slot->number) {
+        *array_push(&figures->all) = (struct figure){.address = address, .object = object};
+        slot->number = figures->all.count;
+    }
+    return slot->number - 1;
+}
+
+void loads_add(struct loads *sum, const struct loads *loads)
+{
+    sum->count += loads->count;
+    sum->misses += loads->misses;
+    sum->latency += loads->latency;
+    for (size_t i = 0; i < IBS_SOURCE_COUNT; i++)
+        sum->by_source[i] += loads->by_source[i];
+}
+
+static void add_load(struct figures *figures, struct figure *figure, const struct ibs_op *op)
+{
+    struct loads load = {.count = 1, .misses = op->latency != 0, .latency = op->latency};
+
+    if (!figure->loads)
+        figure->loads = pool_alloc(&figures->trace->pool, sizeof(*figure->loads));
+    load.by_source[op->source] = 1;
+    loads_add(figure->loads, &load);
+    figures->knows_loads = true;
+}
+
+static void add_leaf(void *context, const struct trace_sample *sample, u32 node, struct cost cost)
+{
+    struct figures *figures = context;
+    const struct place *leaf =
+        sample->stack.depth ? sample->stack.places[0] : trace_unknown_place(figures->trace);
+    size_t index = figures_index(figures, leaf->object, leaf->address);
+    struct ibs_op op;
+
+    (void)node;
+    cost_add(&figures->all.items[index].cost, cost);
+    if (trace_ibs_op(figures->trace, sample, &op) && op.load)
+        add_load(figures, &figures->all.items[index], &op);
+}
+
+static void gather_leaves(struct figures *figures)
+{
+    struct profile_options options = {.filter = *figures->filter, .key = KEY_OBJECT};
+    struct profile *profile = profile_new(figures->trace, &options);
+
+    profile->on_add = add_leaf;
+    profile->on_add_context = figures;
+    figures->source->feed(figures->source, profile);
+    profile_free(profile);
+}
+
+static int compare_figures(const void *first, const void *second)
+{
+    const struct figure *one = first, *other = second;
+
+    return order_of(one->object->id, other->object->id) ?: order_of(one->address, other->address);
+}
+
+void figures_gather(struct figures *figures)
+{
+    (figures->source->gather ?: gather_leaves)(figures);
+    free(figures->indexes.entries);
+    figures->indexes = (struct map){0};
+    array_sort(&figures->all, compare_figures);
+    for (size_t i = 0; i < figures->all.count; i++)
+        cost_add(&figures->total, figures->all.items[i].cost);
+}
+
+static const struct figure *if_in_object(const struct figures *figures, size_t index,
+                                         const struct object *object)
+{
+    return index < figures->all.count && figures->all.items[index].object == object
+               ? &figures->all.items[index]
+               : NULL;
+}
+
+const struct figure *figures_from(const struct figures *figures, const struct object *object,
+                                  u64 address)
+{
+    struct figure key = {.address = address, .object = (struct object *)object};
+    size_t low = 0, high = figures->all.count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (compare_figures(&figures->all.items[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return if_in_object(figures, low, object);
+}
+
+const struct figure *figures_after(const struct figures *figures, const struct figure *figure)
+{
+    return if_in_object(figures, (size_t)(figure - figures->all.items) + 1, figure->object);
+}
+
+void figures_release(struct figures *figures)
+{
+    free(figures->all.items);
+}

@@ -1,0 +1,62 @@
+#include "host/report/annotate/line_sums.h"
+
+#include "lib/string.h"
+
+static struct line_sum *sum_of(line_sum_list *sums, struct map *numbers,
+                               const struct listed_line *line)
+{
+    union map_value *slot = map_slot(numbers, (uintptr_t)line->file, line->number);
+
+    if (!slot->number) {
+        *array_push(sums) = (struct line_sum){.file = line->file, .number = line->number};
+        slot->number = sums->count;
+    }
+    return &sums->items[slot->number - 1];
+}
+
+static u64 weight_of_file(const struct map *weights, const struct source_text *file)
+{
+    return map_get(weights, (uintptr_t)file, 0).number;
+}
+
+static int compare_sums(const void *first, const void *second, void *weights)
+{
+    const struct line_sum *one = first, *other = second;
+
+    return order_of(weight_of_file(weights, other->file), weight_of_file(weights, one->file))
+               ?: strcmp(one->file->name, other->file->name) ?: order_of(one->number, other->number);
+}
+
+line_sum_list line_sums_of(const struct listing *listing)
+{
+    struct map numbers = {0}, weights = {0};
+    line_sum_list sums = {0};
+
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        const struct listed_instruction *instruction = &listing->instructions.items[i];
+
+        for (const struct listed_line *line = instruction->line; line; line = line->caller) {
+            if (!line->file)
+                continue;
+
+            struct line_sum *sum = sum_of(&sums, &numbers, line);
+
+            /* A function can be inlined into itself. */
+            if (sum->last_added != i + 1)
+                cost_add(&sum->total, instruction->cost);
+            sum->last_added = i + 1;
+            if (line != instruction->line)
+                continue;
+            cost_add(&sum->self, instruction->cost);
+            if (instruction->loads)
+                loads_add(&sum->loads, instruction->loads);
+            if (instruction->cost.weight)
+                map_slot(&weights, (uintptr_t)line->file, 0)->number += instruction->cost.weight;
+        }
+    }
+    if (sums.count)
+        qsort_r(sums.items, sums.count, sizeof(*sums.items), compare_sums, &weights);
+    free(numbers.entries);
+    free(weights.entries);
+    return sums;
+}

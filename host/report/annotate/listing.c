@@ -1,0 +1,228 @@
+#include "host/report/annotate/listing.h"
+
+#include <inttypes.h>
+
+#include "host/trace/ibs.h"
+#include "host/trace/object_code.h"
+#include "host/util/text.h"
+
+#define MOST_MISSING_NAMED 2
+
+struct making {
+    struct listing *listing;
+    const struct code_span *span;
+    struct map lines_seen, files_seen;
+};
+
+static const struct source_text *file_of(struct making *making, u64 address, const char *name)
+{
+    struct listing *listing = making->listing;
+
+    if (!*name)
+        return NULL;
+
+    const struct source_text *file =
+        source_text_of(listing->texts, making->span->object, address, name);
+    if (!map_slot(&making->files_seen, (uintptr_t)file, 0)->number++)
+        *array_push(&listing->files) = file;
+    return file;
+}
+
+static const struct listed_line *line_under(struct making *making, const struct listed_line *caller,
+                                            u64 address, const struct source_line *line)
+{
+    struct listing *listing = making->listing;
+    u64 key[] = {(uintptr_t)caller, (uintptr_t)line->inlined, (uintptr_t)line->file, line->line};
+    union map_value *slot =
+        map_slot_of_bytes(&making->lines_seen, (struct bytes){(const u8 *)key, sizeof(key)});
+
+    if (!slot->pointer) {
+        struct listed_line *listed = slot->pointer = pool_alloc(&listing->pool, sizeof(*listed));
+
+        *listed = (struct listed_line){.id = (u32)listing->lines.count,
+                                       .depth = caller ? caller->depth + 1 : 0,
+                                       .caller = caller,
+                                       .inlined = line->inlined,
+                                       .file = file_of(making, address, line->file),
+                                       .number = line->line};
+        *array_push(&listing->lines) = listed;
+    }
+    return slot->pointer;
+}
+
+static const char *name_of_reference(const struct making *making, const struct instruction *decoded)
+{
+    const struct code_span *span = making->span;
+    u64 address = decoded->target ?: decoded->data;
+    const struct symbol *symbol = address ? object_symbol_at(span->object, address) : NULL;
+
+    if (!symbol || (symbol->start == span->start && decoded->flow != FLOW_CALL))
+        return NULL;
+
+    const char *name = object_symbol_name(span->object, symbol);
+    if (address == symbol->start)
+        return name;
+    return pool_printf(&making->listing->pool, "%s+0x%" PRIx64, name, address - symbol->start);
+}
+
+/* `code` is empty where the trace lacks it, and `figure` may be NULL. Returns the instruction's
+ * size. */
+static size_t add_instruction(struct making *making, u64 address, struct bytes code,
+                              const struct figure *figure)
+{
+    struct listing *listing = making->listing;
+    struct object *object = making->span->object;
+    struct listed_instruction listed = {
+        .address = address, .object = object, .decoded = instruction_decode(code, address)};
+    struct source_line lines[MAX_INLINE_DEPTH];
+    size_t depth = object_lines_at(object, address, lines);
+
+    if (!subject_holds(listing->subject, lines, depth))
+        return listed.decoded.size;
+    if (code.size) {
+        struct instruction_text text = instruction_format(code, address);
+
+        listed.text = pool_string(&listing->pool, bytes_of_text(text.text));
+        listed.refers_to = name_of_reference(making, &listed.decoded);
+    }
+    for (size_t i = depth > 1 || *lines[0].file ? depth : 0; i--;)
+        listed.line = line_under(making, listed.line, address, &lines[i]);
+    if (figure) {
+        listed.cost = figure->cost;
+        listed.taken = MIN(figure->taken, figure->cost.count); /* --time can part the two */
+        listed.loads = figure->loads;
+    }
+    if (listed.loads)
+        loads_add(&listing->loads, listed.loads);
+    *array_push(&listing->instructions) = listed;
+    return listed.decoded.size;
+}
+
+/*
+ * An address with a figure is where an instruction starts, whatever decoding in a row makes of it:
+ * code can hold data, or jump over a prefix.
+ */
+static void add_span(struct making *making)
+{
+    const struct code_span *span = making->span;
+    const struct figure *figure = figures_from(making->listing->figures, span->object, span->start);
+    struct bytes code = object_code_at(span->object, span->start);
+
+    code.size = MIN(code.size, span->size);
+    for (u64 at = 0; at < span->size;) {
+        const struct figure *own = figure && figure->address == span->start + at ? figure : NULL;
+        u64 next = span->size;
+
+        if (at < code.size)
+            next = at + add_instruction(making, span->start + at,
+                                        (struct bytes){code.data + at, code.size - at}, own);
+        else if (own)
+            add_instruction(making, own->address, (struct bytes){0}, own);
+        if (own)
+            figure = figures_after(making->listing->figures, figure);
+        at = figure ? MIN(next, figure->address - span->start) : next;
+    }
+}
+
+static int compare_instructions(const void *first, const void *second)
+{
+    const struct listed_instruction *one = first, *other = second;
+
+    return order_of(one->address, other->address) ?: order_of(one->object->id, other->object->id);
+}
+
+void listing_make(struct listing *listing)
+{
+    struct making making = {.listing = listing};
+
+    for (size_t i = 0; i < listing->subject->spans.count; i++) {
+        making.span = &listing->subject->spans.items[i];
+        add_span(&making);
+    }
+    array_sort(&listing->instructions, compare_instructions);
+    free(making.lines_seen.entries);
+    free(making.files_seen.entries);
+}
+
+void listing_release(struct listing *listing)
+{
+    free(listing->instructions.items);
+    free(listing->lines.items);
+    free(listing->files.items);
+    pool_release(&listing->pool);
+}
+
+size_t listing_target(const struct listing *listing, size_t index)
+{
+    const struct listed_instruction *all = listing->instructions.items;
+    u64 target = all[index].decoded.target;
+    size_t count = count_since(&listing->instructions, target);
+
+    if (!target || all[index].decoded.flow == FLOW_CALL || !count)
+        return SIZE_MAX;
+    return all[count - 1].address == target ? count - 1 : SIZE_MAX;
+}
+
+static const char *note_on_code(struct listing *listing)
+{
+    struct object *object = listing->subject->spans.items[0].object;
+    bool lacks_code = false;
+
+    for (size_t i = 0; i < listing->instructions.count; i++)
+        lacks_code |= !listing->instructions.items[i].text;
+    lacks_code |= !listing->instructions.count;
+    if (object_lacks_listing(object))
+        return pool_printf(&listing->pool,
+                           "this trace is from a baretrace that kept no %s, and %s is gone or has "
+                           "changed; record again",
+                           lacks_code ? "code" : "inlined frames", object->path);
+    if (lacks_code)
+        return "the trace has no code for this, so only the counted addresses are listed";
+    if (!listing->lines.count)
+        return pool_printf(&listing->pool,
+                           "%s has no source lines for this; build with -g, or install its debug "
+                           "package, and record again",
+                           object->name);
+    return NULL;
+}
+
+sentences listing_notes(struct listing *listing)
+{
+    const char *on_code = note_on_code(listing);
+    sentences notes = {0};
+    size_t missing = 0;
+
+    if (on_code)
+        *array_push(&notes) = on_code;
+    for (size_t i = 0; i < listing->files.count; i++) {
+        const struct source_text *file = listing->files.items[i];
+        const char *warning = source_text_warning(listing->texts, file);
+
+        missing += file->state == SOURCE_MISSING;
+        if (warning && (file->state != SOURCE_MISSING || missing <= MOST_MISSING_NAMED))
+            *array_push(&notes) = warning;
+    }
+    if (missing > MOST_MISSING_NAMED)
+        *array_push(&notes) =
+            pool_printf(&listing->pool, "%zu source files in all were not found", missing);
+    return notes;
+}
+
+const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads)
+{
+    struct loads left = *loads;
+    const char *phrase = "";
+
+    for (;;) {
+        size_t most = 0;
+
+        for (size_t i = 1; i < IBS_SOURCE_COUNT; i++)
+            most = left.by_source[i] > left.by_source[most] ? i : most;
+        if (!left.by_source[most])
+            return phrase;
+        phrase =
+            pool_printf(pool, "%s%s%s %.0f%%", phrase, *phrase ? ", " : "",
+                        ibs_source_names[most].phrase, percent(left.by_source[most], loads->count));
+        left.by_source[most] = 0;
+    }
+}
