@@ -52,8 +52,8 @@ static void take_fields(const struct option_use *use)
 
 static const struct option_spec options[] = {
     {"fields", 'F', "FIELDS",
-     "print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso and srcline; "
-     "+FIELD and -FIELD change the usual set",
+     "print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline "
+     "and insn; +FIELD and -FIELD change the usual set",
      take_fields, .choices = script_field_names},
     {"itrace", 0, "[=i|b|c|p]",
      "decode Intel PT into instructions, branches, calls (the default) or packets. With p, FILE "
@@ -90,6 +90,8 @@ static void reject_unused_options(void)
     }
     if (print_pt == itrace_print_packets)
         option_reject("fields", "on packets");
+    if (print_pt == itrace_print_calls && script.fields & BIT(FIELD_INSN))
+        fail("-F insn has no effect on calls; add --itrace=i or --itrace=b");
 }
 
 /* Without --itrace, PT is shown where no samples were chosen. */
@@ -105,7 +107,8 @@ static void choose_view(struct trace *trace)
         if (!pt_is_chosen(trace, filter))
             option_reject("event", "with --itrace, which decodes Intel PT");
     } else if (!sample_count && pt_is_chosen(trace, filter)) {
-        print_pt = pt_has_branches(trace) ? itrace_print_calls : itrace_print_packets;
+        print_pt = script.fields & BIT(FIELD_INSN) ? itrace_print_instructions : itrace_print_calls;
+        print_pt = pt_has_branches(trace) ? print_pt : itrace_print_packets;
     } else if (pt_is_chosen(trace, filter)) {
         log_note("these are the samples; --itrace decodes the Intel PT in %s", trace->path);
     } else if (!sample_count) {

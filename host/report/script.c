@@ -3,16 +3,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "host/elf/disassembly.h"
 #include "host/report/sources.h"
+#include "host/trace/object_code.h"
 
 struct printing {
     const struct script *script;
     const char *events[MAX_EVENTS]; /* NULL for one that was not chosen */
 };
 
-const char *const script_field_names[] = {"comm",   "pid",     "tid", "cpu", "time",
-                                          "period", "event",   "ip",  "sym", "symoff",
-                                          "dso",    "srcline", NULL};
+const char *const script_field_names[] = {"comm",   "pid",     "tid",  "cpu", "time",
+                                          "period", "event",   "ip",   "sym", "symoff",
+                                          "dso",    "srcline", "insn", NULL};
 
 static bool shows(const struct script *script, enum script_field field)
 {
@@ -56,6 +58,14 @@ void script_print_start(const struct script *script, const struct trace_sample *
         fprintf(out, "%s: ", event);
 }
 
+const char *script_instruction(struct trace *trace, const struct place *place, u64 address)
+{
+    struct bytes code = object_code_at(place->object, place->address);
+
+    return pool_printf(&trace->pool, "  %s",
+                       code.size ? instruction_format(code, address).text : "(no code)");
+}
+
 static void print_frame(const struct script *script, u64 address, const struct place *place,
                         const struct source_frame *frame, bool is_return)
 {
@@ -76,6 +86,8 @@ static void print_frame(const struct script *script, u64 address, const struct p
                 frame->function->inlined        ? "inlined"
                 : object->kind == OBJECT_KERNEL ? "[kernel.kallsyms]"
                                                 : object->path);
+    if (shows(script, FIELD_INSN) && !is_return && frame == &place->frames[place->depth - 1])
+        fputs(script_instruction(script->trace, place, address), out);
     if (shows(script, FIELD_SRCLINE))
         fprintf(out, "\n  %s:%u", frame->file ? basename(frame->file) : "??", frame->line);
 }
@@ -112,7 +124,7 @@ static void print_sample(void *context, const struct trace_sample *sample)
         !filter_accepts(&script->options->filter, script->trace, sample))
         return;
     script_print_start(script, sample, printing->events[sample->event]);
-    if (script->fields >= BIT(FIELD_IP) && !script->without_stacks)
+    if ((script->fields & ~BIT(FIELD_INSN)) >= BIT(FIELD_IP) && !script->without_stacks)
         print_call_chain(script, stack);
     else if (stack->depth)
         print_leaf(script, stack->addresses[0], stack->places[0]);

@@ -18,10 +18,11 @@ enum script_field {
     FIELD_SYMOFF,
     FIELD_DSO,
     FIELD_SRCLINE,
+    FIELD_INSN,
     FIELD_COUNT,
 };
 
-#define USUAL_FIELDS ((BIT(FIELD_COUNT) - 1) & ~BIT(FIELD_PID) & ~BIT(FIELD_SRCLINE))
+#define USUAL_FIELDS ((BIT(FIELD_SRCLINE) - 1) & ~BIT(FIELD_PID))
 
 /* Ends in NULL. */
 extern const char *const script_field_names[];
@@ -39,6 +40,9 @@ struct script {
 /* The fields from the thread's name to the event's, each with a space after it. */
 void script_print_start(const struct script *script, const struct trace_sample *sample,
                         const char *event);
+
+/* The instruction that ran at `address`, after two spaces. The trace owns it. */
+const char *script_instruction(struct trace *trace, const struct place *place, u64 address);
 
 /* Every chosen sample, in order of time. */
 void script_print_samples(const struct script *script);

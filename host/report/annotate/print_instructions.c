@@ -9,6 +9,7 @@
 #include "host/util/text.h"
 
 #define DEEPEST_INDENT 8
+#define TEXT_WIDTH     36
 
 /* Which lanes pass, begin and end at an instruction: a bit for each. */
 struct crossing {
@@ -125,8 +126,16 @@ static void print_lines(const struct printing *printing, const struct crossing *
     print_between(printing, next, text);
 }
 
+/* A mere number is not worth a line of its own. */
+static bool fits_beside(const struct listed_line *line)
+{
+    return !line->depth && (!line->file || !line->file->lines.count);
+}
+
+/* `beside` may be NULL. */
 static void print_instruction(const struct printing *printing, const struct crossing *crossing,
-                              const struct listed_instruction *instruction)
+                              const struct listed_instruction *instruction,
+                              const struct listed_line *beside)
 {
     const struct columns *columns = &printing->columns;
     struct pool *pool = &columns->listing->pool;
@@ -139,6 +148,9 @@ static void print_instruction(const struct printing *printing, const struct cros
 
     if (instruction->refers_to)
         text = pool_printf(pool, "%s  <%s>", text, name_for(printing, instruction->refers_to));
+    if (beside)
+        text = pool_printf(pool, "%-*s # %s", TEXT_WIDTH, text,
+                           phrase_for_line(columns->listing, beside->file, beside->number));
     if (!printing->annotation->hides_source && columns->listing->lines.count)
         text = pool_printf(pool, "    %s", text);
     used += print_margin(printing, pool_printf(pool, "%" PRIx64, instruction->address), crossing);
@@ -157,13 +169,16 @@ static void print_part(struct printing *printing, const struct part *part)
     for (size_t i = part->first; i < part->end; i++) {
         const struct listed_instruction *instruction = &listing->instructions.items[i];
         const struct crossing *crossing = &crossings[i - part->first];
+        const struct listed_line *line = instruction->line;
+        bool is_new_line = line && line != before && !printing->annotation->hides_source;
 
         if (i != part->first && instruction->text && is_after_gap(instruction))
             print_between(printing, crossing, "...");
-        if (!printing->annotation->hides_source && instruction->line && instruction->line != before)
-            print_lines(printing, crossing, instruction->line, before);
-        before = instruction->line;
-        print_instruction(printing, crossing, instruction);
+        if (is_new_line && !fits_beside(line))
+            print_lines(printing, crossing, line, before);
+        print_instruction(printing, crossing, instruction,
+                          is_new_line && fits_beside(line) ? line : NULL);
+        before = line;
     }
     free(crossings);
     free(arrows.all.items);

@@ -118,6 +118,15 @@ static void put_source_line(struct lines *lines, const struct source_frame *fram
     lines_put_decimal(lines, frame->line, 0, 0);
 }
 
+static void put_instruction(struct lines *lines, const struct place *place, u64 address)
+{
+    union map_value *slot = map_slot(&lines->instructions, address, place->id);
+
+    if (!slot->pointer)
+        slot->pointer = (void *)script_instruction(lines->script->trace, place, address);
+    lines_put(lines, slot->pointer);
+}
+
 void lines_put_code(struct lines *lines, struct replay *replay, u64 address)
 {
     if (lines_show(lines, FIELD_IP))
@@ -139,6 +148,8 @@ void lines_put_code(struct lines *lines, struct replay *replay, u64 address)
     }
     if (lines_show(lines, FIELD_SRCLINE))
         put_source_line(lines, &site_place(replay->sites, site)->frames[0]);
+    if (lines_show(lines, FIELD_INSN) && address)
+        put_instruction(lines, site_place(replay->sites, site), address);
 }
 
 static void write_text(struct lines *lines)
@@ -174,6 +185,7 @@ void lines_flush(struct lines *lines)
 
 void lines_release(struct lines *lines)
 {
+    free(lines->instructions.entries);
     free(lines->text.data);
     free(lines->label);
 }

@@ -22,6 +22,7 @@ struct lines {
     size_t label_size;
     char time[32];
     size_t time_size;
+    struct map instructions; /* their text, by place and address */
 };
 
 static inline struct moment moment_of(const struct replayed_thread *thread)
@@ -55,7 +56,7 @@ void lines_put_spaces(struct lines *lines, size_t count);
 void lines_put_hex(struct lines *lines, u64 number, size_t width);
 void lines_put_decimal(struct lines *lines, u64 number, unsigned decimals, size_t width);
 
-/* The fields from the address to the source line. */
+/* The fields from the address to the instruction. */
 void lines_put_code(struct lines *lines, struct replay *replay, u64 address);
 
 void lines_end(struct lines *lines);
