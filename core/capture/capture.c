@@ -4,6 +4,7 @@
 #include "core/base/panic.h"
 #include "core/capture/code_map.h"
 #include "core/capture/facility.h"
+#include "core/capture/python.h"
 #include "core/capture/sample_stream.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
@@ -161,6 +162,17 @@ const struct failure *capture_add_trap_recorder(struct cpu *cpu)
     return cpu->capture->in_trap ? NULL : refuse_buffer();
 }
 
+bool capture_each_recorder(bool (*visit)(struct recorder *recorder))
+{
+    for_each_program_cpu(cpu) {
+        const struct cpu_capture *own = cpu->capture;
+
+        if (!visit(own->in_nmi) || (own->in_trap && !visit(own->in_trap)))
+            return false;
+    }
+    return visit(&capture.stack_reader);
+}
+
 static void update_gate(struct cpu *cpu)
 {
     bool open = capture.program_begun && capture.enabled && !cpu->capture->holding;
@@ -300,7 +312,7 @@ bool capture_drain(void)
         if (facility->drain())
             return true;
     }
-    return false;
+    return python_drain();
 }
 
 void capture_dump(void)
@@ -334,6 +346,7 @@ void capture_release(void)
     cpus_call_in_turn(release_here);
     release_here(service_cpu);
     sample_stream_release();
+    python_release();
     for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
         if (facilities[i]->release)
             facilities[i]->release();

@@ -27,6 +27,9 @@ size_t capture_event_count(void);
 /* For recording outside the NMI handler. */
 const struct failure *capture_add_trap_recorder(struct cpu *cpu);
 
+/* Up to the first for which `visit` fails. False if one did. */
+bool capture_each_recorder(bool (*visit)(struct recorder *recorder));
+
 /* The program is about to run its first instruction. */
 void capture_program_begins(void);
 

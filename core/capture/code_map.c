@@ -1,5 +1,6 @@
 #include "core/capture/code_map.h"
 
+#include "core/capture/python.h"
 #include "core/memory/heap.h"
 #include "core/space/tlb.h"
 
@@ -64,6 +65,8 @@ void code_map_set_entries(struct space *space, u64 program_entry, u64 loader_ent
     const struct code_map *map = build(space, program_entry, loader_entry);
 
     publish(space->code, map ? &map->code : empty_space.code);
+    python_find(space);
+    publish(space->walk, recorder_walk_for(space));
     tlb_interrupt_all(space);
     discard(old);
 }

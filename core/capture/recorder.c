@@ -5,6 +5,7 @@
 #include "core/capture/capture.h"
 #include "core/capture/code_map.h"
 #include "core/capture/kernel_stack.h"
+#include "core/capture/python.h"
 #include "core/memory/pages.h"
 
 #define LARGEST_RECORD                                                                             \
@@ -21,6 +22,25 @@ static size_t leaf_only(struct unwinder *unwinder, u64 *frames, size_t capacity)
     return 1;
 }
 
+static unwind_walk *const walks[] = {
+    [CALL_GRAPH_AUTO] = unwind_auto,
+    [CALL_GRAPH_FP] = unwind_by_frame_pointers,
+    [CALL_GRAPH_CFI] = unwind_by_tables,
+    [CALL_GRAPH_NONE] = leaf_only,
+};
+
+static size_t walk_with_python(struct unwinder *unwinder, u64 *frames, size_t capacity)
+{
+    struct recorder *recorder = container_of(unwinder, struct recorder, unwinder);
+
+    return python_walk_thread(recorder, recorder->cpu->thread, recorder->walk, frames, capacity);
+}
+
+unwind_walk *recorder_walk_for(const struct space *space)
+{
+    return space->python ? walk_with_python : walks[job.call_graph];
+}
+
 static size_t ring_size(void)
 {
     size_t size = BIT(63 - __builtin_clzll(job.buffer_size));
@@ -31,12 +51,6 @@ static size_t ring_size(void)
 
 struct recorder *recorder_create(struct cpu *cpu)
 {
-    static unwind_walk *const walks[] = {
-        [CALL_GRAPH_AUTO] = unwind_auto,
-        [CALL_GRAPH_FP] = unwind_by_frame_pointers,
-        [CALL_GRAPH_CFI] = unwind_by_tables,
-        [CALL_GRAPH_NONE] = leaf_only,
-    };
     struct recorder *recorder = pages_alloc(sizeof(*recorder), PAGES_FOR_PROGRAM, cpu->node);
     u64 memory =
         recorder ? pages_take(ring_size() + LARGEST_RECORD, PAGES_FOR_PROGRAM, cpu->node) : 0;
@@ -64,8 +78,9 @@ void recorder_destroy(struct recorder *recorder)
     pages_free(recorder, sizeof(*recorder));
 }
 
-static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct thread *thread,
-                                       struct user_state user)
+/* Returns the thread's space. */
+static ALWAYS_INLINE const struct space *
+aim_unwinder(struct recorder *recorder, const struct thread *thread, struct user_state user)
 {
     struct unwinder *unwinder = &recorder->unwinder;
     const struct space *space = thread->space;
@@ -76,6 +91,16 @@ static ALWAYS_INLINE void aim_unwinder(struct recorder *recorder, const struct t
     unwinder->ip = user.rip;
     unwinder->sp = user.rsp;
     unwinder->initial_sp = thread->initial_sp;
+    return space;
+}
+
+/* After aim_unwinder(), for any thread. */
+static ALWAYS_INLINE size_t walk_thread(struct recorder *recorder, const struct thread *thread,
+                                        unwind_walk *walk, u64 *frames, size_t capacity)
+{
+    if (unlikely(thread->space->python))
+        return python_walk_thread(recorder, thread, walk, frames, capacity);
+    return walk(&recorder->unwinder, frames, capacity);
 }
 
 static ALWAYS_INLINE struct user_state state_in(const struct trap_frame *frame)
@@ -120,7 +145,8 @@ static bool capture_stack(struct recorder *recorder, const struct trap_frame *fr
     record->thread = thread->id;
     record->kernel_depth = (u8)depth;
     aim_unwinder(recorder, thread, user_state(recorder, thread, frame));
-    record->depth = (u16)(depth + recorder->walk(&recorder->unwinder, frames + depth, capacity));
+    record->depth =
+        (u16)(depth + walk_thread(recorder, thread, recorder->walk, frames + depth, capacity));
     record->end = (u8)recorder->unwinder.end;
     return record->end != STACK_CUT || capacity == recorder->max_depth;
 }
@@ -173,9 +199,9 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
     record->thread = thread->id;
     record->kernel_depth = 0;
     stamp(record, event, period, 0);
-    aim_unwinder(recorder, thread, state_in(frame));
 
-    size_t depth = recorder->walk(&recorder->unwinder, record->words, recorder->max_depth);
+    const struct space *space = aim_unwinder(recorder, thread, state_in(frame));
+    size_t depth = space->walk(&recorder->unwinder, record->words, recorder->max_depth);
     record->depth = (u16)depth;
     record->end = (u8)recorder->unwinder.end;
     ring_commit(&recorder->ring, sizeof(*record) + depth * sizeof(u64));
@@ -192,7 +218,7 @@ void recorder_report_stack(struct recorder *recorder, const struct thread *threa
     report->end = STACK_NOT_WALKED;
     if (thread) {
         aim_unwinder(recorder, thread, user_state(recorder, thread, frame));
-        depth += unwind_auto(&recorder->unwinder, report->frames + depth, job.max_depth);
+        depth += walk_thread(recorder, thread, unwind_auto, report->frames + depth, job.max_depth);
         report->end = (u8)recorder->unwinder.end;
     }
     report->depth = (u16)depth;

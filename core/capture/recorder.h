@@ -28,6 +28,7 @@ struct recorder {
     unwind_walk *walk;
     size_t max_depth, max_kernel_depth;
     struct event_tally tallies[MAX_EVENTS];
+    struct python_recorder *python; /* NULL until the job runs Python */
     struct unwinder unwinder;
 };
 
@@ -39,6 +40,9 @@ static inline size_t record_size(const struct record *record)
 /* Set up as the job asks, on the CPU's own node. NULL if there is no memory. */
 struct recorder *recorder_create(struct cpu *cpu);
 void recorder_destroy(struct recorder *recorder);
+
+/* The job's walk, with Python frames where the space has any. It is for a CPU's own thread. */
+unwind_walk *recorder_walk_for(const struct space *space);
 
 /* Records a sample with the stack at `frame`, or counts it as lost. */
 void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,

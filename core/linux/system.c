@@ -132,5 +132,7 @@ SYSCALL(arch_prctl, int option, u64 address)
     if (address >= USER_END)
         return -EPERM;
     msr_write(base, address);
+    if (option == ARCH_SET_FS)
+        this_thread()->fs_base = address;
     return 0;
 }

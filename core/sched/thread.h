@@ -31,7 +31,7 @@ struct usage {
 
 struct thread {
     struct fpu_state fpu; /* while it is off the CPU, as are the next three */
-    u64 fs_base, gs_base;
+    u64 fs_base, gs_base; /* arch_prctl() keeps the first up to date, for Python frames */
     struct context *context;
 
     u32 id, process_id;  /* in the trace */

@@ -9,6 +9,7 @@
 #include "lib/list.h"
 
 struct unwind_code;
+struct unwinder;
 
 /* Where a program keeps what Linux itself knows of. */
 struct space_landmarks {
@@ -31,6 +32,10 @@ struct space {
 
     /* core/capture/ */
     const struct unwind_code *code;
+    /* How samples walk: chosen for each space, so that only Python pays for Python. */
+    size_t (*walk)(struct unwinder *unwinder, u64 *frames, size_t capacity);
+    const struct python_layout_message *python; /* or NULL */
+    u64 python_eval;
     struct probe_sites *probe_sites;
     const struct pt_settings *pt_settings;
 };

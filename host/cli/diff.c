@@ -56,6 +56,7 @@ static int run(char **operands)
     const char *new_path = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE_PATH;
     struct trace *old = trace_open(old_path), *new = trace_open(new_path);
 
+    old->python.hides_native = hides_native;
     filter_learn_functions(&profile_options.filter, old);
     check_functions(new);
 

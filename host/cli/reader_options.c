@@ -8,7 +8,7 @@
 
 const char *input_path = DEFAULT_TRACE_PATH;
 struct profile_options profile_options;
-bool wants_full_names;
+bool wants_full_names, hides_native;
 
 /* Holds the words that the filter points to. */
 static struct pool words;
@@ -58,6 +58,7 @@ static void take_functions(const struct option_use *use)
 
 void check_functions(struct trace *trace)
 {
+    trace->python.hides_native = hides_native;
     filter_learn_functions(&profile_options.filter, trace);
     filter_warn_of_unknown_functions(&profile_options.filter);
 }
@@ -263,6 +264,7 @@ const struct option_group filter_group = {
             {"time", 0, "START,END",
              "only this part of the run, in seconds or percent; either may be empty", take_time,
              .target = &profile_options.filter.from},
+            NO_NATIVE_OPTION,
             {0},
         },
 };

@@ -7,7 +7,7 @@
 
 extern const char *input_path;
 extern struct profile_options profile_options;
-extern bool wants_full_names;
+extern bool wants_full_names, hides_native;
 
 extern const struct option_group input_group;  /* -i */
 extern const struct option_group filter_group; /* fills profile_options.filter */
@@ -16,7 +16,7 @@ extern const struct option_group frames_group; /* --sort, --lines and inlining: 
 /* The trace at `input_path`, after check_functions(). */
 NEVER_NULL struct trace *open_input(void);
 
-/* Looks up the functions of -S, and warns of those that the trace lacks. */
+/* Applies --no-native, looks up the functions of -S, and warns of those that the trace lacks. */
 void check_functions(struct trace *trace);
 
 /* screen_open(), for a subcommand that has FULL_NAMES_OPTION. */
@@ -25,6 +25,12 @@ struct screen open_screen(bool may_page);
 #define FULL_NAMES_OPTION                                                                          \
     {                                                                                              \
         "full-names", 0, NULL, "do not shorten long names", take_flag, .target = &wants_full_names \
+    }
+
+#define NO_NATIVE_OPTION                                                                           \
+    {                                                                                              \
+        "no-native", 0, NULL, "hide the Python interpreter's own C frames", take_flag,             \
+            .target = &hides_native                                                                \
     }
 
 /* Adds to a name_list. */

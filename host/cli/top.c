@@ -21,6 +21,7 @@ static const struct option_spec top_specs[] = {
      .target = &interval, .min = 100 * NS_PER_MS},
     {"output", 'o', "FILE", "also keep the trace", take_text, .target = &output},
     PID_OPTION,
+    NO_NATIVE_OPTION,
     {0},
 };
 
@@ -89,6 +90,7 @@ static int run_top(char **command)
     struct display display = {.recording = recording_open(output)};
     struct trace *trace = recording_trace(display.recording);
 
+    trace->python.hides_native = hides_native;
     display.view = live_view_new(trace, &profile_options.filter);
     int status = machine_run(machine, &(struct session_plan){.job = job,
                                                              .recording = display.recording,

@@ -14,6 +14,17 @@
 #define NO_PROCESS     UINT32_MAX
 #define LONGEST_NAME   63
 
+/* JIT code and Python source have no mapping until a sample needs one. */
+static bool is_mapped_on_demand(const struct object *object)
+{
+    return object->kind == OBJECT_JIT || object->kind == OBJECT_SCRIPT;
+}
+
+static bool maps_on_demand(const struct trace *trace)
+{
+    return trace->jit.count || trace->python.file_count;
+}
+
 /* The name is the trace's word, and need not be one that a file can have. */
 static const char *stand_in_name(const struct object *object)
 {
@@ -21,7 +32,7 @@ static const char *stand_in_name(const struct object *object)
 
     if (object->kind == OBJECT_JIT)
         return "jit.so";
-    if (object->kind != OBJECT_FILE)
+    if (object->kind != OBJECT_FILE && object->kind != OBJECT_SCRIPT)
         return object->kind == OBJECT_KERNEL ? "kernel.elf" : "vdso.so";
     return name[strspn(name, ".")] && strlen(name) <= NAME_MAX ? name : "unnamed";
 }
@@ -64,7 +75,7 @@ static const char *choose_path(struct perf_process *process, struct object *obje
 {
     if (object->kind == OBJECT_MEMORY)
         return strcmp(object->name, "[anon]") ? object->name : "//anon";
-    if (object->kind == OBJECT_JIT)
+    if (is_mapped_on_demand(object))
         return process->stand_in_folder ? write_stand_in(process, object) : object->path;
     if (object_local_path(object) && object_has_safe_names(object))
         return object_local_path(object);
@@ -191,7 +202,7 @@ static void write_mapping(struct perf_process *process, const struct process_cha
 
     if (strlen(path) >= PATH_MAX)
         return;
-    if (writer->trace->jit.count)
+    if (maps_on_demand(writer->trace))
         note_shown(process, change->process, *mapping);
     perf_begin_record(writer, PERF_RECORD_MMAP2,
                       PERF_RECORD_MISC_USER |
@@ -207,8 +218,9 @@ struct perf_process perf_process_open(struct perf_writer *writer, const char *ou
 
     if (output_is_plain_file(output_path))
         process.stand_in_folder = pool_printf(&writer->trace->pool, "%s.files", output_path);
-    else if (writer->trace->jit.count)
-        log_warning("perf will lack the names of JIT code; export to a file, and they are written "
+    else if (maps_on_demand(writer->trace))
+        log_warning("perf will lack the names of JIT and Python code; export to a file, and they "
+                    "are written "
                     "beside it");
     process.changes = list_process_changes(writer->trace);
     write_kernel(&process);
@@ -242,7 +254,7 @@ static bool show_jit_code(struct perf_process *process, const struct trace_sampl
     for (size_t i = 0; i < sample->stack.depth; i++) {
         const struct place *place = sample->stack.places[i];
 
-        if (place->object->kind != OBJECT_JIT)
+        if (!is_mapped_on_demand(place->object))
             continue;
 
         const struct mapping *now = space_find(shown, place->address, 0, NULL);
@@ -263,7 +275,7 @@ void perf_process_prepare(struct perf_process *process, const struct trace_sampl
     perf_process_advance(process, sample->time);
 
     /* Twice, since one frame's code may lie inside another's. */
-    if (process->writer->trace->jit.count && show_jit_code(process, sample))
+    if (maps_on_demand(process->writer->trace) && show_jit_code(process, sample))
         show_jit_code(process, sample);
 }
 

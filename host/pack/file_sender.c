@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "host/elf/cfi.h"
+#include "host/elf/cpython.h"
 #include "host/pack/sent_files.h"
 #include "host/util/clock.h"
 #include "host/util/hash.h"
 #include "host/util/mapped_file.h"
 #include "host/util/path.h"
 #include "lib/string.h"
+#include "lib/wire/cursor.h"
 #include "lib/wire/trace.h"
 
 static enum file_kind kind_of_mode(mode_t mode)
@@ -81,6 +83,21 @@ static void study(struct file_sender *sender, const char *path, struct bytes con
         cfi_compile(content, &sender->table);
 }
 
+/* Its code has been studied by now. */
+static void send_with_facts(struct file_sender *sender, struct file_message message,
+                            struct bytes content, struct content_hash hash)
+{
+    struct python_layout_message layout;
+    u8 coded[sizeof(layout) / sizeof(u64) * NUMBER_MAX_SIZE];
+
+    if (needs_unwind_tables(sender->job) && cpython_describe(content, &layout))
+        message.python = (struct bytes){
+            coded, message_encode(&python_layout_layout, &layout, coded, sizeof(coded))};
+    message.unwind_size = sender->table.size;
+    message.hash = bytes_of_hash(&hash);
+    sink_message(sender->sink, &file_layout, &message);
+}
+
 static void announce_content(struct file_sender *sender, const char *path,
                              struct file_message message)
 {
@@ -89,9 +106,7 @@ static void announce_content(struct file_sender *sender, const char *path,
     sent_files_add(path, sender->content, hash);
     study(sender, path, sender->content);
     message.size = sender->content.size;
-    message.unwind_size = sender->table.size;
-    message.hash = bytes_of_hash(&hash);
-    sink_message(sender->sink, &file_layout, &message);
+    send_with_facts(sender, message, sender->content, hash);
 }
 
 enum file_kind file_sender_start(struct file_sender *sender, struct host_file file,
@@ -133,11 +148,8 @@ void file_sender_start_written(struct file_sender *sender, const char *path, str
 
     sent_files_keep_code(content, hash);
     study(sender, path, content);
-    sink_message(sender->sink, &file_layout,
-                 &(struct file_message){.kind = FILE_REGULAR,
-                                        .content = CONTENT_WRITTEN,
-                                        .unwind_size = sender->table.size,
-                                        .hash = bytes_of_hash(&hash)});
+    send_with_facts(sender, (struct file_message){.kind = FILE_REGULAR, .content = CONTENT_WRITTEN},
+                    content, hash);
 }
 
 /* No piece spans the content and the table. */

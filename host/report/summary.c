@@ -5,6 +5,7 @@
 #include "host/report/caveats.h"
 #include "host/report/processes.h"
 #include "host/report/pt/info.h"
+#include "host/report/python_advice.h"
 #include "host/report/stops.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -133,6 +134,7 @@ void summary_warn_of_gaps(struct trace *trace)
     if (reason)
         log_warning("%s is incomplete: %s", trace->path, reason);
     list_missing_symbols(trace, &problems);
+    list_unread_python(trace, &problems);
     warn_of_each(&problems);
 }
 

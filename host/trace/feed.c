@@ -368,6 +368,8 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_SPACE] = take_space,
     [MSG_PROCESS] = take_process,
     [MSG_JIT_DATA] = take_jit_data,
+    [MSG_PYTHON] = python_take_interpreter,
+    [MSG_PYTHON_CODE] = python_take_code,
     [MSG_COUNTER_PRESENCE] = take_counter_presence,
     [MSG_PT_SETUP] = take_pt_setup,
 };

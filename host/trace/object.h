@@ -16,6 +16,7 @@ enum object_kind {
     OBJECT_VDSO,
     OBJECT_MEMORY, /* no file: it has a name and nothing else */
     OBJECT_JIT,    /* no file: one piece of generated code (host/trace/jit/names.h) */
+    OBJECT_SCRIPT, /* a file of Python source (host/trace/python/names.h) */
 };
 
 enum object_origin {

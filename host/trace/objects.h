@@ -24,4 +24,9 @@ NEVER_NULL struct object *objects_get(struct objects *set, enum object_kind kind
 /* Demangled if it came from a file, and safe to print. */
 NEVER_NULL const char *object_display_name(struct object *object, const char *name);
 
+/* As object_place(), for an object that has no tables of lines. The arguments must last. */
+NEVER_NULL const struct place *object_place_of_line(struct object *object, u64 address,
+                                                    const struct symbol *symbol, const char *file,
+                                                    u32 line);
+
 void objects_close(struct objects *set);

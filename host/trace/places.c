@@ -129,3 +129,19 @@ const struct place *object_place(struct object *object, u64 address)
         slot->pointer = new_place(object, address);
     return slot->pointer;
 }
+
+const struct place *object_place_of_line(struct object *object, u64 address,
+                                         const struct symbol *symbol, const char *file, u32 line)
+{
+    struct objects *set = object->set;
+    union map_value *slot = map_slot(&set->places_by_address, address, object->id);
+
+    if (!slot->pointer) {
+        struct place *place = pool_alloc(&set->pool, sizeof(*place) + sizeof(*place->frames));
+
+        *place = (struct place){set->place_count++, 1, object, address, symbol};
+        place->frames[0] = (struct source_frame){function_of_symbol(object, symbol), file, line};
+        slot->pointer = place;
+    }
+    return slot->pointer;
+}

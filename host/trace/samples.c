@@ -44,6 +44,8 @@ void trace_visit_sample(struct trace *trace, const struct sample *sample, sample
     };
 
     ibs_correct_stack(trace, &named, &storage);
+    if (trace->python.interpreters.count)
+        python_finish_stack(trace, &named.stack, &storage);
     visit(context, &named);
 }
 

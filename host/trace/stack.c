@@ -108,7 +108,9 @@ static void name_frames(struct trace *trace, struct stack *stack, size_t first,
         bool in_kernel = i < stack->kernel_depth, is_exact = i == 0 || i == stack->kernel_depth;
         u64 address = stack->addresses[i] - !is_exact;
 
-        if (likely(in_kernel == (address >= KERNEL_HALF_START)))
+        if (unlikely(is_python_frame(stack->addresses[i])) && !is_exact)
+            places[i] = python_place(trace, stack->addresses[i]);
+        else if (likely(in_kernel == (address >= KERNEL_HALF_START)))
             places[i] = cached_place(trace, view, address);
         else
             places[i] = in_kernel ? object_place(trace_kernel(trace), address) : NULL;
@@ -152,6 +154,8 @@ struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes 
 
     storage->places[0] = leaf ? leaf : trace_unknown_place(trace);
     name_frames(trace, &stack, 1, &view, storage->places);
+    if (trace->python.interpreters.count)
+        python_finish_stack(trace, &stack, storage);
     return stack;
 }
 

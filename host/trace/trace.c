@@ -75,6 +75,7 @@ void trace_close(struct trace *trace)
     spaces_release(&trace->spaces);
     jit_files_release(&trace->jit_files);
     jit_names_release(&trace->jit);
+    python_names_release(&trace->python);
     objects_close(trace->objects);
     free(trace->notes.items);
     free(trace->served.items);

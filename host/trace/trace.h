@@ -8,6 +8,7 @@
 #include "host/trace/file.h"
 #include "host/trace/jit/names.h"
 #include "host/trace/processes.h"
+#include "host/trace/python/names.h"
 #include "host/trace/sequence.h"
 #include "host/trace/stack.h"
 #include "host/trace/threads.h"
@@ -81,6 +82,7 @@ struct trace {
     struct spaces spaces;
     struct objects *objects;
     struct jit_names jit;
+    struct python_names python;
 
     struct sequence sequence;
     u64 frames_of_type[MESSAGE_TYPE_COUNT];

@@ -41,9 +41,10 @@ struct file_message {
     struct bytes path;
     struct bytes target; /* of a link */
     struct bytes hash;   /* of the content, where that follows or is held */
+    struct bytes python; /* a MSG_PYTHON_LAYOUT, if that content is an interpreter */
 };
 MESSAGE(file, MSG_FILE, kind, content, mode, user_id, group_id, modified, size, unwind_size, path,
-        target, hash);
+        target, hash, python);
 
 /* The next piece of the last MSG_FILE. */
 struct file_data_message {

@@ -24,7 +24,9 @@ enum message_type {
     MSG_END = 12,
     MSG_SPACE = 13,
     MSG_PROCESS = 14,
-    MSG_JIT_DATA = 16,  /* lib/wire/jit.h */
+    MSG_JIT_DATA = 16, /* lib/wire/jit.h */
+    MSG_PYTHON = 18,   /* lib/wire/python.h, as is the next */
+    MSG_PYTHON_CODE = 19,
     MSG_INVENTORY = 23, /* lib/wire/inventory.h */
 
     /* A job, from the host: lib/wire/job.h. */
@@ -32,6 +34,7 @@ enum message_type {
     MSG_STRINGS = 25,
     MSG_START = 26,
     MSG_CONTROL = 27,
+    MSG_PYTHON_LAYOUT = 28, /* only inside MSG_FILE: lib/wire/python.h */
 
     /* Files and standard streams, in both directions: lib/wire/files.h. No trace holds these. */
     MSG_FILE = 32,

@@ -1,6 +1,7 @@
 /* Takes in what the host says of its files, in a job or in answer to a request. */
 
 #include "core/base/job.h"
+#include "core/capture/python.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/host_request.h"
 #include "core/memory/heap.h"
@@ -55,7 +56,8 @@ static const struct failure *expect_content(struct node *node, const struct file
     pages_free(content->unwind_memory, content->unwind_size); /* of a try that broke off */
     content->unwind_memory = pages_alloc(file->unwind_size, PAGES_FOR_PROGRAM, 0);
     content->unwind_size = file->unwind_size;
-    if (file->size > pages_free_bytes() || (file->unwind_size && !content->unwind_memory))
+    if (file->size > pages_free_bytes() || (file->unwind_size && !content->unwind_memory) ||
+        !python_describe(file->hash, file->python))
         return run_out_of_memory();
     finish_if_whole();
     return NULL;
