@@ -110,6 +110,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
         .command = {(const u8 *)arguments->data, MIN(arguments->size, COMMAND_LIMIT)},
         .directory = job.directory,
         .swept_memory = swept_memory,
+        .sends_jit_data = true,
     };
 
     outbox_describe(&run_layout, &run);

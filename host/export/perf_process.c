@@ -26,12 +26,13 @@ static bool maps_on_demand(const struct trace *trace)
 }
 
 /* The name is the trace's word, and need not be one that a file can have. */
-static const char *stand_in_name(const struct object *object)
+static const char *stand_in_name(struct pool *pool, const struct object *object)
 {
     const char *name = object->name;
 
+    /* perf would take two symbols for one, if they had the same place in files of one name. */
     if (object->kind == OBJECT_JIT)
-        return "jit.so";
+        return pool_printf(pool, "jitted-%u.so", object->id);
     if (object->kind != OBJECT_FILE && object->kind != OBJECT_SCRIPT)
         return object->kind == OBJECT_KERNEL ? "kernel.elf" : "vdso.so";
     return name[strspn(name, ".")] && strlen(name) <= NAME_MAX ? name : "unnamed";
@@ -41,7 +42,7 @@ static const char *write_stand_in(struct perf_process *process, struct object *o
 {
     struct pool *pool = &process->writer->trace->pool;
     const char *folder = pool_printf(pool, "%s/%u", process->stand_in_folder, object->id);
-    const char *path = pool_printf(pool, "%s/%s", folder, stand_in_name(object));
+    const char *path = pool_printf(pool, "%s/%s", folder, stand_in_name(pool, object));
 
     /* A run of the same name may have returned links to this folder, and they lead anywhere. */
     mkdir(process->stand_in_folder, ACCESSPERMS);

@@ -1,6 +1,7 @@
 #include "host/report/jit_advice.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "host/trace/samples.h"
 #include "host/util/text.h"
@@ -9,34 +10,40 @@
 
 struct runtime {
     const char *files; /* a pattern for the name of its program or library */
-    const char *remedy;
+    const char *for_names;
+    const char *keeps_frames, *keeps_code; /* flags, if it has and needs them */
 };
 
 static const struct runtime runtimes[] = {
-    {"@(node|nodejs|libnode.so*)",
-     "run node with --perf-basic-prof --interpreted-frames-native-stack, or with --perf-prof for "
-     "lines and PT"},
-    {"libjvm.so", "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
-                  "-XX:+PreserveFramePointer, and let it exit"},
-    {"?(lib)luajit*", "build LuaJIT with -DLUAJIT_USE_PERFTOOLS, or load perf_map.lua from "
-                      "baretrace's examples with -l perf_map"},
-    {"libcoreclr.so", "set DOTNET_PerfMapEnabled=1"},
-    {"beam.smp", "run erl with +JPperf true"},
-    {"?(lib)ruby*", "run ruby with --yjit-perf"},
-    {"?(lib)php*", "run php with -d opcache.jit_debug=16"},
-    {"deno", "run deno with --v8-flags=--perf-basic-prof"},
-    {"libjulia*", "set ENABLE_JITPROFILING=1"},
-    {"wasmtime", "run wasmtime with --profile=perfmap"},
-    {"*", "have the program write /tmp/perf-PID.map or a jitdump"},
+    {.files = "@(node|nodejs|libnode.so*)",
+     .for_names = "run node with --perf-basic-prof --interpreted-frames-native-stack, or with "
+                  "--perf-prof for lines and PT"},
+    {.files = "libjvm.so",
+     .for_names = "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+                  "-XX:+PreserveFramePointer -XX:-MethodFlushing, and let it exit",
+     .keeps_frames = "-XX:+PreserveFramePointer",
+     .keeps_code = "-XX:-MethodFlushing"},
+    {.files = "?(lib)luajit*",
+     .for_names = "run luajit with -l perf_map, which is among baretrace's examples"},
+    {.files = "libcoreclr.so", .for_names = "set DOTNET_PerfMapEnabled=1"},
+    {.files = "beam.smp", .for_names = "run erl with +JPperf true"},
+    {.files = "deno", .for_names = "run deno with --v8-flags=--perf-basic-prof"},
+    {.files = "*", .for_names = "have the program write /tmp/perf-PID.map or a jitdump"},
 };
 
 #define RUNTIME_COUNT ARRAY_SIZE(runtimes)
+
+/* Counts of stacks. */
+struct flaws {
+    u64 unnamed, broken, named_late;
+};
 
 struct census {
     struct trace *trace;
     const struct trace_event *event;
     struct map runtimes; /* by space: a place in `runtimes`, plus 1 */
-    u64 total, unnamed[RUNTIME_COUNT];
+    u64 total;
+    struct flaws flaws[RUNTIME_COUNT];
 };
 
 /* Memory with no file, or a file such as a memfd that was filled with bare instructions. */
@@ -77,27 +84,75 @@ static size_t find_runtime(const struct space *space)
     return found;
 }
 
-static void count_sample(void *context, const struct trace_sample *sample)
+static struct flaws *flaws_for(struct census *census, const struct trace_sample *sample)
 {
-    struct census *census = context;
-    const struct trace_event *event = &census->trace->events[sample->event];
-    bool is_unnamed = false;
-
-    if (census->event ? event != census->event : !event_is_profile(event))
-        return;
-    census->total++;
-    for (size_t i = 0; i < sample->stack.depth; i++)
-        is_unnamed |= is_anonymous(sample->stack.places[i]->object);
-    if (!is_unnamed)
-        return;
-
     const struct space *space =
         trace_space_of(census->trace, sample->thread, latest_time_of_sample(sample->time));
     union map_value *runtime = map_slot(&census->runtimes, (uintptr_t)space, 0);
 
     if (!runtime->number)
         runtime->number = find_runtime(space) + 1;
-    census->unnamed[runtime->number - 1]++;
+    return &census->flaws[runtime->number - 1];
+}
+
+static void count_sample(void *context, const struct trace_sample *sample)
+{
+    struct census *census = context;
+    const struct trace_event *event = &census->trace->events[sample->event];
+    const struct stack *stack = &sample->stack;
+    bool has_unnamed = false, has_named = false, has_late = false;
+
+    if (census->event ? event != census->event : !event_is_profile(event))
+        return;
+    census->total++;
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct object *object = stack->places[i]->object;
+        const struct jit_code *code = jit_code_of(census->trace, object);
+
+        has_unnamed |= is_anonymous(object);
+        has_named |= code != NULL;
+        has_late |= code && !code->bytes.size && code->time > latest_time_of_sample(sample->time);
+    }
+    if (!has_unnamed && !has_named)
+        return;
+
+    struct flaws *flaws = flaws_for(census, sample);
+
+    flaws->unnamed += has_unnamed;
+    flaws->broken += has_named && stack->end != STACK_WHOLE && stack->end != STACK_CUT;
+    flaws->named_late += has_late;
+}
+
+static bool command_has(const struct trace *trace, const char *flag)
+{
+    return flag && memmem(trace->run.command.data, trace->run.command.size, flag, strlen(flag));
+}
+
+static void advise(const struct census *census, const struct runtime *runtime,
+                   const struct flaws *flaws, sentences *advice)
+{
+    struct trace *trace = census->trace;
+    double unnamed = percent(flaws->unnamed, census->total);
+    double broken = percent(flaws->broken, census->total);
+    double late = percent(flaws->named_late, census->total);
+
+    if (unnamed >= HOT_PERCENT)
+        *array_push(advice) = pool_printf(
+            &trace->pool, "%.0f%% of the stacks hold generated code that has no name; %s", unnamed,
+            trace->run.sends_jit_data
+                ? runtime->for_names
+                : "the kernel that ran it is too old to read perf maps and jitdumps");
+    if (broken >= HOT_PERCENT && runtime->keeps_frames &&
+        !command_has(trace, runtime->keeps_frames) && trace->run.call_graph == CALL_GRAPH_AUTO)
+        *array_push(advice) = pool_printf(
+            &trace->pool, "%.0f%% of the stacks may lack callers of generated code; add %s", broken,
+            runtime->keeps_frames);
+    if (late >= HOT_PERCENT && !command_has(trace, runtime->keeps_code))
+        *array_push(advice) = pool_printf(
+            &trace->pool,
+            "%.0f%% of the stacks have names that a perf map gave only later, which are wrong "
+            "if the code had been replaced by then%s%s",
+            late, runtime->keeps_code ? "; add " : "", runtime->keeps_code ?: "");
 }
 
 static void list_remedies(struct trace *trace, const struct trace_event *event, sentences *advice)
@@ -105,14 +160,8 @@ static void list_remedies(struct trace *trace, const struct trace_event *event, 
     struct census census = {.trace = trace, .event = event};
 
     trace_each_sample(trace, count_sample, &census);
-    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
-        double share = percent(census.unnamed[i], census.total);
-
-        if (share >= HOT_PERCENT)
-            *array_push(advice) = pool_printf(
-                &trace->pool, "%.0f%% of the stacks hold generated code that has no name; %s",
-                share, runtimes[i].remedy);
-    }
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        advise(&census, &runtimes[i], &census.flaws[i], advice);
     free(census.runtimes.entries);
 }
 

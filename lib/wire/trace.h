@@ -40,10 +40,11 @@ struct run_message {
     struct bytes command; /* each word ends in a NUL; cut where it is long */
     struct bytes directory;
     u64 swept_memory; /* what the job before had not freed when it was over */
+    u64 sends_jit_data;
 };
 MESSAGE(run, MSG_RUN, tsc_hz, start_time, wall_time, cpu_count, has_service_cpu, node_count,
         memory_size, free_memory, x2apic, call_graph, user_stacks_only, lossless, seed,
-        kernel_build_id, command, directory, swept_memory);
+        kernel_build_id, command, directory, swept_memory, sends_jit_data);
 
 /* One for each of the program's CPUs. */
 struct cpu_message {

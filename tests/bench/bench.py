@@ -26,6 +26,7 @@ GROUPS = {
     "files": host_files.transfers,
     "vpmu": host_speed.virtual_pmu,
     "report": host_speed.report,
+    "jit": host_speed.jit_names,
     "decode": host_speed.pt_decoding,
     "scaling": scaling.everything,
 }

@@ -106,7 +106,7 @@ class Synthetic:
     def __init__(self, command=b"prog\0", name="prog", kernel_build_id=b"", nodes=1):
         self.messages, self.pending, self.sent, self.now = [], [], {}, MS
         self.add(RUN, 10**9, START, 1_700_000_000 * 10**9, 4, 1, nodes, 1 << 30, 1 << 29,
-                 0, 0, 0, 0, 0, kernel_build_id, command, "/work")
+                 0, 0, 0, 0, 0, kernel_build_id, command, "/work", 0, 1)
         self.event(0, TIMER, "cpu-clock")
         self.thread(FIRST_THREAD, name)
 

@@ -12,11 +12,10 @@ struct jit_file {
     const struct space *space; /* that the write is about */
     u64 time, clock;           /* of the write */
 
-    struct buffer
-        unread;     /* a line or a record that earlier writes left unfinished, then this one */
-    size_t held;    /* how much of that is from earlier writes */
-    u64 end;        /* the offset after it */
-    u64 last_added; /* the time of the latest code */
+    struct buffer unread; /* what earlier writes left unfinished, then this one */
+    size_t held;          /* how much of that is from earlier writes */
+    u64 end;              /* the offset after it */
+    u64 last_added;       /* the time of the latest code */
 
     struct {
         u64 line_earliest, line_time; /* of the line that is held */
@@ -26,8 +25,7 @@ struct jit_file {
     } map;
 
     struct {
-        bool has_header, is_out_of_step, counts_ticks;
-        u64 line_bias;
+        bool has_header, is_out_of_step, counts_ticks, is_from_v8;
         u64 lines_address; /* of the code that `lines` waits for */
         struct bytes lines;
         struct map by_index;

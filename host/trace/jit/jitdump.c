@@ -10,8 +10,7 @@
 #define LARGEST_RECORD (256 * MIB)
 #define SAME_FILE      "\xff"
 
-/* V8 fills the header's padding so, and moves its lines to where `perf inject` once put the code.
- */
+/* V8 fills the header's padding so, and shifts its lines to where `perf inject` put the code. */
 #define V8_PADDING   0xdeadbeef
 #define V8_LINE_BIAS sizeof(Elf64_Ehdr)
 
@@ -112,8 +111,10 @@ static bool read_load(struct jit_file *file, struct bytes record)
         return false;
 
     struct bytes name = take_string(&record);
-    struct jit_code code = {
-        .start = load.start, .size = load.size, .lines_origin = load.start + file->dump.line_bias};
+    struct jit_code code = {.start = load.start,
+                            .size = load.size,
+                            .lines_origin = load.start + (file->dump.is_from_v8 ? V8_LINE_BIAS : 0),
+                            .is_from_v8 = file->dump.is_from_v8};
 
     if (!name.data || load.size > record.size)
         return false;
@@ -191,7 +192,7 @@ static size_t step_over_header(struct jit_file *file, struct bytes bytes)
     if (!is_sound)
         return lose_step(file);
     file->dump.counts_ticks = header.flags & COUNTS_TICKS;
-    file->dump.line_bias = header.padding == V8_PADDING ? V8_LINE_BIAS : 0;
+    file->dump.is_from_v8 = header.padding == V8_PADDING;
     return header.size;
 }
 
@@ -267,7 +268,46 @@ static int compare_line_starts(const void *first, const void *second)
     return order_of(one->offset, other->offset) ?: order_of(one->order, other->order);
 }
 
-void jitdump_read_lines(const struct jit_code *code, struct source_table *table)
+/* V8 calls its code "NAME SCRIPT:LINE:COLUMN". "" unless the script's name has this size. */
+static const char *own_script(struct pool *pool, const struct jit_code *code, size_t size)
+{
+    const char *column = strrchr(code->name, ':');
+    const char *end = column ? memrchr(code->name, ':', (size_t)(column - code->name)) : NULL;
+
+    if (!end || (size_t)(end - code->name) <= size || *(end - size - 1) != ' ')
+        return "";
+    return pool_string(pool, (struct bytes){(const u8 *)end - size, size});
+}
+
+static bool starts_with_entry(const struct jit_code *code, struct bytes bytes)
+{
+    struct line_entry entry;
+
+    return take(&bytes, &entry, sizeof(entry)) && entry.address - code->lines_origin <= code->size;
+}
+
+/*
+ * The V8 of Node 20 writes a script's name after freeing it. The size is right, but the first bytes
+ * are malloc's, NULs among them. So a name ends where the next entry begins, or the padding.
+ */
+static const char *take_v8_script(struct pool *pool, const struct jit_code *code,
+                                  struct bytes *entries)
+{
+    const char *name = (const char *)entries->data;
+    size_t size = 0;
+
+    do {
+        struct bytes part = take_string(entries);
+
+        if (!part.data)
+            return NULL;
+        if (part.size)
+            size = (size_t)((const char *)part.data - name) + part.size;
+    } while (entries->size && !starts_with_entry(code, *entries));
+    return strlen(name) == size ? name : own_script(pool, code, size);
+}
+
+void jitdump_read_lines(struct pool *pool, const struct jit_code *code, struct source_table *table)
 {
     ARRAY(struct line_start) starts = {0};
     struct bytes entries = code->lines;
@@ -275,7 +315,8 @@ void jitdump_read_lines(const struct jit_code *code, struct source_table *table)
     const char *file = "";
 
     for (u64 order = 0; take(&entries, &entry, sizeof(entry)); order++) {
-        const char *name = (const char *)take_string(&entries).data;
+        const char *name = code->is_from_v8 ? take_v8_script(pool, code, &entries)
+                                            : (const char *)take_string(&entries).data;
         u64 offset = entry.address - code->lines_origin;
 
         if (!name)

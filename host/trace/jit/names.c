@@ -217,9 +217,17 @@ struct object *jit_object(struct trace *trace, struct jit_code *code)
                                                              .executable = true,
                                                              .code = code->bytes};
     *array_push(&object->tables.functions) = (struct symbol){code->start, code->size, code->name};
-    jitdump_read_lines(code, &object->tables.rows);
+    jitdump_read_lines(&trace->pool, code, &object->tables.rows);
+    map_slot(&trace->jit.codes_by_object, object->id, 0)->pointer = code;
     code->object = object;
     return object;
+}
+
+const struct jit_code *jit_code_of(const struct trace *trace, const struct object *object)
+{
+    if (object->kind != OBJECT_JIT)
+        return NULL;
+    return map_get(&trace->jit.codes_by_object, object->id, 0).pointer;
 }
 
 void jit_names_release(struct jit_names *names)
@@ -238,4 +246,5 @@ void jit_names_release(struct jit_names *names)
     }
     free(names->spaces.entries);
     free(names->doubts.entries);
+    free(names->codes_by_object.entries);
 }

@@ -19,6 +19,7 @@ struct jit_code {
     struct bytes bytes;
     struct bytes lines; /* the entries of its debug record */
     u64 lines_origin;   /* the address that they give its first byte */
+    bool is_from_v8;
 
     struct object *object; /* see jit_object() */
 };
@@ -30,7 +31,7 @@ struct jit_names {
     u64 count;
     u64 unread_lines, unread_bytes; /* of perf maps, and of jitdumps */
 
-    struct map spaces, doubts;
+    struct map spaces, doubts, codes_by_object;
 };
 
 void jit_names_add(struct trace *trace, const struct space *space, enum jit_format format,
@@ -48,5 +49,8 @@ const jit_code_list *jit_dumped_in(const struct trace *trace, const struct space
 
 /* An object that is just this code: one function, at its real address. */
 NEVER_NULL struct object *jit_object(struct trace *trace, struct jit_code *code);
+
+/* The reverse; NULL for any other object. */
+const struct jit_code *jit_code_of(const struct trace *trace, const struct object *object);
 
 void jit_names_release(struct jit_names *names);

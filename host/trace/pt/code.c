@@ -329,6 +329,14 @@ const struct code_image *code_image_of_chunk(struct code_library *library,
                               code_image_at(library, chunk->space, chunk->time), chunk);
 }
 
+const struct code_range *code_range_at(const struct code_image *image, u64 address)
+{
+    const struct code_range *range =
+        range_find(image->ranges.items, image->ranges.count, sizeof(*range), address);
+
+    return range || !image->loads ? range : generated_range_at(image, address);
+}
+
 /* libipt keeps its sections in a list, which suits files, but not thousands of functions. */
 static int read_generated(uint8_t *to, size_t size, const struct pt_asid *space, uint64_t address,
                           void *image)

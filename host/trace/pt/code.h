@@ -12,34 +12,21 @@ struct code_range {
     int section;           /* libipt's number for it in `sections`, if it is a file's */
 };
 
-struct code_ranges {
-    const struct code_range *items; /* sorted */
-    size_t count;
-};
-
 /* It never changes, so any thread may read it; and it lasts as long as its library. */
 struct code_image {
     ARRAY(struct code_range) ranges; /* sorted */
     struct pt_image_section_cache *sections;
 
-    /* From jitdumps: at addresses that get code once, and at those that are used again. */
-    struct code_ranges settled, contested;
+    /* The code that jitdumps hold, or NULL; and the moment of theirs that this is. */
+    const struct load_history *loads;
+    u64 time;
 };
 
-static inline const struct code_range *code_ranges_find(struct code_ranges ranges, u64 address)
-{
-    return range_find(ranges.items, ranges.count, sizeof(struct code_range), address);
-}
+const struct code_range *code_range_at(const struct code_image *image, u64 address);
 
-static inline const struct code_range *code_range_at(const struct code_image *image, u64 address)
-{
-    return code_ranges_find((struct code_ranges){image->ranges.items, image->ranges.count}, address)
-               ?: code_ranges_find(image->settled, address)
-               ?: code_ranges_find(image->contested, address);
-}
+struct pt_image;
 
 /* Gives a decoder all the code. */
-struct pt_image;
 void code_image_lend(const struct code_image *image, struct pt_image *to);
 
 /* NULL where the address has no code, or no symbol. */
@@ -55,7 +42,10 @@ void code_library_free(struct code_library *library);
 NEVER_NULL const struct code_image *code_image_at(struct code_library *library,
                                                   const struct space *space, u64 time);
 
-/* The same with the code that jitdumps hold. */
+/*
+ * The same with the code that jitdumps hold. If the trace has gained any since the last call, no
+ * other thread may be reading an image.
+ */
 NEVER_NULL const struct code_image *code_image_of_chunk(struct code_library *library,
                                                         const struct pt_chunk *chunk);
 

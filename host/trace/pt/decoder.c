@@ -23,6 +23,7 @@ struct decoding {
     const struct flow_visitor *visitor;
     struct task tasks[MAX_WORKERS * TASKS_A_WORKER];
     size_t task_count, delivered;
+    u64 jit_count; /* the trace's, at the last task */
 
     pthread_mutex_t lock;
     pthread_cond_t has_work, has_result;
@@ -91,6 +92,9 @@ static void submit(void *context, const struct pt_chunk *chunk)
              trace->path);
     if (decoding->submitted - decoding->delivered == decoding->task_count)
         deliver_oldest(decoding);
+    if (decoding->jit_count != trace->jit.count)
+        deliver_all(decoding);
+    decoding->jit_count = trace->jit.count;
     task->is_done = false;
     task->bytes.size = 0;
     buffer_append(&task->bytes, chunk->bytes.data, chunk->bytes.size + chunk->overlap);

@@ -1,178 +1,87 @@
-/*
- * Most addresses get code only once, and it does no harm to have that there from the start. So a
- * space needs a new image only when code replaces other code, and only for the addresses concerned.
- */
 #include "host/trace/pt/generated.h"
 
 #include "host/trace/pt/packets.h"
 
-struct load {
-    struct code_range range;
-    u64 time;
-    u64 cluster; /* the start of the loads that overlap it, directly or through others */
+/* The loads of one space's jitdumps. A mapping's id is its place in `ranges`. */
+struct load_history {
+    struct mappings loads;
+    ARRAY(const struct code_range *) ranges;
+    ARRAY(u64) times;                    /* of the loads, sorted */
+    const struct load_history *original; /* that of the nearest original that has one; or NULL */
+    u64 inherited_at;
 };
 
-typedef ARRAY(struct load) load_list;
-typedef ARRAY(struct code_range) range_list;
-
-struct version {
-    u64 since;
-    const struct code_ranges *contested; /* made on first use */
-};
-
-struct plan {
-    size_t load_count;
-    const struct code_ranges *settled;
-    load_list contested; /* by cluster, then by time */
-    ARRAY(struct version) versions;
-};
-
-static struct code_range range_of(struct generated_code *generated, struct jit_code *code)
+static const struct code_range *range_at(const struct load_history *history, u64 address, u64 time,
+                                         struct time_span *holds)
 {
-    union map_value *sizes = map_slot(&generated->ranges, (uintptr_t)code, 0);
+    const struct mapping *load = mappings_find(&history->loads, address, time, holds);
 
-    if (!sizes->pointer)
-        sizes->pointer = pool_alloc(&generated->trace->pool, code->size);
-    return (struct code_range){.start = code->start,
-                               .size = code->size,
-                               .object = jit_object(generated->trace, code),
-                               .object_address = code->start,
-                               .bytes = code->bytes.data,
-                               .instruction_sizes = sizes->pointer};
+    return load ? history->ranges.items[load->id] : NULL;
 }
 
-static size_t count_loads(const struct trace *trace, const struct space *space)
+const struct code_range *generated_range_at(const struct code_image *image, u64 address)
 {
-    size_t count = 0;
+    const struct load_history *history = image->loads;
+    struct time_span span;
+    const struct code_range *range = range_at(history, address, image->time, &span);
 
-    for (; space; space = space->original) {
-        const jit_code_list *codes = jit_dumped_in(trace, space);
+    for (; !range && history->original; history = history->original)
+        range = range_at(history->original, address, history->inherited_at, NULL);
 
-        count += codes ? codes->count : 0;
-    }
-    return count;
+    /* A runtime may tell of code only after that has begun to run. */
+    if (!range && span.last != UINT64_MAX)
+        range = range_at(image->loads, address, span.last + 1, NULL);
+    return range;
 }
 
-static load_list list_loads(struct generated_code *generated, const struct space *space)
+static void add_load(struct trace *trace, struct load_history *history, struct jit_code *code)
 {
-    load_list loads = {0};
+    struct code_range *range = pool_alloc(&trace->pool, sizeof(*range));
 
-    for (u64 until = UINT64_MAX; space; until = space->born, space = space->original) {
-        const jit_code_list *codes = jit_dumped_in(generated->trace, space);
+    *range = (struct code_range){.start = code->start,
+                                 .size = code->size,
+                                 .object = jit_object(trace, code),
+                                 .object_address = code->start,
+                                 .bytes = code->bytes.data,
+                                 .instruction_sizes = pool_alloc(&trace->pool, code->size)};
+    *array_push(&history->ranges) = range;
+    mappings_add(&history->loads,
+                 &(struct mapping){.time = code->time, .start = code->start, .size = code->size});
 
-        for (size_t i = 0; codes && i < codes->count; i++) {
-            struct jit_code *code = codes->items[i];
-
-            if (code->time <= until)
-                *array_push(&loads) =
-                    (struct load){.range = range_of(generated, code), .time = code->time};
-        }
-    }
-    return loads;
+    size_t at = count_since(&history->times, code->time);
+    *array_insert(&history->times, at) = code->time;
 }
 
-static const struct code_ranges *keep_ranges(struct pool *pool, range_list *list)
+static struct load_history *updated_history(struct generated_code *generated,
+                                            const struct space *space)
 {
-    struct code_ranges *kept = pool_alloc(pool, sizeof(*kept));
-    struct bytes bytes = {(const u8 *)list->items, list->count * sizeof(*list->items)};
+    struct load_history *history = map_block(&generated->histories, space->id, 0, sizeof(*history));
+    const jit_code_list *codes = jit_dumped_in(generated->trace, space);
 
-    *kept = (struct code_ranges){(const void *)pool_bytes(pool, bytes).data, list->count};
-    free(list->items);
-    return kept;
+    while (codes && history->ranges.count < codes->count)
+        add_load(generated->trace, history, codes->items[history->ranges.count]);
+    return history;
 }
 
-static int compare_loads(const void *first, const void *second)
+/* NULL if neither the space nor any that it is a copy of has a jitdump. */
+static const struct load_history *history_of(struct generated_code *generated,
+                                             const struct space *space)
 {
-    const struct load *one = first, *other = second;
+    struct load_history *own = updated_history(generated, space), *heir = own;
 
-    return order_of(one->cluster, other->cluster) ?: order_of(one->time, other->time);
-}
-
-static int compare_versions(const void *first, const void *second)
-{
-    return order_of(((const struct version *)first)->since,
-                    ((const struct version *)second)->since);
-}
-
-static size_t end_of_cluster(const load_list *loads, size_t first)
-{
-    size_t end = first;
-
-    while (end < loads->count && loads->items[end].cluster == loads->items[first].cluster)
-        end++;
-    return end;
-}
-
-static void sort_into_clusters(load_list *loads)
-{
-    u64 cluster = 0, reach = 0;
-
-    ranges_sort(loads);
-    for (size_t i = 0; i < loads->count; i++) {
-        const struct code_range *range = &loads->items[i].range;
-
-        if (range->start >= reach)
-            cluster = range->start;
-        loads->items[i].cluster = cluster;
-        reach = MAX(reach, range->start + range->size);
-    }
-    array_sort(loads, compare_loads);
-}
-
-static void make_plan(struct generated_code *generated, struct plan *plan,
-                      const struct space *space)
-{
-    load_list loads = list_loads(generated, space);
-    range_list settled = {0};
-
-    sort_into_clusters(&loads);
-    plan->contested.count = plan->versions.count = 0;
-    *array_push(&plan->versions) = (struct version){0};
-    for (size_t first = 0, end; first < loads.count; first = end) {
-        end = end_of_cluster(&loads, first);
-        if (end == first + 1) {
-            *array_push(&settled) = loads.items[first].range;
+    for (; space->original; space = space->original) {
+        if (!jit_dumped_in(generated->trace, space->original))
             continue;
+
+        struct load_history *original = updated_history(generated, space->original);
+
+        if (heir->original != original) {
+            heir->original = original;
+            heir->inherited_at = space->born;
         }
-        for (size_t i = first; i < end; i++) {
-            *array_push(&plan->contested) = loads.items[i];
-            if (i != first)
-                *array_push(&plan->versions) = (struct version){.since = loads.items[i].time};
-        }
+        heir = original;
     }
-    array_sort(&plan->versions, compare_versions);
-    plan->settled = keep_ranges(&generated->trace->pool, &settled);
-    free(loads.items);
-}
-
-static void add_if_free(range_list *ranges, const struct code_range *range)
-{
-    size_t at = count_since(ranges, range->start);
-
-    if (at && range->start - ranges->items[at - 1].start < ranges->items[at - 1].size)
-        return;
-    if (at < ranges->count && ranges->items[at].start - range->start < range->size)
-        return;
-    *array_insert(ranges, at) = *range;
-}
-
-/* In each cluster the latest code wins, and what is yet to come takes any room that is left. */
-static const struct code_ranges *contested_at(struct pool *pool, const load_list *loads, u64 time)
-{
-    range_list ranges = {0};
-
-    for (size_t first = 0, end; first < loads->count; first = end) {
-        size_t future = first;
-
-        end = end_of_cluster(loads, first);
-        while (future < end && loads->items[future].time <= time)
-            future++;
-        for (size_t i = future; i > first; i--)
-            add_if_free(&ranges, &loads->items[i - 1].range);
-        for (size_t i = future; i < end; i++)
-            add_if_free(&ranges, &loads->items[i].range);
-    }
-    return keep_ranges(pool, &ranges);
+    return own->ranges.count || own->original ? own : NULL;
 }
 
 static bool seek_time(void *time, size_t offset, const struct pt_packet *packet)
@@ -202,46 +111,40 @@ const struct code_image *generated_code_add(struct generated_code *generated,
                                             const struct pt_chunk *chunk)
 {
     struct trace *trace = generated->trace;
-    size_t load_count = trace->jit.count ? count_loads(trace, chunk->space) : 0;
+    const struct load_history *history =
+        trace->jit.count && chunk->space ? history_of(generated, chunk->space) : NULL;
 
-    if (!load_count)
+    if (!history)
         return files;
 
-    /* A trace that is being followed gains loads. */
-    struct plan *plan = map_block(&generated->plans, chunk->space->id, 0, sizeof(*plan));
-    if (plan->load_count != load_count)
-        make_plan(generated, plan, chunk->space);
-    plan->load_count = load_count;
-
-    struct version *version =
-        &plan->versions.items[count_since(&plan->versions, time_of_chunk(chunk)) - 1];
-    if (!version->contested)
-        version->contested = contested_at(&trace->pool, &plan->contested, version->since);
-
+    /* Chunks with no load between them share an image, and so what is cached for it. */
+    size_t loaded = count_since(&history->times, time_of_chunk(chunk));
+    const u64 key[] = {(uintptr_t)files, (uintptr_t)history, loaded, history->times.count};
     union map_value *slot =
-        map_slot(&generated->images, (uintptr_t)files, (uintptr_t)version->contested);
+        map_slot_of_bytes(&generated->images, (struct bytes){(const u8 *)key, sizeof(key)});
+
     if (!slot->pointer) {
         struct code_image *image = slot->pointer = pool_alloc(&trace->pool, sizeof(*image));
 
         *image = *files;
-        image->settled = *plan->settled;
-        image->contested = *version->contested;
+        image->loads = history;
+        image->time = loaded ? history->times.items[loaded - 1] : 0;
     }
     return slot->pointer;
 }
 
 void generated_code_release(struct generated_code *generated)
 {
-    for (size_t i = 0; i < generated->plans.capacity; i++) {
-        struct plan *plan = generated->plans.entries[i].value.pointer;
+    for (size_t i = 0; i < generated->histories.capacity; i++) {
+        struct load_history *history = generated->histories.entries[i].value.pointer;
 
-        if (plan) {
-            free(plan->contested.items);
-            free(plan->versions.items);
-            free(plan);
+        if (history) {
+            mappings_release(&history->loads);
+            free(history->ranges.items);
+            free(history->times.items);
+            free(history);
         }
     }
-    free(generated->plans.entries);
-    free(generated->ranges.entries);
+    free(generated->histories.entries);
     free(generated->images.entries);
 }
