@@ -16,6 +16,7 @@ static const struct vpmu_profile profiles[] = {
     {"intel:haswell", INTEL_CPU, ""},
     {"intel:broadwell", INTEL_CPU, ""},
     {"intel:alderlake", INTEL_CPU, ""},
+    {"intel:sapphirerapids", INTEL_CPU, ""},
     {"intel:raptorlake", INTEL_CPU, ""},
     {"intel:arrowlake", INTEL_CPU, ""},
     {"intel:lunarlake", INTEL_CPU, ""},

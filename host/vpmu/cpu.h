@@ -51,6 +51,12 @@ struct cpu *cpu_of(const struct qemu_cpu *qemu_cpu);
 bool cpu_is_performance_core(const struct cpu *cpu);
 const struct core *cpu_core(const struct cpu *cpu);
 
+/* The register of top-down metrics. */
+static inline bool cpu_has_metrics(const struct cpu *cpu)
+{
+    return cpu_core(cpu)->design & COVES;
+}
+
 unsigned cpu_physical_width(const struct cpu *cpu);
 
 static inline u64 cpu_now(const struct cpu *cpu)

@@ -129,7 +129,7 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
         /* No frequency, here or in leaf 0x16: the TSC runs at the host's, so it must be measured.
          */
         *answer = (struct cpuid_answer){.eax = 2, .ebx = 2 * TSC_TO_CRYSTAL_RATIO};
-    } else if (leaf == LEAF_CORE_TYPE) {
+    } else if (leaf == LEAF_CORE_TYPE && profile_is_hybrid(profile)) {
         answer->eax = cpu_is_performance_core(cpu) ? CORE_TYPE_PERFORMANCE : CORE_TYPE_EFFICIENT;
     } else if (leaf == LEAF_OWN_COUNTERS) {
         *answer = describe_own_counters(cpu_core(cpu), subleaf);

@@ -69,6 +69,17 @@ const struct profile vpmu_profiles[] = {
         .pt = FULL_PT(0x3f),
     },
     {
+        .name = "intel:sapphirerapids",
+        .vendor = VENDOR_INTEL,
+        .signature = 0x806f8,
+        .highest_leaf = 0x20,
+        .version = 5,
+        .core = {CORE_GOLDEN_COVE, 8, 0xf},
+        .width = 48,
+        .full_width_writes = true,
+        .pt = FULL_PT(0x3f),
+    },
+    {
         .name = "intel:raptorlake", /* model 0xb7, which libipt 2.0.5 does not know */
         .vendor = VENDOR_INTEL,
         .signature = 0xb0671,

@@ -23,6 +23,7 @@ DETECTED = {
     "intel:broadwell": ("Broadwell events, full-width counters", 4),
     "intel:skylake": ("Skylake events, full-width counters", 4),
     "intel:alderlake": ("Alderlake Hybrid events, .*full-width counters", 8),
+    "intel:sapphirerapids": ("Sapphire Rapids events, .*full-width counters", 8),
     "amd:k10": ("AMD PMU driver", 4),
     "amd:zen3": ("core perfctr, AMD PMU driver", 6),
     "amd:zen4": ("core perfctr, AMD PMU driver", 6),

@@ -176,7 +176,7 @@ bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value)
         *value = counters->general[index].value;
     else if (index >= RDPMC_FIXED && counters_have(counters, index - RDPMC_FIXED + FIRST_FIXED_BIT))
         *value = counters->fixed[index - RDPMC_FIXED].value;
-    else if (index == RDPMC_METRICS && cpu_is_performance_core(cpu))
+    else if (index == RDPMC_METRICS && cpu_has_metrics(cpu))
         *value = 0;
     else
         return false;

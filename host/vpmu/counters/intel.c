@@ -77,7 +77,7 @@ static bool has_version_4(const struct cpu *cpu, u32 index)
 static bool has_metrics(const struct cpu *cpu, u32 index)
 {
     (void)index;
-    return cpu_is_performance_core(cpu);
+    return cpu_has_metrics(cpu);
 }
 
 static bool always(const struct cpu *cpu, u32 index)
@@ -189,7 +189,7 @@ static refusal write_fixed_control(struct cpu *cpu, u32 index, u64 value)
 
 static u64 control_bits(const struct cpu *cpu)
 {
-    return cpu->counters.present | bits_if(cpu_is_performance_core(cpu), GLOBAL_METRICS);
+    return cpu->counters.present | bits_if(cpu_has_metrics(cpu), GLOBAL_METRICS);
 }
 
 static u64 status_bits(const struct cpu *cpu)
@@ -268,7 +268,7 @@ static refusal write_metrics(struct cpu *cpu, u32 index, u64 value)
 static u64 read_capabilities(struct cpu *cpu, u32 index)
 {
     (void)index;
-    return CAPABLE_OF_FULL_WIDTH | bits_if(cpu_is_performance_core(cpu), CAPABLE_OF_METRICS);
+    return CAPABLE_OF_FULL_WIDTH | bits_if(cpu_has_metrics(cpu), CAPABLE_OF_METRICS);
 }
 
 static u64 read_debug_control(struct cpu *cpu, u32 index)
