@@ -42,6 +42,9 @@ static void check_options(void)
 {
     if (annotation.hides_source && annotation.hides_instructions)
         fail("--source and --asm each show one alone; leave both out to see both");
+    annotation.texts.takes_none = annotation.hides_source;
+    if (annotation.hides_source)
+        option_reject("source-dir", "with --asm");
     if (as_json) {
         option_reject("source", "on JSON, which has both");
         option_reject("asm", "on JSON, which has both");

@@ -53,6 +53,8 @@ static const struct option_spec options[] = {
      .target = &export.title},
     {"inverted", 0, NULL, "for svg: merge stacks from their leaves", take_flag,
      .target = &export.from_leaves},
+    {"no-source", 0, NULL, "for html: quote no source file", take_flag,
+     .target = &export.hides_source},
     {"period", 0, NULL, "for folded: count events or nanoseconds, not samples", take_flag,
      .target = &export.by_weight},
     {"longer-than", 0, "TIME",
@@ -93,6 +95,7 @@ static void check_options(void)
     reject_unless(format->traits & TAKES_INLINING, "no-inline");
     reject_unless(format->traits & TAKES_TITLE, "title");
     reject_unless(format->write == export_svg, "inverted");
+    reject_unless(format->write == export_html, "no-source");
     reject_unless(format->write == export_folded, "period");
     reject_unless(format->write == export_perfetto, "longer-than");
     if (format->traits & IS_BINARY && !strcmp(export.path, "-") && isatty(STDOUT_FILENO))

@@ -13,6 +13,7 @@ ASSET(report_html, "report.html");
 ASSET(report_css, "report.css");
 ASSET(report_model_js, "report_model.js");
 ASSET(report_flame_js, "report_flame.js");
+ASSET(report_code_js, "report_code.js");
 ASSET(report_js, "report.js");
 ASSET(mem_html, "mem.html");
 ASSET(mem_js, "mem.js");

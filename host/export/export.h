@@ -14,6 +14,7 @@ struct export
     const char *title;    /* safe text */
     bool by_weight;       /* folded lines count events or ns, not samples */
     bool from_leaves;     /* the flame graph is merged from the leaves */
+    bool hides_source;    /* the page quotes no source file */
     u64 shortest_call_ns; /* in PT's timeline */
 };
 

@@ -3,6 +3,7 @@
  */
 #include "host/export/assets.h"
 #include "host/export/export.h"
+#include "host/export/html_code.h"
 #include "host/report/info.h"
 #include "host/report/processes.h"
 #include "host/util/text.h"
@@ -113,6 +114,7 @@ static void put_source(struct json *json, const struct export *export, const str
     tree_walk(&data.profile->tree, &(struct tree_visitor){.enter = put_node}, &data);
     json_end_array(json);
     put_cells(&data);
+    html_put_code(json, export, source);
     json_end_object(json);
 
     free(data.places_in_order);
@@ -202,6 +204,7 @@ void export_html(const struct export *export)
     html_begin(export->out, export->title);
     fprintf(export->out, "%s<script id=\"data\" type=\"application/json\">", report_html);
     put_data(export);
-    fprintf(export->out, "</script>\n<script type=\"module\">\n%s%s%s</script>\n</body>\n</html>\n",
-            report_model_js, report_flame_js, report_js);
+    fprintf(export->out,
+            "</script>\n<script type=\"module\">\n%s%s%s%s</script>\n</body>\n</html>\n",
+            report_model_js, report_flame_js, report_code_js, report_js);
 }

@@ -104,6 +104,12 @@ class Page:
     def click(self, selector, across=0.5, down=None):
         self.drag(selector, across, across, down)
 
+    def press(self, *keys):
+        for key in keys:
+            code = {"Tab": 9, "Enter": 13}.get(key, 0)  # the browser's own actions go by this
+            for kind in "keyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code)
+
     def type(self, selector, text):
         self.click(selector, 0.1)
         self.evaluate(f"document.querySelector({selector!r}).select()")

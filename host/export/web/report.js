@@ -3,7 +3,7 @@
 const MOST_ROWS = 300, MOST_INDENTED = 24, TIMELINE_HEIGHT = 84, AXIS_HEIGHT = 18;
 const $ = id => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
-const flame = new Flame($("flame"));
+const flame = new Flame($("flame")), code = new CodeView();
 const state = { processes: new Set(), threads: new Set(), first: 0, last: data.slots - 1, inverted: false, order: "self" };
 let model, focus, rows;
 
@@ -147,16 +147,18 @@ function showTimeline() {
     `${duration(timeOfSlot(state.first))} to ${duration(timeOfSlot(state.last + 1))}`;
 }
 
-function tableRow(row) {
+// Tab reaches the first row, and the arrow keys the rest.
+function tableRow(row, index) {
   const line = document.createElement("tr");
   line.append(shareCell(row.self, model.weight[0]), shareCell(row.total, model.weight[0]),
     element("td", grouped(row.count), "number"),
     element("td", row.inlined ? `${row.name} (inlined)` : row.name, `name ${row.kind}`),
     element("td", row.file, "file"));
   line.title = row.name;
+  line.tabIndex = index ? -1 : 0;
   line.onclick = () => {
-    $("search").value = $("search").value === row.name ? "" : row.name;
-    search();
+    code.open(model.source, row, line);
+    code.focus();
   };
   return line;
 }
@@ -167,7 +169,7 @@ function showTable() {
     (isText ? one[order].localeCompare(other[order]) : other[order] - one[order]) || other.total - one.total);
   $("rows").replaceChildren(...shown.slice(0, MOST_ROWS).map(tableRow));
   $("row-count").textContent = shown.length > MOST_ROWS ?
-    `the first ${MOST_ROWS} of ${grouped(shown.length)}; search for others` : grouped(shown.length);
+    `the first ${MOST_ROWS} of ${grouped(shown.length)}; search for others` : `${grouped(shown.length)}; click one for its code`;
   for (const heading of $("orders").querySelectorAll("th"))
     heading.classList.toggle("sorted", heading.dataset.order === order);
 }
@@ -223,6 +225,7 @@ function chooseSource(index) {
   const none = { title: "no event", unit: "samples", labels: [["all", "", "group", 0]], nodes: [], cells: [] };
   model = new Model(data.sources[index] ?? none, data.slots, data.chargesInlined);
   focus = flame.isMatch = null;
+  $("code").hidden = true;
   state.processes.clear();
   showBadges();
   showProcesses();
@@ -264,7 +267,25 @@ $("flame").onmousemove = move => {
   tip.style.top = `${Math.min(move.clientY + 18, innerHeight - tip.offsetHeight - 8)}px`;
 };
 $("flame").onmouseleave = () => $("tip").hidden = true;
-$("flame").onclick = click => zoom(flame.frameAt(click) ?? focus);
+$("flame").onclick = click => {
+  const frame = flame.frameAt(click);
+  if (!frame) return;
+  zoom(frame);
+  if (model.labels[frame.label].kind !== "group") code.open(model.source, model.labels[frame.label]);
+};
+$("code-find").onclick = () => {
+  $("search").value = code.label.name;
+  search();
+  $("flame-view").scrollIntoView({ block: "nearest" });
+};
+$("rows").onkeydown = press => {
+  const { key, target } = press;
+  if (key === "Enter") target.click();
+  else if (key === "ArrowDown") target.nextElementSibling?.focus();
+  else if (key === "ArrowUp") target.previousElementSibling?.focus();
+  else return;
+  press.preventDefault();
+};
 $("unzoom").onclick = () => zoom(model.root(state.inverted));
 $("search").oninput = search;
 $("source").onchange = () => chooseSource($("source").selectedIndex);
@@ -289,7 +310,10 @@ addEventListener("keydown", press => {
   if (press.key === "/" && press.target !== $("search")) {
     press.preventDefault();
     $("search").focus();
+  } else if (press.key === "Escape" && $("code").contains(press.target)) {
+    code.close();
   } else if (press.key === "Escape") {
+    $("code").hidden = true;
     $("search").value = "";
     focus = null;
     select();

@@ -55,16 +55,6 @@ static size_t print_share(const struct columns *columns, struct cost cost)
                       cost.count ? pool_printf(&columns->listing->pool, "%.2f%%", share) : "");
 }
 
-/* Only a branch that always went one way shows as 0% or 100%. */
-static const char *phrase_for_taken(struct pool *pool, u64 taken, u64 count)
-{
-    double share = percent(taken, count);
-
-    if (!taken || taken == count)
-        return pool_printf(pool, "%.0f%%", share);
-    return pool_printf(pool, "%.2f%%", MAX(0.01, MIN(share, 99.99)));
-}
-
 size_t columns_print(const struct columns *columns, const struct cells *cells)
 {
     struct pool *pool = &columns->listing->pool;

@@ -2,6 +2,10 @@
 
 #include "lib/string.h"
 
+#define SHORT_SOURCE 60 /* lines with code */
+#define CONTEXT      2
+#define LONGEST_FILL 8 /* a shorter gap between two lines is filled */
+
 static struct line_sum *sum_of(line_sum_list *sums, struct map *numbers,
                                const struct listed_line *line)
 {
@@ -59,4 +63,45 @@ line_sum_list line_sums_of(const struct listing *listing)
     free(numbers.entries);
     free(weights.entries);
     return sums;
+}
+
+/* From `first` to before `end`, as far as the file has them. */
+static void add_context(line_sum_list *rows, const struct source_text *file, u64 first, u64 end)
+{
+    for (u64 number = MAX(first, 1); number < end && number <= file->lines.count; number++)
+        *array_push(rows) = (struct line_sum){.file = file, .number = (u32)number};
+}
+
+/* Either may be NULL. */
+static void add_between(line_sum_list *rows, const struct line_sum *before,
+                        const struct line_sum *next)
+{
+    u64 after = before ? (u64)before->number + 1 : 0;
+
+    if (before && next && before->file == next->file && next->number - after < LONGEST_FILL) {
+        add_context(rows, next->file, after, next->number);
+        return;
+    }
+    if (before)
+        add_context(rows, before->file, after, after + CONTEXT);
+    if (next)
+        add_context(rows, next->file, next->number - MIN(next->number, CONTEXT), next->number);
+}
+
+line_sum_list line_sums_in_context(const struct listing *listing, bool whole)
+{
+    line_sum_list sums = line_sums_of(listing), rows = {0};
+    const struct line_sum *before = NULL;
+
+    whole |= sums.count <= SHORT_SOURCE || !listing->subject->cost.count;
+    for (size_t i = 0; i < sums.count; i++) {
+        if (!whole && !sums.items[i].total.count)
+            continue;
+        add_between(&rows, before, &sums.items[i]);
+        before = &sums.items[i];
+        *array_push(&rows) = *before;
+    }
+    add_between(&rows, before, NULL);
+    free(sums.items);
+    return rows;
 }

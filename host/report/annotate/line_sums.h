@@ -16,3 +16,6 @@ typedef ARRAY(struct line_sum) line_sum_list;
 
 /* Each line that has code; by file, the heaviest first, and then by number. */
 line_sum_list line_sums_of(const struct listing *listing);
+
+/* The same, with the lines around them. A long function keeps only the counted, unless `whole`. */
+line_sum_list line_sums_in_context(const struct listing *listing, bool whole);

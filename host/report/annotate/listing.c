@@ -208,6 +208,15 @@ sentences listing_notes(struct listing *listing)
     return notes;
 }
 
+const char *phrase_for_taken(struct pool *pool, u64 taken, u64 count)
+{
+    double share = percent(taken, count);
+
+    if (!taken || taken == count)
+        return pool_printf(pool, "%.0f%%", share);
+    return pool_printf(pool, "%.2f%%", MAX(0.01, MIN(share, 99.99)));
+}
+
 const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads)
 {
     struct loads left = *loads;

@@ -50,6 +50,9 @@ sentences listing_notes(struct listing *listing);
 /* The index of the instruction that the one at `index` jumps to; SIZE_MAX if none of these. */
 size_t listing_target(const struct listing *listing, size_t index);
 
+/* "12.50%". Only a branch that always went one way gets "0%" or "100%". */
+const char *phrase_for_taken(struct pool *pool, u64 taken, u64 count);
+
 /* "remote DRAM 75%, L1 25%" */
 const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads);
 

@@ -88,7 +88,10 @@ const struct source_text *source_text_of(struct source_texts *texts, struct obje
         return slot->pointer;
 
     struct source_text *text = slot->pointer = pool_alloc(&texts->pool, sizeof(*text));
-    *text = (struct source_text){.name = name, .state = SOURCE_MISSING};
+    *text = (struct source_text){.name = name, .state = SOURCE_UNWANTED};
+    if (texts->takes_none)
+        return text;
+    text->state = SOURCE_MISSING;
     find_content(texts, text, object_source_file(object, address, name, &known) ? &known : NULL);
     split_lines(text);
     return text;
@@ -120,7 +123,7 @@ const char *source_state_key(enum source_state state)
     static const char *const keys[] = {
         [SOURCE_SAME] = "same",           [SOURCE_NEWER] = "newer",
         [SOURCE_UNCHECKED] = "unchecked", [SOURCE_CHANGED] = "changed",
-        [SOURCE_MISSING] = "missing",
+        [SOURCE_MISSING] = "missing",     [SOURCE_UNWANTED] = "unwanted",
     };
 
     return keys[state];
@@ -136,7 +139,7 @@ const char *source_text_warning(struct source_texts *texts, const struct source_
         [SOURCE_MISSING] = "was not found; annotate --source-dir takes a folder to look in",
     };
 
-    if (text->state == SOURCE_SAME)
+    if (text->state == SOURCE_SAME || text->state == SOURCE_UNWANTED)
         return NULL;
     return pool_printf(&texts->pool, "%s %s", text->name, phrases[text->state]);
 }

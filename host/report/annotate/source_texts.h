@@ -8,8 +8,9 @@ enum source_state {
     SOURCE_SAME,
     SOURCE_NEWER,     /* the same, but it was newer than the program even then */
     SOURCE_UNCHECKED, /* the trace has no hash of it */
-    SOURCE_CHANGED,   /* this and the next have no lines */
+    SOURCE_CHANGED,   /* from here on, it has no lines */
     SOURCE_MISSING,
+    SOURCE_UNWANTED,
 };
 
 struct source_text {
@@ -19,10 +20,11 @@ struct source_text {
     ARRAY(struct bytes) lines;
 };
 
-/* Set the first two; the rest starts as zeros. */
+/* Set the first three; the rest starts as zeros. */
 struct source_texts {
-    const char *folder; /* another place to look, or NULL */
-    bool takes_unchecked;
+    const char *folder;   /* another place to look, or NULL */
+    bool takes_unchecked; /* for the user's eyes only: a trace can name any file */
+    bool takes_none;
 
     struct map by_name;
     struct pool pool;

@@ -1,0 +1,157 @@
+#include "host/export/html_code.h"
+
+#include <inttypes.h>
+
+#include "host/report/annotate/arrows.h"
+#include "host/report/annotate/line_sums.h"
+#include "lib/string.h"
+
+/* Together these keep a page to a few megabytes for each event. */
+#define MOST_FUNCTIONS    300
+#define MOST_INSTRUCTIONS 50000
+
+static void put_position(struct json *json, const struct listing *listing,
+                         const struct source_text *file, u32 number)
+{
+    json_text(json, NULL, file ? basename(file->name) : "??");
+    json_number(json, NULL, number);
+    json_text(json, NULL, file ? source_text_line(listing->texts, file, number) : NULL);
+}
+
+static void put_figures(struct json *json, struct listing *listing, struct cost cost,
+                        const struct loads *loads)
+{
+    json_number(json, NULL, cost.count);
+    json_number(json, NULL, cost.weight);
+    if (!loads || !loads->count)
+        return;
+    json_number(json, NULL, loads->count);
+    json_number(json, NULL, loads->misses);
+    json_number(json, NULL, loads->latency);
+    json_text(json, NULL, phrase_for_data_sources(&listing->pool, loads));
+}
+
+static void put_lines(struct json *json, const struct listing *listing)
+{
+    json_begin_array(json, "lines");
+    for (size_t i = 0; i < listing->lines.count; i++) {
+        const struct listed_line *line = listing->lines.items[i];
+
+        json_begin_array(json, NULL);
+        json_number(json, NULL, line->caller ? line->caller->id + 1 : 0);
+        json_text(json, NULL, line->inlined);
+        put_position(json, listing, line->file, line->number);
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+static void put_instructions(struct json *json, struct listing *listing)
+{
+    json_begin_array(json, "instructions");
+    for (size_t i = 0; i < listing->instructions.count; i++) {
+        const struct listed_instruction *instruction = &listing->instructions.items[i];
+        u64 count = instruction->cost.count;
+
+        json_begin_array(json, NULL);
+        json_text(json, NULL, pool_printf(&listing->pool, "%" PRIx64, instruction->address));
+        json_text(json, NULL, instruction->text ?: "(no code)");
+        json_text(json, NULL, instruction->refers_to ?: "");
+        json_number(json, NULL, listing_target(listing, i) + 1);
+        json_number(json, NULL, instruction->line ? instruction->line->id + 1 : 0);
+        json_text(json, NULL,
+                  has_taken_share(listing, instruction) && count
+                      ? phrase_for_taken(&listing->pool, instruction->taken, count)
+                      : "");
+        put_figures(json, listing, instruction->cost, instruction->loads);
+        json_end_array(json);
+    }
+    json_end_array(json);
+}
+
+static void put_arrows(struct json *json, const struct listing *listing)
+{
+    struct arrows arrows = arrows_between(listing, 0, listing->instructions.count);
+
+    json_begin_array(json, "arrows");
+    for (size_t i = 0; i < arrows.all.count; i++) {
+        json_begin_array(json, NULL);
+        json_number(json, NULL, arrows.all.items[i].from);
+        json_number(json, NULL, arrows.all.items[i].to);
+        json_number(json, NULL, arrows.all.items[i].lane);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    free(arrows.all.items);
+}
+
+static void put_source_rows(struct json *json, struct listing *listing)
+{
+    line_sum_list rows = line_sums_in_context(listing, false);
+
+    json_begin_array(json, "source");
+    for (size_t i = 0; i < rows.count; i++) {
+        const struct line_sum *row = &rows.items[i];
+
+        json_begin_array(json, NULL);
+        put_position(json, listing, row->file, row->number);
+        json_number(json, NULL, row->total.weight);
+        put_figures(json, listing, row->self, &row->loads);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    free(rows.items);
+}
+
+static void put_listing(struct json *json, struct listing *listing)
+{
+    const struct subject *subject = listing->subject;
+    sentences notes = listing_notes(listing);
+
+    if (listing->loads.count && loads_are_modelled(listing->figures))
+        *array_push(&notes) = "latencies and data sources are modelled, not measured";
+    json_begin_object(json, NULL);
+    json_text(json, "name", subject->function->name);
+    json_text(json, "file", subject->function->object->name);
+    json_number(json, "count", subject->cost.count);
+    json_number(json, "weight", subject->cost.weight);
+    json_begin_array(json, "notes");
+    for (size_t i = 0; i < notes.count; i++)
+        json_text(json, NULL, notes.items[i]);
+    json_end_array(json);
+    put_lines(json, listing);
+    put_instructions(json, listing);
+    put_arrows(json, listing);
+    put_source_rows(json, listing);
+    json_end_object(json);
+    free(notes.items);
+}
+
+void html_put_code(struct json *json, const struct export *export, const struct source *source)
+{
+    struct figures figures = {.trace = export->trace,
+                              .source = source,
+                              .filter = &export->options->filter,
+                              .is_quiet = true};
+    struct source_texts texts = {.takes_none = export->hides_source};
+    size_t instructions = 0;
+
+    figures_gather(&figures);
+
+    subject_list subjects = subjects_counted(&figures);
+    json_begin_array(json, "code");
+    for (size_t i = 0; i < MIN(subjects.count, MOST_FUNCTIONS) && instructions < MOST_INSTRUCTIONS;
+         i++) {
+        struct listing listing = {
+            .figures = &figures, .subject = &subjects.items[i], .texts = &texts};
+
+        listing_make(&listing);
+        put_listing(json, &listing);
+        instructions += listing.instructions.count;
+        listing_release(&listing);
+    }
+    json_end_array(json);
+    subjects_release(&subjects);
+    source_texts_release(&texts);
+    figures_release(&figures);
+}
