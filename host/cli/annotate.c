@@ -88,9 +88,7 @@ static int run(char **operands)
 
         annotation_print(&screen, &annotation);
     }
-    source_texts_release(&annotation.texts);
-    subjects_release(&annotation.subjects);
-    figures_release(&annotation.figures);
+    annotation_release(&annotation);
     name_search_release(&search);
     trace_close(trace);
     return 0;

@@ -4,11 +4,10 @@
 
 #include "host/report/annotate/arrows.h"
 #include "host/report/annotate/line_sums.h"
-#include "lib/string.h"
+#include "host/util/text.h"
 
-/* Together these keep a page to a few megabytes for each event. */
-#define MOST_FUNCTIONS    300
-#define MOST_INSTRUCTIONS 50000
+#define MOST_INSTRUCTIONS 50000 /* a few megabytes, for each event */
+#define LEAST_PERCENT     0.05  /* of a function outside the programs themselves */
 
 static void put_position(struct json *json, const struct listing *listing,
                          const struct source_text *file, u32 number)
@@ -140,11 +139,13 @@ void html_put_code(struct json *json, const struct export *export, const struct 
 
     subject_list subjects = subjects_counted(&figures);
     json_begin_array(json, "code");
-    for (size_t i = 0; i < MIN(subjects.count, MOST_FUNCTIONS) && instructions < MOST_INSTRUCTIONS;
-         i++) {
-        struct listing listing = {
-            .figures = &figures, .subject = &subjects.items[i], .texts = &texts};
+    for (size_t i = 0; i < subjects.count && instructions < MOST_INSTRUCTIONS; i++) {
+        const struct subject *subject = &subjects.items[i];
+        struct listing listing = {.figures = &figures, .subject = subject, .texts = &texts};
 
+        if (!subject->function->object->times_run &&
+            percent(subject->cost.weight, figures.total.weight) < LEAST_PERCENT)
+            continue;
         listing_make(&listing);
         put_listing(json, &listing);
         instructions += listing.instructions.count;

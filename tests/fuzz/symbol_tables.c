@@ -1,5 +1,6 @@
 /* The tables that a trace carries are compressed, so the reader's fuzzer seldom gets this far. */
 #include "host/export/stand_in.h"
+#include "host/report/annotate/annotate.h"
 #include "host/trace/embedded.h"
 #include "host/util/output.h"
 #include "lib/string.h"
@@ -14,6 +15,33 @@ static void look_up(struct object *object, u64 address)
     const struct segment *segment = segment_find(&object->tables, address);
     if (segment)
         content_hash(segment->code);
+}
+
+/* As if each function had a sample on its second byte. */
+static void annotate(FILE *out, struct object *object)
+{
+    struct source source = {.unit = "samples"};
+    struct annotation annotation = {.figures.source = &source, .texts.takes_none = true};
+    struct screen screen = {.out = out, .width = 40};
+
+    for (size_t i = 0; i < MIN(object->tables.functions.count, 8); i++)
+        *array_push(&annotation.figures.all) =
+            (struct figure){.address = object->tables.functions.items[i].start + 1,
+                            .object = object,
+                            .cost = {1, 1}};
+    ranges_sort(&annotation.figures.all);
+    annotation.subjects = subjects_counted(&annotation.figures);
+    for (size_t i = 0; i < annotation.subjects.count; i++) {
+        struct listing listing = {.figures = &annotation.figures,
+                                  .subject = &annotation.subjects.items[i],
+                                  .texts = &annotation.texts};
+
+        listing_make(&listing);
+        print_instructions(&screen, &annotation, &listing);
+        print_source(&screen, &annotation, &listing);
+        listing_release(&listing);
+    }
+    annotation_release(&annotation);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -32,6 +60,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
             look_up(object, tables->sampled.ranges.items[i].start);
         for (size_t i = 0; i < tables->rows.ranges.count; i++)
             look_up(object, tables->rows.ranges.items[i].start);
+        annotate(out, object);
         stand_in_write(fileno(out), object);
         fclose(out);
     }

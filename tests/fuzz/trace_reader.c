@@ -6,6 +6,7 @@
 #include "host/export/export.h"
 #include "host/export/flame_graph.h"
 #include "host/export/mem_html.h"
+#include "host/report/annotate/annotate.h"
 #include "host/report/info.h"
 #include "host/report/report.h"
 #include "host/report/script.h"
@@ -83,6 +84,23 @@ static void make_reports(FILE *out, struct trace *trace, const struct profile_op
     script_print_samples(&(struct script){out, trace, options, BIT(FIELD_COUNT) - 1, false, false});
 }
 
+static void make_annotations(FILE *out, struct trace *trace, const struct filter *filter)
+{
+    struct source source = source_choose(trace, filter);
+    struct annotation annotation = {
+        .figures = {.trace = trace, .source = &source, .filter = filter}};
+    struct screen screen = {.out = out, .width = 40, .colour = true};
+
+    figures_gather(&annotation.figures);
+    annotation.subjects = subjects_counted(&annotation.figures);
+    annotation.shown = MIN(annotation.subjects.count, 3);
+    annotation_print(&screen, &annotation);
+    annotation.hides_instructions = true;
+    annotation_print(&screen, &annotation);
+    annotation_print_json(out, &annotation);
+    annotation_release(&annotation);
+}
+
 static void make_memory_reports(FILE *out, struct trace *trace, const struct filter *filter)
 {
     struct screen screen = {out, 40, true};
@@ -121,6 +139,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     };
 
     make_reports(out, trace, &options);
+    make_annotations(out, trace, &options.filter);
     if (trace_has_ibs(trace))
         make_memory_reports(out, trace, &options.filter);
     make_exports(out, trace, &options);

@@ -30,6 +30,31 @@ static size_t bytes_of_line(const char *line, u8 bytes[LONGEST_INSTRUCTION])
     return count;
 }
 
+/*
+ * Aliases and idle prefixes apart, and but for x87, whose AT&T spelling is irregular, the first
+ * word is objdump's.
+ */
+static void check_text(const u8 *bytes, size_t size, const char *line)
+{
+    static const char *const aliases[] = {"\tf",    "nop",     "xchg   %ax,%ax",
+                                          "movabs", "\tvpcmp", "repz ret"};
+    struct bytes code = {bytes, LONGEST_INSTRUCTION};
+    struct instruction_text ours = instruction_format(code, strtoull(line, NULL, 16));
+    const char *theirs = strrchr(line, '\t');
+
+    if (instruction_decode(code, 0).size != size)
+        fail_msg("%u bytes in %s for %s", instruction_decode(code, 0).size, ours.text, line);
+    for (size_t i = 0; i < ARRAY_SIZE(aliases); i++) {
+        if (strstr(theirs, aliases[i]))
+            return;
+    }
+
+    size_t length = strcspn(++theirs, " \n");
+    if (strncmp(ours.text, theirs, length) != 0 || ours.text[length] > ' ' ||
+        !strstr(ours.text, " *") != !strstr(theirs, " *"))
+        fail_msg("%s for %s", ours.text, line);
+}
+
 static void test_every_instruction_of_libc_has_objdumps_length(void **state)
 {
     size_t instructions = 0, with_evex = 0;
@@ -49,6 +74,8 @@ static void test_every_instruction_of_libc_has_objdumps_length(void **state)
 
         if (size && size_of(bytes, sizeof(bytes)) != size)
             fail_msg("%u bytes for %s", size_of(bytes, sizeof(bytes)), line);
+        if (size)
+            check_text(bytes, size, line);
         instructions += size != 0;
         with_evex += bytes[0] == EVEX_PREFIX;
     }
@@ -65,6 +92,8 @@ static void test_what_is_no_instruction_takes_one_byte(void **state)
     assert_int_equal(size_of(call, sizeof(call)), sizeof(call));
     assert_int_equal(size_of(call, sizeof(call) - 1), 1);
     assert_int_equal(size_of(pusha, sizeof(pusha)), 1);
+    assert_int_equal(instruction_decode((struct bytes){call, sizeof(call) - 1}, 0).size, 1);
+    assert_string_equal(instruction_format((struct bytes){pusha, sizeof(pusha)}, 0).text, "(bad)");
 }
 
 int main(void)

@@ -199,7 +199,7 @@ function search() {
 function zoom(frame) {
   focus = frame;
   $("focus").textContent = frame.parent ? `${model.labels[frame.label].name}: ${describe(frame)}` :
-    `${describe(frame)}; click a frame to zoom`;
+    `${describe(frame)}; click a frame to zoom and see its code`;
   $("unzoom").hidden = !frame.parent;
   flame.show(model, frame);
 }

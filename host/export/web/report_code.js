@@ -117,17 +117,18 @@ class CodeView {
 
   columns(isSource) {
     const { listing, rows } = this, share = weight => weight ? percent(weight, listing.weight) : "";
-    const hasLoads = rows.some(row => row.loads), cycles = rows.reduce((sum, row) => sum + (row.cycles ?? 0), 0);
+    const most = key => rows.reduce((peak, row) => Math.max(peak, row[key] ?? 0), 0), hasLoads = most("loads") > 0;
+    const barOf = (key, whole = most(key)) => row => percent(row[key], whole);
     return [
-      rows.some(row => row.total > row.weight) && { title: "Total", of: row => share(row.total), bar: row => share(row.total) },
-      { title: "Share", of: row => share(row.weight), bar: row => share(row.weight) },
+      rows.some(row => row.total > row.weight) && { title: "Total", of: row => share(row.total), bar: barOf("total") },
+      { title: "Share", of: row => share(row.weight), bar: barOf("weight") },
       { title: this.source.unit === "samples" ? "Samples" : "Count", of: row => row.count ? grouped(row.count) : "" },
       rows.some(row => row.taken) && { title: "Taken", of: row => row.taken ?? "" },
       hasLoads && { title: "Loads", of: row => row.loads ? grouped(row.loads) : "" },
-      hasLoads && { title: "Miss cycles", of: row => row.misses ? (row.cycles / row.misses).toFixed(0) : "", bar: row => percent(row.cycles, cycles) },
+      hasLoads && { title: "Miss cycles", of: row => row.misses ? (row.cycles / row.misses).toFixed(0) : "", bar: barOf("cycles") },
       { title: isSource ? "Line" : "Address", of: row => row.place ?? "", className: "place" },
     ].filter(Boolean).map(column =>
-      ({ ...column, width: 2 + rows.reduce((most, row) => Math.max(most, column.of(row).length), column.title.length) }));
+      ({ ...column, width: 2 + rows.reduce((peak, row) => Math.max(peak, column.of(row).length), column.title.length) }));
   }
 
   paint(isSource, isElsewhere) {

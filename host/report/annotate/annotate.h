@@ -13,6 +13,13 @@ struct annotation {
     bool is_whole; /* no cold code is left out */
 };
 
+static inline void annotation_release(struct annotation *annotation)
+{
+    source_texts_release(&annotation->texts);
+    subjects_release(&annotation->subjects);
+    figures_release(&annotation->figures);
+}
+
 void annotation_print(const struct screen *screen, struct annotation *annotation);
 void annotation_print_json(FILE *out, struct annotation *annotation);
 

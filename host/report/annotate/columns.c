@@ -81,18 +81,29 @@ size_t columns_print(const struct columns *columns, const struct cells *cells)
 }
 
 void columns_end_line(const struct columns *columns, size_t used, enum style style,
-                      const char *text, const struct loads *loads)
+                      const char *text)
 {
-    const struct screen *screen = columns->screen;
+    char *cut = text_cut(text, screen_room(columns->screen, used));
+
+    screen_print(columns->screen, style, "%s", cut);
+    putc('\n', columns->screen->out);
+    free(cut);
+}
+
+const char *columns_end_with_loads(const struct columns *columns, size_t used, enum style style,
+                                   const char *text, const struct loads *loads)
+{
     struct pool *pool = &columns->listing->pool;
+    const char *sources = NULL;
 
     if (loads && loads->count)
-        text = pool_printf(pool, "%s  [%s]", text, phrase_for_data_sources(pool, loads));
-
-    char *cut = text_cut(text, screen_room(screen, used));
-    screen_print(screen, style, "%s", cut);
-    putc('\n', screen->out);
-    free(cut);
+        sources = pool_printf(pool, "  [%s]", phrase_for_data_sources(pool, loads));
+    if (sources && text_width(text) + strlen(sources) <= screen_room(columns->screen, used)) {
+        text = pool_printf(pool, "%s%s", text, sources);
+        sources = NULL;
+    }
+    columns_end_line(columns, used, style, text);
+    return sources;
 }
 
 const char *phrase_for_line(struct listing *listing, const struct source_text *file, u32 number)

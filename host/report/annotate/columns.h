@@ -27,9 +27,13 @@ void columns_print_heading(const struct columns *columns, const char *rest);
 /* Returns the width. */
 size_t columns_print(const struct columns *columns, const struct cells *cells);
 
-/* Ends a line of which `used` columns are filled. `loads` may be NULL. */
+/* Ends a line of which `used` columns are filled. */
 void columns_end_line(const struct columns *columns, size_t used, enum style style,
-                      const char *text, const struct loads *loads);
+                      const char *text);
+
+/* The same with the data sources of `loads`, which may be NULL. Returns them if they do not fit. */
+const char *columns_end_with_loads(const struct columns *columns, size_t used, enum style style,
+                                   const char *text, const struct loads *loads);
 
 /* "file.c:12  the line's text", without its indentation. */
 const char *phrase_for_line(struct listing *listing, const struct source_text *file, u32 number);

@@ -98,6 +98,14 @@ static size_t add_instruction(struct making *making, u64 address, struct bytes c
     return listed.decoded.size;
 }
 
+/* That to which signal handlers return begins a byte early, for the sake of unwinders. */
+static u64 first_offset(struct bytes code)
+{
+    static const u8 sigreturn[] = {0x48, 0xc7, 0xc0, 15, 0, 0, 0, 0x0f, 0x05};
+
+    return code.size > sizeof(sigreturn) && !memcmp(code.data + 1, sigreturn, sizeof(sigreturn));
+}
+
 /*
  * An address with a figure is where an instruction starts, whatever decoding in a row makes of it:
  * code can hold data, or jump over a prefix.
@@ -109,7 +117,8 @@ static void add_span(struct making *making)
     struct bytes code = object_code_at(span->object, span->start);
 
     code.size = MIN(code.size, span->size);
-    for (u64 at = 0; at < span->size;) {
+    for (u64 at = figure && figure->address == span->start ? 0 : first_offset(code);
+         at < span->size;) {
         const struct figure *own = figure && figure->address == span->start + at ? figure : NULL;
         u64 next = span->size;
 
@@ -227,7 +236,7 @@ const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads
 
         for (size_t i = 1; i < IBS_SOURCE_COUNT; i++)
             most = left.by_source[i] > left.by_source[most] ? i : most;
-        if (!left.by_source[most])
+        if (!left.by_source[most] || percent(left.by_source[most], loads->count) < 1)
             return phrase;
         phrase =
             pool_printf(pool, "%s%s%s %.0f%%", phrase, *phrase ? ", " : "",

@@ -53,7 +53,7 @@ size_t listing_target(const struct listing *listing, size_t index);
 /* "12.50%". Only a branch that always went one way gets "0%" or "100%". */
 const char *phrase_for_taken(struct pool *pool, u64 taken, u64 count);
 
-/* "remote DRAM 75%, L1 25%" */
+/* "remote DRAM 75%, L1 25%", down to 1%. */
 const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads);
 
 /* Whether `taken` means anything. */

@@ -43,7 +43,6 @@ static void print_title(const struct screen *screen, struct listing *listing)
     const struct figures *figures = listing->figures;
     struct pool *pool = &listing->pool;
     const char *name = subject->function->name, *unit = figures->source->unit;
-    const char *cost = pool_printf(pool, "no %s of its own", unit);
     sentences notes = listing_notes(listing);
 
     if (!screen->has_full_names)
@@ -51,10 +50,10 @@ static void print_title(const struct screen *screen, struct listing *listing)
     if (subject->inlined)
         name = pool_printf(pool, "%s, inlined into %s",
                            pool_text(pool, bytes_of_text(subject->inlined->typed)), name);
-    if (subject->cost.count)
-        cost = pool_printf(pool, "%s of %s %s, %.2f%%", grouped(subject->cost.count).text,
-                           grouped(figures->total.count).text, unit,
-                           percent(subject->cost.weight, figures->total.weight));
+
+    const char *cost = pool_printf(pool, "%s of %s %s, %.2f%%", grouped(subject->cost.count).text,
+                                   grouped(figures->total.count).text, unit,
+                                   percent(subject->cost.weight, figures->total.weight));
     putc('\n', screen->out);
     print_fact(screen,
                &(struct fact){"Function", pool_printf(pool, "%s in %s: %s", name,
@@ -91,7 +90,7 @@ static void print_hottest_lines(const struct screen *screen, struct listing *lis
         size_t used =
             columns_print(&columns, &(struct cells){.cost = sum->self, .loads = &sum->loads});
         columns_end_line(&columns, used, STYLE_PLAIN,
-                         phrase_for_line(listing, sum->file, sum->number), NULL);
+                         phrase_for_line(listing, sum->file, sum->number));
     }
     free(sums.items);
 }
@@ -108,7 +107,7 @@ static void print_subject(const struct screen *screen, struct annotation *annota
         print_hottest_lines(screen, &listing);
     if (annotation->hides_instructions)
         print_source(screen, annotation, &listing);
-    else if (listing.instructions.count)
+    else
         print_instructions(screen, annotation, &listing);
     listing_release(&listing);
 }

@@ -92,7 +92,7 @@ static void print_between(const struct printing *printing, const struct crossing
     size_t used = columns_print(&printing->columns, &(struct cells){0});
 
     used += print_margin(printing, "", &(struct crossing){.above = next->above});
-    columns_end_line(&printing->columns, used, STYLE_COLD, text, NULL);
+    columns_end_line(&printing->columns, used, STYLE_COLD, text);
 }
 
 static const char *name_for(const struct printing *printing, const char *name)
@@ -154,8 +154,11 @@ static void print_instruction(const struct printing *printing, const struct cros
     if (!printing->annotation->hides_source && columns->listing->lines.count)
         text = pool_printf(pool, "    %s", text);
     used += print_margin(printing, pool_printf(pool, "%" PRIx64, instruction->address), crossing);
-    columns_end_line(columns, used, style_of_percent(listing_share(columns->listing, cells.cost)),
-                     text, instruction->loads);
+
+    enum style style = style_of_percent(listing_share(columns->listing, cells.cost));
+    const char *sources = columns_end_with_loads(columns, used, style, text, instruction->loads);
+    if (sources)
+        print_between(printing, &(struct crossing){.above = crossing->below}, sources);
 }
 
 static void print_part(struct printing *printing, const struct part *part)
@@ -187,6 +190,9 @@ static void print_part(struct printing *printing, const struct part *part)
 void print_instructions(const struct screen *screen, const struct annotation *annotation,
                         struct listing *listing)
 {
+    if (!listing->instructions.count)
+        return;
+
     const struct listed_instruction *all = listing->instructions.items;
     size_t count = listing->instructions.count, left = count;
     part_list parts = parts_of(listing, annotation->is_whole);

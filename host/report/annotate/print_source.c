@@ -13,8 +13,15 @@ static void print_line(const struct columns *columns, const struct line_sum *sum
     const char *number = pool_printf(&listing->pool, "%5u  ", sum->number);
 
     screen_print(columns->screen, STYLE_FAINT, "%s", number);
-    columns_end_line(columns, used + strlen(number),
-                     style_of_percent(listing_share(listing, sum->self)), text ?: "", &sum->loads);
+
+    enum style style = style_of_percent(listing_share(listing, sum->self));
+    used += strlen(number);
+
+    const char *sources = columns_end_with_loads(columns, used, style, text ?: "", &sum->loads);
+    if (sources) {
+        fprintf(columns->screen->out, "%*s", (int)used, "");
+        columns_end_line(columns, used, style, sources);
+    }
 }
 
 void print_source(const struct screen *screen, const struct annotation *annotation,

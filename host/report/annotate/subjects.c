@@ -101,6 +101,16 @@ static void add_if_taken(struct collection *collection, const struct figure *fig
     cost_add(&subject->cost, figure->cost);
 }
 
+static bool is_in_chosen_file(const struct figures *figures, struct object *object, u64 address)
+{
+    struct filter files = {.files = figures->filter->files};
+    const struct place *place = files.files.count ? object_place(object, address) : NULL;
+
+    return !place ||
+           filter_accepts(&files, figures->trace,
+                          &(struct trace_sample){.stack = {.depth = 1, .places = &place}});
+}
+
 static void add_idle(struct collection *collection, const struct figures *figures,
                      const struct name_search *search)
 {
@@ -113,7 +123,8 @@ static void add_idle(struct collection *collection, const struct figures *figure
         for (size_t j = 0; j < symbols->count; j++) {
             u64 start = symbols->items[j].start;
 
-            if (name_search_takes(search, object_function(object, start)->name))
+            if (name_search_takes(search, object_function(object, start)->name) &&
+                is_in_chosen_file(figures, object, start))
                 add_span(collection, object, start);
         }
     }
