@@ -102,6 +102,7 @@ static int run(char **operands)
     struct report report = report_make(trace, &report_options);
 
     summary_warn_of_gaps(trace);
+    summary_explain_names(trace);
     if (as_json) {
         report_print_json(stdout, &report);
     } else {

@@ -4,15 +4,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "host/elf/dwarf_lines.h"
+#include "host/elf/dwarf_index.h"
 #include "host/elf/elf_symbols.h"
+#include "host/elf/inflate.h"
 #include "host/util/mapped_file.h"
-#include "host/util/text.h"
-#include "lib/crc32.h"
+#include "lib/string.h"
 
-#define DEBUG_ROOT "/usr/lib/debug"
+#define LEGACY_PREFIX ".zdebug_"
 
-/* Takes over `content`, which is writable: libelf rewrites the header of what it decompresses. */
+/* Takes over `content`, which is writable, as libelf expects. */
 static struct elf_file *over_own_copy(struct bytes content)
 {
     struct elf_file *file = xcalloc(1, sizeof(*file));
@@ -56,7 +56,14 @@ void elf_file_close(struct elf_file *file)
     if (!file)
         return;
     dwarf_index_close(file->dwarf);
+    for (size_t i = 0; i < ARRAY_SIZE(file->views); i++)
+        dwarf_view_close(file->views[i]);
     elf_file_close(file->debug);
+    elf_file_close(file->shared);
+    elf_file_close(file->mini);
+    elf_file_close(file->package);
+    map_release_arrays(&file->inflated);
+    map_release_arrays(&file->other_names);
     elf_end(file->elf);
     unmap_file(file->content);
     pool_release(&file->pool);
@@ -71,69 +78,108 @@ struct bytes elf_file_build_id(const struct elf_file *file)
     return size > 0 ? (struct bytes){id, (size_t)size} : (struct bytes){0};
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+static bool is_section_name(const char *found, const char *name)
+{
+    if (!strncmp(found, LEGACY_PREFIX, strlen(LEGACY_PREFIX)))
+        return !strcmp(found + strlen(".z"), name + strlen("."));
+    return !strcmp(found, name);
+}
+
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, const char *name,
+                               GElf_Shdr *header)
 {
     size_t names;
 
     if (!file->elf || elf_getshdrstrndx(file->elf, &names))
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+    for (section = elf_nextscn(file->elf, section); section;
+         section = elf_nextscn(file->elf, section)) {
         if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS)
             continue;
 
         const char *found = elf_strptr(file->elf, names, header->sh_name);
-        if (found && !strcmp(found, name))
+        if (found && is_section_name(found, name))
             return section;
     }
     return NULL;
 }
 
-static struct elf_file *debug_by_build_id(struct elf_file *file)
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
 {
-    struct bytes id = elf_file_build_id(file);
-
-    if (id.size < 2)
-        return NULL;
-
-    char *digits = text_of_hex(id);
-    struct elf_file *debug = elf_file_open(
-        pool_printf(&file->pool, DEBUG_ROOT "/.build-id/%.2s/%s.debug", digits, digits + 2));
-    free(digits);
-    if (debug && bytes_equal(elf_file_build_id(debug), id))
-        return debug;
-    elf_file_close(debug);
-    return NULL;
+    return elf_file_next_section(file, NULL, name, header);
 }
 
-/* The places that gdb tries. */
-static struct elf_file *debug_by_link(struct elf_file *file)
+static struct bytes part_of(const struct elf_file *file, u64 offset, u64 size)
 {
-    static const char *const around_folder[][2] = {{"", ""}, {"", "/.debug"}, {DEBUG_ROOT, ""}};
-    GElf_Word crc;
-    const char *name = file->elf ? dwelf_elf_gnu_debuglink(file->elf, &crc) : NULL;
-    const char *slash = file->path ? strrchr(file->path, '/') : NULL;
-
-    for (size_t i = 0; name && slash && i < ARRAY_SIZE(around_folder); i++) {
-        struct elf_file *debug = elf_file_open(
-            pool_printf(&file->pool, "%s%.*s%s/%s", around_folder[i][0], (int)(slash - file->path),
-                        file->path, around_folder[i][1], name));
-
-        if (debug && crc32_of(debug->content.data, debug->content.size) == crc)
-            return debug;
-        elf_file_close(debug);
-    }
-    return NULL;
+    if (offset > file->content.size || size > file->content.size - offset)
+        return (struct bytes){0};
+    return (struct bytes){file->content.data + offset, size};
 }
 
-struct elf_file *elf_file_debug(struct elf_file *file)
+static struct bytes inflated(struct elf_file *file, struct bytes packed, bool is_legacy)
 {
-    if (!file->debug_tried) {
-        file->debug_tried = true;
-        file->debug = debug_by_build_id(file);
-        if (!file->debug)
-            file->debug = debug_by_link(file);
+    struct buffer *out =
+        map_block(&file->inflated, (uintptr_t)packed.data, packed.size, sizeof(*out));
+
+    if (!out->data && !(is_legacy ? inflate_legacy_section : inflate_section)(packed, out))
+        out->size = 0;
+    return bytes_of_buffer(out);
+}
+
+struct bytes elf_file_bytes_of(struct elf_file *file, Elf_Scn *section)
+{
+    GElf_Shdr header;
+    size_t names;
+
+    if (!section || !gelf_getshdr(section, &header) || elf_getshdrstrndx(file->elf, &names))
+        return (struct bytes){0};
+
+    const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+    struct bytes bytes = part_of(file, header.sh_offset, header.sh_size);
+    bool is_legacy = !strncmp(name, LEGACY_PREFIX, strlen(LEGACY_PREFIX));
+
+    if (is_legacy || header.sh_flags & SHF_COMPRESSED)
+        bytes = inflated(file, bytes, is_legacy);
+    if (header.sh_size && !bytes.size)
+        elf_file_complain(file, "the section %s is damaged, or compressed in an unknown way", name);
+    return bytes;
+}
+
+struct bytes elf_file_section_bytes(struct elf_file *file, const char *name)
+{
+    GElf_Shdr header;
+
+    return elf_file_bytes_of(file, elf_file_section(file, name, &header));
+}
+
+struct bytes elf_file_bytes_at(const struct elf_file *file, u64 address)
+{
+    GElf_Phdr header;
+
+    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
+        u64 skip = address - header.p_vaddr;
+
+        if (header.p_type == PT_LOAD && skip < header.p_filesz)
+            return part_of(file, header.p_offset + skip, header.p_filesz - skip);
     }
-    return file->debug;
+    return (struct bytes){0};
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+    GElf_Shdr header;
+
+    return file && elf_file_section(file, ".debug_info", &header);
+}
+
+void elf_file_complain(struct elf_file *file, const char *format, ...)
+{
+    va_list values;
+
+    va_start(values, format);
+    if (!file->problem)
+        file->problem = pool_vprintf(&file->pool, format, values);
+    va_end(values);
 }
 
 static void read_segments(const struct elf_file *file, struct object_tables *tables)

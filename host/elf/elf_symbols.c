@@ -1,6 +1,8 @@
 #include "host/elf/elf_symbols.h"
 
 #include "host/elf/cfi/dwarf.h"
+#include "host/elf/debug_files.h"
+#include "host/elf/go_table.h"
 #include "lib/string.h"
 
 /* Of several names for one address, the highest rank wins. */
@@ -103,6 +105,16 @@ static void read_unwind_entries(struct elf_file *file, symbol_table *ranges)
             true, add_unnamed, ranges);
 }
 
+static void add_go_functions(struct elf_file *file, candidates *functions)
+{
+    symbol_table found = {0};
+
+    go_read_functions(file, &found);
+    for (size_t i = 0; i < found.count; i++)
+        *array_push(functions) = (struct candidate){.symbol = found.items[i], .rank = RANK_LOCAL};
+    free(found.items);
+}
+
 static void add_unlisted(struct elf_file *file, const symbol_table *indirect, candidates *functions)
 {
     symbol_table found = {0};
@@ -152,11 +164,11 @@ static void append_clipping(symbol_table *table, struct symbol symbol)
     *array_push(table) = symbol;
 }
 
+/* Frees the list, which is sorted. */
 static void settle(candidates *list, symbol_table *table)
 {
     u64 named_until = 0;
 
-    array_sort(list, compare_candidates);
     for (size_t i = 0, next; i < list->count; i = next) {
         next = merge_aliases(list, i);
 
@@ -176,6 +188,30 @@ static void settle(candidates *list, symbol_table *table)
     free(list->items);
 }
 
+static size_t leading_underscores(const char *name)
+{
+    return strncmp(name, "_Z", 2) && strncmp(name, "_R", 2) ? strspn(name, "_") : 0;
+}
+
+/* A name with more underscores, such as __libc_malloc, is an alias that nobody wants to see. */
+static void note_other_names(struct elf_file *file, const candidates *list)
+{
+    const struct symbol *best = NULL;
+
+    for (size_t i = 0; i < list->count; i++) {
+        const struct candidate *each = &list->items[i];
+
+        if (!best || best->start != each->symbol.start) {
+            best = &each->symbol;
+        } else if (each->rank >= RANK_LOCAL && strcmp(each->symbol.name, best->name) != 0 &&
+                   leading_underscores(each->symbol.name) <= leading_underscores(best->name)) {
+            other_names *names = map_block(&file->other_names, best->start, 0, sizeof(*names));
+
+            *array_push(names) = each->symbol.name;
+        }
+    }
+}
+
 static symbol_table indirect_among(const candidates *functions)
 {
     candidates chosen = {0};
@@ -185,6 +221,7 @@ static symbol_table indirect_among(const candidates *functions)
         if (functions->items[i].is_indirect)
             *array_push(&chosen) = functions->items[i];
     }
+    array_sort(&chosen, compare_candidates);
     settle(&chosen, &indirect);
     return indirect;
 }
@@ -197,12 +234,20 @@ void elf_read_symbols(struct elf_file *file, struct object_tables *tables)
     read_table(file, ".symtab", &functions, &variables);
     if (!functions.count && debug)
         read_table(debug, ".symtab", &functions, &variables);
-    if (!functions.count)
+    if (!functions.count) {
         read_table(file, ".dynsym", &functions, &variables);
+        if (debug_file_mini(file))
+            read_table(file->mini, ".symtab", &functions, &variables);
+        add_go_functions(file, &functions);
+    }
 
     symbol_table indirect = indirect_among(&functions);
     add_unlisted(file, &indirect, &functions);
     free(indirect.items);
+    array_sort(&functions, compare_candidates);
+    array_sort(&variables, compare_candidates);
+    note_other_names(file, &functions);
     settle(&functions, &tables->functions);
     settle(&variables, &tables->variables);
+    file->functions = tables->functions;
 }

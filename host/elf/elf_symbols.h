@@ -3,7 +3,9 @@
 
 #include "host/elf/elf_file.h"
 
-/* Fills `functions` and `variables`. */
+typedef ARRAY(const char *) other_names;
+
+/* Fills `functions` and `variables`, and the file's `other_names`. */
 void elf_read_symbols(struct elf_file *file, struct object_tables *tables);
 
 /* Appends entries named like "puts@plt", in no order. `indirect` has the IFUNC symbols, sorted. */

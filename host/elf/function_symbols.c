@@ -1,5 +1,7 @@
 #include "host/elf/function_symbols.h"
 
+#include "host/elf/debug_files.h"
+#include "host/elf/go_table.h"
 #include "lib/string.h"
 
 #define VERSION_HIDDEN 0x8000
@@ -60,6 +62,23 @@ static bool read_table(struct function_symbols *symbols, const struct elf_file *
     return data != NULL;
 }
 
+static void read_what_stripping_leaves(struct function_symbols *symbols)
+{
+    symbol_table go = {0};
+
+    read_table(symbols, symbols->file, ".dynsym");
+    read_table(symbols, debug_file_mini(symbols->file), ".symtab");
+    go_read_functions(symbols->file, &go);
+    for (size_t i = 0; i < go.count; i++) {
+        u64 offset = offset_of_code(symbols->file, go.items[i].start);
+
+        if (offset)
+            *array_push(&symbols->all) = (struct function_symbol){
+                .name = go.items[i].name, .offset = offset, .size = go.items[i].size};
+    }
+    free(go.items);
+}
+
 struct function_symbols function_symbols_read(const char *path, struct bytes content)
 {
     struct function_symbols symbols = {0};
@@ -72,7 +91,7 @@ struct function_symbols function_symbols_read(const char *path, struct bytes con
     symbols.file->path = path;
     if (!read_table(&symbols, symbols.file, ".symtab") &&
         !read_table(&symbols, elf_file_debug(symbols.file), ".symtab"))
-        read_table(&symbols, symbols.file, ".dynsym");
+        read_what_stripping_leaves(&symbols);
     return symbols;
 }
 

@@ -58,6 +58,21 @@ void source_add(struct source_table *table, u64 start, u64 size, const struct so
         *array_push(&table->lines) = lines[i];
 }
 
+void source_add_row(struct source_table *rows, u64 start, u64 end, const struct source_line *line)
+{
+    if (rows->ranges.count) {
+        struct source_range *last = &rows->ranges.items[rows->ranges.count - 1];
+        const struct source_line *last_line = &rows->lines.items[last->first_line];
+
+        if (last->start + last->size == start && last_line->file == line->file &&
+            last_line->line == line->line) {
+            last->size = end - last->start;
+            return;
+        }
+    }
+    source_add(rows, start, end - start, line, 1);
+}
+
 void object_tables_release(struct object_tables *tables)
 {
     free(tables->segments.items);

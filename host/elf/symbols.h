@@ -23,6 +23,8 @@ struct symbol {
 
 typedef ARRAY(struct symbol) symbol_table; /* sorted, and no two overlap */
 
+typedef ARRAY(u64) address_list;
+
 struct source_line {
     const char *inlined; /* the function's name; "" for the real function */
     const char *file;    /* "" where unknown */
@@ -84,5 +86,8 @@ const struct segment *first_code_segment(const struct object_tables *tables);
 
 void source_add(struct source_table *table, u64 start, u64 size, const struct source_line *lines,
                 size_t count);
+
+/* One line, which lengthens the last range if that has the same. */
+void source_add_row(struct source_table *rows, u64 start, u64 end, const struct source_line *line);
 
 void object_tables_release(struct object_tables *tables);

@@ -3,7 +3,6 @@
 #include "host/elf/demangle.h"
 #include "host/elf/function_symbols.h"
 #include "host/pack/children.h"
-#include "host/util/function_name.h"
 #include "host/util/hash.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
@@ -60,15 +59,7 @@ static bool is_wanted_function(const struct search *search, const char *symbol, 
     if (function->best == FIT_EXACT)
         return !strcmp(symbol, function->typed) || !strcmp(name, function->typed);
     /* A cold part is never called, and would only use up a range. */
-    if (strstr(symbol, ".cold"))
-        return false;
-
-    /* The compiler may have left only a copy, such as foo.isra.0. */
-    char *whole = text_of_bytes((struct bytes){(const u8 *)name, name_length_without_copy(name)});
-    bool is_wanted = name_search_takes(function, whole) || name_search_takes(function, name);
-
-    free(whole);
-    return is_wanted;
+    return !strstr(symbol, ".cold") && name_search_takes(function, name);
 }
 
 /* Such as the memcpy of before 2011, which lies beside an IFUNC and would catch no call. */

@@ -115,12 +115,29 @@ static void print_end(struct trace *trace)
     }
 }
 
+static void print_missing_names(struct trace *trace, bool faults)
+{
+    for (size_t i = 0; i < trace->missing_names.count; i++) {
+        const struct missing_names_message *each = &trace->missing_names.items[i];
+
+        if (!!each->is_fault == faults)
+            (faults ? log_warning : log_note)("%s", pool_text(&trace->pool, each->sentence));
+    }
+}
+
+void summary_explain_names(struct trace *trace)
+{
+    print_missing_names(trace, false);
+    print_missing_names(trace, true);
+}
+
 void summary_print_problems(struct trace *trace)
 {
     sentences problems = {0};
 
     list_problems(trace, &problems);
     warn_of_each(&problems);
+    print_missing_names(trace, true);
     warn_of_empty_captures(trace);
     print_children(trace);
     print_end(trace);
@@ -154,6 +171,7 @@ void summary_print(struct trace *trace)
             log_note("%s processes ran", grouped(trace->processes.count).text);
         print_file(trace);
         summary_warn_of_gaps(trace);
+        print_missing_names(trace, false);
     }
     summary_print_problems(trace);
     if (trace->has_exit && trace->exit.cause == CAUSE_EXITED && trace->exit.code)

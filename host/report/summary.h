@@ -15,6 +15,9 @@ void summary_print_problems(struct trace *trace);
 /* Warns if the trace is incomplete, and of the files whose symbols were needed and missing. */
 void summary_warn_of_gaps(struct trace *trace);
 
+/* Which files had no debug information at the recording, or some that could not be read. */
+void summary_explain_names(struct trace *trace);
+
 /* The caveats and the empty captures, for output that has no place for them (caveats.h). */
 void summary_qualify_figures(struct trace *trace);
 

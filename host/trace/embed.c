@@ -4,7 +4,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "host/elf/dwarf_lines.h"
+#include "host/elf/elf_source.h"
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
 #include "host/trace/ibs.h"
@@ -25,19 +25,27 @@ struct embedding {
     ZSTD_CCtx *compressor;
     bool all_symbols; /* the trace holds addresses outside its stacks */
     bool all_code;
+    u64 samples;
+    struct map samples_by_object;
 };
 
-static void ignore_sample(void *context, const struct trace_sample *sample)
+static void count_sample(void *context, const struct trace_sample *sample)
 {
-    (void)context, (void)sample;
+    struct embedding *embedding = context;
+
+    if (embedding && sample->stack.depth &&
+        embedding->trace->events[sample->event].kind != EVENT_PROBE) {
+        embedding->samples++;
+        map_slot(&embedding->samples_by_object, sample->stack.places[0]->object->id, 0)->number++;
+    }
 }
 
 /* Naming a stack makes its places, and the places say what the trace needs. */
-static void name_every_stack(struct trace *trace)
+static void name_every_stack(struct trace *trace, struct embedding *embedding)
 {
     struct stack_storage storage;
 
-    trace_each_sample(trace, ignore_sample, NULL);
+    trace_each_sample(trace, count_sample, embedding);
     for (size_t i = 0; i < trace->stack_dumps.count; i++) {
         const struct stack_dump_message *dump = &trace->stack_dumps.items[i];
 
@@ -66,7 +74,7 @@ static void load_every_object(struct trace *trace)
 static void add_symbol(symbol_table *table, struct object *object, const struct symbol *symbol)
 {
     *array_push(table) =
-        (struct symbol){symbol->start, symbol->size, object_display_name(object, symbol->name)};
+        (struct symbol){symbol->start, symbol->size, object_given_name(object, symbol)};
 }
 
 static void add_all_symbols(symbol_table *table, struct object *object, const symbol_table *all)
@@ -123,7 +131,7 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
         add_all_symbols(&needed.variables, object, &object->tables.variables);
     }
     if (embedding->all_code && object->file)
-        dwarf_read_rows(object->file, &needed.rows);
+        elf_file_read_rows(object->file, &needed.rows);
     excerpts_add(&needed, object, embedding->all_code);
     return needed;
 }
@@ -174,6 +182,21 @@ static bool append_object(const struct embedding *embedding, struct object *obje
     return written;
 }
 
+static bool append_missing_names(const struct embedding *embedding, struct object *object)
+{
+    struct missing_names_message message = missing_names_of(
+        object, map_get(&embedding->samples_by_object, object->id, 0).number, embedding->samples);
+    u8 payload[FRAME_MAX_PAYLOAD];
+
+    if (!message.sentence.size)
+        return true;
+    message.sentence.size = MIN(message.sentence.size, sizeof(payload) - MESSAGE_HEADROOM);
+    *array_push(&embedding->trace->missing_names) = message;
+
+    size_t size = message_encode(&missing_names_layout, &message, payload, sizeof(payload));
+    return append_frame(embedding, MSG_MISSING_NAMES, (struct bytes){payload, size});
+}
+
 static bool append_all(struct embedding *embedding)
 {
     const struct objects *set = embedding->trace->objects;
@@ -182,7 +205,8 @@ static bool append_all(struct embedding *embedding)
         struct object *object = set->all.items[i];
         bool is_outside = object->origin == ORIGIN_FILE || object->origin == ORIGIN_PACK;
 
-        if (is_outside && !append_object(embedding, object))
+        if (is_outside &&
+            (!append_object(embedding, object) || !append_missing_names(embedding, object)))
             return false;
     }
     return append_frame(embedding, MSG_SEAL, (struct bytes){0});
@@ -207,11 +231,17 @@ static bool needs_all_symbols(const struct trace *trace)
     return needs_code(trace) || trace_has_ibs(trace);
 }
 
-void trace_load_names(struct trace *trace)
+/* `embedding` may be NULL. */
+static void load_names(struct trace *trace, struct embedding *embedding)
 {
-    name_every_stack(trace);
+    name_every_stack(trace, embedding);
     if (needs_all_symbols(trace))
         load_every_object(trace);
+}
+
+void trace_load_names(struct trace *trace)
+{
+    load_names(trace, NULL);
 }
 
 bool trace_embed(struct trace *trace, const struct file_source *source)
@@ -223,7 +253,7 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
     };
 
     trace->objects->source = source;
-    trace_load_names(trace);
+    load_names(trace, &embedding);
     trace->objects->source = NULL;
 
     embedding.compressor = ZSTD_createCCtx();
@@ -236,5 +266,6 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
     if (embedding.descriptor >= 0)
         close(embedding.descriptor);
     ZSTD_freeCCtx(embedding.compressor);
+    free(embedding.samples_by_object.entries);
     return trace->sealed;
 }

@@ -1,7 +1,7 @@
 #include "host/trace/excerpts.h"
 
 #include "host/elf/disassembly.h"
-#include "host/elf/dwarf_lines.h"
+#include "host/elf/elf_source.h"
 #include "host/elf/source_file.h"
 #include "host/trace/object_code.h"
 #include "host/trace/objects.h"
@@ -19,7 +19,7 @@ static void add_target(struct excerpting *excerpting, u64 address)
 
     if (symbol && !map_slot(&excerpting->targets_seen, symbol->start, 0)->number++)
         *array_push(&excerpting->needed->listing.targets) = (struct symbol){
-            symbol->start, symbol->size, object_display_name(excerpting->object, symbol->name)};
+            symbol->start, symbol->size, object_given_name(excerpting->object, symbol)};
 }
 
 static void add_code(struct excerpting *excerpting, const struct symbol *range)
@@ -106,8 +106,8 @@ static void add_lines(struct excerpting *excerpting, const symbol_table *functio
 
     for (size_t i = 0; i < functions->count; i++) {
         if (with_rows)
-            dwarf_read_rows_of(file, &functions->items[i], &needed->rows);
-        dwarf_read_inlined(file, &functions->items[i], &needed->listing.inlined);
+            elf_file_read_rows_of(file, &functions->items[i], &needed->rows);
+        elf_file_read_inlined(file, &functions->items[i], &needed->listing.inlined);
     }
     demangle_inlined(excerpting->object, &needed->listing.inlined);
     add_sources(excerpting, &needed->rows);

@@ -345,6 +345,17 @@ static bool take_symbols(struct trace *trace, const struct frame *frame)
     return embedded_add(trace->objects, frame);
 }
 
+static bool take_missing_names(struct trace *trace, const struct frame *frame)
+{
+    struct missing_names_message message;
+
+    if (!message_decode(&missing_names_layout, frame, &message))
+        return false;
+    message.sentence = pool_bytes(&trace->pool, message.sentence);
+    *array_push(&trace->missing_names) = message;
+    return true;
+}
+
 static bool take_seal(struct trace *trace, const struct frame *frame)
 {
     (void)frame;
@@ -375,8 +386,13 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
 };
 
 static taker *const host_takers[MESSAGE_TYPE_COUNT] = {
-    [MSG_MACHINE] = take_machine, [MSG_SERVED] = take_served, [MSG_VIOLATION] = take_violation,
-    [MSG_SYMBOLS] = take_symbols, [MSG_SEAL] = take_seal,     [MSG_NOTE] = take_note,
+    [MSG_MACHINE] = take_machine,
+    [MSG_SERVED] = take_served,
+    [MSG_VIOLATION] = take_violation,
+    [MSG_SYMBOLS] = take_symbols,
+    [MSG_SEAL] = take_seal,
+    [MSG_NOTE] = take_note,
+    [MSG_MISSING_NAMES] = take_missing_names,
 };
 
 /* The first frame from the kernel says which run this is. */

@@ -81,7 +81,7 @@ const struct object_tables *object_tables(struct object *object);
 /* The address of a byte of the file; the offset itself where no segment holds it. */
 u64 object_address_of_offset(struct object *object, u64 offset);
 
-/* The function that holds `address`. Cheap: it reads no debug information. */
+/* The function that holds `address`. Cheap: it seldom reads debug information. */
 NEVER_NULL const struct function *object_function(struct object *object, u64 address);
 
 /* The same, with inlined frames and source lines. */

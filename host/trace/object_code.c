@@ -2,7 +2,7 @@
 
 #include "host/elf/demangle.h"
 #include "host/elf/disassembly.h"
-#include "host/elf/dwarf_lines.h"
+#include "host/elf/elf_source.h"
 #include "host/elf/source_file.h"
 #include "host/trace/objects.h"
 #include "lib/string.h"
@@ -101,7 +101,7 @@ size_t object_lines_at(struct object *object, u64 address,
 {
     struct elf_file *file = file_in_place_of_trace(object);
     struct pool *pool = &object->set->pool;
-    size_t count = file ? dwarf_lines_at(file, address, lines)
+    size_t count = file ? elf_file_lines_at(file, address, lines)
                         : lines_from_trace(&object->tables, address, lines);
 
     if (!count)

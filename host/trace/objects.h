@@ -30,3 +30,6 @@ NEVER_NULL const struct place *object_place_of_line(struct object *object, u64 a
                                                     u32 line);
 
 void objects_close(struct objects *set);
+
+/* As object_symbol_name(), but "" for a function that has no name. */
+const char *object_given_name(struct object *object, const struct symbol *symbol);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/elf/demangle.h"
-#include "host/elf/dwarf_lines.h"
+#include "host/elf/elf_source.h"
 #include "host/trace/objects.h"
 #include "lib/string.h"
 
@@ -28,10 +28,20 @@ static const char *short_name(struct object *object)
     return pool_printf(&object->set->pool, "%.*s.so", (int)(end - name), name);
 }
 
+const char *object_given_name(struct object *object, const struct symbol *symbol)
+{
+    bool is_in_file = object->origin == ORIGIN_FILE;
+
+    return object_display_name(object, is_in_file ? elf_file_symbol_name(object->file, symbol)
+                                                  : symbol->name);
+}
+
 const char *object_symbol_name(struct object *object, const struct symbol *symbol)
 {
-    if (*symbol->name)
-        return object_display_name(object, symbol->name);
+    const char *name = object_given_name(object, symbol);
+
+    if (*name)
+        return name;
     return pool_printf(&object->set->pool, "%s+0x%" PRIx64, short_name(object), symbol->start);
 }
 
@@ -89,7 +99,7 @@ static size_t copy_lines(const struct source_table *table, u64 address, struct s
 static size_t find_lines(struct object *object, u64 address, struct source_line *lines)
 {
     if (object->origin == ORIGIN_FILE)
-        return dwarf_lines_at(object->file, address, lines);
+        return elf_file_lines_at(object->file, address, lines);
 
     size_t count = copy_lines(&object->tables.sampled, address, lines);
     return count ? count : copy_lines(&object->tables.rows, address, lines);

@@ -81,6 +81,7 @@ void trace_close(struct trace *trace)
     free(trace->served.items);
     free(trace->violations.items);
     free(trace->stack_dumps.items);
+    free(trace->missing_names.items);
     free(trace->sequence.gaps.items);
     free(trace->blocks.items);
     free(trace->decoder);

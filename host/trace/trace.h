@@ -7,6 +7,7 @@
 
 #include "host/trace/file.h"
 #include "host/trace/jit/names.h"
+#include "host/trace/missing_names.h"
 #include "host/trace/processes.h"
 #include "host/trace/python/names.h"
 #include "host/trace/sequence.h"
@@ -79,6 +80,7 @@ struct trace {
     ARRAY(struct trace_served) served;
     ARRAY(const char *) violations;
     ARRAY(struct stack_dump_message) stack_dumps;
+    ARRAY(struct missing_names_message) missing_names;
     struct spaces spaces;
     struct objects *objects;
     struct jit_names jit;

@@ -25,9 +25,9 @@ static bool is_shortened_from(const char *typed, const char *name)
 
 static bool is_copy_of(const char *typed, const char *name)
 {
-    size_t length = strlen(name);
+    size_t length = strlen(typed);
 
-    return !strncmp(typed, name, length) && name_length_without_copy(typed) == length;
+    return !strncmp(typed, name, length) && name_length_without_copy(name) == length;
 }
 
 enum name_fit name_fit(const char *typed, const char *name)

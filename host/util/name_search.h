@@ -1,7 +1,7 @@
 /*
  * Which functions a user means by a word. A function of exactly that name is meant alone, so
  * "operator*" and "[unknown]" are no patterns where they exist. Otherwise the word is a glob, a
- * name as a report shortens it, or the symbol of a copy, such as "foo.isra.0".
+ * name as a report shortens it, or "foo" where the compiler left only "foo.isra.0".
  */
 #pragma once
 

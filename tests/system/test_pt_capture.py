@@ -181,6 +181,13 @@ def test_filter_yields_only_that_function():
         assert calls() == {"collatz": 60}
 
 
+def test_filter_takes_a_glob_and_suggests_near_names():
+    record_pt(winding_path(), flags=("--filter", "coll*z"))
+    assert calls() == {"collatz": 60}
+    assert "did you mean collatz?" in record_pt(winding_path(), flags=("--filter", "*colatz*"),
+                                                status=125).stderr
+
+
 def test_filter_keeps_its_function_across_calls_to_others():
     record_pt(scenes(), "phases", flags=("--filter", "repeat", "--filter", "late"))
 

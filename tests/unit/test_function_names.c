@@ -92,14 +92,15 @@ static void test_a_comma_between_brackets_ends_no_name(void **state)
 
 static void test_an_exact_name_is_no_pattern(void **state)
 {
-    static const char *const names[] = {"V::operator+", "V::operator*", "V::operator[]", "g",
-                                        "[gzip]",       "f<char>",      "f<char*>"};
+    static const char *const names[] = {
+        "V::operator+", "V::operator*", "V::operator[]", "g",
+        "[gzip]",       "f<char>",      "f<char*>",      "h.isra.0"};
     static const struct {
         const char *typed;
         u64 taken;
     } cases[] = {{"V::operator*", BIT(1)},    {"V::op*", 7},     {"V::operator[]", BIT(2)},
                  {"[gzip]", BIT(4)},          {"[a-h]", BIT(3)}, {"f<char*>", BIT(6)},
-                 {"f<...>", BIT(5) | BIT(6)}, {"*r\\*", BIT(1)}, {"g.isra.0", BIT(3)},
+                 {"f<...>", BIT(5) | BIT(6)}, {"*r\\*", BIT(1)}, {"h", BIT(7)},
                  {"V::operator", 0}};
 
     (void)state;

@@ -33,3 +33,11 @@ static inline struct reader reader_at(struct bytes bytes, u64 offset)
         return (struct reader){.failed = true};
     return reader_over((struct bytes){bytes.data + offset, bytes.size - offset});
 }
+
+/* 0 if it lies past the end. */
+static inline u64 number_at(struct bytes bytes, u64 offset, size_t size)
+{
+    struct reader in = reader_at(bytes, offset);
+
+    return get_little_endian(&in, size);
+}
