@@ -11,16 +11,17 @@
 #include "core/sched/scheduler.h"
 #include "drivers/lapic.h"
 
-/* The ticker is last, since it stands down if a counter takes the timed samples. */
+/* The ticker follows the counters, since it stands down if one takes the timed samples. */
 static const struct facility *const facilities[] = {
-    &disturbance_facility, &stopwatch_facility, &probe_facility,  &pt_facility,
-    &ibs_facility,         &counters_facility,  &ticker_facility,
+    &disturbance_facility, &stopwatch_facility, &probe_facility,
+    &pt_facility,          &ibs_facility,       &counters_facility,
+    &ticker_facility,      &software_facility,  &off_cpu_facility,
 };
 
 static struct {
     const struct facility *active[ARRAY_SIZE(facilities) + 1];
     size_t event_count;
-    bool program_begun, enabled, has_stopped;
+    bool program_begun, enabled, is_on, has_stopped;
     struct recorder stack_reader; /* only its unwinder is used */
     struct stack_report stack;
 } capture JOB_STATE;
@@ -38,8 +39,9 @@ static struct {
 static const struct facility *owner_of(const struct frame *frame)
 {
     for (size_t i = 0; i < ARRAY_SIZE(facilities); i++) {
-        if (facilities[i]->configure &&
-            frame->type - facilities[i]->first_message < MESSAGES_A_FACILITY)
+        unsigned count = facilities[i]->has_one_message ? 1 : MESSAGES_A_FACILITY;
+
+        if (facilities[i]->configure && frame->type - facilities[i]->first_message < count)
             return facilities[i];
     }
     return NULL;
@@ -184,15 +186,28 @@ static void update_gate(struct cpu *cpu)
         facility->gate(cpu, open);
 }
 
+static void update_switch(void)
+{
+    bool on = capture.program_begun && capture.enabled;
+
+    if (capture.is_on == on)
+        return;
+    capture.is_on = on;
+    for_each_facility(switched)
+        facility->switched(on);
+}
+
 void capture_program_begins(void)
 {
     capture.program_begun = true;
+    update_switch();
     cpus_call_in_turn(update_gate);
 }
 
 void capture_enable(bool enable)
 {
     capture.enabled = enable;
+    update_switch();
     if (capture.program_begun)
         cpus_call_in_turn(update_gate);
 }
@@ -265,6 +280,7 @@ void capture_stop(void)
 {
     capture.program_begun = false;
     capture.has_stopped = true;
+    update_switch();
     cpus_call_in_turn(stop_here);
     sample_stream_end();
 }

@@ -12,6 +12,7 @@
 struct facility {
     /* On the service CPU, with the job or a fetched file, for the messages that it numbers. */
     enum message_type first_message;
+    bool has_one_message; /* and not MESSAGES_A_FACILITY */
     const struct failure *(*configure)(const struct frame *frame);
 
     /* From here to cpu_stop() under the kernel lock. It sets `is_used` if the job uses it. */
@@ -27,6 +28,9 @@ struct facility {
     const struct failure *(*code_changed)(struct space *space, u64 start, u64 end);
     void (*space_changed)(struct cpu *cpu, struct thread *thread); /* by its exec or exit */
     void (*space_ends)(struct space *space); /* to free its state; also after cpu_stop() */
+
+    /* Capture comes on or goes off, for the last time ahead of cpu_stop(). A hold is neither. */
+    void (*switched)(bool on);
 
     void (*cpu_stop)(struct cpu *cpu); /* also after a failure; the gate is shut */
 
@@ -45,8 +49,9 @@ struct facility {
     void (*release)(void);
 };
 
-extern const struct facility counters_facility, disturbance_facility, ibs_facility, probe_facility,
-    pt_facility, stopwatch_facility, ticker_facility;
+extern const struct facility counters_facility, disturbance_facility, ibs_facility,
+    off_cpu_facility, probe_facility, pt_facility, software_facility, stopwatch_facility,
+    ticker_facility;
 
 /* For a message in a facility's range that it cannot read. */
 const struct failure *facility_refuse_message(const struct frame *frame);

@@ -116,13 +116,20 @@ static struct user_state user_state(const struct recorder *recorder, const struc
     return trap_user_state(&recorder->cpu->processor, frame, thread_frame(thread));
 }
 
-/* Fills in the stack. False if the ring, not the job's limit, was too short for it. */
-static bool capture_stack(struct recorder *recorder, const struct trap_frame *frame,
-                          struct record *record, u64 *frames, size_t room)
+/* Fills in the stack, if there is a frame. False if the ring, not the job's limit, was too short.
+ */
+static bool capture_stack(struct recorder *recorder, const struct thread *thread,
+                          const struct trap_frame *frame, struct record *record, u64 *frames,
+                          size_t room)
 {
-    const struct thread *thread = recorder->cpu->thread;
     size_t depth = 0;
 
+    if (unlikely(!frame)) {
+        record->thread = thread->id;
+        record->depth = record->kernel_depth = 0;
+        record->end = STACK_NOT_WALKED;
+        return true;
+    }
     if (!trap_from_user(frame) || !thread) {
         if (room <= recorder->max_kernel_depth)
             return false;
@@ -151,12 +158,36 @@ static bool capture_stack(struct recorder *recorder, const struct trap_frame *fr
     return record->end != STACK_CUT || capacity == recorder->max_depth;
 }
 
-static ALWAYS_INLINE void stamp(struct record *record, u8 event, u64 period, size_t value_count)
+static ALWAYS_INLINE void stamp(struct record *record, const struct occurrence *what)
 {
-    record->period = period;
-    record->event = event;
-    record->value_count = (u8)value_count;
-    record->time = clock_now();
+    record->period = what->period;
+    record->event = what->event;
+    record->value_count = (u8)what->value_count;
+    record->time = what->time;
+}
+
+static ALWAYS_INLINE void record_with_care(struct recorder *recorder, const struct thread *thread,
+                                           const struct trap_frame *frame,
+                                           const struct occurrence *what)
+{
+    size_t room, fixed = sizeof(struct record) + what->value_count * sizeof(u64);
+    struct record *record = ring_reserve(&recorder->ring, &room);
+
+    recorder->tallies[what->event].taken++;
+    if (likely(room > fixed)) {
+        stamp(record, what);
+        for (size_t i = 0; i < what->value_count; i++)
+            record->words[i] = what->values[i];
+    }
+    if (likely(room > fixed &&
+               capture_stack(recorder, thread, frame, record, record->words + what->value_count,
+                             (room - fixed) / sizeof(u64))))
+        ring_commit(&recorder->ring, fixed + record->depth * sizeof(u64));
+    else
+        recorder->tallies[what->event].lost++;
+
+    if (unlikely(ring_used(&recorder->ring) > recorder->watermark))
+        capture_ask_hold(recorder->cpu);
 }
 
 __attribute__((noinline)) void recorder_sample_values(struct recorder *recorder,
@@ -164,23 +195,16 @@ __attribute__((noinline)) void recorder_sample_values(struct recorder *recorder,
                                                       u64 period, const u64 *values,
                                                       size_t value_count)
 {
-    size_t room, fixed = sizeof(struct record) + value_count * sizeof(u64);
-    struct record *record = ring_reserve(&recorder->ring, &room);
+    record_with_care(recorder, recorder->cpu->thread, frame,
+                     &(struct occurrence){event, clock_now(), period, values, value_count});
+}
 
-    recorder->tallies[event].taken++;
-    if (likely(room > fixed)) {
-        stamp(record, event, period, value_count);
-        for (size_t i = 0; i < value_count; i++)
-            record->words[i] = values[i];
-    }
-    if (likely(room > fixed && capture_stack(recorder, frame, record, record->words + value_count,
-                                             (room - fixed) / sizeof(u64))))
-        ring_commit(&recorder->ring, fixed + record->depth * sizeof(u64));
-    else
-        recorder->tallies[event].lost++;
-
-    if (unlikely(ring_used(&recorder->ring) > recorder->watermark))
-        capture_ask_hold(recorder->cpu);
+/* A thread that is on its way out has left its program, and its frame means nothing. */
+void recorder_sample_thread(struct recorder *recorder, const struct thread *thread,
+                            const struct occurrence *what)
+{
+    record_with_care(recorder, thread, thread->space == &empty_space ? NULL : thread_frame(thread),
+                     what);
 }
 
 /* Nearly every sample is of ring 3 and finds room to spare. That case needs no further checks. */
@@ -198,7 +222,7 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
     recorder->tallies[event].taken++;
     record->thread = thread->id;
     record->kernel_depth = 0;
-    stamp(record, event, period, 0);
+    stamp(record, &(struct occurrence){.event = event, .time = clock_now(), .period = period});
 
     const struct space *space = aim_unwinder(recorder, thread, state_in(frame));
     size_t depth = space->walk(&recorder->unwinder, record->words, recorder->max_depth);

@@ -52,6 +52,18 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
 void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
                             u64 period, const u64 *values, size_t value_count);
 
+/* What happened to a thread that is in the kernel or off its CPU. */
+struct occurrence {
+    u8 event;
+    u64 time, period;
+    const u64 *values;
+    size_t value_count;
+};
+
+/* Records it with the thread's user stack, or counts it as lost. It needs the kernel lock. */
+void recorder_sample_thread(struct recorder *recorder, const struct thread *thread,
+                            const struct occurrence *what);
+
 /* Counts a sample that the job does not want. */
 static inline void recorder_filter(struct recorder *recorder, u8 event)
 {

@@ -13,6 +13,7 @@
 #include "core/linux/random.h"
 #include "core/linux/syscall.h"
 #include "core/linux/vdso/map.h"
+#include "core/linux/wait_causes.h"
 #include "core/memory/pages.h"
 #include "core/space/user_pages.h"
 
@@ -66,6 +67,7 @@ const struct failure *program_start(const struct string_block *arguments,
         task_destroy(task);
         return failure ?: refuse_for_memory("the program");
     }
+    off_cpu_explain_by(wait_cause_of_caller);
     run_calls = calls;
     first_arguments = arguments;
     first_environment = environment;

@@ -138,6 +138,7 @@ static const struct failure *start_program(const struct intake *intake)
 
     if (failure)
         return failure;
+    traps_choose_handlers();
     if (job.program.size)
         return program_start(&intake->arguments, &intake->environment, &calls);
     run_end(&(struct exit_message){.cause = CAUSE_EXITED}); /* it was to describe the machine */
@@ -178,17 +179,20 @@ static bool program_is_running(void)
 /* NMIs that came between two runs are counted in the second. */
 static void report_disturbances(void)
 {
-    u64 interrupts = 0, unclaimed_nmis = 0, page_faults = 0;
+    u64 interrupts = 0, unclaimed_nmis = 0, page_faults = 0, busy_time = 0;
 
     for_each_program_cpu(cpu) {
         interrupts += cpu->interrupts;
         page_faults += cpu->page_faults;
+        busy_time += sched_cpu_time(cpu);
         unclaimed_nmis += __atomic_exchange_n(&cpu->unclaimed_nmis, 0, __ATOMIC_RELAXED);
     }
     run_report_statistic("interrupts", interrupts);
     run_report_statistic("nmis_unclaimed", unclaimed_nmis);
     run_report_statistic("context_switches", sched_switch_count());
     run_report_statistic("page_faults", page_faults);
+    run_report_statistic("busy_time_ns", clock_to_ns(busy_time));
+    run_report_statistic("queued_time_ns", clock_to_ns(sched_queued_time()));
 }
 
 static void finish_run(void)

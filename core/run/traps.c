@@ -1,7 +1,9 @@
 #include "core/run/traps.h"
 
+#include "arch/paging.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/software_events.h"
 #include "core/capture/stack_dump.h"
 #include "core/linux/fault.h"
 #include "core/linux/output.h"
@@ -61,6 +63,14 @@ static void handle_syscall(struct trap_frame *frame)
     leave_kernel(frame);
 }
 
+static void handle_sampled_syscall(struct trap_frame *frame)
+{
+    kernel_lock();
+    software_event_occurs(SOFTWARE_SYSCALLS);
+    syscall_dispatch(frame);
+    leave_kernel(frame);
+}
+
 static void handle_interrupt(struct trap_frame *frame)
 {
     struct cpu *cpu = this_cpu();
@@ -103,6 +113,17 @@ static void handle_exception(struct trap_frame *frame)
     u64 address = read_cr2();
 
     kernel_lock();
+    fault_handle(frame, address);
+    leave_kernel(frame);
+}
+
+static void handle_sampled_exception(struct trap_frame *frame)
+{
+    u64 address = read_cr2();
+
+    kernel_lock();
+    if (frame->vector == VECTOR_PAGE_FAULT && address < USER_END)
+        software_event_occurs(SOFTWARE_PAGE_FAULTS);
     fault_handle(frame, address);
     leave_kernel(frame);
 }
@@ -168,6 +189,15 @@ void traps_init(void)
         .fatal = handle_fatal,
         .panic = panic_report,
     };
+}
+
+void traps_choose_handlers(void)
+{
+    trap_handlers.syscall =
+        software_event_is_sampled(SOFTWARE_SYSCALLS) ? handle_sampled_syscall : handle_syscall;
+    trap_handlers.exception = software_event_is_sampled(SOFTWARE_PAGE_FAULTS)
+                                  ? handle_sampled_exception
+                                  : handle_exception;
 }
 
 void traps_enter_program(void)

@@ -5,6 +5,9 @@
 
 void traps_init(void);
 
+/* For each job, once capture has started: only one that samples traps pays for that. */
+void traps_choose_handlers(void);
+
 /* Takes a new thread, which holds the kernel lock, to ring 3. */
 _Noreturn void traps_enter_program(void);
 

@@ -21,14 +21,20 @@ struct cpu_schedule {
 static struct cpu_schedule schedules[MAX_CPUS] JOB_STATE;
 static struct list queue JOB_STATE;        /* runnable threads that no CPU was free for */
 static struct thread *last_dead JOB_STATE; /* it could not free the stack that it ran on */
-static u64 switch_count JOB_STATE;
+static u64 switch_count JOB_STATE, queued_time JOB_STATE;
 static bool is_winding_down JOB_STATE;
 static switch_watcher *on_arrival, *on_leaving;
+static wake_watcher *on_waking JOB_STATE;
 
 void sched_watch_switches(switch_watcher *arrives, switch_watcher *leaves)
 {
     on_arrival = arrives;
     on_leaving = leaves;
+}
+
+void sched_watch_wake_ups(wake_watcher *wakes)
+{
+    on_waking = wakes;
 }
 
 static bool is_stopped(void)
@@ -84,6 +90,7 @@ static void make_runnable(struct thread *thread)
         return;
     }
     list_append(&queue, &thread->in_queue);
+    thread->queued_since = clock_now();
     for_each_program_cpu(cpu) {
         if (may_run_on(thread, cpu) && !timer_is_running(&schedules[cpu->index].slice))
             prompt(cpu);
@@ -99,6 +106,12 @@ static struct thread *first_waiting_for(const struct cpu *cpu)
     return NULL;
 }
 
+static void leave_queue(struct thread *thread)
+{
+    list_remove(&thread->in_queue);
+    queued_time += clock_now() - thread->queued_since;
+}
+
 static struct thread *take_next(const struct cpu *cpu)
 {
     struct thread *next = schedules[cpu->index].promised;
@@ -110,7 +123,7 @@ static struct thread *take_next(const struct cpu *cpu)
         return next;
     next = first_waiting_for(cpu);
     if (next)
-        list_remove(&next->in_queue);
+        leave_queue(next);
     return next;
 }
 
@@ -170,10 +183,17 @@ static void switch_to(struct thread *next)
                    next ? next->context : schedule->idle);
 }
 
-void sched_start(struct thread *thread)
+static ALWAYS_INLINE void activate(struct thread *thread, enum wake_reason reason)
 {
+    if (unlikely(on_waking))
+        on_waking(thread, reason);
     load_change(1);
     make_runnable(thread);
+}
+
+void sched_start(struct thread *thread)
+{
+    activate(thread, WAKE_EVENT);
 }
 
 void sched_yield(void)
@@ -254,7 +274,7 @@ void sched_set_affinity(struct thread *thread, const struct cpu_set *set)
     if (thread->state == THREAD_RUNNING) {
         prompt(thread->cpu);
     } else if (thread->in_queue.list == &queue) {
-        list_remove(&thread->in_queue);
+        leave_queue(thread);
         make_runnable(thread);
     }
 }
@@ -287,8 +307,7 @@ void sched_wake(struct thread *thread, enum wake_reason reason)
     list_remove(&thread->in_queue);
     timer_cancel(&thread->timeout);
     thread->woken_by = reason;
-    load_change(1);
-    make_runnable(thread);
+    activate(thread, reason);
 }
 
 void sched_wake_all(struct list *waiters)
@@ -329,6 +348,15 @@ u64 sched_process_time(const struct usage *process)
 u64 sched_cpu_time(const struct cpu *cpu)
 {
     return schedules[cpu->index].busy_time + time_of_this_turn(cpu->thread);
+}
+
+u64 sched_queued_time(void)
+{
+    u64 time = queued_time, now = clock_now();
+
+    list_for_each(struct thread, thread, &queue, in_queue)
+        time += now - thread->queued_since;
+    return time;
 }
 
 u64 sched_switch_count(void)

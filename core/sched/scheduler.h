@@ -10,6 +10,10 @@
 typedef void switch_watcher(struct cpu *cpu, struct thread *thread);
 void sched_watch_switches(switch_watcher *arrives, switch_watcher *leaves);
 
+/* For one job: sees each thread that is started or woken, where that is done. */
+typedef void wake_watcher(struct thread *thread, enum wake_reason reason);
+void sched_watch_wake_ups(wake_watcher *wakes);
+
 /* Makes a new thread runnable. */
 void sched_start(struct thread *thread);
 
@@ -44,6 +48,7 @@ void sched_interrupt(struct thread *thread);
 u64 sched_thread_time(const struct thread *thread);
 u64 sched_process_time(const struct usage *process);
 u64 sched_cpu_time(const struct cpu *cpu); /* of all threads there */
+u64 sched_queued_time(void);               /* of all threads, while no CPU was free for them */
 
 /* How long it may keep a CPU that another waits for. */
 u64 sched_slice_ns(const struct thread *thread);

@@ -49,13 +49,14 @@ struct thread {
     struct timer timeout;
     enum wake_reason woken_by;
     bool interruptible;
-    u64 running_since;
+    u64 running_since, queued_since;
     struct usage usage, *process_usage;
     const struct failure *failure; /* see thread_fail() */
 
     struct memory_policy policy;
     struct thread_counters *counters; /* core/capture/counters/ */
     struct pt_subject *pt;            /* core/capture/pt/ */
+    struct absence *absence;          /* core/capture/off_cpu.c */
     struct open_calls *open_calls;    /* of probed functions: see core/capture/probes/probes.c */
 };
 

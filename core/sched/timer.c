@@ -4,6 +4,7 @@
 #include "core/base/job_state.h"
 
 static struct list timers[MAX_CPUS] JOB_STATE; /* each CPU's, soonest first */
+static bool are_expiring;
 
 void timer_start(struct timer *timer, u64 time, void (*expire)(struct timer *timer))
 {
@@ -42,8 +43,15 @@ void timers_expire(void)
     u64 now = clock_now();
     for (struct timer *timer = soonest(); timer && timer->time <= now; timer = soonest()) {
         timer_cancel(timer);
+        are_expiring = true;
         timer->expire(timer);
+        are_expiring = false;
     }
+}
+
+bool timers_are_expiring(void)
+{
+    return are_expiring;
 }
 
 u64 timers_next(void)

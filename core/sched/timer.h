@@ -24,6 +24,9 @@ static inline bool timer_is_running(const struct timer *timer)
 /* Runs this CPU's timers that are due. */
 void timers_expire(void);
 
+/* If so, what happens is a timer's doing, whichever thread the CPU has. */
+bool timers_are_expiring(void);
+
 /* Sets the hardware for this CPU's next timer, before the CPU leaves the kernel or halts. */
 void timers_arm(void);
 

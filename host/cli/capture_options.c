@@ -4,6 +4,7 @@
 
 #include "host/cli/counter_options.h"
 #include "host/cli/ibs_options.h"
+#include "host/cli/off_cpu_options.h"
 #include "host/cli/pt_options.h"
 #include "host/report/phrases.h"
 #include "host/util/quantity.h"
@@ -16,6 +17,7 @@ static const struct facility *const facilities[] = {
     &counters_facility,
     &pt_facility,
     &ibs_facility,
+    &off_cpu_facility,
     NULL,
 };
 /* clang-format on */

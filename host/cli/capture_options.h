@@ -23,11 +23,13 @@ extern const struct option_group sampling_options, gate_options;
 extern const struct option_group counter_options;
 extern const struct option_group pt_options;
 extern const struct option_group ibs_options;
+extern const struct option_group off_cpu_options;
 
 /* clang-format off */
 #define CAPTURE_GROUPS \
     &sampling_options, \
     &gate_options, \
+    &off_cpu_options, \
     &counter_options, \
     &pt_options, \
     &ibs_options

@@ -5,7 +5,7 @@
 #include "host/util/output.h"
 
 #define VERSION           "0.1.0"
-#define MAX_OPTION_GROUPS 12
+#define MAX_OPTION_GROUPS 16
 
 struct command {
     const char *name;

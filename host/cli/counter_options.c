@@ -42,7 +42,11 @@ static void take_model(const struct option_use *use)
 
 static bool wants_timer(void)
 {
-    return chosen.events.count > chosen.request_count;
+    for_each_event(event, &chosen) {
+        if (event->column == TALLY_TIME)
+            return true;
+    }
+    return false;
 }
 
 static void check_events(void)
@@ -54,24 +58,26 @@ static void check_events(void)
     for_each_event(event, &chosen) {
         bool has_own_rate = event->request.period || event->request.frequency;
 
-        if (!event_needs_counter(event) && event->column != TALLY_TIME)
+        if (!event_needs_counter(event) && !event->source && event->column != TALLY_TIME)
             fail("-e %s: that can be counted and not sampled; use `baretrace stat`", event->name);
-        uses_count |= event_needs_counter(event) && !has_own_rate;
-        uses_frequency |= !event_needs_counter(event) || (!has_own_rate && !period);
+        uses_count |= event->column != TALLY_TIME && !has_own_rate;
+        uses_frequency |=
+            event->column == TALLY_TIME || (event_needs_counter(event) && !has_own_rate && !period);
     }
     if (!uses_count)
         option_reject("count", "on these events; cpu-clock takes -F");
     if (chosen.events.count && !uses_frequency)
         option_reject("freq", "where each event has a period or a frequency of its own");
     if (!chosen.request_count) {
-        option_reject("all-cpus", "on cpu-clock");
+        option_reject("all-cpus", wants_timer() ? "on cpu-clock" : "on software events");
         option_reject("cpu", "without a counter's event");
     }
 }
 
 static const struct option_spec counter_specs[] = {
     {"event", 'e', "EVENTS",
-     "sample these, such as cycles:u,cache-misses or r01c2 (see `list`); can be repeated",
+     "sample these, such as cycles:u,cache-misses, page-faults or r01c2 (see `list`); can be "
+     "repeated",
      take_events, .target = &chosen},
     {"count", 'c', "PERIOD", "take a sample every PERIOD events, and not at -F a second",
      take_number, .target = &period, .min = 1},
@@ -133,7 +139,20 @@ static void set_rate(struct event *event, u64 frequency)
 
 static unsigned needs(void)
 {
-    return chosen.request_count ? FACILITY_COUNTERS : 0;
+    unsigned needs = chosen.request_count ? FACILITY_COUNTERS : 0;
+
+    for_each_event(event, &chosen)
+        needs |= event->source ? FACILITY_KERNEL : 0;
+    return needs;
+}
+
+/* These are rare beside a counter's events, so every one is sampled unless a period is given. */
+static void add_software_event(struct job *job, const struct event *event)
+{
+    u64 own_period = event->request.period ?: period;
+
+    bake_message(&job->messages, &software_request_layout,
+                 &(struct software_request_message){event->source, MAX(own_period, 1)});
 }
 
 static void add_to_job(struct job *job, const struct machine *machine)
@@ -141,8 +160,12 @@ static void add_to_job(struct job *job, const struct machine *machine)
     for_each_event(event, &chosen) {
         if (event_needs_counter(event))
             set_rate(event, capture_frequency());
+        else if (event->source)
+            add_software_event(job, event);
     }
     job->settings.frequency = wants_timer() ? capture_frequency() : 0;
+    if (!chosen.request_count)
+        return;
     passes = (struct passes){.job = job, .setup.whole_cpus = whole_cpus};
     passes_begin(&passes, &chosen, machine, model);
 }

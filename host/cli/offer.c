@@ -169,6 +169,13 @@ static void print_vendors(struct section *section, const struct survey *survey,
     vendor_list_free(&list);
 }
 
+static const char *limit_of_software_event(const struct software_event *event)
+{
+    if (event->column == NO_TALLY)
+        return "only for record";
+    return event->source || event->column == TALLY_TIME ? "" : "only for stat";
+}
+
 size_t offer_print_events(const struct survey *survey, const char *word)
 {
     struct section section = {.word = word};
@@ -177,9 +184,9 @@ size_t offer_print_events(const struct survey *survey, const char *word)
     for (enum generic_event event = GENERIC_CYCLES; event < GENERIC_EVENT_COUNT; event++)
         print_generic(&section, survey, event);
 
-    begin_section(&section, xstrdup("Software events, for stat (record takes cpu-clock)"));
+    begin_section(&section, xstrdup("Software events"));
     for (const struct software_event *event = software_events; event->name; event++)
-        print_event(&section, event->name, event->alias, "");
+        print_event(&section, event->name, event->alias, limit_of_software_event(event));
 
     begin_section(&section, xstrdup("Raw events"));
     if (survey->cpus.items->health != COUNTERS_ABSENT) {

@@ -2,11 +2,13 @@
 #include "host/cli/command.h"
 #include "host/cli/reader_options.h"
 #include "host/report/summary.h"
+#include "host/report/waits/ranking.h"
 #include "host/util/log.h"
 
 #define LEAST_PERCENT_IN_TREES 0.5
 
 static struct report_options report_options;
+static bool shows_waits;
 static bool as_json, without_pager, keeps_recursion;
 
 static void choose_view(const struct option_use *use, enum report_view view)
@@ -67,14 +69,49 @@ static const struct option_spec options[] = {
      take_percent, .target = &report_options.least_percent},
     {"top", 0, "N", "show the table's first N rows", take_number,
      .target = &report_options.most_rows, .min = 1},
+    {"waits", 0, NULL, "rank what the threads waited for, in a trace of `record --off-cpu`",
+     take_flag, .target = &shows_waits},
     {"json", 0, NULL, "print JSON", take_flag, .target = &as_json},
     FULL_NAMES_OPTION,
     {"stdio", 0, NULL, "use no pager", take_flag, .target = &without_pager},
     {0},
 };
 
+static void check_waits(void)
+{
+    static const char *const others[] = {"callees",     "callers",  "call-graph", "children",
+                                         "no-children", "event",    "sort",       "lines",
+                                         "inline",      "no-inline"};
+
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        option_reject(others[i], "with --waits; `report -e offcpu-time` has the usual views");
+    if (!option_given("percent-limit") && !option_given("top") && !as_json)
+        report_options.least_percent = LEAST_PERCENT_IN_TREES;
+}
+
+static void report_waits(struct trace *trace)
+{
+    struct ranking_limits limits = {report_options.least_percent, report_options.most_rows};
+
+    if (!trace_has_waits(trace))
+        fail("%s holds no waits; record the program again with --off-cpu", trace->path);
+
+    struct ranking ranking = ranking_make(trace, &profile_options.filter);
+    summary_warn_of_gaps(trace);
+    if (as_json) {
+        ranking_print_json(stdout, &ranking, limits);
+    } else {
+        struct screen screen = open_screen(!without_pager);
+
+        ranking_print(&screen, &ranking, limits);
+    }
+    ranking_release(&ranking);
+}
+
 static void check_options(void)
 {
+    if (shows_waits)
+        check_waits();
     if (report_options.view == VIEW_TABLE) {
         option_reject("fold-recursion", "on a table; add --callers or --callees");
         option_reject("no-fold-recursion", "on a table; add --callers or --callees");
@@ -99,8 +136,13 @@ static int run(char **operands)
     report_options.profile = profile_options;
 
     struct trace *trace = open_input();
-    struct report report = report_make(trace, &report_options);
+    if (shows_waits) {
+        report_waits(trace);
+        trace_close(trace);
+        return 0;
+    }
 
+    struct report report = report_make(trace, &report_options);
     summary_warn_of_gaps(trace);
     summary_explain_names(trace);
     if (as_json) {

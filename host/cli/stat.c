@@ -45,6 +45,8 @@ static void check_options(void)
     for_each_event(event, &chosen) {
         if (event->request.period || event->request.frequency)
             fail("-e %s: stat takes no samples; leave out period and freq", event->name);
+        if (event->column == NO_TALLY)
+            fail("-e %s: that can be sampled and not counted; use `baretrace record`", event->name);
     }
     if (!chosen.events.count)
         add_optional_events(DEFAULT_EVENTS);

@@ -84,7 +84,7 @@ static int run_top(char **command)
     const struct machine *machine = machine_from_options(capture_needs());
 
     capture_add_to_job(job, machine);
-    if (!job->settings.frequency && !(capture_needs() & (FACILITY_COUNTERS | FACILITY_IBS)))
+    if (!job->settings.frequency && !(capture_needs() & ~(unsigned)FACILITY_PT))
         fail("top shows samples, and these options take none; give -F a rate");
 
     struct display display = {.recording = recording_open(output)};

@@ -17,10 +17,11 @@
 #define CONTROL_BITS (CONTROL_USER | CONTROL_KERNEL | CONTROL_INTERRUPT | CONTROL_ENABLE)
 
 const struct software_event software_events[] = {
-    {"task-clock", "cpu-clock", TALLY_TIME},
-    {"context-switches", "cs", TALLY_SWITCHES},
-    {"cpu-migrations", "migrations", TALLY_MIGRATIONS},
-    {"page-faults", "faults", TALLY_PAGE_FAULTS},
+    {"task-clock", "cpu-clock", TALLY_TIME, SOFTWARE_NONE},
+    {"context-switches", "cs", TALLY_SWITCHES, SOFTWARE_SWITCHES},
+    {"cpu-migrations", "migrations", TALLY_MIGRATIONS, SOFTWARE_NONE},
+    {"page-faults", "faults", TALLY_PAGE_FAULTS, SOFTWARE_PAGE_FAULTS},
+    {"syscalls", "raw_syscalls:sys_enter", NO_TALLY, SOFTWARE_SYSCALLS},
     {0},
 };
 
@@ -62,6 +63,7 @@ static bool take_known_name(struct event *event, const char *word)
     for (const struct software_event *software = software_events; software->name; software++) {
         if (is_called(word, software->name, software->alias)) {
             event->column = software->column;
+            event->source = software->source;
             return true;
         }
     }
@@ -89,6 +91,8 @@ static void take_name(struct event *event, const char *word)
         fail("-e %s: expected one event name; `baretrace list` shows them", event->name);
     if (take_known_name(event, word) || take_raw_code(event, word))
         return;
+    if (!strcmp(word, "offcpu-time"))
+        fail("-e %s: use `record --off-cpu` for that", event->name);
     events_offer_names(&nearest);
     if (nearest.best && islower((u8)*word) && !strpbrk(word, "._:"))
         fail("-e %s: no such event; did you mean %s?", event->name, nearest.best);
@@ -217,9 +221,10 @@ static void check_sense(const struct event *event)
     bool is_named = request->generic || event->vendor_name;
 
     if (!event_needs_counter(event)) {
-        if (request->rings || request->main_code || request->period || request->frequency ||
-            request->cores != ALL_CORE_KINDS)
-            fail("-e %s: that is no counter's event, and takes no terms or modifiers", event->name);
+        if (request->rings || request->main_code || (request->period && !event->source) ||
+            request->frequency || request->cores != ALL_CORE_KINDS)
+            fail("-e %s: that is no counter's event, and takes no terms or modifiers%s",
+                 event->name, event->source ? " but period" : "");
     } else if (is_named == (request->main_code != 0)) {
         fail("-e %s: give either a name or a code, such as cpu/event=0xc0,umask=0/", event->name);
     } else if (request->period && request->frequency) {

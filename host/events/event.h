@@ -5,11 +5,13 @@
 #include "host/util/suggest.h"
 #include "lib/pmu/events.h"
 #include "lib/wire/counters.h"
+#include "lib/wire/waits.h"
 
 struct event {
     char *name;
-    char *vendor_name; /* if set, the request has no codes until vendor_resolve() */
-    size_t column;     /* in a tally; below TALLY_FIRST_REQUEST, it needs no counter */
+    char *vendor_name;           /* if set, the request has no codes until vendor_resolve() */
+    size_t column;               /* in a tally; below TALLY_FIRST_REQUEST, it needs no counter */
+    enum software_source source; /* by which the kernel can sample it with no counter */
     struct counter_request_message request;
 };
 
@@ -18,10 +20,14 @@ struct event_list {
     size_t request_count;
 };
 
-/* What the kernel tallies by itself. Ends in {0}. */
+/* The column of an event that can only be sampled. */
+#define NO_TALLY (TALLY_FIRST_REQUEST - 1)
+
+/* What the kernel tallies or samples by itself. Ends in {0}. */
 extern const struct software_event {
     const char *name, *alias;
     enum tally_column column;
+    enum software_source source;
 } software_events[];
 
 static inline bool event_needs_counter(const struct event *event)

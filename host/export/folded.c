@@ -8,6 +8,7 @@
 struct folding {
     const struct export *export;
     const struct profile *profile;
+    bool by_weight;
 };
 
 static void print_name(FILE *out, const struct label *label)
@@ -31,7 +32,7 @@ static bool print_line(void *context, const struct tree_step *step)
             putc_unlocked(';', out);
         print_name(out, &folding->profile->labels.items[step->labels[i]]);
     }
-    fprintf(out, " %" PRIu64 "\n", folding->export->by_weight ? cost.weight : cost.count);
+    fprintf(out, " %" PRIu64 "\n", folding->by_weight ? cost.weight : cost.count);
     return true;
 }
 
@@ -45,6 +46,6 @@ void export_folded(const struct export *export)
     if (source.is_modelled)
         log_note("%s is modelled by the virtual PMU, not measured", source.name);
     tree_walk(&profile->tree, &(struct tree_visitor){.enter = print_line},
-              &(struct folding){export, profile});
+              &(struct folding){export, profile, export->by_weight || source.is_uneven});
     profile_free(profile);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "host/export/export.h"
-#include "host/export/perfetto_writer.h"
+#include "host/export/perfetto_waits.h"
 #include "host/export/pt.h"
 #include "host/report/caveats.h"
 #include "host/report/processes.h"
@@ -25,7 +25,7 @@ struct chart {
 struct charting {
     const struct export *export;
     struct perfetto *perfetto;
-    u64 events;        /* the chosen ones that have samples */
+    u64 events;        /* the chosen ones that have samples, other than waits */
     struct map charts; /* by thread and event */
     function_list stack;
 };
@@ -121,7 +121,7 @@ static void chart_samples(const struct export *export, struct perfetto *perfetto
     };
 
     for (size_t i = 0; i < MAX_EVENTS; i++) {
-        if (!export->trace->events[i].delivered)
+        if (!export->trace->events[i].delivered || export->trace->events[i].kind == EVENT_OFF_CPU)
             charting.events &= ~BIT(i);
     }
     trace_each_sample_by_time(export->trace, chart_sample, &charting);
@@ -197,6 +197,7 @@ void export_perfetto(const struct export *export)
     mark_caveats(export->trace, &perfetto);
     chart_processes(export, &perfetto);
     chart_samples(export, &perfetto);
+    perfetto_write_waits(export, &perfetto);
     perfetto_write_pt(export, &perfetto);
     mark_end(export->trace, &perfetto);
     perfetto_close(&perfetto);

@@ -57,7 +57,9 @@ enum {
 enum {
     EVENT_TYPE = 9,
     EVENT_NAME = 10,
-    EVENT_TRACK = 11
+    EVENT_TRACK = 11,
+    EVENT_ARROW_STARTS = 47,
+    EVENT_ARROW_ENDS = 48,
 };
 enum {
     SLICE_BEGIN = 1,
@@ -238,7 +240,9 @@ static u64 intern_text(struct perfetto *perfetto, unsigned table, const char *te
     return slot->number;
 }
 
-static void put_event(struct perfetto *perfetto, unsigned type, u64 track, u64 ns, const char *name)
+/* `arrow` is the field that makes it an end of the latest arrow, or 0. */
+static void put_event(struct perfetto *perfetto, unsigned type, u64 track, u64 ns, const char *name,
+                      unsigned arrow)
 {
     struct buffer *message = &perfetto->packet;
     size_t packet = begin_packet(perfetto, NEEDS_STATE);
@@ -250,6 +254,8 @@ static void put_event(struct perfetto *perfetto, unsigned type, u64 track, u64 n
     proto_number(message, EVENT_TRACK, track);
     if (name)
         proto_number(message, EVENT_NAME, intern_text(perfetto, INTERNED_EVENT_NAME, name));
+    if (arrow)
+        proto_fixed64(message, arrow, perfetto->arrow_count);
     proto_end(message, event);
     end_packet(perfetto, packet);
 }
@@ -267,7 +273,7 @@ void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const ch
 
     perfetto->slices_cut += row >= MOST_ROWS;
     if (row <= MOST_ROWS)
-        put_event(perfetto, SLICE_BEGIN, track, ns, row < MOST_ROWS ? name : CUT_NAME);
+        put_event(perfetto, SLICE_BEGIN, track, ns, row < MOST_ROWS ? name : CUT_NAME, 0);
 }
 
 void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns)
@@ -275,12 +281,27 @@ void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns)
     size_t row = --*open_slices_on(perfetto, track);
 
     if (row <= MOST_ROWS)
-        put_event(perfetto, SLICE_END, track, ns, NULL);
+        put_event(perfetto, SLICE_END, track, ns, NULL, 0);
 }
 
 void perfetto_instant(struct perfetto *perfetto, u64 track, u64 ns, const char *name)
 {
-    put_event(perfetto, INSTANT, track, ns, name);
+    put_event(perfetto, INSTANT, track, ns, name, 0);
+}
+
+void perfetto_arrow(struct perfetto *perfetto, struct perfetto_mark from, struct perfetto_mark to)
+{
+    perfetto->arrow_count++;
+    put_event(perfetto, INSTANT, from.track, from.ns, from.name, EVENT_ARROW_STARTS);
+    put_event(perfetto, INSTANT, to.track, to.ns, to.name, EVENT_ARROW_ENDS);
+}
+
+void perfetto_packet(struct perfetto *perfetto, unsigned field, struct bytes content)
+{
+    size_t packet = begin_packet(perfetto, 0);
+
+    proto_bytes(&perfetto->packet, field, content);
+    end_packet(perfetto, packet);
 }
 
 static u64 intern_mapping(struct perfetto *perfetto, const struct object *object)

@@ -13,7 +13,7 @@ struct perfetto {
     struct map tracks, names, mappings, frames;
     struct tree stacks; /* a node's number names its stack; `self` is set once it is written */
     ARRAY(size_t) open_slices; /* how many, by track */
-    u64 slices_cut;
+    u64 slices_cut, arrow_count;
 };
 
 struct perfetto perfetto_open(FILE *out, struct trace *trace);
@@ -31,6 +31,16 @@ u64 perfetto_track(struct perfetto *perfetto, u32 thread, const char *name);
 void perfetto_begin_slice(struct perfetto *perfetto, u64 track, u64 ns, const char *name);
 void perfetto_end_slice(struct perfetto *perfetto, u64 track, u64 ns);
 void perfetto_instant(struct perfetto *perfetto, u64 track, u64 ns, const char *name);
+
+/* Two instants, with an arrow from the first to the second. */
+struct perfetto_mark {
+    u64 track, ns;
+    const char *name;
+};
+void perfetto_arrow(struct perfetto *perfetto, struct perfetto_mark from, struct perfetto_mark to);
+
+/* A packet of that one field, which the caller has encoded. */
+void perfetto_packet(struct perfetto *perfetto, unsigned field, struct bytes content);
 
 /* For the flame graph of a selection. `functions` go from the root to the leaf. */
 void perfetto_sample(struct perfetto *perfetto, const struct trace_sample *sample,

@@ -124,9 +124,10 @@ static void put_header(struct pprof *pprof, const struct source *source)
 {
     struct trace *trace = pprof->export->trace;
     struct cost total = tree_total(&pprof->profile->tree);
-    const char *type = source->weighs_time ? "cpu"
-                                           : pool_printf(&trace->pool, "%s%s", source->name,
-                                                         source->is_modelled ? "(modelled)" : "");
+    const char *type = source->weighs_time && !source->is_uneven
+                           ? "cpu"
+                           : pool_printf(&trace->pool, "%s%s", source->name,
+                                         source->is_modelled ? "(modelled)" : "");
     const char *unit = source->weighs_time ? "nanoseconds" : "count";
 
     string_number(pprof, ""); /* the format wants it first */

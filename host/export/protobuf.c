@@ -2,14 +2,21 @@
 
 #include "host/util/append.h"
 
-#define TYPE_BITS   3
-#define TYPE_NUMBER 0
-#define TYPE_SIZED  2
+#define TYPE_BITS    3
+#define TYPE_NUMBER  0
+#define TYPE_FIXED64 1
+#define TYPE_SIZED   2
 
 void proto_number(struct buffer *message, unsigned field, u64 number)
 {
     append_number(message, field << TYPE_BITS | TYPE_NUMBER);
     append_number(message, number);
+}
+
+void proto_fixed64(struct buffer *message, unsigned field, u64 number)
+{
+    append_number(message, field << TYPE_BITS | TYPE_FIXED64);
+    buffer_append(message, &number, sizeof(number));
 }
 
 void proto_bytes(struct buffer *message, unsigned field, struct bytes bytes)

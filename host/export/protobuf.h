@@ -4,6 +4,7 @@
 #include "host/util/memory.h"
 
 void proto_number(struct buffer *message, unsigned field, u64 number);
+void proto_fixed64(struct buffer *message, unsigned field, u64 number);
 void proto_bytes(struct buffer *message, unsigned field, struct bytes bytes);
 void proto_text(struct buffer *message, unsigned field, const char *text);
 

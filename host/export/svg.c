@@ -4,12 +4,10 @@
 #include "host/export/export.h"
 #include "host/export/flame_graph.h"
 #include "host/report/phrases.h"
+#include "host/report/waits/sources.h"
 #include "host/util/hash.h"
+#include "host/util/quantity.h"
 #include "host/util/text.h"
-
-struct plain_graph {
-    const char *unit;
-};
 
 struct diff_graph {
     const struct diff *diff;
@@ -41,6 +39,8 @@ static struct colour plain_colour(const struct flame_graph *graph, u32 node)
 
     if (!label->place)
         return (struct colour){214, 211, 205};
+    if (place_is_wait(label->place))
+        return (struct colour){186, 164, 228};
     if (label->is_kernel)
         colour = blend((struct colour){126, 176, 224}, (struct colour){160, 205, 228}, shade);
     else if (label->place->object->times_run)
@@ -52,11 +52,14 @@ static struct colour plain_colour(const struct flame_graph *graph, u32 node)
 
 static void plain_describe(const struct flame_graph *graph, u32 node, FILE *out)
 {
-    const struct plain_graph *plain = graph->context;
+    const struct source *source = graph->context;
     struct cost cost = graph->tree->nodes.items[node].total;
 
-    fprintf(out, "%s %s, %.2f%%", grouped(cost.count).text, plain->unit,
-            percent(cost.weight, tree_total(graph->tree).weight));
+    if (source->is_uneven)
+        fputs(format_duration(cost.weight).text, out);
+    else
+        fprintf(out, "%s %s", grouped(cost.count).text, source->unit);
+    fprintf(out, ", %.2f%%", percent(cost.weight, tree_total(graph->tree).weight));
 }
 
 static const char *subtitle_of(const struct source *source, const struct profile *profile)
@@ -93,9 +96,11 @@ void export_svg(const struct export *export)
         .width = plain_width,
         .colour = plain_colour,
         .describe = plain_describe,
-        .context = &(struct plain_graph){source.unit},
+        .context = &source,
     };
 
+    if (source.parts)
+        graph.legend = pool_printf(&export->trace->pool, "%s Violet: off the CPU.", graph.legend);
     if (source.event)
         list_caveats(export->trace, source.event, &graph.caveats);
     flame_graph_write(export->out, &graph);

@@ -89,6 +89,7 @@ static void insist_on_kvm(struct machine *machine)
 
 void machine_choose(struct machine *machine, unsigned needs)
 {
+    needs &= ~(unsigned)FACILITY_KERNEL;
     if (needs & FACILITY_PT && needs & FACILITY_IBS)
         fail("no processor has both Intel PT and AMD IBS; record them in two runs");
     signals_catch();

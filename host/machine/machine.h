@@ -11,6 +11,7 @@ enum facility_bit {
     FACILITY_COUNTERS = 1,
     FACILITY_PT = 2,
     FACILITY_IBS = 4,
+    FACILITY_KERNEL = 8, /* the kernel's own work, which every machine offers */
 };
 
 enum machine_kind {

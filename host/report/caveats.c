@@ -3,6 +3,7 @@
 #include "host/report/jit_advice.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/packets.h"
+#include "host/trace/waits.h"
 #include "host/util/text.h"
 
 /* A rate counts as reached with this share of its samples, or with so few missing. */
@@ -86,6 +87,8 @@ static const char *phrase_for_empty_event(struct trace *trace, const struct trac
         return "no probed function was entered; its calls may be inlined, or go to another name";
     if (event_account(event).taken)
         advice = "all were filtered or lost";
+    else if (event->kind == EVENT_OFF_CPU)
+        advice = "no thread ever waited";
     else if (event->frequency)
         advice = "for a short run, raise -F";
     return pool_printf(&trace->pool, "there are no samples of %s: %s", event->name, advice);
@@ -135,6 +138,8 @@ static bool has_empty_pt(struct trace *trace)
 /* A live trace may not be fed its samples. */
 static bool is_empty(const struct trace *trace, const struct trace_event *event)
 {
+    if (!event_is_profile(event) && trace_has_waits(trace) && !trace_has_pt(trace))
+        return false; /* nobody asked for wake-ups or heap blocks as such */
     return event->present && !event->delivered && (trace->path || !event->totals.sent);
 }
 

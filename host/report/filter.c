@@ -82,15 +82,22 @@ static u64 bound_in_ns(const struct time_bound *bound, const struct trace *trace
     return (u64)((unsigned __int128)run_duration_ns(trace) * bound->value / SHARE_OF_ALL);
 }
 
-/* The end is left out, so that ranges which meet share no sample. */
-static bool accepts_time(const struct filter *filter, const struct trace *trace, u64 time)
+struct time_window filter_window(const struct filter *filter, const struct trace *trace)
 {
     bool is_open =
         !filter->until.given || (filter->until.is_share && filter->until.value == SHARE_OF_ALL);
+
+    return (struct time_window){bound_in_ns(&filter->from, trace),
+                                is_open ? UINT64_MAX : bound_in_ns(&filter->until, trace)};
+}
+
+/* The end is left out, so that ranges which meet share no sample. */
+static bool accepts_time(const struct filter *filter, const struct trace *trace, u64 time)
+{
+    struct time_window window = filter_window(filter, trace);
     u64 ns = trace_ns(trace, time);
 
-    return ns >= bound_in_ns(&filter->from, trace) &&
-           (is_open || ns < bound_in_ns(&filter->until, trace));
+    return ns >= window.from && (ns < window.until || window.until == UINT64_MAX);
 }
 
 static bool accepts_file(const name_list *files, const struct place *leaf)

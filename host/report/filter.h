@@ -42,6 +42,12 @@ bool filter_is_set(const struct filter *filter);
 bool filter_accepts(const struct filter *filter, struct trace *trace,
                     const struct trace_sample *sample);
 
+/* The part of the run that it takes, in ns, without `until` itself. */
+struct time_window {
+    u64 from, until;
+};
+struct time_window filter_window(const struct filter *filter, const struct trace *trace);
+
 /* By its list of processes alone. */
 bool filter_accepts_process(const struct filter *filter, const struct trace *trace, u64 thread,
                             u64 time);

@@ -89,7 +89,7 @@ static void take_sample(void *context, const struct trace_sample *sample)
     const struct trace_event *event = &view->trace->events[sample->event];
     struct cpu_place place = {.is_fresh = true, .thread = sample->thread};
 
-    if (!view->event && event->kind != EVENT_PROBE)
+    if (!view->event && event_is_profile(event) && event->kind != EVENT_OFF_CPU)
         view->event = event;
     if (event != view->event || sample->cpu >= MAX_CPUS ||
         !filter_accepts(view->filter, view->trace, sample))

@@ -1,6 +1,7 @@
 #include "host/report/report.h"
 
 #include "host/report/caveats.h"
+#include "host/report/cpu_use.h"
 #include "host/report/info.h"
 #include "host/util/function_name.h"
 #include "host/util/text.h"
@@ -54,8 +55,10 @@ struct report report_make(struct trace *trace, const struct report_options *opti
     source_list sources = sources_of(trace, &options->profile.filter);
 
     for (size_t i = 0; i < sources.count; i++) {
-        struct section *section = array_push(&report.sections);
+        if (sources.items[i].parts && !options->profile.filter.events.count)
+            continue;
 
+        struct section *section = array_push(&report.sections);
         section->source = sources.items[i];
         section->profile = source_profile(&section->source, trace, &options->profile);
         if (options->view == VIEW_TABLE)
@@ -160,6 +163,7 @@ void report_print(const struct screen *screen, const struct report *report)
     if (incomplete)
         print_fact(screen, &(struct fact){"Trace",
                                           pool_printf(&trace->pool, "incomplete: %s", incomplete)});
+    print_cpu_use(screen, trace);
     if (!report->sections.count)
         fputs("\nThe trace holds no samples.\n", screen->out);
     for (size_t i = 0; i < report->sections.count; i++) {

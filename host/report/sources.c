@@ -2,6 +2,7 @@
 
 #include "host/report/phrases.h"
 #include "host/report/pt/profile.h"
+#include "host/report/waits/sources.h"
 #include "host/util/log.h"
 #include "host/util/suggest.h"
 
@@ -40,6 +41,8 @@ static void list_events(struct trace *trace, source_list *sources)
                 .event = event,
                 .feed = feed_event,
             };
+        if (event->present && event->kind == EVENT_OFF_CPU)
+            waits_adapt_source(&sources->items[sources->count - 1]);
     }
 }
 
@@ -47,6 +50,7 @@ static void list_events(struct trace *trace, source_list *sources)
 static void (*const listers[])(struct trace *trace, source_list *sources) = {
     list_events,
     pt_list_sources,
+    waits_list_sources,
 };
 
 static void check_event_name(struct trace *trace, const source_list *sources, const char *wanted)
@@ -98,8 +102,28 @@ static bool is_empty(const struct source *source)
     return source->event && !source->event->delivered;
 }
 
+/* To name all the events that a source adds up is to name that source. */
+static bool choose_sum(struct trace *trace, const struct filter *filter, struct source *sum)
+{
+    source_list all = sources_of(trace, &(struct filter){0});
+    u64 named = filter->events.count ? chosen_events(trace, filter) : 0;
+    bool found = false;
+
+    for (size_t i = 0; named && i < all.count && !found; i++) {
+        *sum = all.items[i];
+        found = sum->parts == named;
+    }
+    free(all.items);
+    return found;
+}
+
 struct source source_choose(struct trace *trace, const struct filter *filter)
 {
+    struct source sum;
+
+    if (choose_sum(trace, filter, &sum))
+        return sum;
+
     source_list sources = sources_of(trace, filter);
     struct source chosen = {
         .name = "none", .title = "no event", .unit = "samples", .feed = feed_event};
@@ -133,6 +157,7 @@ u64 chosen_events(struct trace *trace, const struct filter *filter)
     for (size_t i = 0; i < sources.count; i++) {
         if (sources.items[i].event)
             events |= BIT(sources.items[i].event->id);
+        events |= sources.items[i].parts;
     }
     free(sources.items);
     return events;

@@ -13,8 +13,10 @@ struct source {
     const char *title; /* with the rate, and with "(modelled)" where that is so */
     const char *unit;  /* what a count counts, in the plural: "samples" */
     bool is_modelled;
-    bool weighs_time;                /* weights are ns; else counts of `name` */
+    bool weighs_time; /* weights are ns; else counts of `name` */
+    bool is_uneven;   /* one sample may outweigh all others, so a count says little */
     const struct trace_event *event; /* or NULL */
+    u64 parts;                       /* a bit for each event, if it only adds up others */
 
     /* Calls profile_add() for each of its stacks. */
     void (*feed)(const struct source *source, struct profile *profile);

@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include "host/report/caveats.h"
+#include "host/report/cpu_use.h"
 #include "host/report/processes.h"
 #include "host/report/pt/info.h"
 #include "host/report/python_advice.h"
 #include "host/report/stops.h"
+#include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
@@ -15,6 +17,11 @@
 #define SIGNAL_MASK 0x7f
 
 #define MOST_CRASHES_NAMED 4
+
+/* Of calls to the allocator, for each second on the CPUs. Each takes the kernel some microseconds.
+ */
+#define MANY_HITS_A_SECOND 5000
+#define FEW_HITS           2000
 
 static void print_event(struct trace *trace, const struct trace_event *event)
 {
@@ -27,6 +34,31 @@ static void print_event(struct trace *trace, const struct trace_event *event)
                  : phrase_for_account(trace, &account));
 }
 
+static void print_waits(struct trace *trace)
+{
+    const struct trace_event *wake_ups = trace_event_of_kind(trace, EVENT_WAKE_UP);
+    const struct trace_event *probes = trace_event_of_kind(trace, EVENT_PROBE);
+    const struct trace_note *busy = trace_statistic(trace, "busy_time_ns");
+    u64 hits = probes ? event_account(probes).taken : 0;
+
+    if (wake_ups && event_account(wake_ups).lost)
+        print_event(trace, wake_ups);
+    if (busy && hits > FEW_HITS && hits / MANY_HITS_A_SECOND >= busy->value / NS_PER_SECOND)
+        log_note("the program was slowed by %s calls for memory, which were tracked to name its "
+                 "locks; --off-cpu=noheap leaves malloc alone",
+                 grouped(hits).text);
+}
+
+static void print_cpus(struct trace *trace)
+{
+    const char *phrase = phrase_for_cpu_use(trace);
+
+    if (phrase)
+        log_note("%s", phrase);
+    else if (trace_has_waits(trace))
+        log_note("`report --waits` ranks what the threads waited for");
+}
+
 static void print_samples(struct trace *trace)
 {
     struct stack_tally tally = trace_tally_stacks(trace);
@@ -35,6 +67,8 @@ static void print_samples(struct trace *trace)
         if (event_is_profile(&trace->events[i]))
             print_event(trace, &trace->events[i]);
     }
+    if (trace_has_waits(trace))
+        print_waits(trace);
     if (tally.count)
         log_note("stacks: %s", phrase_for_stacks(trace, &tally));
     if (trace_account(trace).lost_in_ring)
@@ -100,10 +134,29 @@ static void print_children(struct trace *trace)
     free(crashed.items);
 }
 
+/* A kernel that does not know a part of the job can give only its number. */
+static void print_refusal(struct trace *trace)
+{
+    static const struct {
+        enum message_type type;
+        const char *feature;
+    } parts[] = {
+        {MSG_OFF_CPU, "--off-cpu"},
+        {MSG_SOFTWARE_REQUEST, "sampling of page-faults, context-switches and syscalls"},
+    };
+    const char *reason = pool_text(&trace->pool, trace->exit.reason);
+
+    log_note("%s", reason);
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        if (strstr(reason, pool_printf(&trace->pool, "a part (type %u)", parts[i].type)))
+            log_note("that kernel is too old for %s", parts[i].feature);
+    }
+}
+
 static void print_end(struct trace *trace)
 {
     if (trace_was_refused(trace)) {
-        log_note("%s", pool_text(&trace->pool, trace->exit.reason));
+        print_refusal(trace);
     } else if (trace->has_exit && trace->exit.cause != CAUSE_EXITED) {
         log_note("the program %s", phrase_for_exit(trace));
         print_crash(stderr, trace, &trace->exit);
@@ -169,6 +222,7 @@ void summary_print(struct trace *trace)
         pt_print_summary(trace);
         if (trace_has_several_processes(trace))
             log_note("%s processes ran", grouped(trace->processes.count).text);
+        print_cpus(trace);
         print_file(trace);
         summary_warn_of_gaps(trace);
         print_missing_names(trace, false);

@@ -87,8 +87,10 @@ bool event_name_is_modelled(const struct trace *trace, const char *name)
 
 bool event_is_modelled(const struct trace *trace, const struct trace_event *event)
 {
-    return event->kind != EVENT_TIMER && event->kind != EVENT_PROBE &&
-           event_name_is_modelled(trace, event->name);
+    bool is_of_pmu = event->kind == EVENT_COUNTER || event->kind == EVENT_IBS_OP ||
+                     event->kind == EVENT_IBS_FETCH;
+
+    return is_of_pmu && event_name_is_modelled(trace, event->name);
 }
 
 const char *event_label(struct trace *trace, const struct trace_event *event)

@@ -15,15 +15,15 @@ struct stack_tally {
     u64 by_end[STACK_END_COUNT];
 };
 
-/* A probe records every hit, so its records say nothing of where time goes. */
+/* Hits of probes and wake-ups only explain other samples, and say nothing of where time goes. */
 static inline bool event_is_profile(const struct trace_event *event)
 {
-    return event->present && event->kind != EVENT_PROBE;
+    return event->present && event->kind != EVENT_PROBE && event->kind != EVENT_WAKE_UP;
 }
 
 struct account event_account(const struct trace_event *event);
 
-/* Over all events but probes. */
+/* Over all events that are profiles. */
 struct account trace_account(const struct trace *trace);
 
 /* The same events, in one pass over the samples. */

@@ -8,6 +8,7 @@
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
 #include "host/trace/ibs.h"
+#include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "lib/string.h"
@@ -228,7 +229,7 @@ static bool needs_code(const struct trace *trace)
 
 static bool needs_all_symbols(const struct trace *trace)
 {
-    return needs_code(trace) || trace_has_ibs(trace);
+    return needs_code(trace) || trace_has_ibs(trace) || trace_has_waits(trace);
 }
 
 /* `embedding` may be NULL. */

@@ -70,7 +70,7 @@ static bool take_event(struct trace *trace, const struct frame *frame)
     struct event_message message;
 
     if (!message_decode(&event_layout, frame, &message) || message.event >= MAX_EVENTS ||
-        message.kind > EVENT_PROBE)
+        message.kind >= EVENT_KIND_COUNT)
         return false;
 
     struct trace_event *event = &trace->events[message.event];
@@ -91,6 +91,14 @@ static bool take_thread(struct trace *trace, const struct frame *frame)
         return false;
     saw_time(trace, message.time);
     return is_repeat(trace, frame) || threads_take(trace, &message);
+}
+
+static bool take_thread_time(struct trace *trace, const struct frame *frame)
+{
+    struct thread_time_message message;
+
+    return message_decode(&thread_time_layout, frame, &message) &&
+           threads_take_time(trace, &message);
 }
 
 static bool take_process(struct trace *trace, const struct frame *frame)
@@ -378,6 +386,7 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_END] = take_end,
     [MSG_SPACE] = take_space,
     [MSG_PROCESS] = take_process,
+    [MSG_THREAD_TIME] = take_thread_time,
     [MSG_JIT_DATA] = take_jit_data,
     [MSG_PYTHON] = python_take_interpreter,
     [MSG_PYTHON_CODE] = python_take_code,

@@ -97,6 +97,18 @@ bool threads_take(struct trace *trace, const struct thread_message *message)
     return true;
 }
 
+/* A thread that no message has described is not made up for this. */
+bool threads_take_time(struct trace *trace, const struct thread_time_message *message)
+{
+    struct trace_thread *thread = find_thread(trace, message->thread);
+
+    if (message->ended < message->began)
+        return false;
+    if (thread)
+        thread->time = *message;
+    return true;
+}
+
 /* A parent may adjust the copy that it has just made, but no exec leads into a copy. */
 void threads_note_mapping(struct trace *trace, const struct mapping *mapping)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/trace/spaces.h"
+#include "lib/wire/waits.h"
 
 struct trace;
 
@@ -28,7 +29,8 @@ struct stay {
 
 struct trace_thread {
     u32 id, process;
-    u64 started, exited; /* 0 where unknown */
+    u64 started, exited;             /* 0 where unknown */
+    struct thread_time_message time; /* zeros without --off-cpu */
     ARRAY(struct thread_name) names;
     ARRAY(struct stay) stays; /* in order */
 };
@@ -54,7 +56,8 @@ static inline u32 trace_process_or_thread(const struct trace *trace, u32 thread)
     return trace_process_of(trace, thread) ?: thread;
 }
 
-/* For feed.c. The first is false if the message is malformed. */
+/* For feed.c. Two are false if the message is malformed. */
 bool threads_take(struct trace *trace, const struct thread_message *message);
+bool threads_take_time(struct trace *trace, const struct thread_time_message *message);
 void threads_note_mapping(struct trace *trace, const struct mapping *mapping);
 void threads_release(struct trace *trace);

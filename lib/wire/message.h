@@ -27,14 +27,17 @@ enum message_type {
     MSG_JIT_DATA = 16, /* lib/wire/jit.h */
     MSG_PYTHON = 18,   /* lib/wire/python.h, as is the next */
     MSG_PYTHON_CODE = 19,
-    MSG_INVENTORY = 23, /* lib/wire/inventory.h */
+    MSG_THREAD_TIME = 20, /* lib/wire/waits.h */
+    MSG_INVENTORY = 23,   /* lib/wire/inventory.h */
 
     /* A job, from the host: lib/wire/job.h. */
     MSG_JOB = 24,
     MSG_STRINGS = 25,
     MSG_START = 26,
     MSG_CONTROL = 27,
-    MSG_PYTHON_LAYOUT = 28, /* only inside MSG_FILE: lib/wire/python.h */
+    MSG_PYTHON_LAYOUT = 28,    /* only inside MSG_FILE: lib/wire/python.h */
+    MSG_SOFTWARE_REQUEST = 22, /* these two: lib/wire/waits.h */
+    MSG_OFF_CPU = 29,
 
     /* Files and standard streams, in both directions: lib/wire/files.h. No trace holds these. */
     MSG_FILE = 32,

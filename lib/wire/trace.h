@@ -60,7 +60,11 @@ enum event_kind {
     EVENT_COUNTER,
     EVENT_IBS_OP,
     EVENT_IBS_FETCH,
-    EVENT_PROBE, /* not a sample of anything: each hit is recorded */
+    EVENT_PROBE,    /* not a sample of anything: each hit is recorded */
+    EVENT_SOFTWARE, /* these three: lib/wire/waits.h */
+    EVENT_OFF_CPU,
+    EVENT_WAKE_UP,
+    EVENT_KIND_COUNT,
 };
 
 /* A source of samples. */

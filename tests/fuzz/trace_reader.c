@@ -11,6 +11,7 @@
 #include "host/report/report.h"
 #include "host/report/script.h"
 #include "host/report/summary.h"
+#include "host/report/waits/ranking.h"
 #include "host/util/output.h"
 #include "lib/string.h"
 #include "tests/fuzz/fuzz.h"
@@ -117,6 +118,15 @@ static void make_memory_reports(FILE *out, struct trace *trace, const struct fil
     mem_analysis_free(analysis);
 }
 
+static void make_wait_reports(FILE *out, struct trace *trace, const struct filter *filter)
+{
+    struct ranking ranking = ranking_make(trace, filter);
+
+    ranking_print(&(struct screen){.out = out, .width = 40}, &ranking, (struct ranking_limits){0});
+    ranking_print_json(out, &ranking, (struct ranking_limits){0});
+    ranking_release(&ranking);
+}
+
 static void make_exports(FILE *out, struct trace *trace, const struct profile_options *options)
 {
     static void (*const formats[])(const struct export *) = {
@@ -142,6 +152,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     make_annotations(out, trace, &options.filter);
     if (trace_has_ibs(trace))
         make_memory_reports(out, trace, &options.filter);
+    if (trace_has_waits(trace))
+        make_wait_reports(out, trace, &options.filter);
     make_exports(out, trace, &options);
     fclose(out);
     trace_close(trace);

@@ -194,7 +194,8 @@ def fields(message):
 
     found, at = defaultdict(list), 0
     while at < len(message):
-        key, value = number(), number()
+        key = number()
+        value = 8 if key & 7 == 1 else number()
         if key & 7:
             value, at = message[at:at + value], at + value
         found[key >> 3].append(value)

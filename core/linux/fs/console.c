@@ -199,6 +199,11 @@ static const struct file_ops console_ops = {
     .ioctl = console_ioctl,
 };
 
+bool console_owns(const struct file *file)
+{
+    return file->ops == &console_ops;
+}
+
 bool console_open(void)
 {
     static const char *const names[STREAM_COUNT] = {"/dev/pts/0", "/dev/pts/1", "/dev/pts/2"};

@@ -1,0 +1,142 @@
+#include "host/report/waits/stories.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "host/trace/lifetimes.h"
+
+/* An object this small is the lock itself, wherever in it the futex lies. */
+#define LARGEST_PRIMITIVE 56
+
+struct wake_up {
+    u32 waker;
+    u16 cpu;
+    const struct kept_stack *stack;
+};
+
+struct telling {
+    struct trace *trace;
+    story_visitor *visit;
+    void *context;
+    struct lifetimes *lifetimes;
+    struct map stacks;
+    struct map wake_ups; /* by the thread that was woken, until its wait ends */
+};
+
+static const struct kept_stack *keep_stack(struct telling *telling, const struct stack *stack)
+{
+    struct bytes places = {(const u8 *)stack->places, stack->depth * sizeof(void *)};
+    union map_value *slot = map_slot_of_bytes(&telling->stacks, places);
+
+    if (!slot->pointer) {
+        struct kept_stack *kept = pool_alloc(&telling->trace->pool, sizeof(*kept) + places.size);
+
+        kept->depth = stack->depth;
+        memcpy(kept->places, places.data, places.size);
+        slot->pointer = kept;
+    }
+    return slot->pointer;
+}
+
+static struct wake_up *wake_up_of(struct telling *telling, u64 thread)
+{
+    union map_value *slot = map_slot(&telling->wake_ups, thread, 0);
+
+    if (!slot->pointer)
+        slot->pointer = pool_alloc(&telling->trace->pool, sizeof(struct wake_up));
+    return slot->pointer;
+}
+
+static const char *title_of_data(struct pool *pool, const struct data_object *data, u64 address)
+{
+    if (!data)
+        return pool_printf(pool, "%#" PRIx64, address);
+    if (!data->stack && (data->kind != DATA_GLOBAL || *data->name == '['))
+        return pool_printf(pool, "%#" PRIx64 " in %s", address, data->name);
+
+    u64 offset = data->size > LARGEST_PRIMITIVE ? address - data->start : 0;
+    if (!data->stack)
+        return offset ? pool_printf(pool, "%s+%" PRIu64, data->name, offset) : data->name;
+
+    const struct source_frame *site = data->stack->site->frame;
+    return pool_printf(
+        pool, "%s%s from %s%s", offset ? pool_printf(pool, "byte %" PRIu64 " of ", offset) : "",
+        data->kind == DATA_HEAP ? "a block" : "a mapping", data->name,
+        site->file ? pool_printf(pool, " (%s:%u)", basename(site->file), site->line) : "");
+}
+
+/* The owner's word means something only in glibc's mutex, so it has to name a likely thread. */
+static u32 holder_of(const struct trace *trace, const struct wait *wait)
+{
+    const struct trace_thread *owner = trace_thread(trace, wait->owner);
+
+    if (wait->ending == WAIT_ENDED_BY_THREAD)
+        return wait->waker;
+    return owner && trace_ns(trace, owner->started) <= wait->start ? owner->id : 0;
+}
+
+static void name_futex(struct telling *telling, struct story *story)
+{
+    u64 address = story->wait.object;
+
+    /* glibc's condition variable has two futexes side by side, and uses them by turns. */
+    if (story->reason == reason_condition)
+        address = align_down(address, sizeof(u64));
+    story->data = lifetimes_find(telling->lifetimes, story->wait.sample, address);
+    story->title = title_of_data(&telling->trace->pool, story->data, address);
+    if (story->reason == reason_lock)
+        story->holder = holder_of(telling->trace, &story->wait);
+}
+
+static void tell_story(struct telling *telling, const struct wait *wait)
+{
+    struct wake_up *wake_up = wake_up_of(telling, wait->sample->thread);
+    struct story story = {
+        .wait = *wait,
+        .reason = wait_reason_word(wait),
+        .stack = keep_stack(telling, &wait->sample->stack),
+        .waker_stack = wait->waker == wake_up->waker ? wake_up->stack : NULL,
+        .waker_cpu = wake_up->cpu,
+    };
+
+    *wake_up = (struct wake_up){0};
+    if (wait->reason == WAIT_FUTEX)
+        name_futex(telling, &story);
+    telling->visit(telling->context, &story);
+}
+
+static void take_sample(void *context, const struct trace_sample *sample)
+{
+    struct telling *telling = context;
+    struct wait wait;
+
+    lifetimes_take(telling->lifetimes, sample);
+    if (wait_of_sample(telling->trace, sample, &wait))
+        tell_story(telling, &wait);
+    else if (telling->trace->events[sample->event].kind == EVENT_WAKE_UP &&
+             sample->value_count >= WAKE_UP_VALUE_COUNT)
+        *wake_up_of(telling, sample->values[WAKE_UP_VALUE_THREAD]) =
+            (struct wake_up){sample->thread, sample->cpu, keep_stack(telling, &sample->stack)};
+}
+
+void each_story(struct trace *trace, story_visitor *visit, void *context)
+{
+    struct telling telling = {
+        .trace = trace, .visit = visit, .context = context, .lifetimes = lifetimes_new(trace)};
+
+    trace_each_sample_by_time(trace, take_sample, &telling);
+    lifetimes_free(telling.lifetimes);
+    free(telling.stacks.entries);
+    free(telling.wake_ups.entries);
+}
+
+bool story_passes(struct story *story, struct trace *trace, const struct filter *filter)
+{
+    struct time_window window = filter_window(filter, trace);
+
+    if (!wait_clip(&story->wait, window.from, window.until))
+        return false;
+
+    struct trace_sample whole = wait_part(trace, &story->wait, story->wait.start, story->wait.end);
+    return filter_accepts(filter, trace, &whole);
+}
