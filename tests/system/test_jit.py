@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from board import LOG, boot_until_off
 from harness import ROOT, WORKLOADS, baretrace, folded, record, require, run, slow, workload
 from stacks import whole_share
 from synthetic import FIRST_THREAD, RUN, START
@@ -84,6 +85,15 @@ def test_pt_decodes_the_code_of_a_jitdump_as_it_is_replaced():
 def test_a_map_need_not_be_written_in_place(way):
     record(workload("generator.c"), way, TURNS, flags=by_instructions(PERIOD))
     assert below_main()["thrice", "spin"] == pytest.approx(6 * TURNS / PERIOD, abs=3)
+
+
+@pytest.mark.full
+def test_names_cross_a_one_way_log():
+    baretrace("image", "-o", "lab.efi", "--after", "poweroff", "--",
+              workload("generator.c", "-static"), "dump", 100 * TURNS)
+    boot_until_off(*LOG, "-kernel", "lab.efi")
+    baretrace("pull", "console.log")
+    assert set(SCENES) <= set(below_main())
 
 
 @pytest.mark.parametrize("way", ["kept", slow("deleted"), "memfd"])
