@@ -4,6 +4,7 @@
 #include "core/base/panic.h"
 #include "core/capture/code_map.h"
 #include "core/capture/facility.h"
+#include "core/capture/program_clock.h"
 #include "core/capture/python.h"
 #include "core/capture/sample_stream.h"
 #include "core/link/outbox.h"
@@ -311,6 +312,7 @@ bool capture_must_hold(struct cpu *cpu)
 
 void capture_begin_hold(struct cpu *cpu)
 {
+    program_clock_stop();
     cpu->capture->holding = true;
     update_gate(cpu);
 }
@@ -320,6 +322,7 @@ void capture_end_hold(struct cpu *cpu)
     publish(cpu->capture->hold_asked, false);
     cpu->capture->holding = false;
     update_gate(cpu);
+    program_clock_start();
 }
 
 bool capture_drain(void)

@@ -24,6 +24,7 @@ static bool is_wanted, has_mode;
 static struct filter_option filters[PT_MAX_RANGES];
 static size_t filter_count;
 static struct word_list snapshot_functions;
+static struct slow_call_message slow_call;
 
 static const char *const buffer_terms[] = {"mode", "per", "size", "regions", NULL};
 
@@ -188,11 +189,11 @@ static void settle_timing(void)
 
 static void check_options(void)
 {
-    if (!is_wanted) {
-        option_reject("filter", "without --pt");
-        option_reject("snapshot-at", "without --pt");
+    if (!snapshot_functions.words.count)
+        option_reject("longer-than", "without --snapshot-at");
+    is_wanted |= filter_count || snapshot_functions.words.count;
+    if (!is_wanted)
         return;
-    }
     if (snapshot_functions.words.count && !has_mode)
         request.mode = PT_MODE_CIRCULAR;
     if (request.mode != PT_MODE_CIRCULAR)
@@ -208,12 +209,16 @@ static const struct option_spec specs[] = {
      "tsc, mtc, mtc_period=N, cyc, cyc_thresh=N, psb_period=N and noretcomp; TERM=0 for off",
      take_terms, .target = NULL},
     {"filter", 0, "FUNCTION[@FILE]",
-     "trace only this function, or the addresses 0xSTART-0xEND; with \"stop \" in front, stop "
+     "trace with Intel PT only this function, or the addresses 0xSTART-0xEND; with \"stop \" in "
+     "front, stop "
      "tracing there. Once for each of the processor's address ranges",
      take_filter, .target = NULL},
     {"snapshot-at", 0, "FUNCTION[@FILE]",
      "keep PT in a circular buffer, and send it each time this function is entered", take_word,
      .target = &snapshot_functions},
+    {"longer-than", 0, "TIME",
+     "with --snapshot-at, send it only as a call returns that took longer than this, such as 5ms",
+     take_seconds, .target = &slow_call.longer_than_ns},
     {0},
 };
 
@@ -236,6 +241,16 @@ static void send_range(void *context, const struct function_place *place,
     sink_message(sink, &pt_filter_layout, &message);
 }
 
+static void add_snapshots(struct job *job)
+{
+    enum probe_role role = option_given("longer-than") ? PROBE_SLOW_RETURN : PROBE_SNAPSHOT;
+
+    if (role == PROBE_SLOW_RETURN)
+        bake_message(&job->messages, &slow_call_layout, &slow_call);
+    for (size_t i = 0; i < snapshot_functions.words.count; i++)
+        job_add_probe(job, "--snapshot-at", snapshot_functions.words.items[i], role);
+}
+
 static void add_to_job(struct job *job, const struct machine *machine)
 {
     (void)machine;
@@ -248,8 +263,7 @@ static void add_to_job(struct job *job, const struct machine *machine)
         else
             bake_message(&job->messages, &pt_filter_layout, &by_address);
     }
-    for (size_t i = 0; i < snapshot_functions.words.count; i++)
-        job_add_probe(job, "--snapshot-at", snapshot_functions.words.items[i], PROBE_SNAPSHOT);
+    add_snapshots(job);
 }
 
 const struct facility pt_facility = {needs, add_to_job};

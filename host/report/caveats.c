@@ -83,6 +83,10 @@ static const char *phrase_for_empty_event(struct trace *trace, const struct trac
 {
     const char *advice = "the run is too short for that period, or never has that event; lower it";
 
+    if (event->kind == EVENT_PROBE && event_account(event).filtered)
+        return pool_printf(&trace->pool,
+                           "none of the %s probed calls returned after the time of --longer-than",
+                           grouped(event_account(event).filtered).text);
     if (event->kind == EVENT_PROBE)
         return "no probed function was entered; its calls may be inlined, or go to another name";
     if (event_account(event).taken)

@@ -12,6 +12,7 @@
 #include "host/util/log.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
+#include "lib/wire/probe.h"
 
 #define STATUS_MASK 0xff
 #define SIGNAL_MASK 0x7f
@@ -143,6 +144,7 @@ static void print_refusal(struct trace *trace)
     } parts[] = {
         {MSG_OFF_CPU, "--off-cpu"},
         {MSG_SOFTWARE_REQUEST, "sampling of page-faults, context-switches and syscalls"},
+        {MSG_SLOW_CALL, "--longer-than"},
     };
     const char *reason = pool_text(&trace->pool, trace->exit.reason);
 

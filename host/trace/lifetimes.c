@@ -172,7 +172,7 @@ void lifetimes_take(struct lifetimes *lifetimes, const struct trace_sample *samp
         add_region(lifetimes, space, sample, arguments[0], arguments[1]);
     if (role == PROBE_FREE)
         heap_blocks_end(heap, arguments[0], UINT64_MAX, sample->time);
-    if (!probe_awaits_return(role) || sample->value_count < PROBE_VALUE_COUNT)
+    if (!probe_allocates(role) || sample->value_count < PROBE_VALUE_COUNT)
         return;
 
     u64 size = size_asked(role, arguments), result = sample->values[PROBE_VALUE_RESULT];

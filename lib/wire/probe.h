@@ -16,13 +16,19 @@ enum probe_role {
     PROBE_REALLOCARRAY,   /* (block, count, size) */
     PROBE_HEAP_CALLOC,    /* (heap, count, size) */
     PROBE_HEAP_REALLOC,   /* (heap, block, size) */
+    PROBE_SLOW_RETURN,    /* --snapshot-at with --longer-than: only slow calls are recorded */
     PROBE_ROLE_COUNT,
 };
+
+static inline bool probe_allocates(enum probe_role role)
+{
+    return role >= PROBE_MALLOC && role <= PROBE_HEAP_REALLOC && role != PROBE_MMAP;
+}
 
 /* These are recorded as they return, with the caller's stack; the others on entry. */
 static inline bool probe_awaits_return(enum probe_role role)
 {
-    return role >= PROBE_MALLOC && role <= PROBE_HEAP_REALLOC && role != PROBE_MMAP;
+    return probe_allocates(role) || role == PROBE_SLOW_RETURN;
 }
 
 /*
@@ -39,6 +45,14 @@ struct probe_message {
     struct bytes optional_hash;
 };
 MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash, optional_hash);
+
+#define MSG_SLOW_CALL (MSG_FIRST_PROBE + 1)
+
+/* Part of a job, ahead of any PROBE_SLOW_RETURN. */
+struct slow_call_message {
+    u64 longer_than_ns;
+};
+MESSAGE(slow_call, MSG_SLOW_CALL, longer_than_ns);
 
 /* The values of an EVENT_PROBE sample. One taken on entry ends before PROBE_VALUE_RESULT. */
 enum probe_value {

@@ -65,6 +65,7 @@ struct pt_data_message {
     u64 is_cut;          /* trace is lost after its end */
     struct bytes ranges; /* struct pt_range[], unaligned */
     struct bytes data;
+    u64 snapshot; /* which sending of the circular buffers it came with, from 1; else 0 */
 };
 MESSAGE(pt_data, MSG_FIRST_PT + 3, thread, ordinal, pauses, cpu, time, size, offset, is_cut, ranges,
-        data);
+        data, snapshot);

@@ -120,7 +120,7 @@ def test_instruction_that_the_emulator_lacks_is_blamed_on_it(code, is_missing):
 
 
 def test_option_that_needs_another_advises_adding_it():
-    assert "; add --pt" in record("true", flags=["--filter", "main"], status=125).stderr
+    assert "; add --snapshot-at" in record("true", flags=["--longer-than=1"], status=125).stderr
 
 
 def test_tree_of_a_missing_function_offers_the_names_that_hold_it():

@@ -263,7 +263,6 @@ def test_machine_whose_interrupt_never_comes_records_gaps():
     ("intel", ["--pt=size=100K"], "`size`"),
     ("intel", ["--pt=size=1G", "--memory", "256M"], "no memory"),
     ("intel", ["--pt", "--filter", "no_such_function"], "no_such_function"),
-    ("intel", ["--filter", "collatz"], "--pt"),
     ("intel", ["--pt=mode=stop", "--snapshot-at", "collatz"], "circular"),
     ("tcg", ["--pt"], "Intel PT"),
 ])

@@ -4,30 +4,20 @@
 #include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
+#include "core/capture/probes/open_calls.h"
 #include "core/capture/probes/sites.h"
+#include "core/capture/program_clock.h"
 #include "core/link/notes.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
 #define RETURN_BREAKPOINT SITE_BREAKPOINTS
-#define MAX_OPEN_CALLS    8
-
-/* A return is seen by a breakpoint on the return address, and told from others there by rsp. */
-struct open_call {
-    u64 return_address, rsp_after;
-    u64 values[PROBE_VALUE_COUNT];
-};
-
-/* A thread's, outermost first. */
-struct open_calls {
-    size_t count;
-    struct open_call calls[MAX_OPEN_CALLS];
-};
 
 static struct {
     bool wanted, running;
     u8 event;
+    u64 slow_ticks;
     probe_listener *listeners[PROBE_ROLE_COUNT];
 } probes JOB_STATE;
 
@@ -36,14 +26,11 @@ void probes_listen(enum probe_role role, probe_listener *listener)
     probes.listeners[role] = listener;
 }
 
-static struct open_call *innermost(struct open_calls *open)
-{
-    return open && open->count ? &open->calls[open->count - 1] : NULL;
-}
-
 static void watch_for_return(struct open_calls *open)
 {
-    breakpoint_set(RETURN_BREAKPOINT, innermost(open) ? innermost(open)->return_address : 0);
+    const struct open_call *call = open_calls_innermost(open);
+
+    breakpoint_set(RETURN_BREAKPOINT, call ? call->return_address : 0);
 }
 
 /* Unlike a sample, a hit cannot stand in for another. So a full ring always holds the program. */
@@ -74,31 +61,46 @@ static void count_as_lost(struct cpu *cpu)
 /* Calls at or below `rsp` are over: they threw, were jumped out of, or have made a tail call. */
 static void close_calls_below(struct cpu *cpu, struct open_calls *open, u64 rsp)
 {
-    for (; innermost(open) && innermost(open)->rsp_after <= rsp; open->count--)
+    for (; open_calls_innermost(open) && open_calls_innermost(open)->rsp_after <= rsp;
+         open->count--)
         recorder_filter(cpu->capture->in_trap, probes.event);
+}
+
+static bool is_timed(const struct open_call *call)
+{
+    return call->values[PROBE_VALUE_ROLE] == PROBE_SLOW_RETURN;
+}
+
+/*
+ * The thread's breakpoint watches only the innermost call. If that one throws, it stays there, and
+ * would miss the return of the call around it. So that return address gets a site.
+ */
+static void cover(const struct open_call *outer, const struct open_call *inner)
+{
+    if (outer && is_timed(outer) && outer->return_address != inner->return_address &&
+        !probe_sites_watch(outer->return_address))
+        thread_fail(refuse_for_memory("a probe"));
 }
 
 static void open_call(struct cpu *cpu, const struct trap_frame *frame, struct open_call call)
 {
-    struct thread *thread = cpu->thread;
+    struct open_calls **open = &cpu->thread->open_calls;
 
     call.rsp_after = frame->rsp + sizeof(u64);
     call.values[PROBE_VALUE_ENTRY_TIME] = clock_now();
-    if (!thread->open_calls)
-        thread->open_calls = heap_alloc(sizeof(struct open_calls));
-
-    struct open_calls *open = thread->open_calls;
-    if (!open || !get_user(&call.return_address, frame->rsp) || call.return_address >= USER_END) {
+    if (!get_user(&call.return_address, frame->rsp) || call.return_address >= USER_END) {
         count_as_lost(cpu);
         return;
     }
-    close_calls_below(cpu, open, call.rsp_after);
-    if (open->count == MAX_OPEN_CALLS) {
-        count_as_lost(cpu);
-        memmove(open->calls, open->calls + 1, --open->count * sizeof(call));
+    close_calls_below(cpu, *open, call.rsp_after);
+    cover(open_calls_innermost(*open), &call);
+    if (is_timed(&call)) {
+        call.function = frame->rip;
+        call.timed_since = program_clock_now();
     }
-    open->calls[open->count++] = call;
-    watch_for_return(open);
+    if (!open_calls_push(open, &call))
+        count_as_lost(cpu);
+    watch_for_return(*open);
 }
 
 static u64 result_of(const struct open_call *call, const struct trap_frame *frame)
@@ -111,19 +113,48 @@ static u64 result_of(const struct open_call *call, const struct trap_frame *fram
                                                                                           : 0;
 }
 
+/* A catch block may lead to the return address too, but its calls overwrite that on the stack. */
+static bool has_returned_late(const struct open_call *call)
+{
+    u64 popped;
+
+    return (s64)(program_clock_now() - call->timed_since) >= (s64)probes.slow_ticks &&
+           get_user(&popped, call->rsp_after - sizeof(u64)) && popped == call->return_address;
+}
+
+static void tell_listener(struct cpu *cpu, const struct trap_frame *frame, u64 role)
+{
+    if (probes.listeners[role])
+        probes.listeners[role](cpu, frame);
+}
+
+static void take_return(struct cpu *cpu, const struct trap_frame *frame, struct open_call *call)
+{
+    if (is_timed(call) && !has_returned_late(call)) {
+        recorder_filter(cpu->capture->in_trap, probes.event);
+        return;
+    }
+    call->values[PROBE_VALUE_RESULT] = result_of(call, frame);
+    record(cpu, frame, call->values, PROBE_VALUE_COUNT);
+    tell_listener(cpu, frame, call->values[PROBE_VALUE_ROLE]);
+    /* One delay deep in a recursion is one event, and not one for each level. */
+    if (is_timed(call))
+        open_calls_restart(cpu->thread->open_calls, call->function, program_clock_now());
+}
+
 static void check_for_return(struct cpu *cpu, const struct trap_frame *frame)
 {
     struct open_calls *open = cpu->thread->open_calls;
-    struct open_call *call = innermost(open);
 
-    if (!call || frame->rip != call->return_address || frame->rsp < call->rsp_after)
+    if (!open_calls_end_at(open, frame->rip, frame->rsp))
         return;
-    if (frame->rsp == call->rsp_after) {
-        call->values[PROBE_VALUE_RESULT] = result_of(call, frame);
-        record(cpu, frame, call->values, PROBE_VALUE_COUNT);
+    close_calls_below(cpu, open, frame->rsp - 1);
+
+    struct open_call *call = open_calls_innermost(open);
+    if (call && call->return_address == frame->rip && call->rsp_after == frame->rsp) {
+        take_return(cpu, frame, call);
         open->count--;
     }
-    close_calls_below(cpu, open, frame->rsp);
     watch_for_return(open);
 }
 
@@ -131,12 +162,12 @@ static void enter(struct cpu *cpu, const struct trap_frame *frame, enum probe_ro
 {
     struct open_call call = {.values = {role, frame->rdi, frame->rsi, frame->rdx}};
 
-    if (probe_awaits_return(role))
+    if (probe_awaits_return(role)) {
         open_call(cpu, frame, call);
-    else
+    } else {
         record(cpu, frame, call.values, PROBE_VALUE_RESULT);
-    if (probes.listeners[role])
-        probes.listeners[role](cpu, frame);
+        tell_listener(cpu, frame, role);
+    }
 }
 
 bool probes_take_trap(struct trap_frame *frame)
@@ -147,8 +178,8 @@ bool probes_take_trap(struct trap_frame *frame)
     if (!probes.running || (!is_int3 && !breakpoint_take_hit(frame->rflags)))
         return false;
 
-    u32 roles = probe_sites_roles(frame->rip - is_int3);
-    if (is_int3 && !roles)
+    u32 roles = 0;
+    if (!probe_sites_find(frame->rip - is_int3, &roles) && is_int3)
         return false;
     frame->rip -= is_int3;
     frame->vector = VECTOR_DEBUG; /* it now is as a breakpoint register would have left it */
@@ -170,7 +201,12 @@ void probes_note_mapping(u64 start, u64 size)
 static const struct failure *configure(const struct frame *frame)
 {
     struct probe_message probe;
+    struct slow_call_message slow;
 
+    if (message_decode(&slow_call_layout, frame, &slow)) {
+        probes.slow_ticks = MIN(clock_from_ns(slow.longer_than_ns), (u64)INT64_MAX);
+        return NULL;
+    }
     if (!message_decode(&probe_layout, frame, &probe))
         return facility_refuse_message(frame);
     probes.wanted = true;

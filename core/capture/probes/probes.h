@@ -11,8 +11,9 @@
 #include "lib/wire/probe.h"
 
 /*
- * Runs in the thread that hit the probe, under the kernel lock, before the function's first
- * instruction. It must not sleep: to keep the program waiting, call capture_ask_hold().
+ * Runs in the thread that hit the probe, under the kernel lock, as the hit is recorded: before the
+ * function's first instruction, or after its return. It must not sleep: to keep the program
+ * waiting, call capture_ask_hold().
  */
 typedef void probe_listener(struct cpu *cpu, const struct trap_frame *frame);
 

@@ -42,25 +42,33 @@ static struct bytes hash_of(const struct wanted_probe *probe)
     return (struct bytes){probe->hash, HASH_SIZE};
 }
 
-bool probe_sites_want(const struct probe_message *message)
+/* Finds or adds it. NULL if there is no memory. */
+static struct wanted_probe *wanted_at(struct bytes hash, u64 offset)
 {
     struct wanted_probe *probe = wanted;
 
+    while (probe && (probe->offset != offset || !bytes_equal(hash_of(probe), hash)))
+        probe = probe->next;
+    if (probe)
+        return probe;
+    probe = heap_alloc(sizeof(*probe));
+    if (!probe)
+        return NULL;
+    *probe = (struct wanted_probe){.next = wanted, .offset = offset};
+    memcpy(probe->hash, hash.data, HASH_SIZE);
+    wanted = probe;
+    return probe;
+}
+
+bool probe_sites_want(const struct probe_message *message)
+{
     if (message->role >= PROBE_ROLE_COUNT || message->hash.size != HASH_SIZE)
         return false;
-    while (probe &&
-           (probe->offset != message->offset || !bytes_equal(hash_of(probe), message->hash)))
-        probe = probe->next;
-    if (!probe) {
-        probe = heap_alloc(sizeof(*probe));
-        if (!probe)
-            return false;
-        *probe = (struct wanted_probe){.next = wanted, .offset = message->offset};
-        memcpy(probe->hash, message->hash.data, HASH_SIZE);
-        wanted = probe;
-    }
-    probe->roles |= (u32)BIT(message->role);
-    return true;
+
+    struct wanted_probe *probe = wanted_at(message->hash, message->offset);
+    if (probe)
+        probe->roles |= (u32)BIT(message->role);
+    return probe != NULL;
 }
 
 u64 probes_locate(const struct space *space, struct bytes hash, u64 offset, u64 start, u64 end)
@@ -171,7 +179,7 @@ static bool add_site(struct space *space, const struct wanted_probe *probe, u64 
     if (!site)
         return false;
     /* PT would miss an instruction that the kernel carried out. */
-    if (!(probe->roles & BIT(PROBE_SNAPSHOT)))
+    if (probe->roles && !(probe->roles & (BIT(PROBE_SNAPSHOT) | BIT(PROBE_SLOW_RETURN))))
         site->prologue = prologue_decode(code);
     if (!site->prologue.length && register_of(space->probe_sites, NULL))
         return give_register(space, site);
@@ -238,11 +246,28 @@ static struct site *site_at(u64 address)
     return site;
 }
 
-u32 probe_sites_roles(u64 address)
+bool probe_sites_find(u64 address, u32 *roles)
 {
     const struct site *site = site_at(address);
 
-    return site ? site->probe->roles : 0;
+    if (site)
+        *roles = site->probe->roles;
+    return site != NULL;
+}
+
+bool probe_sites_watch(u64 address)
+{
+    struct space *space = this_space();
+    const struct area *area = site_at(address) ? NULL : area_at(&space->areas, address);
+
+    /* Code that can be written may not be what its file holds. */
+    if (!area || area->kind != MAPPING_FILE || area->shared || !content_hash(area->content).size ||
+        (area->access & (MAPPING_EXECUTE | MAPPING_WRITE)) != MAPPING_EXECUTE)
+        return true;
+
+    const struct wanted_probe *probe =
+        wanted_at(content_hash(area->content), area->offset + (address - area->start));
+    return probe && equip(space) && add_site(space, probe, address);
 }
 
 void probe_sites_pass(struct trap_frame *frame)

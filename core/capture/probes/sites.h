@@ -32,8 +32,11 @@ void probe_sites_free(struct space *space);
 /* The rest is about the running thread's space. This sets the CPU's debug registers for it. */
 void probe_sites_load(struct cpu *cpu);
 
-/* The roles of the site at `address`, a bit each, or 0. */
-u32 probe_sites_roles(u64 address);
+/* If there is a site at `address`, gives its roles, a bit each. */
+bool probe_sites_find(u64 address, u32 *roles);
+
+/* Makes it a site with no role, if it lies in a file's code. False if there is no memory. */
+bool probe_sites_watch(u64 address);
 
 /* Lets a thread go on from its rip without a second hit. Again, if it was off its CPU since. */
 void probe_sites_pass(struct trap_frame *frame);

@@ -18,9 +18,9 @@ static struct {
     struct pt_request_message request;
     struct pt_setup_message setup;
     struct pt_settings first_settings;
-    struct pt_subject idle[MAX_CPUS]; /* with each CPU's buffer, unless threads have their own */
-    bool may_send;                    /* always, unless the buffers are circular */
-    u64 snapshot_count;
+    struct pt_subject idle[MAX_CPUS];   /* with each CPU's buffer, unless threads have their own */
+    bool may_send;                      /* always, unless the buffers are circular */
+    u64 snapshot_count, snapshots_sent; /* asked for by probes; and for any reason */
 } pt JOB_STATE;
 
 /* Under the kernel lock once the run has begun. */
@@ -119,6 +119,7 @@ static const struct failure *prepare(bool *is_used)
     pt.setup.nominal_ratio = pt_nominal_ratio();
     outbox_describe(&pt_setup_layout, &pt.setup);
     probes_listen(PROBE_SNAPSHOT, snapshot_at_probe);
+    probes_listen(PROBE_SLOW_RETURN, snapshot_at_probe);
     return NULL;
 }
 
@@ -230,9 +231,10 @@ static bool drain(void)
 {
     if (!observe(pt.may_send))
         return false;
-    if (pt_slices_send())
+    if (pt_slices_send(pt.setup.mode == PT_MODE_CIRCULAR ? pt.snapshots_sent + 1 : 0))
         return true;
     if (pt.setup.mode == PT_MODE_CIRCULAR && pt_slices_are_sent()) {
+        pt.snapshots_sent++;
         publish(pt.may_send, false);
         publish(pt_orders.is_frozen, false);
     }

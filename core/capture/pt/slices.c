@@ -71,7 +71,7 @@ static struct bytes ranges_of(const struct pt_settings *settings)
 }
 
 /* Returns the position after the piece. */
-static u64 send_piece(const struct pt_slice *slice, u64 position)
+static u64 send_piece(const struct pt_slice *slice, u64 position, u64 snapshot)
 {
     struct pt_data_message piece = {
         .thread = slice->thread,
@@ -84,6 +84,7 @@ static u64 send_piece(const struct pt_slice *slice, u64 position)
         .is_cut = slice->is_cut,
         .ranges = ranges_of(slice->settings),
         .data = topa_bytes_at(&slice->buffer->topa, position),
+        .snapshot = snapshot,
     };
     size_t most = link_payload_size() - MESSAGE_HEADROOM - piece.ranges.size;
 
@@ -94,7 +95,7 @@ static u64 send_piece(const struct pt_slice *slice, u64 position)
     return position + piece.data.size;
 }
 
-bool pt_slices_send(void)
+bool pt_slices_send(u64 snapshot)
 {
     if (waiting() > CAPACITY)
         publish(queue.sent, observe(queue.added) - CAPACITY);
@@ -111,7 +112,7 @@ bool pt_slices_send(void)
     bool is_overwritten = position >= slice->end && slice->start != slice->end;
 
     if (!is_overwritten) {
-        position = send_piece(slice, MIN(position, slice->end));
+        position = send_piece(slice, MIN(position, slice->end), snapshot);
         publish(buffer->sent, position);
     }
     queue.is_midway = position < slice->end;

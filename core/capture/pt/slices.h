@@ -31,4 +31,4 @@ bool pt_slices_are_full(void);
 bool pt_slices_are_sent(void);
 
 /* Sends one piece, and frees its room. False if there is nothing to do now. */
-bool pt_slices_send(void);
+bool pt_slices_send(u64 snapshot);

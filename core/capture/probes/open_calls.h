@@ -1,0 +1,31 @@
+/* The probed calls of one thread whose return is awaited. All of it needs the kernel lock. */
+#pragma once
+
+#include "lib/wire/probe.h"
+
+/* A return is seen by a breakpoint on the return address, and told from others there by rsp. */
+struct open_call {
+    u64 return_address, rsp_after;
+    u64 values[PROBE_VALUE_COUNT];
+    u64 function, timed_since; /* for PROBE_SLOW_RETURN: an address, and the program's clock */
+};
+
+/* Outermost first. NULL is an empty list, and heap_free() releases one. */
+struct open_calls {
+    size_t count, capacity;
+    struct open_call calls[];
+};
+
+static inline struct open_call *open_calls_innermost(struct open_calls *open)
+{
+    return open && open->count ? &open->calls[open->count - 1] : NULL;
+}
+
+/* The list may move. False if there is no memory. */
+bool open_calls_push(struct open_calls **open, const struct open_call *call);
+
+/* Whether one of them returns to `rip`, with a stack pointer no higher than `rsp`. */
+bool open_calls_end_at(const struct open_calls *open, u64 rip, u64 rsp);
+
+/* Times the calls of that function from `now` on. */
+void open_calls_restart(struct open_calls *open, u64 function, u64 now);
