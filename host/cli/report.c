@@ -1,5 +1,6 @@
 #include "host/report/report.h"
 #include "host/cli/command.h"
+#include "host/cli/latency.h"
 #include "host/cli/reader_options.h"
 #include "host/report/summary.h"
 #include "host/report/waits/ranking.h"
@@ -132,6 +133,10 @@ static int run(char **operands)
     /* "--callers main" is too natural to refuse. */
     if (operands[0] && (report_options.view == VIEW_TABLE || report_options.function))
         fail("report takes no operand; to read %s, put -i before it", operands[0]);
+    if (option_given("latency")) {
+        report_latency(report_options.most_rows, as_json, !without_pager);
+        return 0;
+    }
     report_options.function = operands[0] ? operands[0] : report_options.function;
     report_options.profile = profile_options;
 
@@ -168,7 +173,7 @@ const struct command report_command = {
                "baretrace report --callers=memcpy --time 0.5,\n"
                "baretrace report --sort thread,line --file my-program",
     .groups = {&input_group, &(const struct option_group){"Views", options, check_options},
-               &frames_group, &filter_group},
+               &latency_options, &frames_group, &filter_group},
     .max_operands = 1,
     .run = run,
 };

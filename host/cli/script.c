@@ -1,5 +1,6 @@
 #include "host/report/script.h"
 #include "host/cli/command.h"
+#include "host/cli/pt_parts.h"
 #include "host/cli/reader_options.h"
 #include "host/report/pt/itrace.h"
 #include "host/report/pt/profile.h"
@@ -74,7 +75,7 @@ static const struct option_spec options[] = {
 
 static void check_options(void)
 {
-    if (option_given("longer-than") && !print_pt)
+    if ((option_given("longer-than") || pt_parts_are_chosen()) && !print_pt)
         print_pt = itrace_print_calls;
     if (print_pt != itrace_print_calls)
         option_reject("longer-than", "unless --itrace is c");
@@ -126,7 +127,10 @@ static void print_trace(struct trace *trace)
     reject_unused_options();
     script.without_stacks |= trace->run.call_graph == CALL_GRAPH_NONE;
     script.out = screen_open(!without_pager && !follows).out;
-    (print_pt ? print_pt : script_print_samples)(&script);
+    if (print_pt)
+        print_pt_parts(&script, print_pt);
+    else
+        script_print_samples(&script);
     fflush(script.out);
     if (follows)
         pt_require(trace);
@@ -138,6 +142,8 @@ static void print_trace(struct trace *trace)
 static void print_foreign(struct bytes file)
 {
     for (const struct option_spec *spec = filter_group.options; spec->name; spec++)
+        option_reject(spec->name, "on a file that is no baretrace trace");
+    for (const struct option_spec *spec = pt_part_options.options; spec->name; spec++)
         option_reject(spec->name, "on a file that is no baretrace trace");
     reject_unused_options();
     itrace_print_foreign_packets(screen_open(!without_pager).out, input_path, file);
@@ -172,6 +178,6 @@ const struct command script_command = {
                "baretrace script --itrace=c --follow\n"
                "baretrace script -G -F tid,time,ip,sym,srcline --time 1,1.1",
     .groups = {&input_group, &(const struct option_group){"Output", options, check_options},
-               &filter_group},
+               &pt_part_options, &filter_group},
     .run = run,
 };

@@ -61,6 +61,7 @@ void profile_free(struct profile *profile)
     free(profile->labels.items);
     free(profile->ranks);
     free(profile->calls.entries);
+    free(profile->self_ns.entries);
     free(profile);
 }
 
@@ -250,7 +251,8 @@ u32 profile_time_slot(const struct profile *profile, u64 time)
     return (u32)((unsigned __int128)ns * profile->time_slots / duration);
 }
 
-void profile_add_calls(struct profile *profile, const struct trace_sample *sample, u64 count)
+static void add_to_function(struct profile *profile, struct map *sums,
+                            const struct trace_sample *sample, u64 count)
 {
     if (!count || !sample->stack.depth || profile->options->key != KEY_FUNCTION ||
         !filter_accepts(&profile->options->filter, profile->trace, sample))
@@ -259,7 +261,17 @@ void profile_add_calls(struct profile *profile, const struct trace_sample *sampl
     u32 group = group_of(profile, sample);
     u32 label = *labels_of_place(profile, sample->stack.places[0]);
 
-    map_slot(&profile->calls, profile->tree.nodes.items[group].label, label)->number += count;
+    map_slot(sums, profile->tree.nodes.items[group].label, label)->number += count;
+}
+
+void profile_add_calls(struct profile *profile, const struct trace_sample *sample, u64 count)
+{
+    add_to_function(profile, &profile->calls, sample, count);
+}
+
+void profile_add_time(struct profile *profile, const struct trace_sample *sample, u64 ns)
+{
+    add_to_function(profile, &profile->self_ns, sample, ns);
 }
 
 /* With numbers in their order, so that "CPU 2" comes before "CPU 10". */

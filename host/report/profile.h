@@ -57,7 +57,7 @@ struct profile {
     u32 *ranks;                /* each label's place in the alphabet, once settled */
     struct stack_tally stacks; /* before the filter */
     u64 gaps;                  /* in a path: it has no count of what was lost */
-    struct map calls;          /* by group's label (or 0) and label */
+    struct map calls, self_ns; /* by group's label (or 0) and label */
 
     /* Optional: sees where each accepted sample went. */
     void (*on_add)(void *context, const struct trace_sample *sample, u32 node, struct cost cost);
@@ -83,6 +83,9 @@ u32 profile_time_slot(const struct profile *profile, u64 time);
 
 /* For a source that sees every call: the leaf's function was entered `count` times. */
 void profile_add_calls(struct profile *profile, const struct trace_sample *sample, u64 count);
+
+/* Likewise: so much time passed in that function itself. */
+void profile_add_time(struct profile *profile, const struct trace_sample *sample, u64 ns);
 
 /* Finds or adds a label with this name, detail and flags. Equal strings must be equal pointers. */
 u32 profile_label(struct profile *profile, const struct label *label);

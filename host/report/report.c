@@ -96,6 +96,8 @@ static void print_heading(const struct screen *screen, struct trace *trace,
         print_fact(screen, &(struct fact){"Stacks", phrase_for_stacks(trace, &profile->stacks)});
     if (source->event)
         print_caveats(screen, trace, source->event);
+    if (profile->self_ns.count && trace->pmu == PMU_EMULATED)
+        print_fact(screen, &(struct fact){"Times", "the emulator's, and not a processor's"});
     if (profile->gaps)
         print_fact(screen, &(struct fact){"Gaps", pool_printf(&trace->pool,
                                                               "%s; what ran in them is not counted",

@@ -49,6 +49,8 @@ static void put_rows(struct json *json, const struct section *section)
         put_cost(json, profile, "total", row->total);
         if (profile->calls.count)
             json_number(json, "calls", row->calls);
+        if (profile->self_ns.count)
+            json_number(json, "self_ns", row->self_ns);
         json_end_object(json);
     }
     json_end_array(json);
@@ -95,6 +97,8 @@ static void put_section(struct json *json, const struct report *report,
         caveats_to_json(json, report->trace, source->event);
     } else {
         json_number(json, "gaps", section->profile->gaps);
+        if (section->profile->self_ns.count)
+            json_bool(json, "times_emulated", report->trace->pmu == PMU_EMULATED);
     }
     json_text(json, "empty", section_emptiness(report, section));
     json_number(json, "selected", selected.count);

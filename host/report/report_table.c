@@ -2,17 +2,19 @@
 #include <ctype.h>
 
 #include "host/report/report.h"
+#include "host/util/quantity.h"
 #include "host/util/text.h"
 
 #define GAP            2
 #define PERCENT_WIDTH  7
+#define TIME_WIDTH     9
 #define WIDEST_PADDING 60 /* where no name is cut, one long one must not widen every line */
 #define INLINED_MARK   " (inlined)"
 #define KERNEL_MARK    " [k]"
 
 struct columns {
     bool with_total;
-    size_t count, calls, group, name, detail; /* widths; 0 for a column that is left out */
+    size_t count, calls, group, name, detail, time; /* widths; 0 for a column that is left out */
     size_t name_limit, detail_limit;
 };
 
@@ -70,6 +72,7 @@ static struct columns measure(const struct profile *profile, const row_list *row
     struct columns columns = {
         .count = strlen(unit),
         .calls = profile->calls.count ? strlen("Calls") : 0,
+        .time = profile->self_ns.count ? TIME_WIDTH : 0,
         .group = has_groups ? strlen(group_heading(profile)) : 0,
         .name = strlen(name_heading(profile)),
         .detail = strlen(headings[profile->options->key].detail),
@@ -99,7 +102,7 @@ static size_t with_gap(size_t width)
 static void fit(struct columns *columns, const struct screen *screen)
 {
     size_t numbers = with_gap(PERCENT_WIDTH) * (columns->with_total ? 2 : 1) +
-                     with_gap(columns->count) + with_gap(columns->calls);
+                     with_gap(columns->count) + with_gap(columns->calls) + with_gap(columns->time);
     size_t room = screen_room(screen, numbers);
 
     columns->group = MIN(columns->group, room / 3);
@@ -115,6 +118,15 @@ static void fit(struct columns *columns, const struct screen *screen)
 static void pad(FILE *out, size_t used, size_t width)
 {
     fprintf(out, "%*s", (int)(width > used ? width - used : 0) + GAP, "");
+}
+
+/* It comes last, so that the other columns keep their places in every trace with calls. */
+static void print_time(FILE *out, const struct columns *columns, size_t used, const char *time)
+{
+    if (!columns->time)
+        return;
+    pad(out, used, columns->detail_limit);
+    fprintf(out, "%*s", TIME_WIDTH, time);
 }
 
 static void print_headings(const struct screen *screen, const struct profile *profile,
@@ -135,8 +147,10 @@ static void print_headings(const struct screen *screen, const struct profile *pr
     size_t used = text_print_fitted(out, name_heading(profile), columns->name_limit);
     if (columns->detail) {
         pad(out, used, columns->name);
-        text_print_fitted(out, headings[profile->options->key].detail, columns->detail_limit);
+        used =
+            text_print_fitted(out, headings[profile->options->key].detail, columns->detail_limit);
     }
+    print_time(out, columns, used, "Self time");
     screen_style(screen, STYLE_PLAIN);
     putc('\n', out);
 }
@@ -162,9 +176,10 @@ static void print_row(const struct screen *screen, const struct profile *profile
     if (columns->detail) {
         pad(out, used, columns->name);
         screen_style(screen, STYLE_FAINT);
-        text_print_fitted(out, label->detail, columns->detail_limit);
+        used = text_print_fitted(out, label->detail, columns->detail_limit);
         screen_style(screen, STYLE_PLAIN);
     }
+    print_time(out, columns, used, row->self_ns ? format_duration(row->self_ns).text : "-");
     putc('\n', out);
 }
 

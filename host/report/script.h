@@ -27,6 +27,8 @@ enum script_field {
 /* Ends in NULL. */
 extern const char *const script_field_names[];
 
+struct picks;
+
 struct script {
     FILE *out;
     struct trace *trace;
@@ -34,7 +36,9 @@ struct script {
     u64 fields;                            /* a bit for each enum script_field */
     bool without_stacks;
     bool in_ns;
-    u64 shortest_call_ns; /* in PT's call trace */
+    u64 shortest_call_ns;      /* in PT's call trace */
+    const struct picks *picks; /* the only calls of PT to show, or NULL */
+    bool picks_alone;          /* without what they called */
 };
 
 /* The fields from the thread's name to the event's, each with a space after it. */

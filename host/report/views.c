@@ -38,6 +38,7 @@ static struct row *row_of(struct tabulation *tabulation, u32 label)
             .group = group,
             .label = label,
             .calls = map_get(&tabulation->profile->calls, group, label).number,
+            .self_ns = map_get(&tabulation->profile->self_ns, group, label).number,
         };
         state->row = (u32)tabulation->rows.count;
     }

@@ -8,7 +8,7 @@ struct row {
     u32 label;
     struct cost self;
     struct cost total; /* a recursive function counts once a stack */
-    u64 calls;
+    u64 calls, self_ns;
 };
 
 typedef ARRAY(struct row) row_list;

@@ -91,6 +91,8 @@ struct trace {
     u64 frames_malformed;
     u64 sample_bytes; /* framing included */
 
+    u64 chosen_snapshot; /* if set, passes over the PT see no other */
+
     /* If set, trace_feed() hands over each sample, named by the mappings known by then. */
     sample_visitor *on_sample;
     void *on_sample_context;

@@ -117,7 +117,7 @@ static void print_crash(struct replay *replay, u64 address)
 {
     struct call_trace *calls = replay->context;
 
-    if (lines_are_bare(&calls->lines))
+    if (lines_are_bare(&calls->lines) || calls->lines.script->picks)
         return;
     print_waiting(calls, NULL);
     begin_line(&calls->lines, moment_of(replay->thread), NULL, replay->thread->stack.count);
@@ -141,7 +141,8 @@ void itrace_print_calls(const struct script *script)
                                            .gap = print_gap,
                                            .crash = print_crash,
                                            .before_waiting = flush,
-                                           .shortest_call_ns = script->shortest_call_ns};
+                                           .shortest_call_ns = script->shortest_call_ns,
+                                           .is_quiet = script->picks};
     struct call_trace calls = {.lines.script = script};
 
     pt_replay(script->trace, &visitor, &calls);

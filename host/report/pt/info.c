@@ -33,12 +33,15 @@ static const char *phrase_for_totals(struct trace *trace, const struct pt_totals
     const char *gaps = totals->gaps ? pool_printf(&trace->pool, "%s gap%s",
                                                   grouped(totals->gaps).text, plural(totals->gaps))
                                     : "no gaps";
+    const char *snapshots = totals->snapshots > 1 ? pool_printf(&trace->pool, " in %s snapshots",
+                                                                grouped(totals->snapshots).text)
+                                                  : "";
 
     if (totals->overflows)
         gaps = pool_printf(&trace->pool, "%s (%s from overflows in the processor)", gaps,
                            grouped(totals->overflows).text);
-    return pool_printf(&trace->pool, "%s of packets, with %s", format_size(totals->bytes).text,
-                       gaps);
+    return pool_printf(&trace->pool, "%s of packets%s, with %s", format_size(totals->bytes).text,
+                       snapshots, gaps);
 }
 
 static void add_facts(struct overview *overview)

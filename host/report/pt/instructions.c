@@ -65,6 +65,7 @@ static void print(const struct script *script, struct replay_visitor visitor)
     visitor.gap = print_gap;
     visitor.before_waiting = flush;
     visitor.wants_every_branch = true;
+    visitor.is_quiet = script->picks;
     pt_replay(script->trace, &visitor, &lines);
     lines_release(&lines);
 }

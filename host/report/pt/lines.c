@@ -2,12 +2,21 @@
 
 #include <string.h>
 
+#include "host/report/pt/timed_calls.h"
 #include "host/util/output.h"
 
 #define FLUSH_SIZE    (64 * KIB)
 #define ADDRESS_WIDTH 16
 #define SECONDS_WIDTH 5
 #define NUMBER_ROOM   24
+
+bool lines_are_picked(const struct lines *lines, const struct replayed_thread *thread)
+{
+    const struct pick *pick =
+        thread->stack.count ? pick_around(lines->script->picks, thread_top(thread), NULL) : NULL;
+
+    return pick && (!lines->script->picks_alone || pick->position == thread_top(thread)->position);
+}
 
 static inline char *room_for(struct lines *lines, size_t size)
 {
@@ -168,7 +177,7 @@ void lines_end(struct lines *lines)
 
 void lines_tell_gap(struct lines *lines, const struct replay *replay, const char *why)
 {
-    if (lines_are_bare(lines))
+    if (lines_are_bare(lines) || lines->script->picks)
         return;
     lines_begin(lines, moment_of(replay->thread), NULL);
     lines_put(lines, "--- gap: ");

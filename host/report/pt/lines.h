@@ -41,9 +41,13 @@ static inline bool lines_are_bare(const struct lines *lines)
     return lines->script->fields == BIT(FIELD_IP);
 }
 
+/* Whether the replayed thread is in one of the script's picks. */
+bool lines_are_picked(const struct lines *lines, const struct replayed_thread *thread);
+
 static inline bool lines_accept(const struct lines *lines, struct replay *replay, u64 address)
 {
-    return replay_passes(&lines->script->options->filter, replay, address);
+    return (!lines->script->picks || lines_are_picked(lines, replay->thread)) &&
+           replay_passes(&lines->script->options->filter, replay, address);
 }
 
 /* The fields from the thread's name to the time, and the event unless that is NULL. */

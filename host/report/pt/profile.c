@@ -6,13 +6,14 @@
 
 #include "host/report/pt/figures.h"
 #include "host/report/pt/filter.h"
+#include "host/report/pt/path_cost.h"
 
 struct tally {
     u32 node, thread;
     u16 cpu;
     bool is_whole;
     u64 time; /* one that the filter accepts */
-    u64 instructions, calls;
+    struct path_cost cost;
 };
 
 struct counting {
@@ -53,13 +54,13 @@ static u32 label_at(struct replay *replay, u64 address)
     return (u32)slot->number;
 }
 
-static void count(struct replay *replay, u64 address, u64 instructions, u64 calls)
+static void count(struct replay *replay, u64 address, struct path_cost cost)
 {
     struct counting *counting = replay->context;
     const struct replayed_thread *thread = replay->thread;
 
     if (!replay_passes(&counting->profile->options->filter, replay, address)) {
-        counting->profile->stacks.count += instructions;
+        counting->profile->stacks.count += cost.instructions;
         return;
     }
 
@@ -77,8 +78,7 @@ static void count(struct replay *replay, u64 address, u64 instructions, u64 call
                                                          .time = thread->time};
         index->number = counting->tallies.count;
     }
-    counting->tallies.items[index->number - 1].instructions += instructions;
-    counting->tallies.items[index->number - 1].calls += calls;
+    path_cost_add(&counting->tallies.items[index->number - 1].cost, cost);
 }
 
 static void enter(struct replay *replay)
@@ -90,12 +90,19 @@ static void enter(struct replay *replay)
         top->tag = tree_child(&counting->tree, top[-1].tag,
                               label_at(replay, top[-1].left_at ?: top[-1].entered_at));
     if (top->is_call)
-        count(replay, top->entered_at, 0, 1);
+        count(replay, top->entered_at, (struct path_cost){.calls = 1});
+}
+
+static void spend(struct replay *replay, u64 ticks)
+{
+    const struct activation *top = thread_top(replay->thread);
+
+    count(replay, top->left_at ?: top->entered_at, (struct path_cost){.ticks = ticks});
 }
 
 static void count_instruction(struct replay *replay, struct site *site)
 {
-    count(replay, site->address, 1, 0);
+    count(replay, site->address, (struct path_cost){.instructions = 1});
 }
 
 static void run(struct replay *replay, u64 first, u64 instructions)
@@ -105,7 +112,7 @@ static void run(struct replay *replay, u64 first, u64 instructions)
     if (counting->by_address)
         replay_each_instruction(replay, first, instructions, count_instruction);
     else
-        count(replay, first, instructions, 0);
+        count(replay, first, (struct path_cost){.instructions = instructions});
 }
 
 static void add_tally(const struct counting *counting, const struct tally *tally)
@@ -128,9 +135,11 @@ static void add_tally(const struct counting *counting, const struct tally *tally
         places[stack->depth++] = place;
     }
     stack->end = node != ROOT_NODE ? STACK_CUT : tally->is_whole ? STACK_WHOLE : STACK_NOT_WALKED;
-    if (tally->instructions)
-        profile_add(counting->profile, &sample, tally->instructions);
-    profile_add_calls(counting->profile, &sample, tally->calls);
+    if (tally->cost.instructions)
+        profile_add(counting->profile, &sample, tally->cost.instructions);
+    profile_add_calls(counting->profile, &sample, tally->cost.calls);
+    profile_add_time(counting->profile, &sample,
+                     trace_ticks_to_ns(counting->profile->trace, tally->cost.ticks));
 }
 
 static void feed(const struct source *source, struct profile *profile)
@@ -142,14 +151,16 @@ static void feed(const struct source *source, struct profile *profile)
                       options->key == KEY_ADDRESS || options->filter.files.count,
         .tree = tree_new(),
     };
+    bool has_times = options->key == KEY_FUNCTION && pt_can_time_calls(profile->trace);
 
     (void)source;
     (void)array_push(&counting.places); /* for the root */
-    profile->gaps =
-        pt_replay(profile->trace,
-                  &(struct replay_visitor){
-                      .enter = enter, .run = run, .wants_every_branch = counting.by_address},
-                  &counting);
+    profile->gaps = pt_replay(profile->trace,
+                              &(struct replay_visitor){.enter = enter,
+                                                       .run = run,
+                                                       .spend = has_times ? spend : NULL,
+                                                       .wants_every_branch = counting.by_address},
+                              &counting);
     for (size_t i = 0; i < counting.tallies.count; i++)
         add_tally(&counting, &counting.tallies.items[i]);
     tree_release(&counting.tree);

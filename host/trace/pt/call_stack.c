@@ -77,6 +77,7 @@ static struct activation *push(struct replay *replay, const struct site *site, b
     *top = (struct activation){.function = site->function,
                                .entered_at = site->address,
                                .since = thread->time,
+                               .position = thread->position,
                                .is_call = is_call,
                                .cpu = thread->cpu};
     if (!replay->visitor->shortest_call_ns)
@@ -106,6 +107,7 @@ static void become(struct replay *replay, const struct site *site)
 
     struct activation replaced = *top;
 
+    top->is_replaced = true;
     pop(replay);
     top = push(replay, site, site_is_entry(site));
     top->other_part = replaced.function;
@@ -192,17 +194,53 @@ static u64 address_after_last(struct replay *replay)
                                             : site_end(site_at(replay->sites, thread->last));
 }
 
-static void take_call(struct replay *replay, const struct site *site)
+static void take_call(struct replay *replay, const struct site *site, u64 returns_to)
 {
     struct activation *caller = thread_top(replay->thread);
 
-    caller->resumes_at = address_after_last(replay);
+    if (unlikely(site->role == ROLE_RETPOLINE_TAIL)) {
+        caller->is_in_retpoline = true;
+        return;
+    }
+    if (unlikely(site->role == ROLE_RETPOLINE)) {
+        caller->after_retpoline = returns_to;
+        return;
+    }
+    caller->resumes_at = returns_to;
     if (site->role == ROLE_SETJMP)
         caller->setjmp_at = caller->resumes_at;
     caller->is_unwound = site->role == ROLE_RESUME_UNWINDING;
     /* A call of the next instruction only reads its address, unless a function starts there. */
     if (site->address != caller->resumes_at || site_is_entry(site))
         push(replay, site, true);
+}
+
+static bool is_leaving_retpoline(const struct replayed_thread *thread)
+{
+    return thread->exit == STEP_RETURN && thread_top(thread)->is_in_retpoline;
+}
+
+/* Returns where the call that it made returns to; 0 if it stood for a jump or a return. */
+static u64 end_retpoline(struct activation *top)
+{
+    u64 returns_to = top->after_retpoline;
+
+    top->is_in_retpoline = false;
+    top->after_retpoline = 0;
+    return returns_to;
+}
+
+/* A retpoline's own calls enter no function, and its return is the branch that it stands for. */
+static void leave_retpoline(struct replay *replay, const struct site *site)
+{
+    u64 returns_to = end_retpoline(thread_top(replay->thread));
+
+    if (returns_to)
+        take_call(replay, site, returns_to);
+    else if (caller_resumes_at(replay->thread, site->address) || site_ends_signal(site))
+        take_return(replay, site);
+    else
+        take_jump(replay, site);
 }
 
 static void leave_kernel(struct replay *replay)
@@ -247,7 +285,9 @@ void call_stack_arrive(struct replay *replay, u64 address)
         thread_top(thread)->resumes_at = address_after_last(replay);
         push(replay, &site, true)->is_interrupt = true;
     } else if (thread->exit == STEP_CALL) {
-        take_call(replay, &site);
+        take_call(replay, &site, address_after_last(replay));
+    } else if (unlikely(is_leaving_retpoline(thread))) {
+        leave_retpoline(replay, &site);
     } else if (thread->exit == STEP_RETURN) {
         take_return(replay, &site);
     } else {
@@ -263,6 +303,8 @@ void call_stack_depart(struct replay *replay)
         return;
     if (thread->exit == STEP_FAR && is_kernel(thread->last))
         leave_kernel(replay);
+    else if (is_leaving_retpoline(thread) && thread_top(thread)->after_retpoline)
+        thread_top(thread)->resumes_at = end_retpoline(thread_top(thread));
     else if (thread->exit == STEP_RETURN || thread->exit == STEP_JUMP)
         pop(replay);
     else

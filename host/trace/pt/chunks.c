@@ -38,10 +38,12 @@ static void drop_bytes(struct chunker *chunker, size_t size)
 static void hand_over(struct chunker *chunker, size_t size, size_t overlap)
 {
     struct pt_chunk *chunk = &chunker->chunk;
+    u64 chosen = chunker->trace->chosen_snapshot;
 
     chunk->bytes = (struct bytes){chunker->bytes.data, size};
     chunk->overlap = overlap;
-    chunker->visitor->visit(chunker->visitor->context, chunk);
+    if (!chosen || chunk->snapshot == chosen)
+        chunker->visitor->visit(chunker->visitor->context, chunk);
     chunk->gap_before = chunk->pause_before = false;
     chunk->lost_bytes = 0;
     drop_bytes(chunker, size);
@@ -73,8 +75,10 @@ static void begin_slice(struct chunker *chunker, const struct pt_data_message *p
 {
     struct pt_chunk *chunk = &chunker->chunk;
 
-    *chunk = (struct pt_chunk){
-        .thread = (u32)piece->thread, .cpu = (u16)piece->cpu, .time = piece->time};
+    *chunk = (struct pt_chunk){.thread = (u32)piece->thread,
+                               .cpu = (u16)piece->cpu,
+                               .time = piece->time,
+                               .snapshot = piece->snapshot};
     chunk->space = trace_space_of(chunker->trace, chunk->thread, chunk->time);
     if (piece->ranges.size)
         memcpy(chunk->ranges, piece->ranges.data, MIN(piece->ranges.size, sizeof(chunk->ranges)));

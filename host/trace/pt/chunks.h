@@ -13,6 +13,7 @@ struct pt_chunk {
     u32 thread; /* 0 for an idle CPU */
     u16 cpu;
     u64 time;                  /* of the slice's start */
+    u64 snapshot;              /* from 1, or 0 */
     const struct space *space; /* NULL if that is unknown */
     struct pt_range ranges[PT_MAX_RANGES];
     bool gap_before, gap_after; /* no gap is told twice */
@@ -61,6 +62,13 @@ static inline bool pt_has_branches(const struct trace *trace)
 static inline bool pt_has_times(const struct trace *trace)
 {
     return !trace->pt_setup.control || trace->pt_setup.control & RTIT_CTL_TSC_EN;
+}
+
+/* Without MTC and CYC packets there is a time only every few thousand bytes. */
+static inline bool pt_can_time_calls(const struct trace *trace)
+{
+    return !trace->pt_setup.control ||
+           (pt_has_times(trace) && trace->pt_setup.control & (RTIT_CTL_MTC_EN | RTIT_CTL_CYC_EN));
 }
 
 /* A trace that is still unread is followed to its end (follow.h). */

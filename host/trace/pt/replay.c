@@ -9,6 +9,8 @@
 #include "host/util/log.h"
 #include "host/util/text.h"
 
+#define POSITION_BITS 42 /* for each thread */
+
 void replay_each_instruction(struct replay *replay, u64 first, u64 count,
                              void (*visit)(struct replay *replay, struct site *site))
 {
@@ -71,6 +73,7 @@ static void run(struct replay *replay, u64 first, u64 last, u64 count)
     if (replay->visitor->run)
         replay->visitor->run(replay, first, count);
     replay->thread->last = last;
+    replay->thread->position += count;
 }
 
 /* Hand-written code can run off the end of one function into the next. */
@@ -120,13 +123,22 @@ static void take_departure(struct replay *replay)
     replay->thread->exit = STEP_LEFT;
 }
 
-/* A step with instructions starts at the time at which the one before it ended. */
-static void take_step(struct replay *replay, const struct step *step)
+static void advance_to(struct replay *replay, u64 time)
 {
     struct replayed_thread *thread = replay->thread;
 
+    if (time <= thread->time)
+        return;
+    if (replay->visitor->spend && thread->stack.count)
+        replay->visitor->spend(replay, time - thread->time);
+    thread->time = time;
+}
+
+/* A step with instructions starts at the time at which the one before it ended. */
+static void take_step(struct replay *replay, const struct step *step)
+{
     if (!step->count)
-        thread->time = MAX(thread->time, step->time);
+        advance_to(replay, step->time);
     if (likely(step->kind < STEP_LEFT))
         take_path(replay, step);
     else if (step->kind == STEP_LEFT)
@@ -135,7 +147,7 @@ static void take_step(struct replay *replay, const struct step *step)
         note_gap(replay, "the processor's packet buffer overflowed");
     else
         note_error(replay, step);
-    thread->time = MAX(thread->time, step->time);
+    advance_to(replay, step->time);
 }
 
 static void turn_to(struct replay *replay, struct replayed_thread *thread)
@@ -150,6 +162,8 @@ static bool starts_at_root(const struct trace *trace, const struct pt_chunk *chu
     const struct trace_thread *thread = trace_thread(trace, chunk->thread);
     const struct trace_process *process = trace_process(trace, chunk->thread);
 
+    if (trace->chosen_snapshot > 1)
+        return false;
     return !thread || !process || !process->parent || !thread->stays.count ||
            thread->stays.items[0].space != chunk->space;
 }
@@ -171,6 +185,7 @@ static struct replayed_thread *thread_of(struct replay *replay, const struct pt_
                                        .index = (u32)replay->threads.count,
                                        .space = chunk->space,
                                        .time = chunk->time,
+                                       .position = (u64)replay->threads.count << POSITION_BITS,
                                        .is_whole = starts_at_root(replay->sites->trace, chunk),
                                        .exit = STEP_LEFT,
                                        .interrupted_at = NOWHERE};
@@ -194,7 +209,7 @@ static void take_chunk(void *context, const struct flow_request *request, const 
         note_gap(replay, "trace was lost or overwritten");
     else if (chunk->pause_before && thread->stack.count)
         break_off(replay, "capture was switched off");
-    thread->time = MAX(thread->time, chunk->time);
+    advance_to(replay, chunk->time);
     if (thread->exit == STEP_LEFT && !thread->stack.count && steps->count)
         thread->time = MAX(thread->time, steps->items[0].time);
     for (size_t i = 0; i < steps->count; i++)

@@ -9,14 +9,17 @@ struct activation {
     const struct function *function;
     u64 entered_at, since; /* an address and a time */
     u64 left_at;           /* its last instruction so far; 0 if it has run none */
+    u64 position;          /* the thread's, as it was entered */
     bool is_call;          /* false if the trace only found it running */
+    bool is_replaced;      /* as it is left: another goes on in its place, as in a tail call */
     u32 tag;               /* the visitor's */
 
     /* call_stack.c's own. */
     const struct function *other_part; /* the one that jumped here, or its own cold part */
     u64 resumes_at, setjmp_at;
-    u16 cpu; /* on which it began */
-    bool is_interrupt, is_ending_signal, is_unwound;
+    u64 after_retpoline; /* while it makes a call through an inlined one: where that returns to */
+    u16 cpu;             /* on which it began */
+    bool is_interrupt, is_ending_signal, is_unwound, is_in_retpoline;
 };
 
 /* After an exec it is another one, with the same id. */
@@ -27,6 +30,7 @@ struct replayed_thread {
     const struct code_image *image; /* of its last slice */
     u16 cpu;
     u64 time;
+    u64 position; /* counts instructions, in a range of its own; the same in every replay */
     ARRAY(struct activation) stack; /* from the root; never empty while instructions run */
     bool is_whole;                  /* traced from its start, with no gap */
     u64 tag;                        /* the visitor's */
@@ -53,6 +57,7 @@ struct replay_visitor {
     void (*leave)(struct replay *replay,
                   bool is_seen); /* likewise; not seen if the trace broke off */
     void (*run)(struct replay *replay, u64 first, u64 count); /* all in one function */
+    void (*spend)(struct replay *replay, u64 ticks); /* in the top one, or untraced below it */
 
     /* A taken branch, or one of the kinds without instructions. An unknown address is 0. */
     void (*branch)(struct replay *replay, enum step_kind kind, u64 from, u64 to);

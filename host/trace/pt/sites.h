@@ -3,11 +3,13 @@
 
 #include "host/trace/pt/code.h"
 
-/* The few functions that tell where a later jump will land. */
-enum function_role {
+/* The few places that tell where a later jump or return will land, when they are called. */
+enum site_role {
     ROLE_NONE,
     ROLE_SETJMP,
     ROLE_RESUME_UNWINDING,
+    ROLE_RETPOLINE,      /* one that is inlined: it calls its tail */
+    ROLE_RETPOLINE_TAIL, /* drops or replaces the return address, and returns */
 };
 
 struct site {
@@ -17,7 +19,7 @@ struct site {
     const struct function *function;
     u64 function_start, function_end; /* equal where there is no symbol */
     const struct place *place;        /* see site_place() */
-    enum function_role role;
+    enum site_role role;
 };
 
 #define SITE_CACHE_BITS 15

@@ -9,6 +9,7 @@ static void add_chunk(void *context, const struct pt_chunk *chunk)
     u64 overflows = pt_count_overflows(chunk->bytes);
 
     totals->bytes += chunk->lost_bytes + chunk->bytes.size;
+    totals->snapshots = MAX(totals->snapshots, chunk->snapshot);
     totals->overflows += overflows;
     totals->gaps += overflows + chunk->gap_before + chunk->gap_after;
 }

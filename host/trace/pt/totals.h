@@ -7,6 +7,7 @@ struct pt_totals {
     u64 bytes;
     u64 gaps;      /* places at which a thread's trace breaks off, overflows included */
     u64 overflows; /* inside the processor */
+    u64 snapshots; /* the last one's number */
 };
 
 /* Reads the file again. */

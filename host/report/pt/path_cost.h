@@ -1,0 +1,15 @@
+/* What a part of the executed path took. */
+#pragma once
+
+#include "lib/types.h"
+
+struct path_cost {
+    u64 instructions, calls, ticks;
+};
+
+static inline void path_cost_add(struct path_cost *sum, struct path_cost cost)
+{
+    sum->instructions += cost.instructions;
+    sum->calls += cost.calls;
+    sum->ticks += cost.ticks;
+}
