@@ -123,7 +123,7 @@ def build_and_run_every_example(command, folder, options):
     sources = sorted(folder.iterdir())
     assert [path.name for path in sources] == sorted(
         path.name for path in (ROOT / "examples").iterdir() if path.name != "rules.mk")
-    for source in sources:
+    for source in sorted(folder.glob("*.c")):
         run("cc", "-O2", "-g", "-pthread", "-Werror", source, "-o", source.stem, **options)
         words = f"./{source.stem}", "fixed"
         result = run(command, "record", "--machine", "tcg", "--", *words, **options)
