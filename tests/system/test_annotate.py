@@ -12,6 +12,7 @@ from browser import Page
 from harness import ROOT, WORKLOADS, baretrace, info, record, require, run, workload
 from synthetic import Synthetic
 from synthetic_ibs import HEAP, LOCAL_LATENCY, REMOTE_LATENCY, STORE, SyntheticIbs
+from synthetic_jit import CODE, DUMP, DUMP_HEADER, Runtime, load
 from traced import functions, record_pt
 
 TURNS = 10_000
@@ -163,8 +164,8 @@ def test_samples_land_on_their_instructions_with_addr2lines_frames_after_a_rebui
     assert list(map(frames_of, found)) == frames and max(map(len, frames)) == 3
     assert {each.get("refers_to") for each in found} == {None, "sink", "helper"}
     assert text() == before
-    assert re.search(r"prog.c:12  outer\(n\);\n.* outer \(inlined\) prog.c:6  inner\(n\);\n"
-                     r".* inner \(inlined\) prog.c:3  sink = n \* 77;", before)
+    assert re.search(r"prog.c:12  outer\(n\);\n.* prog.c:6  inner\(n\);  \(inlined outer\)\n"
+                     r".* prog.c:3  sink = n \* 77;.*\(inlined inner\)", before)
     assert "\\x1b[2J" in before and "\x1b" not in before
 
 
@@ -275,6 +276,23 @@ def test_ibs_gives_each_load_its_latency_and_data_sources():
     assert re.search(rf" 107 +100 +{cycles // 40} .*\[L1 60%, remote DRAM 30%, local DRAM 10%\]",
                      text())
     assert "data sources are modelled" in text()
+
+
+def test_generated_code_is_listed_once_for_each_time_that_it_was_compiled():
+    trace = Runtime()
+    trace.tell(DUMP_HEADER, DUMP)
+    for index, count in enumerate((3, 4)):
+        trace.tell(load(trace.now, "twice", index=index), DUMP)
+        trace.run(count)
+    trace.name("mapped", 0x100)
+    trace.run(2, 0x100)
+    trace.finish().write()
+
+    assert re.findall(r"(\d*) +700000(0\w)  nop", text()) == [
+        (count if offset == 1 else "", f"{offset:02x}") for count in "34" for offset in range(16)]
+    assert [(each["address"], each["count"]) for each in annotated("mapped")["instructions"]] == [
+        (CODE + 0x101, 2)]
+    assert "a perf map has no code" in text("mapped")
 
 
 def test_trace_of_format_1_gives_its_counts_and_says_what_it_lacks():

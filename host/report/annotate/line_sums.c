@@ -18,6 +18,12 @@ static struct line_sum *sum_of(line_sum_list *sums, struct map *numbers,
     return &sums->items[slot->number - 1];
 }
 
+static void weigh_file(struct map *weights, const struct source_text *file, u64 weight)
+{
+    if (weight)
+        map_slot(weights, (uintptr_t)file, 0)->number += weight;
+}
+
 static u64 weight_of_file(const struct map *weights, const struct source_text *file)
 {
     return map_get(weights, (uintptr_t)file, 0).number;
@@ -49,13 +55,14 @@ line_sum_list line_sums_of(const struct listing *listing)
             if (sum->last_added != i + 1)
                 cost_add(&sum->total, instruction->cost);
             sum->last_added = i + 1;
+            if (!line->caller)
+                weigh_file(&weights, line->file, instruction->cost.weight + 1);
             if (line != instruction->line)
                 continue;
+            weigh_file(&weights, line->file, instruction->cost.weight);
             cost_add(&sum->self, instruction->cost);
             if (instruction->loads)
                 loads_add(&sum->loads, instruction->loads);
-            if (instruction->cost.weight)
-                map_slot(&weights, (uintptr_t)line->file, 0)->number += instruction->cost.weight;
         }
     }
     if (sums.count)

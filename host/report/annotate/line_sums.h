@@ -14,7 +14,7 @@ struct line_sum {
 
 typedef ARRAY(struct line_sum) line_sum_list;
 
-/* Each line that has code; by file, the heaviest first, and then by number. */
+/* Each line that has code; by file, the function's own and then the heaviest; and by number. */
 line_sum_list line_sums_of(const struct listing *listing);
 
 /* The same, with the lines around them. A long function keeps only the counted, unless `whole`. */

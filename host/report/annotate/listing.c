@@ -137,7 +137,7 @@ static int compare_instructions(const void *first, const void *second)
 {
     const struct listed_instruction *one = first, *other = second;
 
-    return order_of(one->address, other->address) ?: order_of(one->object->id, other->object->id);
+    return order_of(one->object->id, other->object->id) ?: order_of(one->address, other->address);
 }
 
 void listing_make(struct listing *listing)
@@ -164,12 +164,15 @@ void listing_release(struct listing *listing)
 size_t listing_target(const struct listing *listing, size_t index)
 {
     const struct listed_instruction *all = listing->instructions.items;
-    u64 target = all[index].decoded.target;
-    size_t count = count_since(&listing->instructions, target);
+    struct listed_instruction key = {.address = all[index].decoded.target,
+                                     .object = all[index].object};
 
-    if (!target || all[index].decoded.flow == FLOW_CALL || !count)
+    if (!key.address || all[index].decoded.flow == FLOW_CALL)
         return SIZE_MAX;
-    return all[count - 1].address == target ? count - 1 : SIZE_MAX;
+
+    const struct listed_instruction *target =
+        bsearch(&key, all, listing->instructions.count, sizeof(key), compare_instructions);
+    return target ? (size_t)(target - all) : SIZE_MAX;
 }
 
 static const char *note_on_code(struct listing *listing)
@@ -185,8 +188,12 @@ static const char *note_on_code(struct listing *listing)
                            "this trace is from a baretrace that kept no %s, and %s is gone or has "
                            "changed; record again",
                            lacks_code ? "code" : "inlined frames", object->path);
+    if (lacks_code && object->kind == OBJECT_JIT)
+        return "a perf map has no code, so only the counted addresses are listed; a jitdump has";
     if (lacks_code)
         return "the trace has no code for this, so only the counted addresses are listed";
+    if (!listing->lines.count && object->kind == OBJECT_JIT)
+        return "the runtime gave no source lines for this";
     if (!listing->lines.count)
         return pool_printf(&listing->pool,
                            "%s has no source lines for this; build with -g, or install its debug "

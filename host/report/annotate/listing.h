@@ -33,7 +33,7 @@ struct listing {
     const struct subject *subject;
     struct source_texts *texts;
 
-    ARRAY(struct listed_instruction) instructions; /* by address */
+    ARRAY(struct listed_instruction) instructions; /* by object and address */
     ARRAY(const struct listed_line *) lines;       /* by id */
     ARRAY(const struct source_text *) files;
     struct loads loads; /* of all its instructions */
@@ -66,5 +66,6 @@ static inline bool has_taken_share(const struct listing *listing,
 /* For any but the first: other code lies between it and the one before. */
 static inline bool is_after_gap(const struct listed_instruction *instruction)
 {
-    return instruction[-1].address + instruction[-1].decoded.size < instruction->address;
+    return instruction[-1].object != instruction->object ||
+           instruction[-1].address + instruction[-1].decoded.size < instruction->address;
 }

@@ -120,9 +120,9 @@ static void print_lines(const struct printing *printing, const struct crossing *
 
     const char *text = phrase_for_line(listing, line->file, line->number);
     if (line->depth)
-        text =
-            pool_printf(&listing->pool, "%*s%s (inlined) %s", (int)MIN(line->depth, DEEPEST_INDENT),
-                        "", name_for(printing, line->inlined), text);
+        text = pool_printf(&listing->pool, "%*s%s  (inlined %s)",
+                           (int)MIN(line->depth, DEEPEST_INDENT), "", text,
+                           name_for(printing, line->inlined));
     print_between(printing, next, text);
 }
 
@@ -187,20 +187,27 @@ static void print_part(struct printing *printing, const struct part *part)
     free(arrows.all.items);
 }
 
+static int address_width(const struct listing *listing)
+{
+    u64 highest = 0;
+
+    for (size_t i = 0; i < listing->instructions.count; i++)
+        highest = MAX(highest, listing->instructions.items[i].address);
+    return MAX(snprintf(NULL, 0, "%" PRIx64, highest), (int)strlen("Address"));
+}
+
 void print_instructions(const struct screen *screen, const struct annotation *annotation,
                         struct listing *listing)
 {
     if (!listing->instructions.count)
         return;
 
-    const struct listed_instruction *all = listing->instructions.items;
     size_t count = listing->instructions.count, left = count;
     part_list parts = parts_of(listing, annotation->is_whole);
     struct cost rest = listing->subject->cost;
-    int digits = snprintf(NULL, 0, "%" PRIx64, all[count - 1].address);
     struct printing printing = {.columns = columns_for(screen, listing),
                                 .annotation = annotation,
-                                .address_width = MAX(digits, (int)strlen("Address"))};
+                                .address_width = address_width(listing)};
 
     printing.columns.has_taken = listing->figures->knows_branches;
     for (const struct part *part = parts.items; part < parts.items + parts.count; part++) {
