@@ -51,12 +51,28 @@ static void check_options(void)
     }
 }
 
+/* A Python function has no instructions, and would come before the code that does its work. */
+static void leave_scripts_out(subject_list *subjects)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < subjects->count; i++) {
+        if (subject_is_script(&subjects->items[i]))
+            free(subjects->items[i].spans.items);
+        else
+            subjects->items[kept++] = subjects->items[i];
+    }
+    subjects->count = kept;
+}
+
 static void choose_subjects(struct name_search *search)
 {
     const struct figures *figures = &annotation.figures;
 
     if (!search->typed) {
         annotation.subjects = subjects_counted(figures);
+        if (!annotation.hides_instructions)
+            leave_scripts_out(&annotation.subjects);
         annotation.shown = MIN(annotation.subjects.count, most_functions ?: 1);
         return;
     }

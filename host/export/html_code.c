@@ -112,6 +112,7 @@ static void put_listing(struct json *json, struct listing *listing)
     json_begin_object(json, NULL);
     json_text(json, "name", subject->function->name);
     json_text(json, "file", subject->function->object->name);
+    json_bool(json, "isScript", subject_is_script(subject));
     json_number(json, "count", subject->cost.count);
     json_number(json, "weight", subject->cost.weight);
     json_begin_array(json, "notes");

@@ -96,6 +96,14 @@ static size_t lines_from_trace(const struct object_tables *tables, u64 address,
     return count;
 }
 
+static size_t line_of_script(struct object *object, u64 address, struct source_line *lines)
+{
+    const struct source_frame *frame = &object_place(object, address)->frames[0];
+
+    lines[0] = (struct source_line){"", frame->file ?: "", frame->line};
+    return 1;
+}
+
 size_t object_lines_at(struct object *object, u64 address,
                        struct source_line lines[MAX_INLINE_DEPTH])
 {
@@ -104,6 +112,8 @@ size_t object_lines_at(struct object *object, u64 address,
     size_t count = file ? elf_file_lines_at(file, address, lines)
                         : lines_from_trace(&object->tables, address, lines);
 
+    if (object->kind == OBJECT_SCRIPT)
+        count = line_of_script(object, address, lines);
     if (!count)
         lines[count++] = (struct source_line){"", "", 0};
     for (size_t i = 0; i < count; i++) {

@@ -295,6 +295,20 @@ def test_generated_code_is_listed_once_for_each_time_that_it_was_compiled():
     assert "a perf map has no code" in text("mapped")
 
 
+@pytest.mark.full
+def test_lines_of_python_split_as_their_work_does():
+    Path("split.py").write_text("def split():\n    sum(range(300_000))\n    sum(range(900_000))\n"
+                                "split()\n")
+    record("/usr/bin/python3", "-S", "split.py",
+           flags=("--machine", "intel", "-e", "instructions:u", "-c", "200003"))
+    counts = {each["line"]: each["count"] for each in annotated("split")["instructions"]}
+
+    assert counts[3] / counts[2] == pytest.approx(3, rel=0.1)
+    assert re.search(rf"{counts[3]} +3 +sum\(range\(900_000", text("--source"))
+    assert annotated()["instructions"][0]["text"]
+    assert b"900_000" not in baretrace("export", "--format", "html", "-o", "-").stdout
+
+
 def test_trace_of_format_1_gives_its_counts_and_says_what_it_lacks():
     trace = ROOT / "tests/format1/trace.data"
     row = json.loads(baretrace("report", "--json", "-i", trace).stdout)["events"][0]["rows"][0]

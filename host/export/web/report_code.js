@@ -1,6 +1,7 @@
 // One function's source and instructions. Its figures are of the whole run.
 //
-// A source's `code` has the heaviest functions, each with `name`, `file`, `count`, `weight`, `notes` and:
+// A source's `code` has the heaviest functions, each with `name`, `file`, `count`, `weight`, `notes`,
+// `isScript` (it has lines and no instructions) and:
 //   lines         [caller, inlined function, ...position]
 //   instructions  [address, text, what it refers to, jump's target, line, taken share, ...figures]
 //   arrows        [from, to, lane], by index of instruction
@@ -95,7 +96,8 @@ class CodeView {
     $("code-title").textContent = $("code-title").title =
       `${name} in ${label.file}${listing ? `: ${grouped(listing.count)} ${unit} over the whole run` : ""}`;
     $("code-notes").replaceChildren(...notes.map(note => element("div", note)));
-    $("code-view").hidden = $("code-keys").hidden = $("code-layouts").hidden = !listing;
+    $("code-view").hidden = $("code-keys").hidden = !listing;
+    $("code-layouts").hidden = !listing || listing.isScript;
     $("code-back").hidden = !this.trail.length;
     if (listing) this.layOut(this.layout);
   }
@@ -103,7 +105,7 @@ class CodeView {
   // Stays on the same instruction, or on the hottest row of the same line.
   layOut(layout) {
     const { listing, label } = this, was = this.rows[this.at];
-    const isSource = layout === "source" && listing.source.length > 0;
+    const isSource = (layout === "source" || listing.isScript) && listing.source.length > 0;
     const rows = this.rows = isSource ? sourceRows(listing) : instructionRows(listing, layout === "both" && listing.lines.length > 0);
     const isElsewhere = row => label.inlined && row.inlined && !row.inlined.includes(label.name);
     this.layout = layout;

@@ -33,18 +33,32 @@ static void add_load(struct figures *figures, struct figure *figure, const struc
     figures->knows_loads = true;
 }
 
-static void add_leaf(void *context, const struct trace_sample *sample, u32 node, struct cost cost)
+static void add_sample(struct figures *figures, const struct trace_sample *sample,
+                       const struct place *place, struct cost cost)
 {
-    struct figures *figures = context;
-    const struct place *leaf =
-        sample->stack.depth ? sample->stack.places[0] : trace_unknown_place(figures->trace);
-    size_t index = figures_index(figures, leaf->object, leaf->address);
+    size_t index = figures_index(figures, place->object, place->address);
     struct ibs_op op;
 
-    (void)node;
     cost_add(&figures->all.items[index].cost, cost);
     if (trace_ibs_op(figures->trace, sample, &op) && op.load)
         add_load(figures, &figures->all.items[index], &op);
+}
+
+/* A line of Python is never the leaf, so it is charged for the native code that it runs. */
+static void add_leaf(void *context, const struct trace_sample *sample, u32 node, struct cost cost)
+{
+    struct figures *figures = context;
+    const struct stack *stack = &sample->stack;
+    size_t script = 0;
+
+    (void)node;
+    cost_add(&figures->total, cost);
+    add_sample(figures, sample,
+               stack->depth ? stack->places[0] : trace_unknown_place(figures->trace), cost);
+    while (script < stack->depth && stack->places[script]->object->kind != OBJECT_SCRIPT)
+        script++;
+    if (script && script < stack->depth)
+        add_sample(figures, sample, stack->places[script], cost);
 }
 
 static void gather_leaves(struct figures *figures)
@@ -71,8 +85,6 @@ void figures_gather(struct figures *figures)
     free(figures->indexes.entries);
     figures->indexes = (struct map){0};
     array_sort(&figures->all, compare_figures);
-    for (size_t i = 0; i < figures->all.count; i++)
-        cost_add(&figures->total, figures->all.items[i].cost);
 }
 
 static const struct figure *if_in_object(const struct figures *figures, size_t index,

@@ -25,7 +25,7 @@ struct figures {
     const struct filter *filter;
 
     ARRAY(struct figure) all; /* once gathered, by object and address */
-    struct cost total;
+    struct cost total;        /* a sample can have a second figure, on a line of Python */
     u64 gaps;
     bool knows_branches, knows_loads;
     bool is_quiet; /* the source was read before, and has given its warnings */
@@ -42,7 +42,8 @@ const struct figure *figures_from(const struct figures *figures, const struct ob
                                   u64 address);
 const struct figure *figures_after(const struct figures *figures, const struct figure *figure);
 
-/* For a source's `gather`: finds or adds a figure, and gives its index in `all`. */
+/* For a source's `gather`, which also adds to `total`: finds or adds a figure, and gives its index
+ * in `all`. */
 size_t figures_index(struct figures *figures, struct object *object, u64 address);
 
 static inline bool loads_are_modelled(const struct figures *figures)

@@ -6,7 +6,7 @@
 #include "host/trace/object_code.h"
 #include "host/util/text.h"
 
-#define MOST_MISSING_NAMED 2
+#define MOST_FILES_NAMED 2 /* in notes, for each state */
 
 struct making {
     struct listing *listing;
@@ -180,6 +180,9 @@ static const char *note_on_code(struct listing *listing)
     struct object *object = listing->subject->spans.items[0].object;
     bool lacks_code = false;
 
+    if (subject_is_script(listing->subject))
+        return "each line has the samples of the native code that it ran, but not of Python that "
+               "it called";
     for (size_t i = 0; i < listing->instructions.count; i++)
         lacks_code |= !listing->instructions.items[i].text;
     lacks_code |= !listing->instructions.count;
@@ -202,25 +205,31 @@ static const char *note_on_code(struct listing *listing)
     return NULL;
 }
 
+static void note_files(struct listing *listing, enum source_state state, sentences *notes)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < listing->files.count; i++) {
+        const struct source_text *file = listing->files.items[i];
+        const char *warning = file->state == state ? source_text_warning(listing->texts, file) : NULL;
+
+        if (warning && ++count <= MOST_FILES_NAMED)
+            *array_push(notes) = warning;
+    }
+    if (count > MOST_FILES_NAMED)
+        *array_push(notes) = pool_printf(&listing->pool, "the same holds for %zu more file%s",
+                                         count - MOST_FILES_NAMED, plural(count - MOST_FILES_NAMED));
+}
+
 sentences listing_notes(struct listing *listing)
 {
     const char *on_code = note_on_code(listing);
     sentences notes = {0};
-    size_t missing = 0;
 
     if (on_code)
         *array_push(&notes) = on_code;
-    for (size_t i = 0; i < listing->files.count; i++) {
-        const struct source_text *file = listing->files.items[i];
-        const char *warning = source_text_warning(listing->texts, file);
-
-        missing += file->state == SOURCE_MISSING;
-        if (warning && (file->state != SOURCE_MISSING || missing <= MOST_MISSING_NAMED))
-            *array_push(&notes) = warning;
-    }
-    if (missing > MOST_MISSING_NAMED)
-        *array_push(&notes) =
-            pool_printf(&listing->pool, "%zu source files in all were not found", missing);
+    for (enum source_state state = 0; state < SOURCE_STATE_COUNT; state++)
+        note_files(listing, state, &notes);
     return notes;
 }
 

@@ -105,7 +105,7 @@ static void print_subject(const struct screen *screen, struct annotation *annota
     print_title(screen, &listing);
     if (!annotation->hides_source)
         print_hottest_lines(screen, &listing);
-    if (annotation->hides_instructions)
+    if (annotation->hides_instructions || subject_is_script(subject))
         print_source(screen, annotation, &listing);
     else
         print_instructions(screen, annotation, &listing);

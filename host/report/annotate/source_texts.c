@@ -53,8 +53,10 @@ static void find_content(const struct source_texts *texts, struct source_text *t
 {
     const char *path = known ? known->path : text->name;
 
-    if (!known && !texts->takes_unchecked)
+    if (!known && !texts->takes_unchecked) {
+        text->state = SOURCE_UNTRUSTED;
         return;
+    }
     if (texts->folder && try_folder(text, texts->folder, path, known))
         return;
     if (try_path(text, path, known) || !known)
@@ -123,7 +125,8 @@ const char *source_state_key(enum source_state state)
     static const char *const keys[] = {
         [SOURCE_SAME] = "same",           [SOURCE_NEWER] = "newer",
         [SOURCE_UNCHECKED] = "unchecked", [SOURCE_CHANGED] = "changed",
-        [SOURCE_MISSING] = "missing",     [SOURCE_UNWANTED] = "unwanted",
+        [SOURCE_MISSING] = "missing",     [SOURCE_UNTRUSTED] = "unchecked",
+        [SOURCE_UNWANTED] = "unwanted",
     };
 
     return keys[state];
@@ -136,6 +139,7 @@ const char *source_text_warning(struct source_texts *texts, const struct source_
         [SOURCE_UNCHECKED] = "may have changed since the run: the trace has no hash of it",
         [SOURCE_CHANGED] = "has changed since the run, so its text is left out; annotate "
                            "--source-dir takes a folder with the old one",
+        [SOURCE_UNTRUSTED] = "is not quoted here, since the trace has no hash of it",
         [SOURCE_MISSING] = "was not found; annotate --source-dir takes a folder to look in",
     };
 

@@ -10,7 +10,9 @@ enum source_state {
     SOURCE_UNCHECKED, /* the trace has no hash of it */
     SOURCE_CHANGED,   /* from here on, it has no lines */
     SOURCE_MISSING,
+    SOURCE_UNTRUSTED, /* unchecked, where that is not enough */
     SOURCE_UNWANTED,
+    SOURCE_STATE_COUNT,
 };
 
 struct source_text {

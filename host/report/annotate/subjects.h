@@ -20,6 +20,11 @@ struct subject {
 
 typedef ARRAY(struct subject) subject_list;
 
+static inline bool subject_is_script(const struct subject *subject)
+{
+    return subject->function->object->kind == OBJECT_SCRIPT;
+}
+
 /* Each function in which something was counted, heaviest first. */
 subject_list subjects_counted(const struct figures *figures);
 

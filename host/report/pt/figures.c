@@ -94,7 +94,9 @@ void pt_gather_figures(struct figures *figures)
     figures->gaps = pt_replay(figures->trace, &visitor, &gathering);
     for (size_t i = 0; i < gathering.blocks.count; i++) {
         const struct block *block = &gathering.blocks.items[i];
+        u64 instructions = block->runs * block->count;
 
+        cost_add(&figures->total, (struct cost){instructions, instructions});
         for (size_t j = block->first; j < block->first + block->count; j++)
             cost_add(&figures->all.items[gathering.members.items[j]].cost,
                      (struct cost){block->runs, block->runs});
