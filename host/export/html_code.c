@@ -4,10 +4,45 @@
 
 #include "host/report/annotate/arrows.h"
 #include "host/report/annotate/line_sums.h"
+#include "host/util/function_name.h"
 #include "host/util/text.h"
 
 #define MOST_INSTRUCTIONS 50000 /* a few megabytes, for each event */
 #define LEAST_PERCENT     0.05  /* of a function outside the programs themselves */
+
+/* Those of C++ are long and repeat, so each is written once. */
+struct names {
+    ARRAY(const char *) all;
+    struct map numbers;
+    struct pool pool;
+};
+
+static void put_name(struct json *json, struct names *names, const char *name)
+{
+    const char *kept = pool_string(&names->pool, bytes_of_text(name));
+    union map_value *slot = map_slot(&names->numbers, (uintptr_t)kept, 0);
+
+    if (!slot->number) {
+        *array_push(&names->all) = kept;
+        slot->number = names->all.count;
+    }
+    json_number(json, NULL, slot->number - 1);
+}
+
+static void put_and_release_names(struct json *json, struct names *names)
+{
+    json_begin_array(json, "codeNames");
+    for (size_t i = 0; i < names->all.count; i++) {
+        json_begin_array(json, NULL);
+        json_text(json, NULL, names->all.items[i]);
+        json_text(json, NULL, name_shortened(&names->pool, names->all.items[i]));
+        json_end_array(json);
+    }
+    json_end_array(json);
+    free(names->all.items);
+    free(names->numbers.entries);
+    pool_release(&names->pool);
+}
 
 static void put_position(struct json *json, const struct listing *listing,
                          const struct source_text *file, u32 number)
@@ -30,7 +65,7 @@ static void put_figures(struct json *json, struct listing *listing, struct cost 
     json_text(json, NULL, phrase_for_data_sources(&listing->pool, loads));
 }
 
-static void put_lines(struct json *json, const struct listing *listing)
+static void put_lines(struct json *json, struct names *names, const struct listing *listing)
 {
     json_begin_array(json, "lines");
     for (size_t i = 0; i < listing->lines.count; i++) {
@@ -38,14 +73,14 @@ static void put_lines(struct json *json, const struct listing *listing)
 
         json_begin_array(json, NULL);
         json_number(json, NULL, line->caller ? line->caller->id + 1 : 0);
-        json_text(json, NULL, line->inlined);
+        put_name(json, names, line->inlined);
         put_position(json, listing, line->file, line->number);
         json_end_array(json);
     }
     json_end_array(json);
 }
 
-static void put_instructions(struct json *json, struct listing *listing)
+static void put_instructions(struct json *json, struct names *names, struct listing *listing)
 {
     json_begin_array(json, "instructions");
     for (size_t i = 0; i < listing->instructions.count; i++) {
@@ -55,7 +90,7 @@ static void put_instructions(struct json *json, struct listing *listing)
         json_begin_array(json, NULL);
         json_text(json, NULL, pool_printf(&listing->pool, "%" PRIx64, instruction->address));
         json_text(json, NULL, instruction->text ?: "(no code)");
-        json_text(json, NULL, instruction->refers_to ?: "");
+        put_name(json, names, instruction->refers_to ?: "");
         json_number(json, NULL, listing_target(listing, i) + 1);
         json_number(json, NULL, instruction->line ? instruction->line->id + 1 : 0);
         json_text(json, NULL,
@@ -102,7 +137,7 @@ static void put_source_rows(struct json *json, struct listing *listing)
     free(rows.items);
 }
 
-static void put_listing(struct json *json, struct listing *listing)
+static void put_listing(struct json *json, struct names *names, struct listing *listing)
 {
     const struct subject *subject = listing->subject;
     sentences notes = listing_notes(listing);
@@ -119,8 +154,8 @@ static void put_listing(struct json *json, struct listing *listing)
     for (size_t i = 0; i < notes.count; i++)
         json_text(json, NULL, notes.items[i]);
     json_end_array(json);
-    put_lines(json, listing);
-    put_instructions(json, listing);
+    put_lines(json, names, listing);
+    put_instructions(json, names, listing);
     put_arrows(json, listing);
     put_source_rows(json, listing);
     json_end_object(json);
@@ -134,6 +169,7 @@ void html_put_code(struct json *json, const struct export *export, const struct 
                               .filter = &export->options->filter,
                               .is_quiet = true};
     struct source_texts texts = {.takes_none = export->hides_source};
+    struct names names = {0};
     size_t instructions = 0;
 
     figures_gather(&figures);
@@ -148,11 +184,12 @@ void html_put_code(struct json *json, const struct export *export, const struct 
             percent(subject->cost.weight, figures.total.weight) < LEAST_PERCENT)
             continue;
         listing_make(&listing);
-        put_listing(json, &listing);
+        put_listing(json, &names, &listing);
         instructions += listing.instructions.count;
         listing_release(&listing);
     }
     json_end_array(json);
+    put_and_release_names(json, &names);
     subjects_release(&subjects);
     source_texts_release(&texts);
     figures_release(&figures);

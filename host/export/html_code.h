@@ -4,5 +4,5 @@
 #include "host/export/export.h"
 #include "host/util/json.h"
 
-/* The key "code". */
+/* The keys "code" and "codeNames". */
 void html_put_code(struct json *json, const struct export *export, const struct source *source);

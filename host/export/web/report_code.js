@@ -8,7 +8,8 @@
 //   source        [...position, weight with inlined code, ...figures]
 // A position is file, number and text. Figures are count and weight, then perhaps loads, misses,
 // their cycles and their data sources. A caller, target or line is an index plus 1, or 0 for none.
-const CODE_ROW_HEIGHT = 19, LANE_WIDTH = 7, HOT_SHARE = 0.05, LAYOUTS = ["both", "source", "asm"];
+// An inlined function, and what is referred to, are indexes into `codeNames`: [whole, short].
+const CODE_ROW_HEIGHT = 19, BLOCK_ROWS = 150, LANE_WIDTH = 7, HOT_SHARE = 0.05, LAYOUTS = ["both", "source", "asm"];
 
 const figuresOf = ([count, weight, loads, misses, cycles = 0, sources]) => ({ count, weight, loads, misses, cycles, sources });
 
@@ -17,19 +18,20 @@ function chainOf(listing, line) {
   return line ? [...chainOf(listing, listing.lines[line - 1][0]), line] : [];
 }
 
-function instructionRows(listing, withSource) {
+function instructionRows(listing, names, withSource) {
   const rows = [];
   let before = [];
-  listing.instructions.forEach(([place, text, refersTo, target, line, taken, ...figures], index) => {
-    const chain = chainOf(listing, line), inlined = chain.map(each => listing.lines[each - 1][1]);
+  listing.instructions.forEach(([place, text, reference, target, line, taken, ...figures], index) => {
+    const chain = chainOf(listing, line), inlined = chain.map(each => names[listing.lines[each - 1][1]][0]);
+    const [refersTo, shortReference] = names[reference];
     const isNew = (each, depth) => each === line ? line !== before.at(-1) : each !== before[depth];
-    let aside = refersTo && `<${refersTo}>`;
+    let aside = refersTo && `<${shortReference}>`;
     chain.forEach((each, depth) => {
       const [, name, file, number, source] = listing.lines[each - 1];
       if (!withSource || !isNew(each, depth)) return;
       if (source === null && chain.length === 1) aside = `${aside} # ${file}:${number}`.trim();
       else rows.push({ isLine: true, inlined, text: " ".repeat(depth) + (source ?? "").trim(),
-        aside: `${name && `${name} (inlined) `}${file}:${number}` });
+        aside: `${file}:${number}${depth ? ` (inlined ${names[name][1]})` : ""}` });
     });
     rows.push({ index, place, text: withSource ? `    ${text}` : text, aside, refersTo, target, taken, inlined,
       line: listing.lines[line - 1]?.slice(2, 4).join(":"), ...figuresOf(figures) });
@@ -48,22 +50,23 @@ function sourceRows(listing) {
 }
 
 // The weight of what was inlined into a function from one of this name.
-function inlinedWeight(listing, name) {
+function inlinedWeight(listing, names, name) {
   const isWithin = [false];
-  for (const [caller, inlined] of listing.lines) isWithin.push(inlined === name || isWithin[caller]);
+  for (const [caller, inlined] of listing.lines) isWithin.push(names[inlined][0] === name || isWithin[caller]);
   return listing.instructions.reduce((sum, each) => sum + (isWithin[each[4]] ? each[7] : 0), 0);
+}
+
+function figureCell({ width, className = "" }, text, bar) {
+  const cell = element("span", text, `figure ${className}`);
+  cell.style.cssText = `--width: ${width}ch; --share: ${text && bar || 0}`;
+  return cell;
 }
 
 class CodeView {
   constructor() {
     this.layout = LAYOUTS[0];
     $("code-view").onkeydown = press => this.takeKey(press);
-    $("code-rows").onclick = ({ target }) => {
-      const at = [...$("code-rows").children].indexOf(target.closest("[role=option]"));
-      if (at < 0 || !getSelection().isCollapsed) return;
-      this.choose(at);
-      if (target.closest(".leads")) this.follow();
-    };
+    $("code-view").onscroll = () => this.paintRows();
     $("code-layouts").onclick = ({ target }) => target.dataset.layout && this.layOut(target.dataset.layout);
     $("code-back").onclick = () => this.goBack();
     $("code-close").onclick = () => this.close();
@@ -71,8 +74,8 @@ class CodeView {
 
   // An inlined function is shown within the one in which it is heaviest.
   open(source, label, opener) {
-    const candidates = (source.code ?? []).filter(({ file }) => file === label.file);
-    const hosts = candidates.map(listing => [label.inlined ? inlinedWeight(listing, label.name) : listing.name === label.name, listing]);
+    const fitOf = listing => label.inlined ? inlinedWeight(listing, source.codeNames, label.name) : listing.name === label.name;
+    const hosts = (source.code ?? []).filter(({ file }) => file === label.file).map(listing => [fitOf(listing), listing]);
     const [[fit, listing] = []] = hosts.sort((one, other) => other[0] - one[0]);
     Object.assign(this, { source, opener, trail: [] });
     $("code").hidden = false;
@@ -104,16 +107,16 @@ class CodeView {
 
   // Stays on the same instruction, or on the hottest row of the same line.
   layOut(layout) {
-    const { listing, label } = this, was = this.rows[this.at];
+    const { listing } = this, was = this.rows[this.at];
     const isSource = (layout === "source" || listing.isScript) && listing.source.length > 0;
-    const rows = this.rows = isSource ? sourceRows(listing) : instructionRows(listing, layout === "both" && listing.lines.length > 0);
-    const isElsewhere = row => label.inlined && row.inlined && !row.inlined.includes(label.name);
+    const rows = this.rows = isSource ? sourceRows(listing) :
+      instructionRows(listing, this.source.codeNames, layout === "both" && listing.lines.length > 0);
     this.layout = layout;
-    this.byHeat = rows.map((row, at) => at).filter(at => rows[at].weight && !isElsewhere(rows[at]))
+    this.byHeat = rows.map((row, at) => at).filter(at => rows[at].weight && !this.isElsewhere(rows[at]))
       .sort((one, other) => rows[other].cycles - rows[one].cycles || rows[other].weight - rows[one].weight);
     this.rowOf = rows.flatMap((row, at) => row.index >= 0 ? [at] : []);
     for (const button of $("code-layouts").children) button.setAttribute("aria-pressed", button.dataset.layout === layout);
-    this.paint(isSource, isElsewhere);
+    this.paint(isSource);
     this.choose(this.rowOf[was?.index] ?? this.byHeat.find(at => rows[at].line === was?.line) ?? this.byHeat[0] ?? 0, true);
   }
 
@@ -133,29 +136,49 @@ class CodeView {
       ({ ...column, width: 2 + rows.reduce((peak, row) => Math.max(peak, column.of(row).length), column.title.length) }));
   }
 
-  paint(isSource, isElsewhere) {
-    const columns = this.columns(isSource), arrows = isSource ? [] : this.listing.arrows, body = new DocumentFragment();
+  paint(isSource) {
+    const columns = this.shownColumns = this.columns(isSource), arrows = isSource ? [] : this.listing.arrows;
     const margin = LANE_WIDTH * (arrows.reduce((most, [, , lane]) => Math.max(most, lane), -1) + 3);
-    const cell = ({ width, className = "" }, text, bar) => {
-      const span = element("span", text, `figure ${className}`);
-      span.style.cssText = `--width: ${width}ch; --share: ${text && bar || 0}`;
-      return span;
-    };
-    this.rows.forEach((row, at) => {
-      const line = element("div", "", [row.isLine && "line", row.weight >= HOT_SHARE * this.listing.weight && "hot",
-        isElsewhere(row) && "elsewhere"].filter(Boolean).join(" "));
-      const text = element("span", row.text, row.target || this.calleeOf(row) ? "text leads" : "text");
-      text.append(element("i", [row.aside, row.sources && `[${row.sources}]`].filter(Boolean).map(each => `  ${each}`).join("")));
-      line.append(...columns.map(column => cell(column, column.of(row), column.bar?.(row))), text);
-      line.id = `code-row-${at}`;
-      line.setAttribute("role", "option");
-      body.append(line);
-    });
-    $("code-heading").replaceChildren(...columns.map(column => cell(column, column.title)));
-    $("code-rows").replaceChildren(body);
+    this.block = null;
+    $("code-heading").replaceChildren(...columns.map(column => figureCell(column, column.title)));
+    $("code-rows").style.height = `${this.rows.length * CODE_ROW_HEIGHT}px`;
+    $("code-rows").style.paddingTop = 0;
+    $("code-rows").replaceChildren();
     $("code-view").style.setProperty("--margin", `${margin}px`);
     $("code-arrows").style.cssText = `left: calc(${columns.reduce((sum, { width }) => sum + width, 0)}ch + ${margin - 4}px); width: 1px`;
     $("code-arrows").replaceChildren(...arrows.map(arrow => this.pathOf(arrow)));
+  }
+
+  // Only the block of rows in view and its two neighbours are in the page.
+  paintRows() {
+    const block = Math.floor($("code-view").scrollTop / CODE_ROW_HEIGHT / BLOCK_ROWS);
+    const first = Math.max(block - 1, 0) * BLOCK_ROWS;
+    if (block === this.block) return;
+    this.block = block;
+    $("code-rows").style.paddingTop = `${first * CODE_ROW_HEIGHT}px`;
+    $("code-rows").replaceChildren(...this.rows.slice(first, (block + 2) * BLOCK_ROWS).map((row, i) => this.lineOf(row, first + i)));
+  }
+
+  lineOf(row, at) {
+    const line = element("div", "", [row.isLine && "line", row.weight >= HOT_SHARE * this.listing.weight && "hot",
+      this.isElsewhere(row) && "elsewhere"].filter(Boolean).join(" "));
+    const text = element("span", row.text, row.target || this.calleeOf(row) ? "text leads" : "text");
+    text.append(element("i", [row.aside, row.sources && `[${row.sources}]`].filter(Boolean).map(each => `  ${each}`).join("")));
+    line.append(...this.shownColumns.map(column => figureCell(column, column.of(row), column.bar?.(row))), text);
+    line.id = `code-row-${at}`;
+    line.setAttribute("role", "option");
+    if (at === this.at) line.setAttribute("aria-selected", true);
+    line.onclick = ({ target }) => {
+      if (!getSelection().isCollapsed) return;
+      this.choose(at);
+      if (target.closest(".leads")) this.follow();
+    };
+    return line;
+  }
+
+  // Outside the inlined function that was asked for.
+  isElsewhere({ inlined }) {
+    return this.label.inlined && inlined && !inlined.includes(this.label.name);
   }
 
   pathOf([from, to, lane]) {
@@ -166,15 +189,16 @@ class CodeView {
   }
 
   choose(wanted, centres = false) {
-    const view = $("code-view"), rows = $("code-rows").children, at = Math.max(0, Math.min(wanted, rows.length - 1));
+    const view = $("code-view"), at = Math.max(0, Math.min(wanted, this.rows.length - 1));
     const top = at * CODE_ROW_HEIGHT, room = view.clientHeight - 2 * CODE_ROW_HEIGHT, index = this.rows[at]?.index;
-    rows[this.at]?.removeAttribute("aria-selected");
-    rows[at]?.setAttribute("aria-selected", true);
-    view.setAttribute("aria-activedescendant", `code-row-${at}`);
+    $(`code-row-${this.at}`)?.removeAttribute("aria-selected");
+    this.at = at;
     view.scrollTop = centres ? top - room / 2 : Math.max(top - room, Math.min(view.scrollTop, top));
+    this.paintRows();
+    $(`code-row-${at}`)?.setAttribute("aria-selected", true);
+    view.setAttribute("aria-activedescendant", `code-row-${at}`);
     [...$("code-arrows").children].forEach((path, i) =>
       path.classList.toggle("chosen", this.listing.arrows[i].slice(0, 2).includes(index)));
-    this.at = at;
   }
 
   chooseHottest(step) {
@@ -189,7 +213,7 @@ class CodeView {
   }
 
   follow() {
-    const row = this.rows[this.at], callee = this.calleeOf(row);
+    const row = this.rows[this.at] ?? {}, callee = this.calleeOf(row);
     if (!row.target && !callee) return;
     this.trail.push({ label: this.label, listing: this.listing, index: row.index });
     $("code-back").hidden = false;

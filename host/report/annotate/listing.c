@@ -211,14 +211,16 @@ static void note_files(struct listing *listing, enum source_state state, sentenc
 
     for (size_t i = 0; i < listing->files.count; i++) {
         const struct source_text *file = listing->files.items[i];
-        const char *warning = file->state == state ? source_text_warning(listing->texts, file) : NULL;
+        const char *warning =
+            file->state == state ? source_text_warning(listing->texts, file) : NULL;
 
         if (warning && ++count <= MOST_FILES_NAMED)
             *array_push(notes) = warning;
     }
     if (count > MOST_FILES_NAMED)
-        *array_push(notes) = pool_printf(&listing->pool, "the same holds for %zu more file%s",
-                                         count - MOST_FILES_NAMED, plural(count - MOST_FILES_NAMED));
+        *array_push(notes) =
+            pool_printf(&listing->pool, "the same holds for %zu more file%s",
+                        count - MOST_FILES_NAMED, plural(count - MOST_FILES_NAMED));
 }
 
 sentences listing_notes(struct listing *listing)
