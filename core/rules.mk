@@ -37,7 +37,10 @@ $(BUILD)/vdso.so: $(VDSO_SOURCE) core/linux/vdso/vdso.ld core/linux/vdso/data.h
 $(BUILD)/vdso.stripped: $(BUILD)/vdso.so
 	$(call step,OBJCOPY) objcopy --strip-all $< $@
 
-$(BUILD)/obj/kernel/core/linux/vdso/image.o: $(BUILD)/vdso.stripped
+$(BUILD)/vdso.unwind: $(BUILD)/unwind_table $(BUILD)/vdso.stripped
+	$(call step,UNWIND) $< <$(BUILD)/vdso.stripped >$@
+
+$(BUILD)/obj/kernel/core/linux/vdso/image.o: $(BUILD)/vdso.stripped $(BUILD)/vdso.unwind
 
 # Names for the syscalls that we lack, from the system's own list.
 $(BUILD)/generated/syscall_names.inc:

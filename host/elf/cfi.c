@@ -7,11 +7,16 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "host/elf/cfi/contexts.h"
+#include "host/elf/cfi/derive.h"
 #include "host/elf/cfi/dwarf.h"
 #include "host/elf/cfi/go.h"
 
 /* Deflate does no better. A section that claims to is forged, and must not be allocated. */
 #define MAX_COMPRESSION_RATIO 1032
+
+/* Every program has this much without rules, from the compiler's own start files. */
+#define START_FILES_SIZE 256
 
 struct image {
     struct bytes file;
@@ -147,27 +152,74 @@ static void add_go(const struct image *image, struct cfi_builder *builder)
     cfi_add_go_functions(builder, table.bytes, section_named(image, ".text").address);
 }
 
-bool cfi_compile(struct bytes elf_file, struct buffer *table)
+/* An executable segment may hold data too, so sections are the better guide. */
+static void find_code(const struct image *image, struct cfi_builder *builder)
 {
-    if (elf_file.size < sizeof(Elf64_Ehdr) || memcmp(elf_file.data, ELFMAG, SELFMAG) != 0)
+    GElf_Shdr header;
+
+    for (Elf_Scn *section = elf_nextscn(image->elf, NULL); section;
+         section = elf_nextscn(image->elf, section)) {
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            header.sh_flags & SHF_EXECINSTR && is_in_file(image, header.sh_offset, header.sh_size))
+            *array_push(&builder->code) =
+                (struct cfi_span){header.sh_offset, header.sh_offset + header.sh_size};
+    }
+    for (size_t i = 0, count = builder->code.count ? 0 : builder->segments.count; i < count; i++) {
+        const Elf64_Phdr *segment = &builder->segments.items[i];
+
+        *array_push(&builder->code) =
+            (struct cfi_span){segment->p_offset, segment->p_offset + segment->p_filesz};
+    }
+}
+
+static void close_image(struct image *image)
+{
+    free(image->segments.items);
+    free(image->expanded);
+    elf_end(image->elf);
+}
+
+static bool open_image(struct image *image, struct bytes file)
+{
+    if (file.size < sizeof(Elf64_Ehdr) || memcmp(file.data, ELFMAG, SELFMAG) != 0)
         return false;
     elf_version(EV_CURRENT);
-
-    struct image image = {.file = elf_file,
-                          .elf = elf_memory((char *)elf_file.data, elf_file.size)};
-    struct cfi_builder builder = {.file_size = elf_file.size};
-    bool is_ours = is_x86_64(image.elf);
-
-    if (is_ours) {
-        elf_getshdrstrndx(image.elf, &image.section_names);
-        read_segments(&image, &builder);
-        add_go(&image, &builder);
-        cfi_add_eh_frame(&builder, image.elf, find_eh_frame(&image));
-        cfi_add_debug_frame(&builder, image.elf, find_debug_frame(&image));
-        cfi_finish(&builder, table);
+    *image = (struct image){.file = file, .elf = elf_memory((char *)file.data, file.size)};
+    if (!is_x86_64(image->elf)) {
+        close_image(image);
+        return false;
     }
-    free(image.segments.items);
-    free(image.expanded);
-    elf_end(image.elf);
-    return is_ours;
+    elf_getshdrstrndx(image->elf, &image->section_names);
+    return true;
+}
+
+static void add_debug_file(struct cfi_builder *builder, struct bytes file)
+{
+    struct image image;
+
+    if (!open_image(&image, file))
+        return;
+    cfi_add_debug_frame(builder, image.elf, find_debug_frame(&image));
+    close_image(&image);
+}
+
+bool cfi_compile(struct bytes elf_file, const struct cfi_debug_finder *debug, struct buffer *table)
+{
+    struct cfi_builder builder = {.file = elf_file};
+    struct image image;
+
+    if (!open_image(&image, elf_file))
+        return false;
+    read_segments(&image, &builder);
+    find_code(&image, &builder);
+    add_go(&image, &builder);
+    cfi_add_eh_frame(&builder, image.elf, find_eh_frame(&image));
+    cfi_add_debug_frame(&builder, image.elf, find_debug_frame(&image));
+    cfi_add_context_starts(&builder);
+    if (debug && cfi_uncovered_size(&builder) > START_FILES_SIZE)
+        add_debug_file(&builder, debug->find(debug->context));
+    cfi_derive(&builder);
+    cfi_finish(&builder, table);
+    close_image(&image);
+    return true;
 }

@@ -64,11 +64,9 @@ static void put_call_chain(struct buffer *record, const struct stack *stack)
 
     perf_put_u64(record, (u64)stack->depth + (stack->kernel_depth != 0) + (user_depth != 0));
     for (size_t i = 0; i < stack->depth; i++) {
-        bool is_exact = i == 0 || i == stack->kernel_depth;
-
-        if (is_exact)
+        if (i == 0 || i == stack->kernel_depth)
             perf_put_u64(record, i < stack->kernel_depth ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER);
-        perf_put_u64(record, stack->addresses[i] - !is_exact);
+        perf_put_u64(record, stack_instruction(stack, i));
     }
 }
 

@@ -9,6 +9,7 @@
 
 #include "host/elf/cfi.h"
 #include "host/elf/cpython.h"
+#include "host/elf/elf_file.h"
 #include "host/pack/sent_files.h"
 #include "host/util/clock.h"
 #include "host/util/hash.h"
@@ -72,6 +73,34 @@ static bool needs_unwind_tables(const struct job *job)
     return job->settings.call_graph != CALL_GRAPH_NONE;
 }
 
+struct debug_search {
+    const char *path;
+    struct bytes content;
+    struct elf_file *file;
+};
+
+/* The host has no such file if it was renamed for the program, or the program wrote it. */
+static struct bytes find_debug_file(void *context)
+{
+    struct debug_search *search = context;
+
+    search->file = elf_file_open(search->path);
+    if (!search->file || !bytes_equal(search->file->content, search->content))
+        return (struct bytes){0};
+
+    const struct elf_file *debug = elf_file_debug(search->file);
+
+    return debug ? debug->content : (struct bytes){0};
+}
+
+static void make_table(struct file_sender *sender, const char *path, struct bytes content)
+{
+    struct debug_search search = {path, content, NULL};
+
+    cfi_compile(content, &(struct cfi_debug_finder){find_debug_file, &search}, &sender->table);
+    elf_file_close(search.file);
+}
+
 /* Sends the file's probes, and makes its table. */
 static void study(struct file_sender *sender, const char *path, struct bytes content)
 {
@@ -80,7 +109,7 @@ static void study(struct file_sender *sender, const char *path, struct bytes con
     for (size_t i = 0; i < job->hooks.count; i++)
         job->hooks.items[i].visit(job->hooks.items[i].context, path, content, sender->sink);
     if (needs_unwind_tables(job))
-        cfi_compile(content, &sender->table);
+        make_table(sender, path, content);
 }
 
 /* Its code has been studied by now. */

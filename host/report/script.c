@@ -107,7 +107,7 @@ static void print_call_chain(const struct script *script, const struct stack *st
 
         for (size_t j = hides_inlined ? place->depth - 1 : 0; j < place->depth; j++) {
             putc('\t', script->out);
-            print_frame(script, stack->addresses[i], place, &place->frames[j],
+            print_frame(script, stack_address(stack, i), place, &place->frames[j],
                         i != 0 && i != stack->kernel_depth);
             putc('\n', script->out);
         }

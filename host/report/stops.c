@@ -37,7 +37,7 @@ void print_stack(FILE *out, const struct stack *stack)
             fprintf(out, "         ... %zu more frames\n", stack->depth - i - LINES_AT_ROOT);
             i = stack->depth - LINES_AT_ROOT;
         }
-        print_frame(out, i, stack->addresses[i], stack->places[i]);
+        print_frame(out, i, stack_address(stack, i), stack->places[i]);
 
         size_t repeats = repeats_after(stack, i);
         if (repeats >= LEAST_FOLDED) {

@@ -105,10 +105,10 @@ static void name_frames(struct trace *trace, struct stack *stack, size_t first,
                         const struct view *view, const struct place **places)
 {
     for (size_t i = first; i < stack->depth; i++) {
-        bool in_kernel = i < stack->kernel_depth, is_exact = i == 0 || i == stack->kernel_depth;
-        u64 address = stack->addresses[i] - !is_exact;
+        bool in_kernel = i < stack->kernel_depth;
+        u64 address = stack_instruction(stack, i);
 
-        if (unlikely(is_python_frame(stack->addresses[i])) && !is_exact)
+        if (unlikely(is_python_frame(stack->addresses[i])) && i > stack->kernel_depth)
             places[i] = python_place(trace, stack->addresses[i]);
         else if (likely(in_kernel == (address >= KERNEL_HALF_START)))
             places[i] = cached_place(trace, view, address);
@@ -169,6 +169,7 @@ static const struct {
     [STACK_BAD_FRAME] = {"bad_frame", "ended at a frame out of order"},
     [STACK_NOT_CODE] = {"not_code", "ended outside executable memory"},
     [STACK_NOT_WALKED] = {"not_walked", "not walked"},
+    [STACK_GUESSED] = {"guessed", "may lack a frame"},
 };
 
 const char *stack_end_key(enum stack_end end)

@@ -12,7 +12,7 @@ struct stack {
     u16 depth;
     u16 kernel_depth;
     enum stack_end end;
-    const u64 *addresses;
+    const u64 *addresses; /* as in a sample: see stack_address() */
     const struct place *const *places;
 };
 
@@ -20,6 +20,22 @@ struct stack_storage {
     u64 addresses[SAMPLE_MAX_DEPTH];
     const struct place *places[SAMPLE_MAX_DEPTH];
 };
+
+static inline u64 stack_address(const struct stack *stack, size_t index)
+{
+    u64 address = stack->addresses[index];
+
+    return index > stack->kernel_depth ? address & ~FRAME_IS_EXACT : address;
+}
+
+/* An address in the instruction that the frame is at, which for most is a call. */
+static inline u64 stack_instruction(const struct stack *stack, size_t index)
+{
+    u64 address = stack_address(stack, index);
+    bool is_exact = !index || index == stack->kernel_depth || address != stack->addresses[index];
+
+    return address - !is_exact;
+}
 
 /* A sample's time was rounded down, perhaps to before the mapping or the exec that it ran in. */
 static inline u64 rounded_like_a_sample(u64 time)

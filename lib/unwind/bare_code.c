@@ -1,12 +1,8 @@
 #include "lib/unwind/bare_code.h"
 
+#include "lib/unwind/look_ahead.h"
+
 /* Instructions as the low bytes of a little-endian word. */
-#define PUSH_RBP        0x55
-#define RET             0xc3
-#define REP_RET         0xc3f3
-#define ENDBR64         0xfa1e0ff3
-#define JMP_THROUGH_RIP 0x25ff
-#define BND_PREFIX      0xf2
 #define CALL_RELATIVE   0xe8
 #define INDIRECT_GROUP  0xff
 #define MOV_15_TO_RAX   0x0000000fc0c748 /* rt_sigreturn's number */
@@ -16,10 +12,8 @@
 #define MODRM_OPERATION 0x38
 #define MODRM_CALL      0x10
 
-#define MAX_PUSHES          16 /* the six callee-saved registers, and a few locals */
-#define SHORT_FUNCTION_SIZE 96 /* as glibc's clone(), whose rules stop at its syscall */
-#define USUAL_FRAME_SIZE    (4 * KIB)
-#define LARGE_FRAME_SIZE    (256 * KIB)
+#define MAX_SEARCHED_SIZE (32 * WORD_SIZE) /* the callee-saved registers, and some locals */
+#define LARGE_FRAME_SIZE  (256 * KIB)
 
 /* Zeros, which match no instruction here, if the code is not present. */
 static u64 code_at(struct unwinder *unwinder, u64 address)
@@ -44,22 +38,6 @@ bool bare_code_is_signal_return(struct unwinder *unwinder, const struct unwind_f
             is_trampoline(unwinder, frame->ip - MOV_TO_RAX_SIZE - SYSCALL_SIZE));
 }
 
-static bool is_plt_jump(u64 code)
-{
-    if ((u32)code == ENDBR64)
-        code >>= 32;
-    if ((u8)code == BND_PREFIX)
-        code >>= 8;
-    return (u16)code == JMP_THROUGH_RIP;
-}
-
-static bool has_rule(struct unwinder *unwinder, u64 address)
-{
-    const struct unwind_rule *rule = unwind_rule_at(unwinder, address)->rule;
-
-    return rule && rule->kind != UNWIND_RULE_NONE;
-}
-
 /* `code` is the eight bytes that end the instruction, which is two to seven bytes long. */
 static bool ends_in_indirect_call(u64 code)
 {
@@ -72,80 +50,116 @@ static bool ends_in_indirect_call(u64 code)
     return false;
 }
 
-/* Tells a return address from a saved register, and from most that earlier calls left behind. */
-static bool follows_call_to(struct unwinder *unwinder, u64 address, u64 ip)
+bool bare_code_follows_call(struct unwinder *unwinder, u64 address)
 {
-    if (!has_rule(unwinder, address - 1))
+    if (!unwind_mapping_at(unwinder->code, address - 1))
         return false;
 
     u64 code = code_at(unwinder, address - WORD_SIZE);
-    u64 target = address + (u64)(s32)(code >> 32);
 
-    if ((u8)(code >> 24) == CALL_RELATIVE && unwind_mapping_at(unwinder->code, target))
-        return ip - target < SHORT_FUNCTION_SIZE || !has_rule(unwinder, target) ||
-               is_plt_jump(code_at(unwinder, target));
-    return ends_in_indirect_call(code);
+    return (u8)(code >> 24) == CALL_RELATIVE || ends_in_indirect_call(code);
 }
 
-static bool search_past_pushes(struct unwinder *unwinder, const struct unwind_frame *frame,
-                               u64 *slot)
+/* A runtime may make up return addresses into its own code, with no call before them. */
+static bool is_frame_record(struct unwinder *unwinder, u64 address, u64 above, u64 *return_address)
 {
-    u64 word;
+    return address - above < LARGE_FRAME_SIZE && address % WORD_SIZE == 0 &&
+           unwind_read_word(unwinder, address + WORD_SIZE, return_address) &&
+           unwind_mapping_at(unwinder->code, *return_address);
+}
 
-    for (*slot = frame->sp; *slot != frame->sp + MAX_PUSHES * WORD_SIZE; *slot += WORD_SIZE) {
-        if (*slot == frame->bp || !unwind_read_word(unwinder, *slot, &word))
-            return false;
-        if (follows_call_to(unwinder, word, frame->ip))
-            return true;
+/* Whether it returns into code with rules from a compiler: no part of a runtime's own chain. */
+static bool is_in_compiled_code(struct unwinder *unwinder, u64 return_address)
+{
+    const struct unwind_rule *rule = unwind_rule_at(unwinder, return_address - 1)->rule;
+
+    return rule && rule->kind == UNWIND_RULE_CALL && !(unwind_rule_flags(rule) & UNWIND_DERIVED);
+}
+
+/* The first of the top words under `end` that may be a return address, or 0. */
+static u64 search_stack(struct unwinder *unwinder, u64 sp, u64 end, bool only_compiled)
+{
+    u64 size = MIN(end - sp, MAX_SEARCHED_SIZE), word;
+
+    for (u64 slot = sp; slot - sp < size && unwind_read_word(unwinder, slot, &word);
+         slot += WORD_SIZE) {
+        if (bare_code_follows_call(unwinder, word) &&
+            (!only_compiled || is_in_compiled_code(unwinder, word)))
+            return slot;
     }
-    return false;
+    return 0;
 }
 
-bool bare_code_find_return_slot(struct unwinder *unwinder, const struct unwind_frame *frame,
-                                u64 *slot)
-{
-    u64 code = code_at(unwinder, frame->ip);
-    u64 top;
-
-    *slot = frame->sp;
-    if ((u32)code == ENDBR64 || (u8)code == RET || (u16)code == REP_RET || is_plt_jump(code))
-        return true;
-
-    /* A file with a table has no rules in its assembly. The vDSO and JIT code keep rbp. */
-    const struct unwind_mapping *mapping = unwind_mapping_at(unwinder->code, frame->ip);
-    bool keeps_rbp = !mapping->table && frame->bp - frame->sp < USUAL_FRAME_SIZE;
-
-    if (!keeps_rbp && search_past_pushes(unwinder, frame, slot))
-        return true;
-    *slot = frame->sp;
-    if ((u8)code == PUSH_RBP)
-        return true;
-
-    /* Between `push %rbp` and `mov %rsp, %rbp`, whatever the compiler has put there. */
-    *slot += WORD_SIZE;
-    return unwind_read_word(unwinder, frame->sp, &top) && top == frame->bp &&
-           unwind_read_word(unwinder, *slot, &top) && unwind_mapping_at(unwinder->code, top);
-}
-
-static bool is_frame_record(struct unwinder *unwinder, u64 address, u64 above)
+static bool exit_as_foreseen(struct unwinder *unwinder, const struct unwind_frame *frame,
+                             struct unwind_outlook outlook, struct bare_exit *exit)
 {
     u64 return_address;
 
-    return address - above < LARGE_FRAME_SIZE &&
-           unwind_read_word(unwinder, address + WORD_SIZE, &return_address) &&
-           unwind_mapping_at(unwinder->code, return_address);
+    *exit = (struct bare_exit){frame->sp + (u64)outlook.return_offset, frame->bp, false, false};
+    if (!unwind_read_word(unwinder, exit->return_slot, &return_address) ||
+        (outlook.pops_bp &&
+         !unwind_read_word(unwinder, frame->sp + (u64)outlook.bp_offset, &exit->callers_bp)))
+        return false;
+    /* Past a call that never returns lies other code, which would mislead. */
+    return frame->is_interrupted ? unwind_mapping_at(unwinder->code, return_address) != NULL
+                                 : bare_code_follows_call(unwinder, return_address) ||
+                                       exit->return_slot == frame->bp + WORD_SIZE;
 }
 
-u64 bare_code_callers_bp(struct unwinder *unwinder, const struct unwind_frame *frame,
-                         u64 return_slot)
+/* The code may have pushed its caller's rbp and then reused the register. */
+static bool exit_by_guess(struct unwinder *unwinder, const struct unwind_frame *frame, u64 slot,
+                          struct bare_exit *exit)
 {
-    u64 pushed;
+    u64 unused, pushed;
 
-    if (is_frame_record(unwinder, frame->bp, return_slot))
-        return frame->bp;
-    for (u64 slot = frame->sp; slot != return_slot; slot += WORD_SIZE)
-        if (unwind_read_word(unwinder, slot, &pushed) &&
-            is_frame_record(unwinder, pushed, return_slot))
-            return pushed;
-    return frame->bp;
+    *exit = (struct bare_exit){slot, frame->bp, false, true};
+    for (u64 at = frame->sp;
+         at < slot && !is_frame_record(unwinder, exit->callers_bp, slot, &unused);
+         at += WORD_SIZE) {
+        if (unwind_read_word(unwinder, at, &pushed) &&
+            is_frame_record(unwinder, pushed, slot, &unused))
+            exit->callers_bp = pushed;
+    }
+    return slot != 0;
+}
+
+/*
+ * Where the code has not shown that rbp is its own, it may be an outer frame's. The return address
+ * that this would skip then lies under it. A runtime that keeps rbp does so wherever it calls, so
+ * between its own frames there is no need to look, and old return addresses cause no doubt.
+ */
+static u64 skipped_slot(struct unwinder *unwinder, const struct unwind_frame *frame,
+                        enum unwind_outlook_kind kind, u64 return_address)
+{
+    if (kind == OUTLOOK_FROM_BP)
+        return 0;
+    if (frame->is_interrupted && kind != OUTLOOK_CALLS)
+        return search_stack(unwinder, frame->sp, frame->bp, false);
+    if (is_in_compiled_code(unwinder, return_address))
+        return search_stack(unwinder, frame->sp, frame->bp, true);
+    return 0;
+}
+
+bool bare_code_find_exit(struct unwinder *unwinder, const struct unwind_frame *frame,
+                         bool is_sp_exact, struct bare_exit *exit)
+{
+    struct unwind_outlook outlook = unwind_look_ahead(unwinder, frame->ip, frame->is_interrupted);
+    u64 return_address;
+    bool has_record = is_frame_record(unwinder, frame->bp, frame->sp, &return_address);
+
+    if (outlook.kind == OUTLOOK_FROM_SP && outlook.pops_bp && has_record && !is_sp_exact)
+        outlook.kind = OUTLOOK_FROM_BP;
+    if (outlook.kind == OUTLOOK_FROM_SP && exit_as_foreseen(unwinder, frame, outlook, exit))
+        return true;
+    if (!has_record)
+        return exit_by_guess(unwinder, frame,
+                             search_stack(unwinder, frame->sp, frame->sp + MAX_SEARCHED_SIZE, true),
+                             exit);
+
+    u64 skipped = skipped_slot(unwinder, frame, outlook.kind, return_address);
+
+    if (skipped)
+        return exit_by_guess(unwinder, frame, skipped, exit);
+    *exit = (struct bare_exit){frame->bp + WORD_SIZE, 0, true, outlook.kind == OUTLOOK_IN_FLUX};
+    return unwind_read_word(unwinder, frame->bp, &exit->callers_bp);
 }

@@ -1,4 +1,4 @@
-/* What the instructions themselves tell about a frame whose code has no unwind rule. */
+/* Steps out of code that has no unwind rule: generated code, and assembly that defies analysis. */
 #pragma once
 
 #include "lib/unwind/step.h"
@@ -6,13 +6,16 @@
 /* Whether the frame is the trampoline that calls rt_sigreturn. */
 bool bare_code_is_signal_return(struct unwinder *unwinder, const struct unwind_frame *frame);
 
-/*
- * Finds the return address of an interrupted frame that has no frame pointer of its own: in a
- * prologue, an epilogue, a PLT stub or assembly that only pushes. False if rbp is the better guide.
- */
-bool bare_code_find_return_slot(struct unwinder *unwinder, const struct unwind_frame *frame,
-                                u64 *slot);
+/* Whether the instruction before `address` could be a call, in executable memory. */
+bool bare_code_follows_call(struct unwinder *unwinder, u64 address);
 
-/* The caller's rbp, which such a frame may have pushed below `return_slot` and then reused. */
-u64 bare_code_callers_bp(struct unwinder *unwinder, const struct unwind_frame *frame,
-                         u64 return_slot);
+struct bare_exit {
+    u64 return_slot;
+    u64 callers_bp;
+    bool is_by_frame_pointer;
+    bool is_guess; /* a frame may be missing, or be an old one */
+};
+
+/* False if nothing on the stack looks like a return address. */
+bool bare_code_find_exit(struct unwinder *unwinder, const struct unwind_frame *frame,
+                         bool is_sp_exact, struct bare_exit *exit);

@@ -3,8 +3,9 @@
 
 #include "lib/unwind/table.h"
 
-#define UNWIND_CACHED_PAGES 64
-#define UNWIND_CACHED_RULES 4096
+#define UNWIND_CACHED_PAGES    64
+#define UNWIND_CACHED_RULES    4096
+#define UNWIND_CACHED_OUTLOOKS 1021 /* a prime, as runtimes align their code */
 
 struct unwind_cached_page {
     u64 address, generation;
@@ -18,7 +19,28 @@ struct unwind_cached_rule {
     struct unwind_shortcut shortcut;
 };
 
+/* What the coming instructions tell of a frame. */
+enum unwind_outlook_kind {
+    OUTLOOK_UNKNOWN,
+    OUTLOOK_CALLS,   /* it gets to a call with the frame pointer that it has now */
+    OUTLOOK_FROM_SP, /* it returns, or makes its frame, with the return address at that offset */
+    OUTLOOK_FROM_BP, /* it leaves its frame by rbp */
+    OUTLOOK_IN_FLUX, /* it moves its return address */
+};
+
+struct unwind_outlook {
+    u8 kind; /* enum unwind_outlook_kind */
+    bool pops_bp;
+    s32 return_offset, bp_offset; /* from rsp */
+};
+
+struct unwind_cached_outlook {
+    u64 address, generation, code;
+    struct unwind_outlook outlook;
+};
+
 struct unwind_cache {
     struct unwind_cached_rule rules[UNWIND_CACHED_RULES];
     struct unwind_cached_page pages[UNWIND_CACHED_PAGES];
+    struct unwind_cached_outlook outlooks[UNWIND_CACHED_OUTLOOKS];
 };

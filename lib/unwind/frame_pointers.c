@@ -74,9 +74,9 @@ static bool ends_at_descent(struct unwinder *unwinder, const struct chain *chain
     if (rule->kind == UNWIND_RULE_SIGNAL || rule->kind == UNWIND_RULE_STACK_SWITCH)
         return false; /* another stack begins here, and may lie anywhere */
 
-    bool is_whole = unwind_is_entry(unwinder, rule, ip, chain->last_record + RECORD_SIZE);
+    bool is_entry = unwind_is_entry(unwinder, rule, ip, chain->last_record + RECORD_SIZE);
 
-    unwinder->end = is_whole ? STACK_WHOLE : STACK_BAD_FRAME;
+    unwinder->end = is_entry ? STACK_GUESSED : STACK_BAD_FRAME;
     return true;
 }
 

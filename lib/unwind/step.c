@@ -1,6 +1,9 @@
 #include "lib/unwind/step.h"
 
+#include "lib/string.h"
 #include "lib/unwind/bare_code.h"
+
+#define MAX_DESCENTS 16 /* to a stack at a lower address; garbage could go round for ever */
 
 /* Linux's ucontext: flags, link and an alternate stack, then r8 to r15 and the rest. */
 #define UCONTEXT_REGISTERS_OFFSET 40
@@ -34,6 +37,8 @@ static bool read_register(struct unwind_stepper *stepper, u8 number, u64 cfa, u6
         *value = stepper->registers[number];
     else
         return stop(stepper, STACK_NO_RULE);
+    if (number >= UNWIND_R12 && number < UNWIND_REGISTER_COUNT && !frame->is_interrupted)
+        stepper->wants_high = !stepper->tracks_high;
     return true;
 }
 
@@ -52,25 +57,51 @@ static bool evaluate(struct unwind_stepper *stepper, struct unwind_value value, 
     return true;
 }
 
+/* One of these may be lost. That matters only if a later rule needs it, and 0 fails there. */
+static u64 restored(struct unwind_stepper *stepper, struct unwind_value value, u64 cfa)
+{
+    u64 result;
+
+    return evaluate(stepper, value, cfa, &result) ? result : 0;
+}
+
+static void restore_high(struct unwind_stepper *stepper, const struct unwind_rule *rule, u64 cfa)
+{
+    const struct unwind_supplement *supplement = unwind_supplement_of(rule);
+    u64 high[UNWIND_HIGH_COUNT];
+
+    if (!supplement)
+        return;
+    for (size_t i = 0; i < UNWIND_HIGH_COUNT; i++)
+        high[i] = restored(stepper, supplement->high[i], cfa);
+    memcpy(stepper->own_registers + UNWIND_R12, high, sizeof(high));
+}
+
+static bool may_descend(struct unwind_stepper *stepper, const struct unwind_rule *rule, u64 sp)
+{
+    /* An interrupted vfork() or longjmp() has popped its frame, or is leaving for another stack. */
+    if (stepper->frame.is_interrupted && rule->ip.base != UNWIND_CFA)
+        return true;
+    /* Code that calls on another stack keeps the way back in a register, or on the new stack. */
+    return sp != stepper->frame.sp && (rule->cfa.base != UNWIND_RSP || rule->cfa.load) &&
+           stepper->descents++ < MAX_DESCENTS;
+}
+
 static bool step_by_values(struct unwind_stepper *stepper, const struct unwind_rule *rule)
 {
-    struct unwind_frame caller = {0};
+    struct unwind_frame caller = {.is_interrupted = unwind_rule_flags(rule) & UNWIND_INTERRUPTS};
     u64 cfa;
 
     if (!evaluate(stepper, rule->cfa, 0, &cfa) || !evaluate(stepper, rule->sp, cfa, &caller.sp))
         return false;
-    /* An interrupted vfork() or longjmp() has popped its frame, or is leaving for another stack. */
-    if (caller.sp <= stepper->frame.sp &&
-        !(stepper->frame.is_interrupted && rule->ip.base != UNWIND_CFA))
+    if (caller.sp <= stepper->frame.sp && !may_descend(stepper, rule, caller.sp))
         return stop(stepper, STACK_BAD_FRAME);
     if (!evaluate(stepper, rule->ip, cfa, &caller.ip))
         return false;
-
-    /* These may be lost: that matters only if a later rule needs them, and 0 fails there. */
-    if (!evaluate(stepper, rule->bp, cfa, &caller.bp))
-        caller.bp = 0;
-    if (!evaluate(stepper, rule->bx, cfa, &caller.bx))
-        caller.bx = 0;
+    caller.bp = restored(stepper, rule->bp, cfa);
+    caller.bx = restored(stepper, rule->bx, cfa);
+    if (stepper->tracks_high)
+        restore_high(stepper, rule, cfa);
     stepper->frame = caller;
     return true;
 }
@@ -78,7 +109,7 @@ static bool step_by_values(struct unwind_stepper *stepper, const struct unwind_r
 static bool step_out_of_signal(struct unwind_stepper *stepper)
 {
     u64 saved[UCONTEXT_RIP + 1];
-    u64 *registers = stepper->signal_registers;
+    u64 *registers = stepper->own_registers;
 
     if (!unwind_read(stepper->unwinder, stepper->frame.sp + UCONTEXT_REGISTERS_OFFSET, saved,
                      sizeof(saved)))
@@ -88,6 +119,7 @@ static bool step_out_of_signal(struct unwind_stepper *stepper)
     stepper->frame = (struct unwind_frame){saved[UCONTEXT_RIP], registers[UNWIND_RSP],
                                            registers[UNWIND_RBP], registers[UNWIND_RBX], true};
     stepper->registers = registers;
+    stepper->left_exact_frame = true;
     return true;
 }
 
@@ -100,10 +132,33 @@ static bool return_through(struct unwind_stepper *stepper, u64 slot)
     return unwind_read_word(stepper->unwinder, slot, &frame->ip) || stop(stepper, STACK_UNREADABLE);
 }
 
-static bool step_by_frame_pointer(struct unwind_stepper *stepper)
+static bool find_slot_on_other_stack(struct unwind_stepper *stepper,
+                                     const struct unwind_switch *way, u64 *slot)
 {
-    u64 record = stepper->frame.bp;
+    u64 depth = 0, return_address;
 
+    for (size_t i = 0; i < UNWIND_PATH_STEPS; i++) {
+        if (!evaluate(stepper, way->path[i], *slot, slot))
+            return false;
+    }
+    if (way->depth.base != UNWIND_NOTHING && !evaluate(stepper, way->depth, 0, &depth))
+        return false;
+    *slot -= depth;
+    return unwind_read_word(stepper->unwinder, *slot, &return_address) &&
+           bare_code_follows_call(stepper->unwinder, return_address);
+}
+
+static bool step_to_other_stack(struct unwind_stepper *stepper, const struct unwind_switch *way)
+{
+    u64 slot = 0, record = stepper->frame.bp;
+
+    if (find_slot_on_other_stack(stepper, way, &slot)) {
+        stepper->frame.bp = restored(stepper, way->bp, slot);
+        return return_through(stepper, slot);
+    }
+    if (!stepper->may_fall_back)
+        return stop(stepper, STACK_NO_RULE);
+    stepper->has_guessed = true;
     if (!unwind_read_word(stepper->unwinder, record, &stepper->frame.bp))
         return stop(stepper, STACK_UNREADABLE);
     return return_through(stepper, record + WORD_SIZE);
@@ -111,35 +166,51 @@ static bool step_by_frame_pointer(struct unwind_stepper *stepper)
 
 static bool step_without_rule(struct unwind_stepper *stepper)
 {
-    const struct unwind_frame *frame = &stepper->frame;
-    u64 slot;
+    struct unwind_frame *frame = &stepper->frame;
+    struct bare_exit exit;
 
     if (bare_code_is_signal_return(stepper->unwinder, frame))
         return step_out_of_signal(stepper);
-    if (!stepper->may_fall_back)
+    if (!stepper->may_fall_back ||
+        !bare_code_find_exit(stepper->unwinder, frame, frame->sp != stepper->inexact_sp, &exit))
         return stop(stepper, STACK_NO_RULE);
-    if (frame->is_interrupted && bare_code_find_return_slot(stepper->unwinder, frame, &slot)) {
-        stepper->frame.bp = bare_code_callers_bp(stepper->unwinder, frame, slot);
-        return return_through(stepper, slot);
-    }
-    if (frame->bp < frame->sp || frame->bp % WORD_SIZE)
-        return stop(stepper, STACK_NO_RULE);
-    return step_by_frame_pointer(stepper);
+    stepper->has_guessed |= exit.is_guess;
+    if (exit.is_by_frame_pointer)
+        stepper->inexact_sp = exit.return_slot + WORD_SIZE;
+    frame->bp = exit.callers_bp;
+    return return_through(stepper, exit.return_slot);
+}
+
+/* It leaves the registers alone where it can: to zero them would cost as much as several frames. */
+void unwind_stepper_start(struct unwind_stepper *stepper, struct unwinder *unwinder,
+                          bool may_fall_back, bool tracks_high)
+{
+    stepper->unwinder = unwinder;
+    stepper->may_fall_back = may_fall_back;
+    stepper->tracks_high = tracks_high;
+    stepper->has_guessed = stepper->wants_high = false;
+    stepper->descents = 0;
+    stepper->inexact_sp = 0;
+    stepper->registers = unwinder->registers;
+    if (tracks_high)
+        stepper->registers =
+            memcpy(stepper->own_registers, unwinder->registers, sizeof(stepper->own_registers));
 }
 
 bool unwind_step(struct unwind_stepper *stepper, const struct unwind_rule *rule)
 {
+    stepper->left_exact_frame = false;
     switch (rule->kind) {
     case UNWIND_RULE_CALL:
         return step_by_values(stepper, rule);
     case UNWIND_RULE_SIGNAL:
         return step_out_of_signal(stepper);
     case UNWIND_RULE_STACK_SWITCH:
-        return step_by_frame_pointer(stepper);
+        return step_to_other_stack(stepper, &rule->stack_switch);
     case UNWIND_RULE_NONE:
         return step_without_rule(stepper);
     default:
-        /* It has no caller, yet is no entry: a coroutine's first frame, or garbage. */
+        /* An entry that is not where the thread began: garbage, or a stack that was copied. */
         return stop(stepper, STACK_NO_RULE);
     }
 }

@@ -11,14 +11,23 @@ struct unwind_frame {
 struct unwind_stepper {
     struct unwinder *unwinder;
     bool may_fall_back; /* to frame pointers, in code with no rule */
+    bool has_guessed;
+    /* Few stacks depend on r12 to r15, so a walk follows them only on its second try. */
+    bool tracks_high, wants_high;
+    bool left_exact_frame; /* the last step was from an address that follows no call */
+    unsigned descents;
+    u64 inexact_sp; /* what a frame pointer gave: the callee may have made room above its frame */
     struct unwind_frame frame;
     /*
-     * Those of the last interrupted frame. Where a frame in a call needs one, it is assembly whose
-     * helpers leave that register alone.
+     * Those of the last interrupted frame. Where a frame in a call needs one that is not
+     * callee-saved, it is assembly whose helpers leave that register alone.
      */
     const u64 *registers;
-    u64 signal_registers[UNWIND_REGISTER_COUNT];
+    u64 own_registers[UNWIND_REGISTER_COUNT];
 };
+
+void unwind_stepper_start(struct unwind_stepper *stepper, struct unwinder *unwinder,
+                          bool may_fall_back, bool tracks_high);
 
 /* Moves `frame` to its caller, or sets the unwinder's `end` and returns false. */
 bool unwind_step(struct unwind_stepper *stepper, const struct unwind_rule *rule);

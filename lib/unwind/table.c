@@ -39,7 +39,7 @@ static bool rules_are_valid(const struct unwind_table *table)
             !value_is_valid(rule->bx) || !shortcut_is_valid(rule->shortcut))
             return false;
     }
-    return true;
+    return !table->rule_count || table->rules[0].kind == UNWIND_RULE_NONE;
 }
 
 /* Rows out of order would give wrong rules, but no wild read, so their order is not checked. */

@@ -5,6 +5,9 @@
  *     struct unwind_rule rules[rule_count]
  *     u32 first_row[page_count + 1]     the first row that starts in or after each page
  *     u32 rows[row_count]               see unwind_row(); each holds until the next one starts
+ *
+ * Flashed boards refuse a table with any other layout, or with a new kind of rule. What has been
+ * added since lies in rules that no row names, and in values that those boards do not read.
  */
 #pragma once
 
@@ -26,6 +29,8 @@ enum unwind_register {
     UNWIND_RBP,
     UNWIND_RSP,
     UNWIND_R8,
+    UNWIND_R12 = 12,
+    UNWIND_R14 = 14,
     UNWIND_REGISTER_COUNT = 16,
     UNWIND_CFA = UNWIND_REGISTER_COUNT,
     UNWIND_NOTHING,
@@ -37,7 +42,7 @@ enum unwind_rule_kind {
     UNWIND_RULE_SIGNAL,       /* a handler returns here, to a ucontext at the stack pointer */
     UNWIND_RULE_THREAD_ENTRY, /* no caller, at the top of the thread's first stack */
     UNWIND_RULE_TASK_ENTRY,   /* no caller, on a stack that a language runtime made */
-    UNWIND_RULE_STACK_SWITCH, /* only the frame pointer leads on, perhaps to another stack */
+    UNWIND_RULE_STACK_SWITCH, /* the caller may be on another stack, anywhere */
     UNWIND_RULE_KIND_COUNT,
 };
 
@@ -63,10 +68,40 @@ struct unwind_shortcut {
     s8 bp_offset, bx_offset; /* from the CFA; 0 if the register is not saved */
 };
 
+#define UNWIND_HIGH_COUNT (UNWIND_REGISTER_COUNT - UNWIND_R12)
+#define UNWIND_PATH_STEPS 3
+
+enum unwind_flag {
+    UNWIND_DERIVED = 1, /* from the instructions, as the file has no rule there */
+    UNWIND_INTERRUPTS =
+        2,              /* the caller made no call: its address is that of its next instruction */
+    UNWIND_PLANTED = 4, /* the return address into this code follows no call */
+};
+
+struct unwind_supplement {
+    struct unwind_value high[UNWIND_HIGH_COUNT]; /* the caller's r12 to r15 */
+    u32 flags;                                   /* enum unwind_flag */
+};
+
+/*
+ * The return address is at the end of the path, less `depth`. In each step, UNWIND_CFA stands for
+ * the one before. With a first step from UNWIND_NOTHING, the frame pointer is the best guess.
+ */
+struct unwind_switch {
+    struct unwind_value path[UNWIND_PATH_STEPS], depth, bp;
+};
+
+/* The first rule is of kind UNWIND_RULE_NONE. Each of that kind supplements the one after it. */
 struct unwind_rule {
     u32 kind; /* enum unwind_rule_kind */
     struct unwind_shortcut shortcut;
-    struct unwind_value cfa, ip, sp, bp, bx;
+    union {
+        struct {
+            struct unwind_value cfa, ip, sp, bp, bx;
+        };
+        struct unwind_switch stack_switch;
+        struct unwind_supplement supplement;
+    };
 };
 
 struct unwind_table {
@@ -82,6 +117,19 @@ _Static_assert(sizeof(struct unwind_rule) == 52 && sizeof(struct unwind_table) =
 static inline u32 unwind_row(u64 file_offset, u32 rule)
 {
     return (u32)(file_offset % UNWIND_PAGE_SIZE) * UNWIND_MAX_RULES + rule;
+}
+
+/* For a table's rule of any kind but UNWIND_RULE_NONE. NULL if it leaves r12 to r15 alone. */
+static inline const struct unwind_supplement *unwind_supplement_of(const struct unwind_rule *rule)
+{
+    return rule[-1].kind == UNWIND_RULE_NONE ? &rule[-1].supplement : NULL;
+}
+
+static inline u32 unwind_rule_flags(const struct unwind_rule *rule)
+{
+    const struct unwind_supplement *supplement = unwind_supplement_of(rule);
+
+    return supplement ? supplement->flags : 0;
 }
 
 /* The table in `bytes`, which must outlive it, or NULL if it is misaligned or malformed. */

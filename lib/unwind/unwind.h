@@ -7,7 +7,7 @@
 
 struct unwind_mapping {
     u64 start, end, file_offset;
-    const struct unwind_table *table; /* from unwind_table_open(); NULL for the vDSO and JIT code */
+    const struct unwind_table *table; /* from unwind_table_open(); NULL for generated code */
 };
 
 /* The executable mappings, sorted and disjoint. A change makes a new one, of a new generation. */
@@ -40,11 +40,11 @@ struct unwinder {
 
 /*
  * Each stores up to `capacity` (at least 1) frames and returns how many: `ip`, then return
- * addresses, or after a signal frame the interrupted address.
+ * addresses. One that follows no call, as after a signal frame, has FRAME_IS_EXACT set.
  */
 typedef size_t unwind_walk(struct unwinder *unwinder, u64 *frames, size_t capacity);
 
-/* By tables, and by frame pointers through code that has no rule. */
+/* By tables, and by the instructions and the frame pointer through code that has no rule. */
 unwind_walk unwind_auto;
 
 /* By tables alone. */
@@ -52,6 +52,7 @@ unwind_walk unwind_by_tables;
 
 /*
  * By frame pointers alone; a table serves only to recognise the last frame. Unlike the others, it
- * does not check that each return address is in executable memory.
+ * does not check that each return address is in executable memory. Nor can it know that each
+ * function has made its frame, so at best it ends as STACK_GUESSED.
  */
 unwind_walk unwind_by_frame_pointers;

@@ -62,45 +62,76 @@ static u64 page_of_return_address(const struct unwind_frame *frame,
     return align_down(base + shortcut->cfa_offset - WORD_SIZE, UNWIND_PAGE_SIZE);
 }
 
-/* Goes on from a frame that the last run of shortcuts could not leave. */
-static __attribute__((noinline)) u64 *walk_on(struct unwinder *unwinder, struct unwind_frame start,
-                                              u64 *next, const u64 *full, bool may_fall_back)
+static ALWAYS_INLINE struct unwind_frame first_frame(const struct unwinder *unwinder)
 {
-    struct unwind_stepper stepper; /* not zeroed: that would cost as much as several frames */
-    struct unwind_frame *frame = &stepper.frame;
+    return (struct unwind_frame){unwinder->ip, unwinder->sp, unwinder->registers[UNWIND_RBP],
+                                 unwinder->registers[UNWIND_RBX], true};
+}
 
-    stepper.unwinder = unwinder;
-    stepper.may_fall_back = may_fall_back;
-    stepper.registers = unwinder->registers;
-    for (*frame = start;;) {
+static void mark_exact(u64 *frame, const u64 *leaf)
+{
+    if (frame != leaf)
+        *frame |= FRAME_IS_EXACT;
+}
+
+/* Takes the steps that shortcuts cannot. Gives up once it turns out to need r12 to r15. */
+static u64 *step_on(struct unwind_stepper *stepper, const u64 *leaf, u64 *next, const u64 *full)
+{
+    struct unwinder *unwinder = stepper->unwinder;
+    struct unwind_frame *frame = &stepper->frame;
+
+    while (!stepper->wants_high) {
         const struct unwind_cached_rule *entry =
             unwind_rule_at(unwinder, unwind_rule_address(frame));
+        const struct unwind_rule *rule = entry->rule;
         const u64 *before = next;
 
-        if (entry->shortcut.base != UNWIND_SHORTCUT_NONE)
+        if (entry->shortcut.base != UNWIND_SHORTCUT_NONE && !stepper->tracks_high)
             next = follow_shortcuts(unwinder, frame,
                                     page_of_return_address(frame, &entry->shortcut), next, full);
         if (next != before)
             continue;
-        if (!entry->rule) {
+        if (!rule) {
             unwinder->end = STACK_NOT_CODE;
-        } else if (unwind_is_entry(unwinder, entry->rule, frame->ip, frame->sp)) {
-            unwinder->end = STACK_WHOLE;
+        } else if (unwind_is_entry(unwinder, rule, frame->ip, frame->sp)) {
+            unwinder->end = stepper->has_guessed ? STACK_GUESSED : STACK_WHOLE;
+            if (rule->kind == UNWIND_RULE_TASK_ENTRY && unwind_rule_flags(rule) & UNWIND_PLANTED)
+                mark_exact(next - 1, leaf);
         } else if (next == full) {
             unwinder->end = STACK_CUT;
-        } else if (unwind_step(&stepper, entry->rule)) {
-            *next++ = frame->ip;
+        } else if (unwind_step(stepper, rule)) {
+            if (stepper->left_exact_frame)
+                mark_exact(next - 1, leaf);
+            *next++ = frame->ip | (frame->is_interrupted ? FRAME_IS_EXACT : 0);
             continue;
         }
-        return next;
+        break;
     }
+    return next;
+}
+
+/* Goes on from a frame that the first run of shortcuts could not leave. */
+static __attribute__((noinline)) u64 *walk_on(struct unwinder *unwinder, struct unwind_frame start,
+                                              u64 *leaf, u64 *next, const u64 *full,
+                                              bool may_fall_back)
+{
+    struct unwind_stepper stepper;
+
+    unwind_stepper_start(&stepper, unwinder, may_fall_back, false);
+    stepper.frame = start;
+    next = step_on(&stepper, leaf, next, full);
+    if (stepper.wants_high) {
+        unwind_stepper_start(&stepper, unwinder, may_fall_back, true);
+        stepper.frame = first_frame(unwinder);
+        next = step_on(&stepper, leaf, leaf + 1, full);
+    }
+    return unwinder->end == STACK_NOT_CODE && next != leaf + 1 ? next - 1 : next;
 }
 
 static size_t walk(struct unwinder *unwinder, u64 *frames, size_t capacity, bool may_fall_back)
 {
-    const u64 *registers = unwinder->registers, *full = frames + capacity;
-    struct unwind_frame frame = {unwinder->ip, unwinder->sp, registers[UNWIND_RBP],
-                                 registers[UNWIND_RBX], true};
+    const u64 *full = frames + capacity;
+    struct unwind_frame frame = first_frame(unwinder);
     u64 *next;
 
     frames[0] = frame.ip;
@@ -109,13 +140,11 @@ static size_t walk(struct unwinder *unwinder, u64 *frames, size_t capacity, bool
 
     const struct unwind_rule *rule = unwind_rule_at(unwinder, unwind_rule_address(&frame))->rule;
 
-    if (rule && unwind_is_entry(unwinder, rule, frame.ip, frame.sp)) {
+    if (rule && rule->kind == UNWIND_RULE_THREAD_ENTRY &&
+        unwind_is_entry(unwinder, rule, frame.ip, frame.sp))
         unwinder->end = STACK_WHOLE;
-    } else {
-        next = walk_on(unwinder, frame, next, full, may_fall_back);
-        if (unwinder->end == STACK_NOT_CODE && next != frames + 1)
-            next--;
-    }
+    else
+        next = walk_on(unwinder, frame, frames, next, full, may_fall_back);
     return (size_t)(next - frames);
 }
 

@@ -12,6 +12,9 @@
 /* Times lose this many low bits: far less than an interrupt takes to arrive. */
 #define SAMPLE_TIME_SHIFT 6
 
+/* In a user frame that follows no call: what a signal interrupted, or a planted return address. */
+#define FRAME_IS_EXACT BIT(62)
+
 /* Why the walk of a user stack ended. */
 enum stack_end {
     STACK_WHOLE,      /* at the entry of the program, the dynamic loader or the thread */
@@ -21,6 +24,7 @@ enum stack_end {
     STACK_BAD_FRAME,  /* at a frame that does not lie above the one before it */
     STACK_NOT_CODE,   /* at a return address outside executable memory */
     STACK_NOT_WALKED, /* --call-graph none, or there is no thread */
+    STACK_GUESSED,    /* at the entry, but a step on the way may have skipped a frame */
     STACK_END_COUNT,
 };
 

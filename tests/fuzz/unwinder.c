@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
     struct bytes input = {data, size};
     struct buffer compiled = {0};
-    bool is_elf = cfi_compile(input, &compiled);
+    bool is_elf = cfi_compile(input, NULL, &compiled);
     const struct unwind_table *table =
         unwind_table_open(is_elf ? bytes_of_buffer(&compiled) : input);
 

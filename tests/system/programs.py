@@ -141,9 +141,13 @@ def openmp():
     return (workload("openmp.c", "-fopenmp"),)
 
 
-def rust():
+def require_rust():
     if run(require("rustc"), "--version", status=None).returncode != 0:
         pytest.skip("rustc has no toolchain installed")
+
+
+def rust():
+    require_rust()
     return built("count_words.rs", "rustc", "-O"), words(2_000_000)
 
 
@@ -165,4 +169,3 @@ def stripped_go():
 
 SINGLE_THREADED = [gzip, sqlite3, perl, lua, openssl, busybox, cc1]
 THREADED = [xz, zstd, python3, sort, cpp, openmp, rust, musl, go]
-WITHOUT_UNWIND_DATA = [musl, busybox]

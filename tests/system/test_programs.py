@@ -30,8 +30,6 @@ def check(program, cpus):
         figures = info()
         assert figures["complete"]
         whole += figures["stacks_complete"]
-        if program in programs.WITHOUT_UNWIND_DATA:  # their stacks may end for that reason alone
-            whole += figures["stack_ends"]["no_rule"]
         samples += figures["samples"]
         if samples >= ENOUGH_SAMPLES:
             break

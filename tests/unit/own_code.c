@@ -53,7 +53,7 @@ static int add_file(struct dl_phdr_info *info, size_t size, void *unused)
     struct buffer file = file_content(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe");
     struct buffer table = {0};
 
-    cfi_compile(bytes_of_buffer(&file), &table);
+    cfi_compile(bytes_of_buffer(&file), NULL, &table);
     free(file.data);
     for (const Elf64_Phdr *p = info->dlpi_phdr; p < info->dlpi_phdr + info->dlpi_phnum; p++) {
         u64 start = info->dlpi_addr + p->p_vaddr;

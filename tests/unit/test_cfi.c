@@ -35,7 +35,7 @@ static struct buffer compiled(const struct buffer *file)
 {
     struct buffer table = {0};
 
-    assert_true(cfi_compile(bytes_of_buffer(file), &table));
+    assert_true(cfi_compile(bytes_of_buffer(file), NULL, &table));
     assert_non_null(unwind_table_open(bytes_of_buffer(&table)));
     return table;
 }
@@ -62,7 +62,7 @@ static bool expect_same_rule(Dwarf_CFI *cfi, u64 address, const struct unwind_ru
     size_t count;
 
     if (dwarf_cfi_addrframe(cfi, address, &frame) != 0) {
-        assert_true(!rule || rule->kind == UNWIND_RULE_NONE);
+        assert_true(!rule || rule->kind == UNWIND_RULE_NONE || unwind_rule_flags(rule));
         return false;
     }
     assert_true(rule && rule->kind != UNWIND_RULE_NONE);
@@ -76,6 +76,12 @@ static bool expect_same_rule(Dwarf_CFI *cfi, u64 address, const struct unwind_ru
         expect_saved_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL), rule->ip);
         expect_saved_register(frame, UNWIND_RBP, rule->bp);
         expect_saved_register(frame, UNWIND_RBX, rule->bx);
+        for (int i = 0; i < UNWIND_HIGH_COUNT; i++) {
+            const struct unwind_supplement *more = unwind_supplement_of(rule);
+
+            expect_saved_register(frame, UNWIND_R12 + i,
+                                  more ? more->high[i] : (struct unwind_value){0});
+        }
     }
     free(frame);
     return is_plain;
@@ -102,7 +108,7 @@ static void test_rules_of_libc_equal_those_of_libdw(void **state)
     free(bytes.data);
 }
 
-static void test_file_without_section_headers_gives_the_same_table(void **state)
+static void test_file_without_section_headers_gives_the_same_rules(void **state)
 {
     struct buffer file = libc_file(), with = compiled(&file);
     Elf64_Ehdr *header = (Elf64_Ehdr *)file.data;
@@ -110,9 +116,65 @@ static void test_file_without_section_headers_gives_the_same_table(void **state)
     header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
 
     struct buffer without = compiled(&file);
+    const struct unwind_table *first = unwind_table_open(bytes_of_buffer(&with));
+    const struct unwind_table *second = unwind_table_open(bytes_of_buffer(&without));
 
-    assert_int_equal(with.size, without.size);
-    assert_memory_equal(with.data, without.data, with.size);
+    for (u64 offset = 0; offset < file.size; offset += ADDRESS_STRIDE) {
+        const struct unwind_rule *rule = unwind_table_find(first, offset);
+
+        if (rule && rule->kind != UNWIND_RULE_NONE)
+            assert_memory_equal(rule, unwind_table_find(second, offset), sizeof(*rule));
+    }
+    free(file.data);
+    free(with.data);
+    free(without.data);
+}
+
+static void hide_unwind_data(struct buffer *file)
+{
+    const Elf64_Ehdr *header = (Elf64_Ehdr *)file->data;
+    Elf64_Phdr *segments = (Elf64_Phdr *)(file->data + header->e_phoff);
+    const Elf64_Shdr *names = (Elf64_Shdr *)(file->data + header->e_shoff) + header->e_shstrndx;
+
+    for (size_t i = 0; i < header->e_phnum; i++) {
+        if (segments[i].p_type == PT_GNU_EH_FRAME)
+            segments[i].p_type = PT_NULL;
+    }
+    memset(file->data + names->sh_offset, 0, names->sh_size);
+}
+
+/* In its epilogue a function may have two ways to the CFA, and then either will do. */
+static bool finds_same_caller(const struct unwind_rule *derived, const struct unwind_rule *given)
+{
+    return derived->cfa.base != given->cfa.base || derived->cfa.offset == given->cfa.offset;
+}
+
+static void test_rules_derived_from_libcs_code_equal_the_compilers(void **state)
+{
+    struct buffer file = libc_file(), with = compiled(&file);
+
+    hide_unwind_data(&file);
+
+    struct buffer without = compiled(&file);
+    const struct unwind_table *given = unwind_table_open(bytes_of_buffer(&with));
+    const struct unwind_table *derived = unwind_table_open(bytes_of_buffer(&without));
+    size_t all = 0, found = 0, wrong = 0;
+
+    for (u64 offset = 0; offset < file.size; offset++) {
+        const struct unwind_rule *right = unwind_table_find(given, offset);
+        const struct unwind_rule *ours = unwind_table_find(derived, offset);
+
+        if (!right || right->kind != UNWIND_RULE_CALL)
+            continue;
+        all++;
+        if (ours && ours->kind == UNWIND_RULE_CALL) {
+            found++;
+            wrong += !finds_same_caller(ours, right);
+        }
+    }
+    print_message("%zu bytes of code: %zu with a derived rule, %zu wrong\n", all, found, wrong);
+    assert_true(found > all * 9 / 10);
+    assert_true(wrong < all / 1000);
     free(file.data);
     free(with.data);
     free(without.data);
@@ -122,10 +184,10 @@ static void test_other_files_are_refused(void **state)
 {
     struct buffer file = library_of(_cmocka_run_group_tests), table = {0};
 
-    assert_false(cfi_compile((struct bytes){0}, &table));
-    assert_false(cfi_compile((struct bytes){file.data + 1, file.size - 1}, &table));
+    assert_false(cfi_compile((struct bytes){0}, NULL, &table));
+    assert_false(cfi_compile((struct bytes){file.data + 1, file.size - 1}, NULL, &table));
     ((Elf64_Ehdr *)file.data)->e_machine = EM_AARCH64;
-    assert_false(cfi_compile(bytes_of_buffer(&file), &table));
+    assert_false(cfi_compile(bytes_of_buffer(&file), NULL, &table));
     assert_int_equal(table.size, 0);
     free(file.data);
 }
@@ -173,7 +235,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_rules_of_libc_equal_those_of_libdw),
-        cmocka_unit_test(test_file_without_section_headers_gives_the_same_table),
+        cmocka_unit_test(test_file_without_section_headers_gives_the_same_rules),
+        cmocka_unit_test(test_rules_derived_from_libcs_code_equal_the_compilers),
         cmocka_unit_test(test_other_files_are_refused),
         cmocka_unit_test(test_damaged_file_still_gives_a_valid_table),
         cmocka_unit_test(test_damaged_table_is_refused_or_safe_to_search),

@@ -176,7 +176,8 @@ static void expect_callers(size_t depth, void *const *expected)
 {
     size_t first = (u64)expected[1] == frames[1] ? 1 : 2;
 
-    assert_memory_equal(frames + 1, expected + first, (depth - 1) * sizeof(u64));
+    for (size_t i = 1; i < depth; i++)
+        assert_int_equal(frames[i] & ~FRAME_IS_EXACT, (u64)expected[first + i - 1]);
 }
 
 static NOINLINE size_t nest(int levels, unwind_walk *walk, size_t capacity)

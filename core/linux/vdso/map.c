@@ -8,7 +8,7 @@
 #include "core/memory/pages.h"
 
 /* image.asm */
-extern const u8 vdso_image[], vdso_image_end[];
+extern const u8 vdso_image[], vdso_image_end[], vdso_table[], vdso_table_end[];
 
 static struct content code JOB_STATE, data JOB_STATE;
 
@@ -30,9 +30,12 @@ bool vdso_create(void)
 
     content_hold(&code);
     content_hold(&data);
-    return content_write(&code, 0,
-                         (struct bytes){vdso_image, (u64)vdso_image_end - (u64)vdso_image}) &&
-           content_write(&data, 0, (struct bytes){(const u8 *)&facts, sizeof(facts)});
+    if (!content_write(&code, 0, (struct bytes){vdso_image, (u64)vdso_image_end - (u64)vdso_image}))
+        return false;
+    code.written = false;
+    code.unwind_table =
+        unwind_table_open((struct bytes){vdso_table, (u64)vdso_table_end - (u64)vdso_table});
+    return content_write(&data, 0, (struct bytes){(const u8 *)&facts, sizeof(facts)});
 }
 
 void vdso_release(void)

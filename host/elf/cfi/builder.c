@@ -7,7 +7,7 @@
 #define NO_RULE          0 /* the index of the rule of kind UNWIND_RULE_NONE */
 #define FIRST_SLOT_COUNT 1024
 
-static u32 *slot_of(struct cfi_builder *builder, const struct unwind_rule *rule)
+static u32 *slot_of(struct cfi_builder *builder, const struct cfi_rule *rule)
 {
     for (u64 hash = XXH3_64bits(rule, sizeof(*rule));; hash++) {
         u32 *slot = &builder->rule_slots[hash & (builder->slot_count - 1)];
@@ -20,7 +20,7 @@ static u32 *slot_of(struct cfi_builder *builder, const struct unwind_rule *rule)
 static void grow_slots(struct cfi_builder *builder)
 {
     if (!builder->rules.count)
-        array_push(&builder->rules)->kind = UNWIND_RULE_NONE;
+        *array_push(&builder->rules) = cfi_rule_of_kind(UNWIND_RULE_NONE);
     free(builder->rule_slots);
     builder->slot_count = MAX(builder->slot_count * 2, FIRST_SLOT_COUNT);
     builder->rule_slots = xcalloc(builder->slot_count, sizeof(u32));
@@ -28,18 +28,26 @@ static void grow_slots(struct cfi_builder *builder)
         *slot_of(builder, &builder->rules.items[i]) = i + 1;
 }
 
-static u32 index_of(struct cfi_builder *builder, const struct unwind_rule *rule)
+static u32 index_of(struct cfi_builder *builder, const struct cfi_rule *rule)
 {
     if (builder->rules.count * 2 >= builder->slot_count)
         grow_slots(builder);
 
     u32 *slot = slot_of(builder, rule);
 
-    if (!*slot && builder->rules.count < UNWIND_MAX_RULES) {
+    /* Each may take two places in the table. */
+    if (!*slot && builder->rules.count < UNWIND_MAX_RULES / 2) {
         *array_push(&builder->rules) = *rule;
         *slot = (u32)builder->rules.count;
     }
     return *slot ? *slot - 1 : NO_RULE;
+}
+
+void cfi_begin_function_at_offset(struct cfi_builder *builder, u64 offset, u64 size)
+{
+    builder->address_to_offset = 0;
+    *array_push(&builder->functions) =
+        (struct cfi_extent){offset, offset + size, builder->rows.count, 0};
 }
 
 bool cfi_begin_function(struct cfi_builder *builder, u64 address, u64 size)
@@ -51,27 +59,43 @@ bool cfi_begin_function(struct cfi_builder *builder, u64 address, u64 size)
         if (skip < segment->p_filesz && size <= segment->p_filesz - skip) {
             u64 start = segment->p_offset + skip;
 
+            cfi_begin_function_at_offset(builder, start, size);
             builder->address_to_offset = start - address;
-            *array_push(&builder->functions) =
-                (struct cfi_extent){start, start + size, builder->rows.count, 0};
             return true;
         }
     }
     return false;
 }
 
-bool cfi_add_row(struct cfi_builder *builder, u64 address, const struct unwind_rule *rule)
+bool cfi_add_row(struct cfi_builder *builder, u64 address, const struct cfi_rule *rule)
 {
     struct cfi_extent *function = &builder->functions.items[builder->functions.count - 1];
     u64 offset = address + builder->address_to_offset;
 
     /* Only a forged file has more rows than bytes. */
     if (offset < function->start || offset >= function->end ||
-        builder->rows.count >= builder->file_size)
+        builder->rows.count >= builder->file.size)
         return false;
     *array_push(&builder->rows) = (struct cfi_row){offset, index_of(builder, rule)};
     function->row_count++;
     return true;
+}
+
+void cfi_end_rules(struct cfi_builder *builder, u64 address)
+{
+    struct cfi_rule none = cfi_rule_of_kind(UNWIND_RULE_NONE);
+
+    cfi_add_row(builder, address, &none);
+}
+
+struct bytes cfi_code_at(const struct cfi_builder *builder, u64 address)
+{
+    const struct cfi_extent *function = &builder->functions.items[builder->functions.count - 1];
+    u64 offset = address + builder->address_to_offset;
+
+    if (offset < function->start || offset >= function->end)
+        return (struct bytes){0};
+    return (struct bytes){builder->file.data + offset, function->end - offset};
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -83,10 +107,16 @@ static int compare_functions(const void *left, const void *right)
     return (a->first_row > b->first_row) - (a->first_row < b->first_row);
 }
 
-typedef ARRAY(struct cfi_row) row_list;
+void cfi_sort_functions(struct cfi_builder *builder)
+{
+    if (builder->functions.count != builder->sorted_count)
+        qsort(builder->functions.items, builder->functions.count, sizeof(struct cfi_extent),
+              compare_functions);
+    builder->sorted_count = builder->functions.count;
+}
 
 /* Keeps the list ascending, with no row that is empty or repeats the rule before it. */
-static void append_row(row_list *list, struct cfi_row row)
+static void append_row(cfi_row_list *list, struct cfi_row row)
 {
     while (list->count && list->items[list->count - 1].file_offset >= row.file_offset)
         list->count--;
@@ -94,14 +124,12 @@ static void append_row(row_list *list, struct cfi_row row)
         *array_push(list) = row;
 }
 
-static row_list rows_in_order(struct cfi_builder *builder)
+static cfi_row_list rows_in_order(struct cfi_builder *builder)
 {
-    row_list list = {0};
+    cfi_row_list list = {0};
     u64 covered = 0;
 
-    if (builder->functions.count)
-        qsort(builder->functions.items, builder->functions.count, sizeof(struct cfi_extent),
-              compare_functions);
+    cfi_sort_functions(builder);
     for (size_t i = 0; i < builder->functions.count; i++) {
         const struct cfi_extent *function = &builder->functions.items[i];
 
@@ -127,7 +155,7 @@ static bool shorten_register(struct unwind_value value, u8 number, s8 *offset)
 
 static struct unwind_shortcut shortcut_for(const struct unwind_rule *rule)
 {
-    const struct unwind_rule plain = cfi_rule_after_call();
+    const struct unwind_rule plain = cfi_rule_after_call().rule;
     bool from_sp = rule->cfa.base == UNWIND_RSP;
     struct unwind_shortcut shortcut = {
         .cfa_offset = (u32)rule->cfa.offset,
@@ -145,12 +173,35 @@ static struct unwind_shortcut shortcut_for(const struct unwind_rule *rule)
     return shortcut;
 }
 
+/* Lays the rules out, each after its supplement if it needs one, and gives the place of each. */
+static u32 *place_rules(const struct cfi_builder *builder, struct buffer *laid_out)
+{
+    const struct unwind_supplement usual = cfi_rule_after_call().supplement;
+    u32 *places = xcalloc(builder->rules.count + 1, sizeof(u32));
+
+    for (size_t i = 0; i < builder->rules.count; i++) {
+        const struct cfi_rule *source = &builder->rules.items[i];
+        struct unwind_rule rule = source->rule, before = {.kind = UNWIND_RULE_NONE};
+
+        before.supplement = source->supplement;
+        if (i == NO_RULE)
+            rule = before;
+        if (memcmp(&source->supplement, &usual, sizeof(usual)) != 0)
+            buffer_append(laid_out, &before, sizeof(before));
+        if (!(source->supplement.flags & UNWIND_INTERRUPTS))
+            rule.shortcut = shortcut_for(&rule);
+        places[i] = (u32)(laid_out->size / sizeof(rule));
+        buffer_append(laid_out, &rule, sizeof(rule));
+    }
+    return places;
+}
+
 static void append_u32(struct buffer *table, u32 value)
 {
     memcpy(buffer_extend(table, sizeof(value)), &value, sizeof(value));
 }
 
-static void append_rows(struct buffer *table, const struct unwind_table *header, row_list rows)
+static void append_rows(struct buffer *table, const struct unwind_table *header, cfi_row_list rows)
 {
     u32 row = 0;
 
@@ -166,10 +217,12 @@ static void append_rows(struct buffer *table, const struct unwind_table *header,
 
 void cfi_finish(struct cfi_builder *builder, struct buffer *table)
 {
-    row_list rows = rows_in_order(builder);
+    cfi_row_list rows = rows_in_order(builder);
+    struct buffer rules = {0};
+    u32 *places = place_rules(builder, &rules);
     struct unwind_table header = {
         .magic = UNWIND_TABLE_MAGIC,
-        .rule_count = (u32)builder->rules.count,
+        .rule_count = (u32)(rules.size / sizeof(struct unwind_rule)),
         .row_count = (u32)rows.count,
     };
 
@@ -179,16 +232,17 @@ void cfi_finish(struct cfi_builder *builder, struct buffer *table)
                             header.first_page + 1;
     }
     buffer_append(table, &header, sizeof(header));
-    for (size_t i = 0; i < builder->rules.count; i++) {
-        struct unwind_rule *rule = &builder->rules.items[i];
-
-        rule->shortcut = shortcut_for(rule);
-        buffer_append(table, rule, sizeof(*rule));
-    }
+    if (rules.size)
+        buffer_append(table, rules.data, rules.size);
+    for (size_t i = 0; i < rows.count; i++)
+        rows.items[i].rule = places[rows.items[i].rule];
     append_rows(table, &header, rows);
 
+    free(places);
+    free(rules.data);
     free(rows.items);
     free(builder->segments.items);
+    free(builder->code.items);
     free(builder->functions.items);
     free(builder->rows.items);
     free(builder->rules.items);

@@ -1,5 +1,6 @@
 #include "host/elf/cfi/go.h"
 
+#include "host/elf/cfi/go_switches.h"
 #include "host/elf/cfi/numbers.h"
 
 #define MAGIC_GO_1_18 0xfffffff0
@@ -65,22 +66,27 @@ static enum unwind_rule_kind kind_of(const struct go_table *table, u64 function)
     /* Go does not mark the two jumps that lead from the ELF entry to rt0_go. */
     if (is_named(table, function, "_rt0_amd64_linux") || is_named(table, function, "_rt0_amd64"))
         return UNWIND_RULE_THREAD_ENTRY;
-    /* These two leave their goroutine for good: it may move, or run on another thread. */
-    if (flags & FLAG_TOP_FRAME || is_named(table, function, "runtime.mcall") ||
-        is_named(table, function, "runtime.morestack"))
+    if (flags & FLAG_TOP_FRAME)
         return UNWIND_RULE_TASK_ENTRY;
     return flags & FLAG_WRITES_SP ? UNWIND_RULE_STACK_SWITCH : UNWIND_RULE_CALL;
 }
 
-/* A function that has a frame saves rbp at the top of it. */
-static struct unwind_rule rule_for_frame(u32 size)
+static enum go_switch switch_of(const struct go_table *table, u64 function)
 {
-    struct unwind_rule rule = cfi_rule_after_call();
+    if (is_named(table, function, "runtime.mcall") ||
+        is_named(table, function, "runtime.morestack"))
+        return GO_SWITCH_FOR_GOOD;
+    if (is_named(table, function, "runtime.systemstack"))
+        return GO_SWITCH_TO_SYSTEM;
+    return is_named(table, function, "runtime.asmcgocall") ? GO_SWITCH_TO_C : GO_SWITCH_OTHER;
+}
 
-    rule.cfa.offset = (s32)(size + sizeof(u64));
-    if (size)
-        rule.bp = cfi_saved_at(UNWIND_CFA, 2 * rule.ip.offset);
-    return rule;
+/* A signal's handler makes it look as if the instruction that was due had called these. */
+static bool is_injected(const struct go_table *table, u64 function)
+{
+    return is_named(table, function, "runtime.asyncPreempt") ||
+           is_named(table, function, "runtime.sigpanic0") ||
+           is_named(table, function, "runtime.sigpanic");
 }
 
 /* The table is pairs of a change in frame size and a length of code. The size starts at -1. */
@@ -90,19 +96,27 @@ static void add_rows(struct cfi_builder *builder, const struct go_table *table, 
     u64 deltas = field(table, function + FUNCTION_SP_DELTAS, sizeof(u32));
     struct reader in = reader_at(table->bytes, table->header.value_tables + deltas);
     enum unwind_rule_kind kind = kind_of(table, function);
-    u64 frame_size = UINT64_MAX, change;
+    struct go_switcher switcher = {0};
+    u32 flags = is_injected(table, function) ? UNWIND_INTERRUPTS : 0;
+    u64 frame_size = UINT64_MAX;
 
-    while (deltas && (change = get_difference(&in)) != 0) {
-        struct unwind_rule rule = {.kind = kind};
+    if (kind == UNWIND_RULE_STACK_SWITCH)
+        switcher.kind = switch_of(table, function);
+    for (u64 change = get_difference(&in); deltas && change; change = get_difference(&in)) {
+        u64 size = get_number(&in);
+        struct cfi_rule rule = cfi_rule_of_kind(kind);
 
         frame_size += change;
-        if (kind == UNWIND_RULE_CALL)
-            rule = rule_for_frame((u32)frame_size);
+        if (kind == UNWIND_RULE_CALL || kind == UNWIND_RULE_STACK_SWITCH)
+            rule = go_rule_for_frame((u32)frame_size);
+        rule.supplement.flags = rule.rule.kind == UNWIND_RULE_CALL ? flags : 0;
         if (!cfi_add_row(builder, address, &rule))
             return;
-        address += get_number(&in);
+        if (kind == UNWIND_RULE_STACK_SWITCH)
+            go_add_switch_rows(builder, &switcher, address, size, (u32)frame_size);
+        address += size;
     }
-    cfi_add_row(builder, address, &(struct unwind_rule){.kind = UNWIND_RULE_NONE});
+    cfi_end_rules(builder, address);
 }
 
 void cfi_add_go_functions(struct cfi_builder *builder, struct bytes pclntab, u64 text_address)

@@ -15,7 +15,7 @@
 #define UCONTEXT_RSP_OFFSET 160
 
 struct state {
-    struct unwind_rule rule;
+    struct cfi_rule values;
     u64 cfa_register, cfa_offset; /* assembly counts on these outliving a CFA expression */
     unsigned plt_push_end;
     bool has_no_caller;
@@ -61,12 +61,8 @@ static struct unwind_value from_cfa(const struct machine *machine, u64 factored)
 static struct unwind_value *column(const struct machine *machine, struct state *state, u64 number)
 {
     if (number == machine->cie->return_address_register)
-        return &state->rule.ip;
-    if (number == UNWIND_RSP)
-        return &state->rule.sp;
-    if (number == UNWIND_RBP)
-        return &state->rule.bp;
-    return number == UNWIND_RBX ? &state->rule.bx : NULL;
+        return &state->values.rule.ip;
+    return number == UNWIND_RSP ? &state->values.rule.sp : cfi_callee_saved(&state->values, number);
 }
 
 static void set_register(struct machine *machine, u64 number, struct unwind_value value)
@@ -75,7 +71,7 @@ static void set_register(struct machine *machine, u64 number, struct unwind_valu
 
     if (target)
         *target = value;
-    if (target == &machine->now.rule.ip)
+    if (target == &machine->now.values.rule.ip)
         machine->now.has_no_caller = false;
 }
 
@@ -91,20 +87,20 @@ static void set_cfa(struct machine *machine, u64 number, u64 offset)
 {
     machine->now.cfa_register = number;
     machine->now.cfa_offset = offset;
-    machine->now.rule.cfa = based_on(number, offset);
+    machine->now.values.rule.cfa = based_on(number, offset);
     machine->now.plt_push_end = 0;
 }
 
 static void add_plt_rows(struct machine *machine, u64 end)
 {
-    struct unwind_rule rule = machine->now.rule;
+    struct cfi_rule values = machine->now.values;
 
     for (u64 address = machine->address; address < end;) {
         u64 entry = align_down(address, PLT_ENTRY_SIZE);
         bool pushed = address - entry >= machine->now.plt_push_end;
 
-        rule.cfa = cfi_value(UNWIND_RSP, pushed ? 2 * sizeof(u64) : sizeof(u64));
-        if (!cfi_add_row(machine->builder, address, &rule))
+        values.rule.cfa = cfi_value(UNWIND_RSP, pushed ? 2 * sizeof(u64) : sizeof(u64));
+        if (!cfi_add_row(machine->builder, address, &values))
             return;
         address = entry + (pushed ? PLT_ENTRY_SIZE : machine->now.plt_push_end);
     }
@@ -116,9 +112,10 @@ static enum unwind_rule_kind kind_of(const struct machine *machine)
 
     if (state->has_no_caller)
         return UNWIND_RULE_THREAD_ENTRY;
-    if (state->rule.cfa.base == UNWIND_NOTHING || state->rule.ip.base == UNWIND_NOTHING)
+    if (state->values.rule.cfa.base == UNWIND_NOTHING ||
+        state->values.rule.ip.base == UNWIND_NOTHING)
         return UNWIND_RULE_NONE;
-    if (cfi_values_equal(state->rule.cfa, cfi_saved_at(UNWIND_RSP, UCONTEXT_RSP_OFFSET)) &&
+    if (cfi_values_equal(state->values.rule.cfa, cfi_saved_at(UNWIND_RSP, UCONTEXT_RSP_OFFSET)) &&
         strchr(machine->cie->augmentation, 'S'))
         return UNWIND_RULE_SIGNAL;
     return UNWIND_RULE_CALL;
@@ -128,13 +125,12 @@ static void advance(struct machine *machine, u64 size)
 {
     u64 end = machine->address + MIN(size, machine->end - machine->address);
     enum unwind_rule_kind kind = kind_of(machine);
+    struct cfi_rule rule = kind == UNWIND_RULE_CALL ? machine->now.values : cfi_rule_of_kind(kind);
 
     if (machine->now.plt_push_end)
         add_plt_rows(machine, end);
-    else if (kind == UNWIND_RULE_CALL)
-        cfi_add_row(machine->builder, machine->address, &machine->now.rule);
     else
-        cfi_add_row(machine->builder, machine->address, &(struct unwind_rule){.kind = kind});
+        cfi_add_row(machine->builder, machine->address, &rule);
     machine->address = end;
 }
 
@@ -211,7 +207,7 @@ static bool run_cfa_instruction(struct machine *machine, u8 instruction, struct 
         return true;
     case DW_CFA_def_cfa_expression:
         expression = get_bytes(in);
-        machine->now.rule.cfa = cfi_expression_value(expression);
+        machine->now.values.rule.cfa = cfi_expression_value(expression);
         machine->now.plt_push_end = cfi_expression_plt_push_end(expression);
         return true;
     default:
@@ -277,8 +273,8 @@ void cfi_run_program(struct cfi_builder *builder, const Dwarf_CIE *cie, struct b
         .cie = cie,
         .address = address,
         .end = address + size,
-        .now.rule = cfi_rule_after_call(),
-        .initial.rule = cfi_rule_after_call(),
+        .now.values = cfi_rule_after_call(),
+        .initial.values = cfi_rule_after_call(),
         .remembered = remembered,
     };
 
@@ -288,5 +284,5 @@ void cfi_run_program(struct cfi_builder *builder, const Dwarf_CIE *cie, struct b
     if (run(&machine, reader_over(instructions)))
         advance(&machine, size);
     else
-        cfi_add_row(builder, machine.address, &(struct unwind_rule){.kind = UNWIND_RULE_NONE});
+        cfi_end_rules(builder, machine.address);
 }
