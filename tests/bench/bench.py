@@ -15,6 +15,7 @@ import kernel_calls
 import round_trips
 import sample_cost
 import scaling
+import waits
 from harness import BUILD
 
 GROUPS = {
@@ -22,6 +23,7 @@ GROUPS = {
     "python": sample_cost.on_python,
     "calls": kernel_calls.beside_linux,
     "trips": round_trips.beside_linux,
+    "waits": waits.beside_perf,
     "start": host_speed.start,
     "files": host_files.transfers,
     "vpmu": host_speed.virtual_pmu,
