@@ -34,17 +34,15 @@ static NOINLINE void write_journal(void)
     nanosleep(&(struct timespec){.tv_nsec = STORAGE_NS}, NULL);
 }
 
-static NOINLINE unsigned long post(unsigned long amount)
+static NOINLINE void post(unsigned long amount)
 {
     if (is_fixed)
         write_journal();
     pthread_mutex_lock(&ledger_lock);
     if (!is_fixed)
         write_journal();
-
-    unsigned long after = balance += amount;
+    balance += amount;
     pthread_mutex_unlock(&ledger_lock);
-    return after;
 }
 
 static void *clerk(void *unused)

@@ -1,7 +1,7 @@
 /* How many threads run or want to, and the averages of that. It needs the kernel lock. */
 #pragma once
 
-#include "lib/types.h"
+#include "core/base/clock.h"
 
 #define LOAD_SPANS 3 /* of 1, 5 and 15 minutes */
 #define LOAD_ONE   65536
@@ -11,6 +11,16 @@ struct load_figures {
     u64 averages[LOAD_SPANS]; /* in parts of LOAD_ONE */
 };
 
-/* By 1 or -1. */
-void load_change(int threads);
 struct load_figures load_read(void);
+
+/* For load_change() alone, which is inline since every block and wake-up pays for it. */
+extern u64 load_runnable, load_next_sample;
+void load_catch_up(void);
+
+/* By 1 or -1. */
+static inline void load_change(int threads)
+{
+    if (unlikely(clock_now() >= load_next_sample))
+        load_catch_up();
+    load_runnable += (u64)threads;
+}

@@ -8,6 +8,7 @@
 #include "host/report/pt/info.h"
 #include "host/report/python_advice.h"
 #include "host/report/stops.h"
+#include "host/trace/ibs.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -19,10 +20,10 @@
 
 #define MOST_CRASHES_NAMED 4
 
-/* Of calls to the allocator, for each second on the CPUs. Each takes the kernel some microseconds.
- */
-#define MANY_HITS_A_SECOND 5000
-#define FEW_HITS           2000
+/* What a hit of a probe roughly costs. It only decides whether they are worth a mention. */
+#define HIT_NS          (2 * NS_PER_US)
+#define EMULATED_HIT_NS (50 * NS_PER_US)
+#define FEW_HITS        2000
 
 static void print_event(struct trace *trace, const struct trace_event *event)
 {
@@ -44,7 +45,8 @@ static void print_waits(struct trace *trace)
 
     if (wake_ups && event_account(wake_ups).lost)
         print_event(trace, wake_ups);
-    if (busy && hits > FEW_HITS && hits / MANY_HITS_A_SECOND >= busy->value / NS_PER_SECOND)
+    if (busy && hits > FEW_HITS && !trace_has_ibs(trace) &&
+        hits * (trace_is_emulated(trace) ? EMULATED_HIT_NS : HIT_NS) > busy->value / 10)
         log_note("the program was slowed by %s calls for memory, which were tracked to name its "
                  "locks; --off-cpu=noheap leaves malloc alone",
                  grouped(hits).text);

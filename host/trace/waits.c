@@ -6,7 +6,8 @@
 #define LIBRARY_DEPTH 4
 
 const char reason_cpu[] = "CPU", reason_lock[] = "lock", reason_condition[] = "condition";
-static const char reason_join[] = "join", reason_barrier[] = "barrier";
+static const char reason_join[] = "join", reason_barrier[] = "barrier",
+                  reason_semaphore[] = "semaphore";
 
 static const char *const reason_words[WAIT_REASON_COUNT] = {
     [WAIT_CPU] = reason_cpu,  [WAIT_FUTEX] = reason_lock,  [WAIT_JOIN] = reason_join,
@@ -21,13 +22,11 @@ static const char *const reason_words[WAIT_REASON_COUNT] = {
 static const struct {
     const char *part_of_name, *word;
 } futex_users[] = {
-    {"pthread_cond_", reason_condition},
-    {"std::condition_variable", reason_condition},
-    {"Condvar::wait", reason_condition},
-    {"runtime.notesleep", reason_condition},
-    {"runtime.notetsleep", reason_condition},
-    {"pthread_barrier_wait", reason_barrier},
-    {"pthread_join", reason_join},
+    {"pthread_cond_", reason_condition},      {"std::condition_variable", reason_condition},
+    {"Condvar::wait", reason_condition},      {"runtime.notesleep", reason_condition},
+    {"runtime.notetsleep", reason_condition}, {"sem_wait", reason_semaphore},
+    {"sem_timedwait", reason_semaphore},      {"sem_clockwait", reason_semaphore},
+    {"pthread_barrier_wait", reason_barrier}, {"pthread_join", reason_join},
     {"pthread_timedjoin", reason_join},
 };
 

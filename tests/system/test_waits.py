@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from board import waiting_board
-from harness import ROOT, baretrace, folded, info, record, require, run, slow, workload
+from board import LOG, boot_until_off, waiting_board
+from harness import BUILD, ROOT, baretrace, folded, info, record, require, run, slow, workload
 from perfetto_reader import ask_perfetto
 from synthetic import FIRST_THREAD, MS, NOTE, START, Synthetic
 from test_exports import fields
+from test_processes import swept_after_the_last_job
 
 OFF_CPU, WAKE_UP, THREAD_TIME, STATISTIC = 6, 7, 20, 2
 CPU, SLEEP, PIPE = 0, 3, 4
@@ -164,6 +165,40 @@ def test_lost_waits_are_counted_with_their_time_and_lossless_loses_none():
     record(*command, flags=(*flags, "--lossless"))
     report = waits()
     assert not report["samples_lost"] and report["samples"] >= 2 * 3000
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("cpus", [1, 3])
+def test_log_of_a_baked_image_has_the_waits_with_or_without_a_service_cpu(cpus):
+    baretrace("image", "-o", "lab.efi", "--after", "poweroff", "--off-cpu", "--",
+              workload("waits.c", "-pthread", "-static"), "sleep_and_lock")
+    boot_until_off(*LOG, "-kernel", "lab.efi", "-smp", cpus)
+    baretrace("pull", "--image", "lab.efi", "console.log")
+    report = waits()
+
+    assert row_in(report, "take_table")["name"] == "table_lock"
+    assert_lives_add_up(report)
+
+
+@pytest.mark.full
+def test_board_keeps_nothing_of_one_jobs_waits_for_the_next():
+    with waiting_board() as line:
+        job = workload("waits.c", "-pthread", "-static"), "deadlock"
+        record(*job, flags=("--target", line.tty, "--off-cpu", "-e", "syscalls,page-faults"))
+        assert_lives_add_up(waits())
+        record(*job, flags=("--target", line.tty))
+
+    assert [event["name"] for event in info()["events"]] == ["cpu-clock"]
+    assert swept_after_the_last_job() == 0
+
+
+@pytest.mark.full
+def test_example_stands_in_line_for_its_lock_until_it_is_fixed():
+    def time_locked_out(*arguments):
+        record(BUILD / "examples/ledger", *arguments, flags=("--cpus", 4, "--off-cpu"))
+        return sum(row["time"] for row in waits()["waits"] if row["name"] == "ledger_lock")
+
+    assert time_locked_out("fixed") < time_locked_out() / 10
 
 
 def test_page_faults_switches_and_syscalls_are_sampled_without_counters():

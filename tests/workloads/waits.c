@@ -17,7 +17,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#define APART __attribute__((noinline))
 #define MS    1000000L
 #define PAGE  4096L
 
@@ -114,8 +114,10 @@ static void *hold_table(void *unused)
     take_table();
     stage = 1;
     await_stage(2);
-    spin(300);
+
+    long until = now() + 300 * MS;
     await_main();
+    spin((until - now()) / MS);
     release_table();
     printf("holder life %ld\n", now() - born);
     return unused;

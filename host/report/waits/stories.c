@@ -1,5 +1,6 @@
 #include "host/report/waits/stories.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -19,22 +20,55 @@ struct telling {
     story_visitor *visit;
     void *context;
     struct lifetimes *lifetimes;
-    struct map stacks;
+    struct map stacks, trimmed_stacks;
     struct map wake_ups; /* by the thread that was woken, until its wait ends */
 };
 
-static const struct kept_stack *keep_stack(struct telling *telling, const struct stack *stack)
+/* In a static program, only the names tell. */
+static bool is_in_c_library(const struct place *place)
 {
-    struct bytes places = {(const u8 *)stack->places, stack->depth * sizeof(void *)};
-    union map_value *slot = map_slot_of_bytes(&telling->stacks, places);
+    if (place->object->times_run)
+        return *place_function(place)->name == '_';
+    return !fnmatch("@(libc.|libc-|libpthread|ld-musl)*", place->object->name, FNM_EXTMATCH);
+}
 
+/* Which way a call took inside the library would only split one wait into several. */
+static const struct kept_stack *trim_stack(struct telling *telling, const struct stack *stack)
+{
+    const void *key[SAMPLE_MAX_DEPTH];
+    size_t first = 0;
+
+    while (first + 1 < stack->depth &&
+           stack->places[first + 1]->object == stack->places[0]->object &&
+           is_in_c_library(stack->places[first + 1]))
+        first++;
+    if (first + 1 == stack->depth)
+        first = 0; /* there would be nothing left but the thread's entry */
+
+    size_t depth = stack->depth - first, size = depth * sizeof(void *);
+    memcpy(key, stack->places + first, size);
+    if (first)
+        key[0] = place_function(stack->places[first]);
+
+    union map_value *slot =
+        map_slot_of_bytes(&telling->trimmed_stacks, (struct bytes){(const u8 *)key, size});
     if (!slot->pointer) {
-        struct kept_stack *kept = pool_alloc(&telling->trace->pool, sizeof(*kept) + places.size);
+        struct kept_stack *kept = pool_alloc(&telling->trace->pool, sizeof(*kept) + size);
 
-        kept->depth = stack->depth;
-        memcpy(kept->places, places.data, places.size);
+        kept->depth = depth;
+        memcpy(kept->places, stack->places + first, size);
         slot->pointer = kept;
     }
+    return slot->pointer;
+}
+
+static const struct kept_stack *keep_stack(struct telling *telling, const struct stack *stack)
+{
+    union map_value *slot = map_slot_of_bytes(
+        &telling->stacks, (struct bytes){(const u8 *)stack->places, stack->depth * sizeof(void *)});
+
+    if (!slot->pointer)
+        slot->pointer = (void *)trim_stack(telling, stack);
     return slot->pointer;
 }
 
@@ -127,6 +161,7 @@ void each_story(struct trace *trace, story_visitor *visit, void *context)
     trace_each_sample_by_time(trace, take_sample, &telling);
     lifetimes_free(telling.lifetimes);
     free(telling.stacks.entries);
+    free(telling.trimmed_stacks.entries);
     free(telling.wake_ups.entries);
 }
 

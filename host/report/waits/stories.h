@@ -5,7 +5,7 @@
 #include "host/trace/data_object.h"
 #include "host/trace/waits.h"
 
-/* The trace owns it, and keeps equal ones once. */
+/* From the call into the C library on. The trace owns it, and keeps equal ones once. */
 struct kept_stack {
     size_t depth;
     const struct place *places[]; /* leaf first */

@@ -15,12 +15,18 @@
 #define MOST_THREADS 24
 #define PARTY_INDENT 21
 
-static bool is_librarys_inside(const struct kept_stack *stack, size_t index)
+static bool is_users(const struct place *place)
 {
-    const struct place *caller = stack->places[index + 1];
+    return place->object->times_run || place->object->kind == OBJECT_SCRIPT;
+}
 
-    return caller->object == stack->places[0]->object &&
-           (!caller->object->times_run || *place_function(caller)->name == '_');
+static bool has_script(const struct kept_stack *stack)
+{
+    for (size_t i = 0; i < stack->depth; i++) {
+        if (stack->places[i]->object->kind == OBJECT_SCRIPT)
+            return true;
+    }
+    return false;
 }
 
 static const char *phrase_for_frame(const struct screen *screen, struct pool *pool,
@@ -30,26 +36,25 @@ static const char *phrase_for_frame(const struct screen *screen, struct pool *po
 
     if (!screen->has_full_names)
         names_shorten_apart(pool, &(const char **){&name}, 1);
-    if (!frame->file || !place->object->times_run)
+    if (!frame->file || !is_users(place))
         return name;
     return pool_printf(pool, "%s (%s:%u)", name, basename(frame->file), frame->line);
 }
 
-/* From the call that entered the library, towards main. JSON has the rest. */
+/* Towards main, and without a script's interpreter. JSON has the rest. */
 static const char *phrase_for_stack(const struct screen *screen, struct pool *pool,
                                     const struct kept_stack *stack)
 {
     const char *text = "";
-    size_t first = 0, count = 0;
+    bool only_script = has_script(stack);
+    size_t count = 0;
 
-    while (first + 1 < stack->depth && is_librarys_inside(stack, first))
-        first++;
-    if (first + 1 == stack->depth)
-        first = 0;
-    for (size_t i = first; i < stack->depth; i++) {
+    for (size_t i = 0; i < stack->depth; i++) {
         const struct place *place = stack->places[i];
 
-        for (size_t j = place->object->times_run ? 0 : place->depth - 1; j < place->depth; j++) {
+        if (i && only_script && place->object->kind != OBJECT_SCRIPT)
+            continue;
+        for (size_t j = is_users(place) ? 0 : place->depth - 1; j < place->depth; j++) {
             if (count == MOST_FRAMES)
                 return pool_printf(pool, "%s < ...", text);
             text = pool_printf(pool, "%s%s%s", text, count++ ? " < " : "",
@@ -162,9 +167,10 @@ static void print_rows(const struct screen *screen, const struct ranking *rankin
         rest -= ranking->rows.items[i]->time;
     }
     if (shown < ranking->rows.count)
-        screen_print(screen, STYLE_FAINT, "%6.2f%%%*s  in %s more; --percent-limit 0 shows all\n\n",
+        screen_print(screen, STYLE_FAINT, "%6.2f%%%*s  in %s more%s\n\n",
                      percent(rest, ranking->time), PARTY_INDENT - 9, format_duration(rest).text,
-                     grouped(ranking->rows.count - shown).text);
+                     grouped(ranking->rows.count - shown).text,
+                     limits.most_rows ? "" : "; --percent-limit 0 shows all");
 }
 
 static int compare_by_life(const void *first, const void *second)
