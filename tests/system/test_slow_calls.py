@@ -24,7 +24,7 @@ def counted():
 
 
 def scenes():
-    return workload("slow_calls.cc", "-pthread", "-Wl,-z,now", compiler="g++")
+    return workload("slow_calls.cpp", "-pthread", "-Wl,-z,now", compiler="g++")
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,8 @@ def test_slowest_calls_come_first_with_what_the_median_did_not_run(requests):
     assert [(row["name"], row["instructions"], row["calls"], row["median"]["instructions"],
              row["callers"]) for row in first["excess"]] == [
         ("detour", DETOUR - 1, 1, 0, ["request"]), ("request", 8, 1, 7, [])]
+    assert (first["branch"], second["branch"]) == (["detour", "request"], ["spin", "request"])
+    assert f"took {REQUESTS[-1] - REQUESTS[49]:,} instructions more" in text
     assert "detour < request" in text and "emulator" in text
 
 
@@ -143,9 +145,9 @@ def test_filter_needs_no_other_option_and_its_coarse_times_are_not_shown():
     assert "self_ns" not in functions()["spin"] and latency("spin")["times_coarse"]
 
 
-def snapshots(scene, threshold, delay_ms, *flags, function="step"):
+def snapshots(scene, threshold, delay_ms, *flags):
     result = record_pt(scenes(), scene, delay_ms,
-                       flags=("--snapshot-at", function, "--longer-than", threshold, *flags))
+                       flags=("--snapshot-at", "step", "--longer-than", threshold, *flags))
     assert not info()["samples_lost"]
     return info().get("pt_snapshots", 0), result.stderr
 
@@ -158,6 +160,16 @@ def test_every_return_is_seen_and_nothing_else(scene, returns):
 
 
 @pytest.mark.full
+def test_more_return_addresses_than_breakpoints_leave_the_path_as_it_was():
+    count = snapshots("fan", "0", 0)[0]
+    probed = functions()
+    record_pt(scenes(), "fan", 0)
+
+    assert count == probed["step"]["calls"] == 1 + 5 + 25 + 125 + 1
+    assert probed["fan_out"]["self"] == functions()["fan_out"]["self"]
+
+
+@pytest.mark.full
 @pytest.mark.parametrize("scene, expected", [("bottom", 1), ("top", 1), ("catch", 1),
                                              ("longjmp", 1), ("throw", 0), ("threads", 2)])
 def test_each_delay_within_a_call_gives_one_snapshot(scene, expected):
@@ -166,6 +178,13 @@ def test_each_delay_within_a_call_gives_one_snapshot(scene, expected):
     assert count == expected
     assert ("--longer-than" in messages) == (not expected)
     assert not expected or latency("step")["max"] > 2500 * MS
+
+
+@pytest.mark.full
+def test_the_wait_for_one_snapshot_makes_no_other_call_slow():
+    flags = ("--cpus", 2, "--transport", "serial", "--pt=size=1M")
+
+    assert snapshots("busy", "2s", 2500, *flags)[0] == 1
 
 
 @pytest.mark.full

@@ -1,19 +1,23 @@
 /* An activation's tag is its node among the paths, or ROOT_NODE outside all of the calls. */
 #include "host/report/pt/breakdown.h"
 
-struct tally {
-    size_t call;
-    u32 node;
-    struct path_cost cost;
-};
-
 struct counting {
     const struct timed_call *calls;
     struct picks picks;
     struct breakdown *breakdown;
-    ARRAY(struct tally) tallies;
-    struct map tally_indexes; /* plus one, by call and node */
 };
+
+static struct path_tally *tally_for(struct breakdown *breakdown, size_t call, u32 node)
+{
+    struct call_costs *costs = &breakdown->calls[call];
+    union map_value *index = map_slot(&breakdown->tally_indexes, call, node);
+
+    if (!index->number) {
+        array_push(&costs->tallies)->node = node;
+        index->number = costs->tallies.count;
+    }
+    return &costs->tallies.items[index->number - 1];
+}
 
 static void charge(struct replay *replay, struct path_cost cost)
 {
@@ -25,13 +29,8 @@ static void charge(struct replay *replay, struct path_cost cost)
     for (const struct pick *pick = pick_around(&counting->picks, top, NULL); pick;
          pick = pick_around(&counting->picks, top, pick)) {
         size_t call = (size_t)(pick->call - counting->calls);
-        union map_value *index = map_slot(&counting->tally_indexes, call, top->tag);
 
-        if (!index->number) {
-            *array_push(&counting->tallies) = (struct tally){.call = call, .node = top->tag};
-            index->number = counting->tallies.count;
-        }
-        path_cost_add(&counting->tallies.items[index->number - 1].cost, cost);
+        path_cost_add(&tally_for(counting->breakdown, call, top->tag)->self, cost);
     }
 }
 
@@ -74,26 +73,40 @@ static const struct function *function_at(const struct breakdown *breakdown, u32
     return map_get(&breakdown->functions, breakdown->paths.nodes.items[node].label, 0).pointer;
 }
 
-/* A call's first tally is that of its own entry. */
-static void add_tally(struct breakdown *breakdown, const struct tally *tally, bool by_time)
+static void add_to_share(struct breakdown *breakdown, size_t call, const struct path_tally *tally)
 {
-    struct call_shares *call = &breakdown->calls[tally->call];
+    struct call_costs *costs = &breakdown->calls[call];
     const struct function *function = function_at(breakdown, tally->node);
-    union map_value *index = map_slot(&breakdown->share_indexes, tally->call, function->id);
-    u64 cost = by_time ? tally->cost.ticks : tally->cost.instructions;
+    union map_value *index = map_slot(&breakdown->share_indexes, call, function->id);
 
-    if (!call->shares.count)
-        call->node = tally->node;
     if (!index->number) {
-        array_push(&call->shares)->function = function;
-        index->number = call->shares.count;
+        *array_push(&costs->shares) =
+            (struct share){.function = function, .costliest_node = tally->node};
+        index->number = costs->shares.count;
     }
 
-    struct share *share = &call->shares.items[index->number - 1];
-    path_cost_add(&share->cost, tally->cost);
-    if (cost >= share->its_cost) {
+    struct share *share = &costs->shares.items[index->number - 1];
+    struct path_cost most = breakdown_tally(breakdown, call, share->costliest_node).self;
+
+    path_cost_add(&share->cost, tally->self);
+    if (path_cost_measure(tally->self, breakdown->by_time) >
+        path_cost_measure(most, breakdown->by_time))
         share->costliest_node = tally->node;
-        share->its_cost = cost;
+}
+
+static void settle(struct breakdown *breakdown, size_t call)
+{
+    struct call_costs *costs = &breakdown->calls[call];
+
+    for (size_t i = costs->tallies.count; i--;) {
+        struct path_tally *tally = &costs->tallies.items[i];
+        u32 parent = breakdown->paths.nodes.items[tally->node].parent;
+        u64 parent_index = map_get(&breakdown->tally_indexes, call, parent).number;
+
+        path_cost_add(&tally->total, tally->self);
+        if (parent_index)
+            path_cost_add(&costs->tallies.items[parent_index - 1].total, tally->total);
+        add_to_share(breakdown, call, tally);
     }
 }
 
@@ -102,52 +115,57 @@ struct breakdown breakdown_of(struct trace *trace, const struct timed_call *call
 {
     const struct replay_visitor visitor = {
         .enter = enter, .run = run, .spend = spend, .is_quiet = true};
-    struct breakdown breakdown = {.calls = xcalloc(count, sizeof(struct call_shares)),
+    struct breakdown breakdown = {.by_time = by_time,
+                                  .calls = xcalloc(count, sizeof(struct call_costs)),
                                   .call_count = count,
                                   .paths = tree_new()};
     struct counting counting = {
         .calls = calls, .picks = picks_of(calls, count), .breakdown = &breakdown};
 
     pt_replay(trace, &visitor, &counting);
-    for (size_t i = 0; i < counting.tallies.count; i++)
-        add_tally(&breakdown, &counting.tallies.items[i], by_time);
+    for (size_t i = 0; i < count; i++)
+        settle(&breakdown, i);
     free(counting.picks.items);
-    free(counting.tallies.items);
-    free(counting.tally_indexes.entries);
     return breakdown;
 }
 
 void breakdown_release(struct breakdown *breakdown)
 {
-    for (size_t i = 0; i < breakdown->call_count; i++)
+    for (size_t i = 0; i < breakdown->call_count; i++) {
         free(breakdown->calls[i].shares.items);
+        free(breakdown->calls[i].tallies.items);
+    }
     free(breakdown->calls);
     free(breakdown->share_indexes.entries);
+    free(breakdown->tally_indexes.entries);
     free(breakdown->functions.entries);
     tree_release(&breakdown->paths);
 }
 
-struct path_cost breakdown_cost(const struct breakdown *breakdown, size_t call,
-                                const struct function *function)
+struct path_cost breakdown_own_cost(const struct breakdown *breakdown, size_t call,
+                                    const struct function *function)
 {
     u64 index = map_get(&breakdown->share_indexes, call, function->id).number;
 
     return index ? breakdown->calls[call].shares.items[index - 1].cost : (struct path_cost){0};
 }
 
-caller_list breakdown_callers(const struct breakdown *breakdown, size_t call,
-                              const struct share *share)
+struct path_tally breakdown_tally(const struct breakdown *breakdown, size_t call, u32 node)
+{
+    u64 index = map_get(&breakdown->tally_indexes, call, node).number;
+
+    return index ? breakdown->calls[call].tallies.items[index - 1] : (struct path_tally){0};
+}
+
+function_path breakdown_path(const struct breakdown *breakdown, size_t call, u32 node)
 {
     const struct node *nodes = breakdown->paths.nodes.items;
-    u32 own = breakdown->calls[call].node, node = share->costliest_node;
-    caller_list callers = {0};
+    u32 own = breakdown->calls[call].tallies.items[0].node;
+    function_path path = {0};
 
-    while (node != own) {
-        node = nodes[node].parent;
-        /* What the call jumped to lies beside it, and not below. */
-        if (node == ROOT_NODE || node == nodes[own].parent)
-            node = own;
-        *array_push(&callers) = function_at(breakdown, node);
-    }
-    return callers;
+    /* What the call jumped to lies beside it, and not below. */
+    for (; node != own && node != nodes[own].parent && node != ROOT_NODE; node = nodes[node].parent)
+        *array_push(&path) = function_at(breakdown, node);
+    *array_push(&path) = function_at(breakdown, own);
+    return path;
 }

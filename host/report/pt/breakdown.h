@@ -9,35 +9,40 @@
 struct share {
     const struct function *function;
     struct path_cost cost;
-
     u32 costliest_node;
-    u64 its_cost;
 };
 
-struct call_shares {
+/* One path's part in one call. */
+struct path_tally {
+    u32 node;
+    struct path_cost self, total;
+};
+
+struct call_costs {
     ARRAY(struct share) shares;
-    u32 node; /* of the call itself */
+    ARRAY(struct path_tally) tallies; /* as they were entered, so the first is the call's own */
 };
 
 struct breakdown {
-    struct call_shares *calls; /* in the order given */
+    bool by_time;             /* else cost is in instructions */
+    struct call_costs *calls; /* in the order given */
     size_t call_count;
-    struct map share_indexes; /* plus one, by call and function */
-    struct tree paths;        /* a label is a function's id, plus one */
-    struct map functions;     /* by label */
+    struct map share_indexes, tally_indexes; /* plus one, by call and function or node */
+    struct tree paths;                       /* a label is a function's id, plus one */
+    struct map functions;                    /* by label */
 };
 
-typedef ARRAY(const struct function *) caller_list;
+typedef ARRAY(const struct function *) function_path;
 
-/* Replays the trace. `by_time` says which path is the costliest. */
+/* Replays the trace. */
 struct breakdown breakdown_of(struct trace *trace, const struct timed_call *calls, size_t count,
                               bool by_time);
 void breakdown_release(struct breakdown *breakdown);
 
-/* Zeros if that call did not run the function. */
-struct path_cost breakdown_cost(const struct breakdown *breakdown, size_t call,
-                                const struct function *function);
+/* Each gives zeros if that call did not run the function, or take the path. */
+struct path_cost breakdown_own_cost(const struct breakdown *breakdown, size_t call,
+                                    const struct function *function);
+struct path_tally breakdown_tally(const struct breakdown *breakdown, size_t call, u32 node);
 
-/* On the share's costliest path, from the nearest up to the call's own function. */
-caller_list breakdown_callers(const struct breakdown *breakdown, size_t call,
-                              const struct share *share);
+/* From the node's function, through its callers, to the call's own. The caller frees its items. */
+function_path breakdown_path(const struct breakdown *breakdown, size_t call, u32 node);

@@ -4,6 +4,7 @@
 
 #include "host/util/log.h"
 #include "host/util/sort.h"
+#include "host/util/text.h"
 
 #define MOST_EXCESSES 10
 
@@ -62,26 +63,73 @@ static int compare_excesses(const void *first, const void *second)
                ?: strcmp(one->function->name, other->function->name);
 }
 
-static void list_excesses(struct slow_call *slow, const struct breakdown *breakdown, size_t index,
-                          bool by_time)
+/* The median call is the breakdown's last. */
+static size_t median_of(const struct breakdown *breakdown)
 {
-    const struct call_shares *call = &breakdown->calls[index];
+    return breakdown->call_count - 1;
+}
 
-    for (size_t i = 0; i < call->shares.count; i++) {
-        const struct share *share = &call->shares.items[i];
+static u64 amount_above(const struct breakdown *breakdown, struct path_cost cost,
+                        struct path_cost usual)
+{
+    u64 own = path_cost_measure(cost, breakdown->by_time);
+
+    return own - MIN(own, path_cost_measure(usual, breakdown->by_time));
+}
+
+static void list_excesses(struct slow_call *slow, const struct breakdown *breakdown, size_t index)
+{
+    const struct call_costs *costs = &breakdown->calls[index];
+
+    for (size_t i = 0; i < costs->shares.count; i++) {
+        const struct share *share = &costs->shares.items[i];
         struct path_cost usual =
-            breakdown_cost(breakdown, breakdown->call_count - 1, share->function);
-        u64 own = by_time ? share->cost.ticks : share->cost.instructions;
-        u64 other = by_time ? usual.ticks : usual.instructions;
+            breakdown_own_cost(breakdown, median_of(breakdown), share->function);
+        u64 amount = amount_above(breakdown, share->cost, usual);
 
-        if (own > other)
+        if (amount)
             *array_push(&slow->excesses) =
-                (struct excess){share->function, share->cost, usual, own - other,
-                                breakdown_callers(breakdown, index, share)};
+                (struct excess){share->function, share->cost, usual, amount,
+                                breakdown_path(breakdown, index, share->costliest_node)};
     }
     array_sort(&slow->excesses, compare_excesses);
     while (slow->excesses.count > MOST_EXCESSES)
-        free(slow->excesses.items[--slow->excesses.count].callers.items);
+        free(slow->excesses.items[--slow->excesses.count].path.items);
+}
+
+static struct path_cost cost_of(const struct timed_call *call)
+{
+    return (struct path_cost){.instructions = call->instructions, .ticks = call->ticks};
+}
+
+/* Extra work that is spread over many small functions still has one caller to blame. */
+static void find_branch(struct slow_call *slow, const struct breakdown *breakdown, size_t index,
+                        const struct timed_call *median)
+{
+    const struct call_costs *costs = &breakdown->calls[index],
+                            *usual = &breakdown->calls[median_of(breakdown)];
+    u64 whole = amount_above(breakdown, cost_of(slow->call), cost_of(median)), held = 0;
+    u32 branch = ROOT_NODE;
+
+    /* Paths compare only from the same start. */
+    if (!whole || !costs->tallies.count || !usual->tallies.count ||
+        costs->tallies.items[0].node != usual->tallies.items[0].node)
+        return;
+    for (size_t i = 1; i < costs->tallies.count; i++) {
+        const struct path_tally *tally = &costs->tallies.items[i];
+        u64 amount =
+            amount_above(breakdown, tally->total,
+                         breakdown_tally(breakdown, median_of(breakdown), tally->node).total);
+
+        if (amount > whole / 2 && (!held || amount <= held)) {
+            branch = tally->node;
+            held = amount;
+        }
+    }
+    if (held) {
+        slow->branch = breakdown_path(breakdown, index, branch);
+        slow->branch_percent = percent(MIN(held, whole), whole);
+    }
 }
 
 static void explain_slowest(struct latency *latency, size_t count)
@@ -97,7 +145,8 @@ static void explain_slowest(struct latency *latency, size_t count)
         struct slow_call *slow = array_push(&latency->slowest);
 
         slow->call = &latency->calls.ranked.items[i];
-        list_excesses(slow, &breakdown, i, latency->calls.by_time);
+        list_excesses(slow, &breakdown, i);
+        find_branch(slow, &breakdown, i, latency->median);
     }
     breakdown_release(&breakdown);
     free(calls);
@@ -131,7 +180,8 @@ void latency_release(struct latency *latency)
         struct slow_call *slow = &latency->slowest.items[i];
 
         for (size_t j = 0; j < slow->excesses.count; j++)
-            free(slow->excesses.items[j].callers.items);
+            free(slow->excesses.items[j].path.items);
+        free(slow->branch.items);
         free(slow->excesses.items);
     }
     free(latency->slowest.items);

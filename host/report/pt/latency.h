@@ -8,13 +8,17 @@
 struct excess {
     const struct function *function;
     struct path_cost cost, usual;
-    u64 amount; /* the difference, in what ranks the calls */
-    caller_list callers;
+    u64 amount;         /* the difference, in what ranks the calls */
+    function_path path; /* its costliest */
 };
 
 struct slow_call {
     const struct timed_call *call;
     ARRAY(struct excess) excesses; /* the greatest first */
+
+    /* The narrowest path that holds most of the difference, callees included; or empty. */
+    function_path branch;
+    double branch_percent;
 };
 
 /* Over all calls. Each is the least figure that so many of them do not exceed. */

@@ -55,6 +55,14 @@ static void put_cost(struct json *json, const struct trace *trace, struct path_c
     put_ticks(json, trace, "self_ns", cost.ticks);
 }
 
+static void put_path(struct json *json, const char *key, const function_path *path, size_t first)
+{
+    json_begin_array(json, key);
+    for (size_t i = first; i < path->count; i++)
+        json_text(json, NULL, path->items[i]->name);
+    json_end_array(json);
+}
+
 static void put_excess(struct json *json, const struct trace *trace, const struct excess *excess)
 {
     json_begin_object(json, NULL);
@@ -64,10 +72,7 @@ static void put_excess(struct json *json, const struct trace *trace, const struc
     json_begin_object(json, "median");
     put_cost(json, trace, excess->usual);
     json_end_object(json);
-    json_begin_array(json, "callers");
-    for (size_t i = 0; i < excess->callers.count; i++)
-        json_text(json, NULL, excess->callers.items[i]->name);
-    json_end_array(json);
+    put_path(json, "callers", &excess->path, 1);
     json_end_object(json);
 }
 
@@ -79,6 +84,8 @@ static void put_slowest(struct json *json, const struct latency *latency)
 
         json_begin_object(json, NULL);
         put_call(json, latency->trace, slow->call);
+        put_path(json, "branch", &slow->branch, 0);
+        json_real(json, "branch_percent", slow->branch_percent);
         json_begin_array(json, "excess");
         for (size_t j = 0; j < slow->excesses.count; j++)
             put_excess(json, latency->trace, &slow->excesses.items[j]);

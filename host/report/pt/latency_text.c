@@ -13,6 +13,14 @@
 #define LEAST_CAUSE  20 /* a cause below this part of the greatest is left out */
 #define UNUSUAL      2  /* after the first, only calls of so many times the median are explained */
 
+/* The figures of one cause, each beside the median call's. */
+#define CELL_COUNT      6
+#define FIRST_TIME_CELL 4
+
+struct cells {
+    const char *texts[CELL_COUNT];
+};
+
 struct printer {
     const struct screen *screen;
     const struct latency *latency;
@@ -70,6 +78,9 @@ static void print_heading(const struct printer *printer)
                      grouped(calls->gaps).text);
     if (!calls->by_time && calls->ranked.count)
         overview_add(&overview, "Ranked", "by instructions, since %s", why_not_by_time(trace));
+    if (printer->has_times && calls->ranked.count && !printer->latency->ns[QUANTILE_MIN])
+        overview_add(&overview, "Times", "a call that falls between two timestamps shows as 0 ns%s",
+                     trace->pt_setup.control & RTIT_CTL_CYC_EN ? "" : "; --pt=cyc is finer");
     for (size_t i = 0; i < overview.facts.count; i++)
         print_fact(printer->screen, &overview.facts.items[i]);
     free(overview.facts.items);
@@ -141,67 +152,115 @@ static void print_slowest(const struct printer *printer)
     }
 }
 
-static void print_excess(const struct printer *printer, const struct excess *excess)
+/* " < caller < its caller", up to `most` of them. */
+static const char *callers_on(const struct printer *printer, const function_path *path, size_t most)
+{
+    const char *text = "";
+
+    for (size_t i = 1; i < MIN(path->count, most + 2); i++)
+        text = pool_printf(&printer->trace->pool, "%s < %s", text,
+                           i <= most ? name_of(printer, path->items[i]) : ELISION);
+    return text;
+}
+
+static const char *count_text(const struct printer *printer, u64 count)
+{
+    return pool_printf(&printer->trace->pool, "%s", grouped(count).text);
+}
+
+static struct cells cells_of(const struct printer *printer, const struct excess *excess)
+{
+    return (struct cells){
+        {count_text(printer, excess->cost.instructions),
+         count_text(printer, excess->usual.instructions), count_text(printer, excess->cost.calls),
+         count_text(printer, excess->usual.calls), duration_of(printer, excess->cost.ticks),
+         duration_of(printer, excess->usual.ticks)}};
+}
+
+/* Returns how many columns they took. */
+static size_t print_cells(const struct printer *printer, struct cells cells, const size_t *widths)
+{
+    size_t used = 0;
+
+    for (size_t i = 0; i < (printer->has_times ? CELL_COUNT : FIRST_TIME_CELL); i++) {
+        fprintf(printer->screen->out, "%*s  ", (int)widths[i], cells.texts[i]);
+        used += widths[i] + 2;
+    }
+    return used;
+}
+
+static void print_excess(const struct printer *printer, const struct excess *excess,
+                         const size_t *widths)
 {
     const struct screen *screen = printer->screen;
-    const char *callers = "";
-    int used = fprintf(screen->out, "%12s %7s %8s %6s ", grouped(excess->cost.instructions).text,
-                       grouped(excess->usual.instructions).text, grouped(excess->cost.calls).text,
-                       grouped(excess->usual.calls).text);
+    size_t room = screen_room(screen, print_cells(printer, cells_of(printer, excess), widths));
 
-    if (printer->has_times)
-        used += fprintf(screen->out, "%8s %7s ", duration_of(printer, excess->cost.ticks),
-                        duration_of(printer, excess->usual.ticks));
-    for (size_t i = 0; i < MIN(excess->callers.count, MOST_CALLERS + 1); i++)
-        callers =
-            pool_printf(&printer->trace->pool, "%s < %s", callers,
-                        i < MOST_CALLERS ? name_of(printer, excess->callers.items[i]) : ELISION);
-
-    size_t room = screen_room(screen, (size_t)used + 1);
-    putc(' ', screen->out);
     room -= text_print_fitted(screen->out, name_of(printer, excess->function), room);
     if (room > strlen(" < " ELISION)) {
-        char *cut = text_cut(callers, room);
+        char *callers = text_cut(callers_on(printer, &excess->path, MOST_CALLERS), room);
 
-        screen_print(screen, STYLE_FAINT, "%s", cut);
-        free(cut);
+        screen_print(screen, STYLE_FAINT, "%s", callers);
+        free(callers);
     }
     putc('\n', screen->out);
 }
 
+static void print_excesses(const struct printer *printer, const struct excess *excesses,
+                           size_t count)
+{
+    const struct cells headings = {{"Instructions", "median", "Calls", "median", "Time", "median"}};
+    size_t widths[CELL_COUNT] = {0};
+
+    for (size_t row = 0; row <= count; row++) {
+        struct cells cells = row < count ? cells_of(printer, &excesses[row]) : headings;
+
+        for (size_t i = 0; i < CELL_COUNT; i++)
+            widths[i] = MAX(widths[i], strlen(cells.texts[i]));
+    }
+    screen_style(printer->screen, STYLE_HEADING);
+    print_cells(printer, headings, widths);
+    screen_print(printer->screen, STYLE_HEADING, "Function < caller\n");
+    for (size_t row = 0; row < count; row++)
+        print_excess(printer, &excesses[row], widths);
+}
+
 static void explain(const struct printer *printer, size_t index)
 {
-    const struct slow_call *slow = &printer->latency->slowest.items[index];
+    const struct latency *latency = printer->latency;
+    const struct slow_call *slow = &latency->slowest.items[index];
     const struct excess *excesses = slow->excesses.items;
-    const struct screen *screen = printer->screen;
+    struct pool *pool = &printer->trace->pool;
+    u64 own = latency_measure(latency, slow->call),
+        usual = latency_measure(latency, latency->median);
+    const char *branch = "";
+    size_t count = 0;
 
-    if (!slow->excesses.count)
+    while (count < MIN(slow->excesses.count, MOST_CAUSES) &&
+           excesses[count].amount >= excesses[0].amount / LEAST_CAUSE)
+        count++;
+    if (!count || own <= usual)
         return;
-    fprintf(screen->out, "\nWhat call %zu ran beyond the median call:\n", index + 1);
-    screen_print(screen, STYLE_HEADING, "%12s %7s %8s %6s ", "Instructions", "median", "Calls",
-                 "median");
-    if (printer->has_times)
-        screen_print(screen, STYLE_HEADING, "%8s %7s ", "Time", "median");
-    screen_print(screen, STYLE_HEADING, " Function < caller\n");
-    for (size_t i = 0; i < MIN(slow->excesses.count, MOST_CAUSES); i++) {
-        if (excesses[i].amount >= excesses[0].amount / LEAST_CAUSE)
-            print_excess(printer, &excesses[i]);
-    }
+    if (slow->branch.count)
+        branch = pool_printf(pool, ", %.0f%% of that in %s%s", slow->branch_percent,
+                             name_of(printer, slow->branch.items[0]),
+                             callers_on(printer, &slow->branch, 2 * (size_t)MOST_CALLERS));
+    putc('\n', printer->screen->out);
+    screen_print_wrapped(printer->screen, 0,
+                         pool_printf(pool, "Call %zu took %s%s more than the median call%s",
+                                     index + 1, measure_text(printer, own - usual),
+                                     latency->calls.by_time ? "" : " instructions", branch));
+    print_excesses(printer, excesses, count);
 }
 
 static void print_next_step(const struct printer *printer)
 {
     const struct timed_call *call = printer->latency->slowest.items[0].call;
 
-    if (!printer->has_times)
-        return;
-    putc('\n', printer->screen->out);
-    screen_print_wrapped(
-        printer->screen, 0,
-        pool_printf(&printer->trace->pool,
-                    "For call 1 alone, give report, script or export --tid %u --time %s,%s",
-                    call->thread, seconds_of(printer, trace_ns(printer->trace, call->time)),
-                    seconds_of(printer, trace_ns(printer->trace, call->time + call->ticks) + 1)));
+    if (printer->has_times)
+        fprintf(printer->screen->out,
+                "\nTo see call 1 alone in report, script or export:\n    --tid %u --time %s,%s\n",
+                call->thread, seconds_of(printer, trace_ns(printer->trace, call->time)),
+                seconds_of(printer, trace_ns(printer->trace, call->time + call->ticks) + 1));
 }
 
 void latency_print(const struct screen *screen, const struct latency *latency)

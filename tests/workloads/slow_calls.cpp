@@ -44,6 +44,17 @@ NOINLINE void slow_at_top(int levels)
     slow(0);
 }
 
+NOINLINE void fan_out(int levels)
+{
+    if (!levels)
+        return;
+    step(fan_out, levels - 1);
+    step(fan_out, levels - 1);
+    step(fan_out, levels - 1);
+    step(fan_out, levels - 1);
+    step(fan_out, levels - 1);
+}
+
 NOINLINE void fail(int)
 {
     throw 1;
@@ -51,7 +62,7 @@ NOINLINE void fail(int)
 
 NOINLINE void jump(int)
 {
-    longjmp(escape, 1); /* NOLINT(cert-err52-cpp): it is what is tested */
+    longjmp(escape, 1);
 }
 
 NOINLINE void slow_after_catching(int)
@@ -66,7 +77,7 @@ NOINLINE void slow_after_catching(int)
 
 NOINLINE void slow_after_landing(int)
 {
-    if (setjmp(escape)) /* NOLINT(cert-err52-cpp) */
+    if (setjmp(escape))
         slow(0);
     else
         step(jump, 0);
@@ -101,6 +112,28 @@ static void serve_in_threads(void)
         pthread_join(thread, nullptr);
 }
 
+NOINLINE void count(int)
+{
+    for (int i = 0; i < 100000; i++)
+        sink = sink + 1;
+}
+
+static void *keep_busy(void *)
+{
+    for (;;)
+        step(count, 0);
+}
+
+/* The other thread fills the buffer, and is in a call for as long as that takes to send. */
+static void be_slow_beside_a_busy_thread(void)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, nullptr, keep_busy, nullptr);
+    step(slow, 0);
+    slow(0);
+}
+
 int main(int, char **argv)
 {
     const char *scene = argv[1];
@@ -110,6 +143,8 @@ int main(int, char **argv)
         step(slow_at_bottom, 40);
     if (!strcmp(scene, "top"))
         step(slow_at_top, 40);
+    if (!strcmp(scene, "fan"))
+        step(fan_out, 3);
     if (!strcmp(scene, "catch"))
         step(slow_after_catching, 0);
     if (!strcmp(scene, "longjmp"))
@@ -118,6 +153,8 @@ int main(int, char **argv)
         catch_slowly();
     if (!strcmp(scene, "threads"))
         serve_in_threads();
+    if (!strcmp(scene, "busy"))
+        be_slow_beside_a_busy_thread();
     step(quick, 0);
     return 0;
 }
