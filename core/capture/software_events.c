@@ -50,7 +50,8 @@ static const struct failure *prepare(bool *is_used)
         [SOFTWARE_SYSCALLS] = "syscalls",
     };
 
-    for (enum software_source source = 0; source < SOFTWARE_SOURCE_COUNT; source++) {
+    for (enum software_source source = SOFTWARE_NONE + 1; source < SOFTWARE_SOURCE_COUNT;
+         source++) {
         if (!software_event_is_sampled(source))
             continue;
         *is_used = true;

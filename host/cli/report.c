@@ -97,7 +97,7 @@ static void report_waits(struct trace *trace)
     if (!trace_has_waits(trace))
         fail("%s holds no waits; record the program again with --off-cpu", trace->path);
 
-    struct ranking ranking = ranking_make(trace, &profile_options.filter);
+    struct wait_ranking ranking = ranking_make(trace, &profile_options.filter);
     summary_warn_of_gaps(trace);
     if (as_json) {
         ranking_print_json(stdout, &ranking, limits);

@@ -120,7 +120,7 @@ static void make_memory_reports(FILE *out, struct trace *trace, const struct fil
 
 static void make_wait_reports(FILE *out, struct trace *trace, const struct filter *filter)
 {
-    struct ranking ranking = ranking_make(trace, filter);
+    struct wait_ranking ranking = ranking_make(trace, filter);
 
     ranking_print(&(struct screen){.out = out, .width = 40}, &ranking, (struct ranking_limits){0});
     ranking_print_json(out, &ranking, (struct ranking_limits){0});

@@ -68,7 +68,8 @@ static void put_object(struct json *json, const struct data_object *data)
     json_end_object(json);
 }
 
-static void put_row(struct json *json, const struct ranking *ranking, const struct wait_row *row)
+static void put_row(struct json *json, const struct wait_ranking *ranking,
+                    const struct wait_row *row)
 {
     json_begin_object(json, NULL);
     json_text(json, "reason", row->reason == reason_cpu ? "cpu" : row->reason);
@@ -110,7 +111,7 @@ static void put_account(struct json *json, const struct trace *trace, enum event
     account_to_json(json, &account);
 }
 
-void ranking_print_json(FILE *out, const struct ranking *ranking, struct ranking_limits limits)
+void ranking_print_json(FILE *out, const struct wait_ranking *ranking, struct ranking_limits limits)
 {
     struct trace *trace = ranking->trace;
     struct json json = {.out = out};

@@ -5,7 +5,7 @@
 #include "host/util/text.h"
 
 struct gathering {
-    struct ranking *ranking;
+    struct wait_ranking *ranking;
     const struct filter *filter;
     struct map rows, parties, members;
     struct thread_life *lives; /* in the order of the trace's threads */
@@ -16,7 +16,7 @@ struct gathering {
 static struct wait_row *row_of(struct gathering *gathering, const struct wait_row *wanted,
                                const struct kept_stack *stack)
 {
-    struct ranking *ranking = gathering->ranking;
+    struct wait_ranking *ranking = gathering->ranking;
     const void *key[] = {wanted->reason, wanted->title, wanted->program, stack};
     union map_value *slot = map_slot_of_bytes(&gathering->rows, bytes_of_key(key));
 
@@ -30,7 +30,7 @@ static struct wait_row *row_of(struct gathering *gathering, const struct wait_ro
     return slot->pointer;
 }
 
-static void add_to_row(struct ranking *ranking, struct wait_row *row, u64 time)
+static void add_to_row(struct wait_ranking *ranking, struct wait_row *row, u64 time)
 {
     row->time += time;
     row->count++;
@@ -140,7 +140,7 @@ static int compare_lives(const void *first, const void *second)
 
 static void list_lives(const struct gathering *gathering)
 {
-    struct ranking *ranking = gathering->ranking;
+    struct wait_ranking *ranking = gathering->ranking;
     struct trace *trace = ranking->trace;
     const struct filter by_thread = {.processes = gathering->filter->processes,
                                      .threads = gathering->filter->threads};
@@ -164,9 +164,9 @@ static void list_lives(const struct gathering *gathering)
     array_sort(&ranking->threads, compare_lives);
 }
 
-struct ranking ranking_make(struct trace *trace, const struct filter *filter)
+struct wait_ranking ranking_make(struct trace *trace, const struct filter *filter)
 {
-    struct ranking ranking = {.trace = trace};
+    struct wait_ranking ranking = {.trace = trace};
     struct gathering gathering = {
         .ranking = &ranking,
         .filter = filter,
@@ -196,7 +196,7 @@ static void release_parties(party_list *list)
     free(list->items);
 }
 
-void ranking_release(struct ranking *ranking)
+void ranking_release(struct wait_ranking *ranking)
 {
     for (size_t i = 0; i < ranking->rows.count; i++) {
         release_parties(&ranking->rows.items[i]->waiters);
@@ -207,7 +207,7 @@ void ranking_release(struct ranking *ranking)
     free(ranking->threads.items);
 }
 
-size_t ranking_rows_shown(const struct ranking *ranking, struct ranking_limits limits)
+size_t ranking_rows_shown(const struct wait_ranking *ranking, struct ranking_limits limits)
 {
     size_t count = 0;
 

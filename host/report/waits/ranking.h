@@ -36,7 +36,7 @@ struct thread_life {
     u64 blocked, runnable; /* by the samples that arrived */
 };
 
-struct ranking {
+struct wait_ranking {
     struct trace *trace;
     ARRAY(struct wait_row *) rows;
     u64 time;                          /* of all rows */
@@ -44,8 +44,8 @@ struct ranking {
     u64 time_lost;                     /* in waits whose samples did not arrive */
 };
 
-struct ranking ranking_make(struct trace *trace, const struct filter *filter);
-void ranking_release(struct ranking *ranking);
+struct wait_ranking ranking_make(struct trace *trace, const struct filter *filter);
+void ranking_release(struct wait_ranking *ranking);
 
 struct ranking_limits {
     double least_percent;
@@ -53,8 +53,9 @@ struct ranking_limits {
 };
 
 /* How many rows lie within the limits. */
-size_t ranking_rows_shown(const struct ranking *ranking, struct ranking_limits limits);
+size_t ranking_rows_shown(const struct wait_ranking *ranking, struct ranking_limits limits);
 
-void ranking_print(const struct screen *screen, const struct ranking *ranking,
+void ranking_print(const struct screen *screen, const struct wait_ranking *ranking,
                    struct ranking_limits limits);
-void ranking_print_json(FILE *out, const struct ranking *ranking, struct ranking_limits limits);
+void ranking_print_json(FILE *out, const struct wait_ranking *ranking,
+                        struct ranking_limits limits);

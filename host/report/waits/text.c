@@ -131,7 +131,7 @@ static void print_parties(const struct screen *screen, struct pool *pool, const 
                      format_duration(rest).text, grouped(list->count - MOST_PARTIES).text);
 }
 
-static void print_row(const struct screen *screen, const struct ranking *ranking,
+static void print_row(const struct screen *screen, const struct wait_ranking *ranking,
                       const struct wait_row *row)
 {
     struct pool *pool = &ranking->trace->pool;
@@ -151,7 +151,7 @@ static void print_row(const struct screen *screen, const struct ranking *ranking
     putc('\n', screen->out);
 }
 
-static void print_rows(const struct screen *screen, const struct ranking *ranking,
+static void print_rows(const struct screen *screen, const struct wait_ranking *ranking,
                        struct ranking_limits limits)
 {
     size_t shown = ranking_rows_shown(ranking, limits);
@@ -193,7 +193,7 @@ static void add_life(struct table *table, struct trace *trace, const struct thre
                life->thread->id);
 }
 
-static void print_threads(const struct screen *screen, const struct ranking *ranking)
+static void print_threads(const struct screen *screen, const struct wait_ranking *ranking)
 {
     struct pool *pool = &ranking->trace->pool;
     struct table table = {.pool = pool};
@@ -224,7 +224,7 @@ static void print_account(const struct screen *screen, struct trace *trace, cons
         print_fact(screen, &(struct fact){label, phrase_for_account(trace, &account)});
 }
 
-static void print_heading(const struct screen *screen, const struct ranking *ranking)
+static void print_heading(const struct screen *screen, const struct wait_ranking *ranking)
 {
     struct trace *trace = ranking->trace;
     const char *incomplete = phrase_for_incomplete(trace);
@@ -244,7 +244,7 @@ static void print_heading(const struct screen *screen, const struct ranking *ran
     putc('\n', screen->out);
 }
 
-void ranking_print(const struct screen *screen, const struct ranking *ranking,
+void ranking_print(const struct screen *screen, const struct wait_ranking *ranking,
                    struct ranking_limits limits)
 {
     print_heading(screen, ranking);
