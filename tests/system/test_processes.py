@@ -1,5 +1,6 @@
 """A job is a tree of processes. The expected output is that of Linux itself."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -54,7 +55,10 @@ def test_a_busy_process_takes_no_interrupt_for_its_neighbour():
 
 def swept_after_the_last_job():
     trace = Path("baretrace.data").read_bytes()
-    return next(numbers(payload)[-1] for kind, payload in binary_frames(trace) if kind == MSG_RUN)
+    rest = next(payload for kind, payload in binary_frames(trace) if kind == MSG_RUN)
+    for is_bytes in [False] * 13 + [True] * 3:  # the members before it
+        rest = rest[re.search(rb"[\0-\x7f]", rest).end() + is_bytes * numbers(rest)[0]:]
+    return numbers(rest)[0]
 
 
 @pytest.mark.parametrize("profile, cpus, captures", [
