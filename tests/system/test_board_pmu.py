@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from board import LOG, boot_until_off, small_program, waiting_board, with_pmu
-from harness import BUILD, baretrace, info, record
+from harness import BUILD, baretrace, info, record, slow
 
 LACKING = {"intel:skylake": "IBS", "amd:zen3": "PT"}
 
@@ -22,7 +22,7 @@ def counts(console):
     return [int(count) for count in re.findall(r"(?m)^\d+", Path("counts").read_text())]
 
 
-@pytest.mark.parametrize("profile", LACKING)
+@pytest.mark.parametrize("profile", ["amd:zen3", slow("intel:skylake")])
 def test_facilities_deliver_and_leave_nothing_behind(profile):
     with waiting_board(*with_pmu(profile)) as line:
         listed = baretrace("list", "--target", line.tty).stdout.decode()

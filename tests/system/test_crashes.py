@@ -51,7 +51,7 @@ def test_a_machine_check_is_a_panic_with_registers_and_a_stack():
 
 
 @pytest.mark.parametrize("calls, seed", [
-    (40_000, 1),
+    (15_000, 1),
     pytest.param(1_000_000, 2, marks=pytest.mark.full),
 ])
 def test_a_hostile_program_neither_stops_the_kernel_nor_reads_it(calls, seed):

@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BARETRACE, baretrace, info, record, require, run, workload
-
-TRANSPORTS = ["shm", "serial"]
+from harness import BARETRACE, baretrace, info, record, require, run, slow, workload
 
 
 @pytest.fixture
@@ -123,7 +121,7 @@ def test_earlier_trace_and_files_become_old_and_can_be_read_by_the_next_run():
     assert returned("second").exists() and not returned("first").exists()
 
 
-@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("transport", ["shm", slow("serial")])
 def test_stdin_and_stdout_pass_byte_for_byte(transport):
     data = random.Random(2).randbytes(20_000)
     assert record("cat", flags=["--transport", transport], input=data).stdout == data

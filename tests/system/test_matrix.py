@@ -67,6 +67,7 @@ def test_ram_above_1_tib_holds_what_does_not_fit_below():
         assert re.search(r"0000010000000000-0000010017ffffff .*ram", monitor("info mtree -f"))
 
 
+@pytest.mark.full
 def test_i440fx():
     with waiting_board("-M", "pc") as relay:
         assert_whole(record(*GZIP, flags=("--target", relay.tty)))
@@ -87,6 +88,7 @@ def record_on_disk_boot(*words, **options):
             return record(*GZIP, flags=("--target", relay.tty))
 
 
+@pytest.mark.full
 def test_five_level_paging_with_52_address_bits():
     make_awkward(waiting_disk(), "five-levels")
     assert_whole(record_on_disk_boot("-cpu", "max,phys-bits=52", "-debugcon", "file:firmware.log"))

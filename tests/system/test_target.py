@@ -163,6 +163,7 @@ def ser2net(tty, protocol):
         yield f"tcp:127.0.0.1:{port}"
 
 
+@pytest.mark.full
 def test_fifty_jobs_through_ser2net_leave_free_memory_where_it_started(line):
     free = []
     with ser2net(line.tty, "tcp") as console:

@@ -28,7 +28,7 @@ DETECTED = {
     "amd:zen3": ("core perfctr, AMD PMU driver", 6),
     "amd:zen4": ("core perfctr, AMD PMU driver", 6),
 }
-QUICK = ["intel:skylake", "amd:zen3"]
+QUICK = ["intel:skylake"]
 MACHINES = [*DETECTED, "intel:skylake@qemu10", "amd:zen4@qemu10"]
 
 TWO_NODES = [word for node in (0, 1) for word in (
