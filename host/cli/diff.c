@@ -77,7 +77,8 @@ const struct command diff_command = {
     .summary = "Compare two traces, as a table or a red and blue flame graph",
     .usage = "[OPTIONS] [OLD [NEW]]",
     .description = "OLD is " DEFAULT_TRACE_PATH ".old and NEW is " DEFAULT_TRACE_PATH
-                   " unless given. Functions are matched by name.",
+                   " unless given. Functions are matched by name, and so are the objects and "
+                   "fields of two memory profiles.",
     .example = "baretrace diff before.data after.data\n"
                "baretrace diff --absolute --svg change.svg before.data after.data",
     .groups = {&(const struct option_group){"Output", options, check_options}, &frames_group,

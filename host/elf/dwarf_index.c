@@ -47,17 +47,17 @@ static void add_unit(struct dwarf_index *index, Dwarf_Die *die)
     add_ranges(&index->unit_ranges, unit, die);
 }
 
-struct dwarf_index *dwarf_index_of(struct elf_file *file)
+struct dwarf_index *dwarf_index_of(struct elf_file *file, enum dwarf_use use)
 {
-    if (file->dwarf)
-        return file->dwarf;
+    if (file->indexes[use])
+        return file->indexes[use];
 
-    struct dwarf_index *index = file->dwarf = xcalloc(1, sizeof(*index));
+    struct dwarf_index *index = file->indexes[use] = xcalloc(1, sizeof(*index));
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
 
     index->file = file;
-    index->dwarf = elf_file_dwarf(file, DWARF_FOR_NAMES);
+    index->dwarf = elf_file_dwarf(file, use);
     for (int status = !index->dwarf; !status;) {
         status = dwarf_get_units(index->dwarf, unit, &unit, NULL, NULL, &die, NULL);
         if (!status)
@@ -95,10 +95,12 @@ static void collect_functions(struct unit *unit, Dwarf_Die *parent, unsigned dep
     } while (!dwarf_siblingof(&die, &die));
 }
 
-static void read_functions(struct dwarf_index *index, struct unit *unit)
+void unit_read_functions(struct dwarf_index *index, struct unit *unit)
 {
     const struct elf_file *file = index->file;
 
+    if (unit->has_functions)
+        return;
     unit->has_functions = true;
     unit->split = split_unit_open(index->file, &unit->die);
     collect_functions(unit, unit->split ? &unit->split->die : &unit->die, 0);
@@ -115,9 +117,35 @@ static void read_functions(struct dwarf_index *index, struct unit *unit)
 
 const struct die_range *unit_function_at(struct dwarf_index *index, struct unit *unit, u64 address)
 {
-    if (!unit->has_functions)
-        read_functions(index, unit);
+    unit_read_functions(index, unit);
     return find_range(&unit->functions, address);
+}
+
+static bool holds_address(const struct unit *unit, Dwarf_Die *die, u64 address)
+{
+    for (struct range_cursor range = {0}; unit_next_range(unit, die, &range);) {
+        if (range.start <= address && address < range.end)
+            return true;
+    }
+    return false;
+}
+
+bool unit_enter_scope(const struct unit *unit, Dwarf_Die *scope, u64 address)
+{
+    Dwarf_Die die;
+
+    if (dwarf_child(scope, &die))
+        return false;
+    do {
+        int tag = dwarf_tag(&die);
+
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            holds_address(unit, &die, address)) {
+            *scope = die;
+            return true;
+        }
+    } while (!dwarf_siblingof(&die, &die));
+    return false;
 }
 
 u64 die_number(Dwarf_Die *die, unsigned name)

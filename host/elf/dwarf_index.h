@@ -45,7 +45,7 @@ struct range_cursor {
 };
 
 /* Made on first use, and owned by the file. */
-NEVER_NULL struct dwarf_index *dwarf_index_of(struct elf_file *file);
+NEVER_NULL struct dwarf_index *dwarf_index_of(struct elf_file *file, enum dwarf_use use);
 void dwarf_index_close(struct dwarf_index *index);
 
 /* Each gives NULL where there is none. */
@@ -53,6 +53,12 @@ struct unit *unit_at(const struct dwarf_index *index, u64 address);
 const struct die_range *unit_function_at(struct dwarf_index *index, struct unit *unit, u64 address);
 
 bool unit_next_range(const struct unit *unit, Dwarf_Die *die, struct range_cursor *range);
+
+/* Moves `scope` to its block or inlined call that holds `address`. */
+bool unit_enter_scope(const struct unit *unit, Dwarf_Die *scope, u64 address);
+
+/* Fills `split` and `functions`. */
+void unit_read_functions(struct dwarf_index *index, struct unit *unit);
 
 /* Fills `files` and `rows`. */
 void unit_read_rows(struct dwarf_index *index, struct unit *unit);

@@ -4,41 +4,13 @@
 
 #include "host/elf/dwarf_index.h"
 
-static bool holds_address(const struct unit *unit, Dwarf_Die *die, u64 address)
-{
-    for (struct range_cursor range = {0}; unit_next_range(unit, die, &range);) {
-        if (range.start <= address && address < range.end)
-            return true;
-    }
-    return false;
-}
-
-/* Moves `scope` to its block or inlined call that holds `address`. */
-static bool enter_scope(const struct unit *unit, Dwarf_Die *scope, u64 address)
-{
-    Dwarf_Die die;
-
-    if (dwarf_child(scope, &die))
-        return false;
-    do {
-        int tag = dwarf_tag(&die);
-
-        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
-            holds_address(unit, &die, address)) {
-            *scope = die;
-            return true;
-        }
-    } while (!dwarf_siblingof(&die, &die));
-    return false;
-}
-
 /* The function, and then the inlined calls within it. */
 static size_t find_frames(const struct unit *unit, Dwarf_Die scope, u64 address, Dwarf_Die *frames)
 {
     size_t count = 0;
 
     frames[count++] = scope;
-    while (count < MAX_INLINE_DEPTH && enter_scope(unit, &scope, address)) {
+    while (count < MAX_INLINE_DEPTH && unit_enter_scope(unit, &scope, address)) {
         if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
             frames[count++] = scope;
     }
@@ -130,7 +102,7 @@ static struct source_line site_of_call(const struct unit *unit, Dwarf_Die *call)
 size_t dwarf_lines_at(struct elf_file *file, u64 address,
                       struct source_line lines[MAX_INLINE_DEPTH])
 {
-    struct dwarf_index *index = dwarf_index_of(file);
+    struct dwarf_index *index = dwarf_index_of(file, DWARF_FOR_NAMES);
     struct unit *unit = unit_at(index, address);
 
     if (!unit)
@@ -153,7 +125,7 @@ size_t dwarf_lines_at(struct elf_file *file, u64 address,
 
 const char *dwarf_function_at(struct elf_file *file, u64 address)
 {
-    struct dwarf_index *index = dwarf_index_of(file);
+    struct dwarf_index *index = dwarf_index_of(file, DWARF_FOR_NAMES);
     struct unit *unit = unit_at(index, address);
     const struct die_range *function = unit ? unit_function_at(index, unit, address) : NULL;
 
@@ -185,7 +157,7 @@ static void add_rows(struct dwarf_index *index, struct unit *unit, u64 first, u6
 
 void dwarf_read_rows(struct elf_file *file, struct source_table *rows)
 {
-    struct dwarf_index *index = dwarf_index_of(file);
+    struct dwarf_index *index = dwarf_index_of(file, DWARF_FOR_NAMES);
 
     for (size_t i = 0; i < index->units.count; i++)
         add_rows(index, index->units.items[i], 0, UINT64_MAX, rows);
@@ -194,7 +166,7 @@ void dwarf_read_rows(struct elf_file *file, struct source_table *rows)
 bool dwarf_read_rows_of(struct elf_file *file, const struct symbol *function,
                         struct source_table *rows)
 {
-    struct dwarf_index *index = dwarf_index_of(file);
+    struct dwarf_index *index = dwarf_index_of(file, DWARF_FOR_NAMES);
     struct unit *unit = function->size ? unit_at(index, function->start) : NULL;
 
     if (unit)
@@ -224,7 +196,7 @@ static void collect_edges(const struct unit *unit, Dwarf_Die scope, unsigned dep
 
 bool dwarf_read_edges(struct elf_file *file, u64 address, address_list *edges)
 {
-    struct dwarf_index *index = dwarf_index_of(file);
+    struct dwarf_index *index = dwarf_index_of(file, DWARF_FOR_NAMES);
     struct unit *unit = unit_at(index, address);
     const struct die_range *function = unit ? unit_function_at(index, unit, address) : NULL;
 
@@ -235,7 +207,7 @@ bool dwarf_read_edges(struct elf_file *file, u64 address, address_list *edges)
 
 const char *dwarf_directory_at(struct elf_file *file, u64 address)
 {
-    struct unit *unit = unit_at(dwarf_index_of(file), address);
+    struct unit *unit = unit_at(dwarf_index_of(file, DWARF_FOR_NAMES), address);
     Dwarf_Attribute attribute;
 
     if (!unit)

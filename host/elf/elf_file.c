@@ -55,15 +55,18 @@ void elf_file_close(struct elf_file *file)
 {
     if (!file)
         return;
-    dwarf_index_close(file->dwarf);
-    for (size_t i = 0; i < ARRAY_SIZE(file->views); i++)
+    for (size_t i = 0; i < ARRAY_SIZE(file->views); i++) {
+        dwarf_index_close(file->indexes[i]);
         dwarf_view_close(file->views[i]);
+    }
     elf_file_close(file->debug);
     elf_file_close(file->shared);
     elf_file_close(file->mini);
     elf_file_close(file->package);
     map_release_arrays(&file->inflated);
     map_release_arrays(&file->other_names);
+    free(file->types.entries);
+    free(file->globals.entries);
     elf_end(file->elf);
     unmap_file(file->content);
     pool_release(&file->pool);

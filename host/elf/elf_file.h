@@ -15,13 +15,14 @@ struct elf_file {
 
     /* All this is filled on first use. */
     struct elf_file *debug, *shared, *mini, *package; /* see debug_files.h */
-    bool debug_tried, shared_tried, mini_tried, package_tried, go_tried;
-    struct dwarf_view *views[2]; /* by enum dwarf_use */
-    struct dwarf_index *dwarf;
+    bool debug_tried, shared_tried, mini_tried, package_tried, go_tried, globals_tried;
+    struct dwarf_view *views[2];    /* by enum dwarf_use */
+    struct dwarf_index *indexes[2]; /* likewise */
     struct go_table *go;
-    symbol_table functions; /* those of elf_file_read_tables(), whose caller owns them */
-    struct map inflated;    /* an ARRAY of bytes for each compressed section */
-    struct map other_names; /* an ARRAY of names for each address that has several */
+    symbol_table functions;    /* those of elf_file_read_tables(), whose caller owns them */
+    struct map inflated;       /* an ARRAY of bytes for each compressed section */
+    struct map other_names;    /* an ARRAY of names for each address that has several */
+    struct map types, globals; /* by their DIE; the DIEs of variables, by address */
     struct pool pool;
 };
 

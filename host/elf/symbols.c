@@ -87,5 +87,6 @@ void object_tables_release(struct object_tables *tables)
     free(tables->listing.inlined.ranges.items);
     free(tables->listing.inlined.lines.items);
     free(tables->listing.sources.items);
+    type_findings_release(&tables->types);
     *tables = (struct object_tables){0};
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "host/elf/data_type.h"
 #include "host/util/hash.h"
 #include "host/util/sort.h"
 
@@ -71,6 +72,7 @@ struct object_tables {
     struct source_table sampled; /* from a trace: the addresses in its stacks */
     struct source_table rows;    /* from a trace: the rest of its code, without inlined frames */
     struct listing_tables listing;
+    struct type_findings types;
 };
 
 /* For any array whose entries begin with a u64 start and a u64 size. */

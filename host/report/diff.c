@@ -66,6 +66,7 @@ struct diff diff_make(struct trace *old, struct trace *new, const struct profile
         .old = {old, source_choose(old, &options->filter), tree_new()},
         .new = {new, source_choose(new, &options->filter), tree_new()},
         .names = profile_new(new, options),
+        .memory = mem_compare(old, new, &options->filter),
     };
 
     if (strcmp(diff.old.source.name, diff.new.source.name) != 0)
@@ -84,6 +85,7 @@ void diff_release(struct diff *diff)
     tree_release(&diff->old.tree);
     tree_release(&diff->new.tree);
     profile_free(diff->names);
+    mem_comparison_free(diff->memory);
 }
 
 double diff_share(const struct diff *diff, const struct diff_side *side, struct cost cost)
@@ -174,6 +176,8 @@ void diff_print(const struct screen *screen, const struct diff *diff, bool by_to
                                                     by_total ? "total" : "self",
                                                     diff->absolute ? "the old trace's whole"
                                                                    : "each trace's own whole")});
+    if (diff->memory)
+        mem_comparison_print(screen, diff->memory);
     screen_print(screen, STYLE_HEADING, "\n%8s  %7s  %7s  %9s  %9s  %s", "Change", "Old", "New",
                  "Old count", "New count", "Name");
     putc('\n', screen->out);
@@ -221,6 +225,8 @@ void diff_print_json(FILE *out, const struct diff *diff, bool by_total)
         json_end_object(&json);
     }
     json_end_array(&json);
+    if (diff->memory)
+        mem_comparison_to_json(&json, diff->memory);
     json_end_object(&json);
     free(changes.items);
 }

@@ -1,6 +1,7 @@
 /* Two profiles side by side. Functions are matched by name, so a rebuilt program compares. */
 #pragma once
 
+#include "host/report/mem/comparison.h"
 #include "host/report/screen.h"
 #include "host/report/sources.h"
 #include "host/report/views.h"
@@ -15,6 +16,7 @@ struct diff {
     struct diff_side old, new;
     struct profile *names; /* holds the labels of both trees */
     bool absolute;         /* changes are in weight, as a share of the old total; else in shares */
+    struct mem_comparison *memory; /* or NULL */
 };
 
 struct diff diff_make(struct trace *old, struct trace *new, const struct profile_options *options);

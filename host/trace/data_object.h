@@ -20,6 +20,8 @@ struct data_object {
     u32 thread;     /* that made it, or whose stack it is; or 0 */
     const struct space *space;
     const struct allocation_stack *stack; /* or NULL */
+    struct object *variable_of;           /* the file that defines it; or NULL */
+    u64 variable;                         /* its address there */
 };
 
 /* A copy that the trace owns. */

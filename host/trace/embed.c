@@ -7,6 +7,7 @@
 #include "host/elf/elf_source.h"
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
+#include "host/trace/fields.h"
 #include "host/trace/ibs.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
@@ -133,6 +134,12 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
     }
     if (embedding->all_code && object->file)
         elf_file_read_rows(object->file, &needed.rows);
+    for (size_t i = 0; i < object->tables.types.all.count; i++) {
+        const struct type_finding *finding = object->tables.types.all.items[i];
+
+        if (finding->record || finding->is_returned)
+            type_findings_add(&needed.types, *finding);
+    }
     excerpts_add(&needed, object, embedding->all_code);
     return needed;
 }
@@ -255,6 +262,8 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
 
     trace->objects->source = source;
     load_names(trace, &embedding);
+    if (trace_has_ibs(trace))
+        trace_load_fields(trace);
     trace->objects->source = NULL;
 
     embedding.compressor = ZSTD_createCCtx();

@@ -65,6 +65,8 @@ static struct data_object variable(const struct loaded_file *loaded, const struc
         .file = file->name,
         .start = loaded->bias + symbol->start,
         .size = symbol->size,
+        .variable_of = file,
+        .variable = symbol->start,
     };
 }
 

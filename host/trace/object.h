@@ -90,6 +90,10 @@ NEVER_NULL const struct place *object_place(struct object *object, u64 address);
 /* The variable that holds `address`, which may lie in .bss; or NULL. */
 const struct symbol *object_variable(struct object *object, u64 address);
 
+/* What the clue at `address` says. From a trace, only what its samples needed is known. */
+NEVER_NULL const struct type_finding *object_type(struct object *object, enum type_clue clue,
+                                                  u64 address);
+
 /* A symbol's name, demangled and safe to print. */
 const char *object_symbol_name(struct object *object, const struct symbol *symbol);
 

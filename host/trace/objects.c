@@ -1,6 +1,7 @@
 #include "host/trace/objects.h"
 
 #include "host/elf/elf_file.h"
+#include "host/elf/type_clues.h"
 #include "host/trace/embedded.h"
 #include "host/trace/kernel_symbols.h"
 #include "host/util/text.h"
@@ -138,6 +139,18 @@ u64 object_address_of_offset(struct object *object, u64 offset)
 const struct symbol *object_variable(struct object *object, u64 address)
 {
     return symbol_find(&object_tables(object)->variables, address);
+}
+
+const struct type_finding *object_type(struct object *object, enum type_clue clue, u64 address)
+{
+    static const struct type_finding nothing;
+    const struct object_tables *tables = object_tables(object);
+    const struct type_finding *known = type_findings_get(&tables->types, clue, address);
+
+    if (known || object->origin != ORIGIN_FILE)
+        return known ?: &nothing;
+    return type_findings_add(&object->tables.types,
+                             type_clue_follow(object->file, tables, clue, address));
 }
 
 void objects_close(struct objects *set)

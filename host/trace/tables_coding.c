@@ -2,15 +2,24 @@
 #include "host/trace/embedded.h"
 #include "host/util/append.h"
 
+enum {
+    NO_TYPE,
+    NEW_TYPE,
+    FIRST_TYPE_NUMBER,
+    DEEPEST_TYPE = 256
+};
+
 struct encoder {
     struct buffer *out;
     struct map string_numbers;
     u64 string_count;
+    struct map type_numbers;
 };
 
 struct decoder {
     struct reader in;
     ARRAY(const char *) strings;
+    ARRAY(const struct data_type *) types;
 };
 
 /* The number of an earlier string; or 0, then a new one with its NUL. */
@@ -198,6 +207,87 @@ static void get_listing(struct decoder *decoder, struct listing_tables *listing)
     }
 }
 
+/* A type gets its number after its parts, so none can contain itself. */
+static void put_type(struct encoder *encoder, const struct data_type *type)
+{
+    u64 number = type ? map_get(&encoder->type_numbers, (uintptr_t)type, 0).number : NO_TYPE;
+
+    append_number(encoder->out, type && !number ? NEW_TYPE : number);
+    if (!type || number)
+        return;
+    put_string(encoder, type->name);
+    append_number(encoder->out, type->size);
+    put_type(encoder, type->element);
+    append_number(encoder->out, type->member_count);
+    for (size_t i = 0; i < type->member_count; i++) {
+        put_string(encoder, type->members[i].name);
+        append_number(encoder->out, type->members[i].offset);
+        append_number(encoder->out, type->members[i].size);
+        put_type(encoder, type->members[i].type);
+    }
+    number = FIRST_TYPE_NUMBER + encoder->type_numbers.count;
+    map_slot(&encoder->type_numbers, (uintptr_t)type, 0)->number = number;
+}
+
+static const struct data_type *get_type(struct decoder *decoder, struct pool *pool, unsigned depth)
+{
+    struct reader *in = &decoder->in;
+    u64 number = get_number(in);
+
+    if (number >= FIRST_TYPE_NUMBER && number - FIRST_TYPE_NUMBER < decoder->types.count)
+        return decoder->types.items[number - FIRST_TYPE_NUMBER];
+    in->failed |= number > NEW_TYPE || depth == DEEPEST_TYPE;
+    if (number == NO_TYPE || in->failed)
+        return NULL;
+
+    struct data_type *type = pool_alloc(pool, sizeof(*type));
+    ARRAY(struct data_member) members = {0};
+
+    type->name = get_string(decoder);
+    type->size = get_number(in);
+    type->element = get_type(decoder, pool, depth + 1);
+    for (u64 count = get_number(in); count && !in->failed; count--) {
+        struct data_member *member = array_push(&members);
+
+        member->name = get_string(decoder);
+        member->offset = get_number(in);
+        member->size = get_number(in);
+        member->type = get_type(decoder, pool, depth + 1);
+    }
+    data_type_set_members(type, pool, members.items, members.count);
+    free(members.items);
+    return *array_push(&decoder->types) = type;
+}
+
+static void put_findings(struct encoder *encoder, const struct type_findings *findings)
+{
+    append_number(encoder->out, findings->all.count);
+    for (size_t i = 0; i < findings->all.count; i++) {
+        const struct type_finding *finding = findings->all.items[i];
+
+        append_number(encoder->out, finding->clue);
+        append_number(encoder->out, finding->address);
+        append_number(encoder->out, finding->offset);
+        append_number(encoder->out, finding->is_returned);
+        put_type(encoder, finding->record);
+    }
+}
+
+static void get_findings(struct decoder *decoder, struct type_findings *findings)
+{
+    struct reader *in = &decoder->in;
+
+    for (u64 count = get_number(in); count && !in->failed; count--) {
+        struct type_finding finding = {.clue = (enum type_clue)(get_number(in) % CLUE_COUNT)};
+
+        finding.address = get_number(in);
+        finding.offset = get_number(in);
+        finding.is_returned = get_number(in);
+        finding.record = data_type_record(get_type(decoder, &findings->pool, 0));
+        type_findings_add(findings, finding);
+    }
+}
+
 void tables_encode(const struct object_tables *tables, struct buffer *out)
 {
     struct encoder encoder = {.out = out};
@@ -211,6 +301,8 @@ void tables_encode(const struct object_tables *tables, struct buffer *out)
     append_number(out, tables->listing.are_present);
     if (tables->listing.are_present)
         put_listing(&encoder, &tables->listing);
+    put_findings(&encoder, &tables->types);
+    free(encoder.type_numbers.entries);
     free(encoder.string_numbers.entries);
 }
 
@@ -227,6 +319,9 @@ bool tables_decode(struct bytes bytes, struct object_tables *tables)
     tables->listing.are_present = decoder.in.next != decoder.in.end && get_number(&decoder.in);
     if (tables->listing.are_present)
         get_listing(&decoder, &tables->listing);
+    if (decoder.in.next != decoder.in.end)
+        get_findings(&decoder, &tables->types);
+    free(decoder.types.items);
     free(decoder.strings.items);
     if (decoder.in.failed)
         object_tables_release(tables);

@@ -33,12 +33,12 @@ def cpuid_of(part):
 class SyntheticIbs(Synthetic):
     """Thread n runs on CPU n, which is on node n % 2. Functions are twelve_stages.c's."""
 
-    def __init__(self, part="amd:zen4", program=None, symbols_from=None, **options):
+    def __init__(self, part="amd:zen4", program=None, symbols_from=None, period=1000, **options):
         super().__init__(nodes=2, **options)
         self.event(OPS, IBS_OP, "ibs_op//")
         self.event(FETCHES, IBS_FETCH, "ibs_fetch//")
         self.event(PROBES, PROBE, "probe")
-        self.add(IBS, 1000, 1000, 2, 0, 0, 0, 0, 0, 1)
+        self.add(IBS, period, 1000, 2, 0, 0, 0, 0, 0, 1)
         for cpu in range(4):
             self.add(CPU, cpu, cpu, cpu % 2, cpuid_of(part))
         for node in (0, 1):

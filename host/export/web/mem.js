@@ -135,6 +135,8 @@ function choose(rank) {
   byId("allocation").hidden = !object.stack.length;
   fill("object-code", [counted("Loads", "loads"), counted("Stores", "stores"), name("Function"), where],
        object.code);
+  fill("object-fields", [counted("Loads", "loads"), counted("Stores", "stores"), counted("Offset", "offset"), name("Field")],
+       object.fields);
   fill("object-stack", [name("Function"), where], object.stack);
   drawObjects();
   drawTimeline(object);
@@ -180,7 +182,7 @@ function drawLines() {
                  number("Sharing", use => use.line?.sharing ?? ""), counted("Offset", "offset"),
                  counted("Loads", "loads"), counted("Stores", "stores"), number("Thread", use => use.thread),
                  name("Object", use => `#${use.rank} ${use.name}+${use.offset_in_object}`),
-                 name("Function", use => use.function), where],
+                 name("Field", use => use.field ?? ""), name("Function", use => use.function), where],
        uses, (line, use) => linkTo(line, use.rank));
 }
 
@@ -197,6 +199,7 @@ function drawRankings() {
        data.threads.slice(0, SHORT_LIST));
   fill("sites", [...tally, counted("Calls", "allocations"), number("Bytes", row => size(row.bytes)),
                  name("Site"), where], data.sites.slice(0, SHORT_LIST));
+  fill("fields", [...tally, counted("Offset", "offset"), name("Field")], data.fields.slice(0, SHORT_LIST));
   fill("functions", [...tally, name("Function"), where], data.functions.slice(0, SHORT_LIST));
   fill("fetches", [counted("Samples", "samples"), missed("L1 miss", "l1_misses"), missed("L2 miss", "l2_misses"),
                    missed("L1 TLB", "l1_tlb_misses"), missed("L2 TLB", "l2_tlb_misses"), name("Function"), where],

@@ -14,6 +14,7 @@ struct collection {
     struct mem_analysis *analysis;
     const struct filter *filter;
     struct lifetimes *lifetimes;
+    struct fields fields;
     struct map fetch_indexes;
 };
 
@@ -38,11 +39,16 @@ static void take_op(struct collection *collection, const struct trace_sample *sa
         analysis->ops_without_access++;
         return;
     }
+
+    const struct place *place = place_at(trace, sample, op->rip);
+    const struct data_object *object = lifetimes_find(collection->lifetimes, sample, op->linear);
+
     *array_push(&analysis->accesses) = (struct access){
         .time = sample->time,
         .address = op->linear,
-        .place = place_at(trace, sample, op->rip),
-        .object = lifetimes_find(collection->lifetimes, sample, op->linear),
+        .place = place,
+        .object = object,
+        .field = fields_find(&collection->fields, object, place, op->linear),
         .thread = sample->thread,
         .cpu_node = ibs_node_of_cpu(trace, sample->cpu),
         .home_node = op->has_physical ? ibs_node_of_memory(trace, &analysis->setup, op->physical)
@@ -165,7 +171,7 @@ struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filte
                                  enum ranking ranking)
 {
     struct mem_analysis *analysis = xcalloc(1, sizeof(*analysis));
-    struct collection collection = {analysis, filter, lifetimes_new(trace), {0}};
+    struct collection collection = {analysis, filter, lifetimes_new(trace), {.trace = trace}, {0}};
 
     analysis->trace = trace;
     analysis->ranking = ranking;
@@ -174,6 +180,7 @@ struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filte
     trace_each_sample_by_time(trace, take_sample, &collection);
     analysis->heap_blocks = lifetimes_block_count(collection.lifetimes);
     lifetimes_free(collection.lifetimes);
+    fields_release(&collection.fields);
     free(collection.fetch_indexes.entries);
 
     analysis->all = group_of(&analysis->pool, analysis->accesses.items, analysis->accesses.count);

@@ -64,6 +64,7 @@ static void add_line(const struct page *page, struct table *table, const struct 
         table_cell(table, "%u", access->thread);
         table_cell(table, "#%zu %s+%" PRIu64, mem_object_of(page->analysis, access)->rank,
                    access->object->name, access->address - access->object->start);
+        table_cell(table, "%s", access->field ? access->field->name : "");
         table_cell(table, "%s %s", access->place->frames->function->name,
                    mem_where(page->pool, access->place->frames));
     }
@@ -86,7 +87,8 @@ static bool line_holds(const struct shared_line *line, const struct data_object 
 /* Lines that are only read cost nothing, so the JSON alone lists them. */
 void print_shared_lines(const struct page *page, const struct data_object *only)
 {
-    struct table table = page_table(page, "Line,<Sharing,Offset,Loads,Stores,Thread,<Object,<Code");
+    struct table table =
+        page_table(page, "Line,<Sharing,Offset,Loads,Stores,Thread,<Object,<Field,<Code");
     const shared_line_list *lines = &page->analysis->lines;
 
     for (size_t i = 0, shown = 0; i < lines->count && shown < page->most_rows; i++) {

@@ -33,6 +33,11 @@ bool by_site(const struct access *access, struct group_key *key)
            keyed(key, (uintptr_t)access->object->stack->site, 0);
 }
 
+bool by_field(const struct access *access, struct group_key *key)
+{
+    return access->field && keyed(key, (uintptr_t)access->field, 0);
+}
+
 bool by_function(const struct access *access, struct group_key *key)
 {
     return keyed(key, place_function(access->place)->id, 0);

@@ -1,6 +1,7 @@
 /* Sampled loads and stores, and the one way in which every table of `mem` adds them up. */
 #pragma once
 
+#include "host/trace/fields.h"
 #include "host/trace/ibs.h"
 #include "host/trace/lifetimes.h"
 
@@ -10,6 +11,7 @@ struct access {
     u64 time, address;
     const struct place *place;
     const struct data_object *object; /* or NULL */
+    const struct field *field;        /* or NULL */
     u32 thread;
     u16 cpu_node, home_node; /* or NODE_UNKNOWN */
     u16 latency, width;
@@ -41,8 +43,8 @@ struct group_key {
 /* False leaves the access out. */
 typedef bool group_by(const struct access *access, struct group_key *key);
 
-group_by by_object, by_site, by_function, by_line, by_thread, by_source, by_tlb, by_cpu_node,
-    by_home_node, by_cache_line;
+group_by by_object, by_site, by_field, by_function, by_line, by_thread, by_source, by_tlb,
+    by_cpu_node, by_home_node, by_cache_line;
 
 /* Of the accesses that went to memory. */
 group_by by_node_pair;

@@ -71,6 +71,12 @@ static void describe_site(const struct writing *out, const struct group *group)
     json_number(out->json, "bytes", site->bytes);
 }
 
+static void describe_field(const struct writing *out, const struct group *group)
+{
+    json_text(out->json, "name", group_first(group)->field->name);
+    json_number(out->json, "offset", group_first(group)->field->offset);
+}
+
 static void describe_function(const struct writing *out, const struct group *group)
 {
     const struct function *function = place_function(group_first(group)->place);
@@ -116,6 +122,7 @@ static void describe_use(const struct writing *out, const struct group *group)
     json_number(out->json, "thread", access->thread);
     name_object(out, group);
     json_number(out->json, "offset_in_object", access->address - access->object->start);
+    json_text(out->json, "field", access->field ? access->field->name : NULL);
     json_text(out->json, "function", access->place->frames->function->name);
     json_text(out->json, "where", mem_where(out->pool, access->place->frames));
 }
@@ -220,6 +227,7 @@ static void put_object(const struct writing *out, const struct mem_object *objec
     if (in_detail) {
         put_stack(out, data->stack);
         put_ranked(out, "users", &object->group, by_thread, MOST_DETAILS, describe_user);
+        put_ranked(out, "fields", &object->group, by_field, MOST_DETAILS, describe_field);
         put_ranked(out, "code", &object->group, by_line, MOST_DETAILS, describe_code);
         put_breakdowns(out, &object->group);
     }
@@ -312,6 +320,7 @@ void mem_print_json(struct json *json, const struct mem_view *view)
     put_run(&out);
     put_objects(&out, view);
     put_ranked(&out, "sites", &analysis->all, by_site, view->most_rows, describe_site);
+    put_ranked(&out, "fields", &analysis->all, by_field, view->most_rows, describe_field);
     put_ranked(&out, "functions", &analysis->all, by_function, view->most_rows, describe_function);
     put_ranked(&out, "threads", &analysis->all, by_thread, view->most_rows, describe_thread);
     put_breakdowns(&out, &analysis->all);

@@ -57,6 +57,22 @@ void print_site_ranking(const struct page *page)
     table_print(&table, page->screen, ranked_title(page, "Allocation sites", sites.count));
 }
 
+void print_field_ranking(const struct page *page)
+{
+    struct table table = page_table(page, TALLY_COLUMNS ",Threads,Offset,<Field");
+    group_list fields = mem_split(page->analysis, page->whole, by_field);
+
+    for (size_t i = 0; i < page_rows(page, fields.count); i++) {
+        const struct field *field = group_first(&fields.items[i])->field;
+
+        page_add_tally(page, &table, &fields.items[i].tally);
+        table_count(&table, fields.items[i].tally.threads);
+        table_count(&table, field->offset);
+        table_cell(&table, "%s", field->name);
+    }
+    table_print(&table, page->screen, ranked_title(page, "Fields", fields.count));
+}
+
 void print_code_ranking(const struct page *page, bool as_lines)
 {
     struct table table = page_table(page, TALLY_COLUMNS ",<Function,<Where");

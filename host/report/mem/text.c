@@ -75,6 +75,7 @@ void mem_print(const struct screen *screen, const struct mem_view *view)
         print_object_ranking(&page);
         print_site_ranking(&page);
     }
+    print_field_ranking(&page);
     print_code_ranking(&page, object != NULL);
     print_thread_ranking(&page, !object);
     print_breakdown(&page, by_source);

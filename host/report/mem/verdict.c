@@ -5,6 +5,7 @@
 #include "host/util/text.h"
 
 #define SMALL_PAGE (4 * KIB)
+#define FEW_FIELDS 3
 
 /* What counts as a clear pattern. The shares are percentages. */
 #define LEAST_CROSSINGS   8
@@ -143,6 +144,19 @@ static double false_share(const struct group *object, const shared_line_list *li
     return MAX(percent(samples, object->tally.samples), percent(latency, object->tally.latency));
 }
 
+/* " (a.x, a.y)": the hottest fields in the line; "" where none is known. */
+static const char *list_fields(struct pool *pool, const struct shared_line *line)
+{
+    group_list fields = group_split(pool, &line->group, by_field, RANK_BY_SAMPLES);
+    const char *text = "";
+
+    for (size_t i = 0; i < MIN(fields.count, FEW_FIELDS); i++)
+        text = pool_printf(pool, "%s%s%s", text, i ? ", " : " (",
+                           group_first(&fields.items[i])->field->name);
+    return pool_printf(pool, "%s%s%s", text, fields.count > FEW_FIELDS ? ", ..." : "",
+                       *text ? ")" : "");
+}
+
 struct verdict verdict_on(struct pool *pool, const struct group *object,
                           const shared_line_list *lines)
 {
@@ -155,8 +169,10 @@ struct verdict verdict_on(struct pool *pool, const struct group *object,
     if (!line || share < (placement.key ? HALF : LEAST_FALSE_SHARE))
         return placement;
     return (struct verdict){
-        "pad", pool_printf(pool,
-                           "false sharing: %" PRIu64 " threads use different bytes of the cache "
-                           "line at offset %" PRIu64 "; give each thread's data a line of its own",
-                           line->group.tally.threads, MAX(line->address, start) - start)};
+        "pad",
+        pool_printf(pool,
+                    "false sharing: %" PRIu64 " threads use different bytes of the cache "
+                    "line at offset %" PRIu64 "%s; give each thread's data a line of its own",
+                    line->group.tally.threads, MAX(line->address, start) - start,
+                    list_fields(pool, line))};
 }
