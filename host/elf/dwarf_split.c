@@ -4,6 +4,7 @@
 
 #include "host/elf/cfi/numbers.h"
 #include "host/elf/debug_files.h"
+#include "host/elf/dwarf_package.h"
 
 #define STANDARD_VERSION 5 /* before it, all this was a GNU extension */
 
@@ -15,20 +16,6 @@ struct skeleton {
 struct split_sections {
     struct bytes entries, abbreviations, string_offsets, range_lists;
 };
-
-/* A .dwp's index has a row for each unit and a column for each section. Row 0 names those. */
-struct package_index {
-    struct bytes bytes;
-    u64 columns, rows, slots;
-};
-
-#define INDEX_HEADER_SIZE 16
-
-static struct bytes bytes_from(struct bytes bytes, u64 offset)
-{
-    return offset < bytes.size ? (struct bytes){bytes.data + offset, bytes.size - offset}
-                               : (struct bytes){0};
-}
 
 static Dwarf_Attribute *either(Dwarf_Die *die, unsigned name, unsigned older, Dwarf_Attribute *out)
 {
@@ -106,59 +93,19 @@ static struct split_unit *unit_in(struct elf_file *file, const struct split_sect
     return NULL;
 }
 
-static u64 row_of(const struct package_index *index, u64 id)
-{
-    struct reader ids = reader_at(index->bytes, INDEX_HEADER_SIZE);
-
-    for (u64 slot = 0; slot < index->slots && !ids.failed; slot++) {
-        if (get_little_endian(&ids, sizeof(u64)) == id)
-            return number_at(index->bytes,
-                             INDEX_HEADER_SIZE + index->slots * sizeof(u64) + slot * sizeof(u32),
-                             sizeof(u32));
-    }
-    return 0;
-}
-
-static u64 cell(const struct package_index *index, u64 row, u64 column)
-{
-    u64 table = INDEX_HEADER_SIZE + index->slots * (sizeof(u64) + sizeof(u32));
-
-    return number_at(index->bytes, table + (row * index->columns + column) * sizeof(u32),
-                     sizeof(u32));
-}
-
-/* The rows of offsets are followed by as many rows of sizes. */
-static struct bytes share_of(const struct package_index *index, u64 row, u64 kind,
-                             struct bytes section)
-{
-    for (u64 column = 0; column < MIN(index->columns, DW_SECT_RNGLISTS); column++) {
-        if (cell(index, 0, column) == kind) {
-            section = bytes_from(section, cell(index, row, column));
-            section.size = MIN(section.size, cell(index, index->rows + row, column));
-            return section;
-        }
-    }
-    return (struct bytes){0};
-}
-
 static struct split_unit *unit_in_package(struct elf_file *package, const struct skeleton *skeleton)
 {
-    struct package_index index = {.bytes = elf_file_section_bytes(package, ".debug_cu_index")};
-    struct reader header = reader_at(index.bytes, sizeof(u32)); /* after the version */
+    struct package_row row =
+        package_find(elf_file_section_bytes(package, ".debug_cu_index"), skeleton->id);
 
-    index.columns = get_little_endian(&header, sizeof(u32));
-    index.rows = get_little_endian(&header, sizeof(u32));
-    index.slots = get_little_endian(&header, sizeof(u32));
-
-    u64 row = row_of(&index, skeleton->id);
-    if (!row)
+    if (!row.number)
         return NULL;
 
     struct split_sections parts = whole_sections(package);
-    parts.entries = share_of(&index, row, DW_SECT_INFO, parts.entries);
-    parts.abbreviations = share_of(&index, row, DW_SECT_ABBREV, parts.abbreviations);
-    parts.string_offsets = share_of(&index, row, DW_SECT_STR_OFFSETS, parts.string_offsets);
-    parts.range_lists = share_of(&index, row, DW_SECT_RNGLISTS, parts.range_lists);
+    parts.entries = package_share(&row, DW_SECT_INFO, parts.entries);
+    parts.abbreviations = package_share(&row, DW_SECT_ABBREV, parts.abbreviations);
+    parts.string_offsets = package_share(&row, DW_SECT_STR_OFFSETS, parts.string_offsets);
+    parts.range_lists = package_share(&row, DW_SECT_RNGLISTS, parts.range_lists);
     return unit_in(package, &parts, skeleton);
 }
 

@@ -34,6 +34,13 @@ static inline struct reader reader_at(struct bytes bytes, u64 offset)
     return reader_over((struct bytes){bytes.data + offset, bytes.size - offset});
 }
 
+/* Empty if `offset` is past the end. */
+static inline struct bytes bytes_from(struct bytes bytes, u64 offset)
+{
+    return offset < bytes.size ? (struct bytes){bytes.data + offset, bytes.size - offset}
+                               : (struct bytes){0};
+}
+
 /* 0 if it lies past the end. */
 static inline u64 number_at(struct bytes bytes, u64 offset, size_t size)
 {
