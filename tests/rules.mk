@@ -1,5 +1,8 @@
 # Unit tests run on the host under the sanitizers; system tests boot QEMU.
 
+# No test or benchmark may reach a server of the user's.
+unexport DEBUGINFOD_URLS
+
 SANITIZE := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 # Kernel files that touch no machine state, so that unit tests and fuzzers can link them.

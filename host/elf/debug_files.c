@@ -1,6 +1,7 @@
 #include "host/elf/debug_files.h"
 
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 #include "host/elf/cfi/numbers.h"
 #include "host/elf/debuginfod.h"
@@ -77,10 +78,19 @@ static struct link shared_link(struct elf_file *file)
         (const char *)link.data, {end + 1, link.size - (size_t)(end + 1 - link.data)}, false};
 }
 
+static struct elf_file *open_candidate(struct elf_file *file, const char *path)
+{
+    struct elf_file *found = elf_file_open(path);
+
+    if (!found && !access(path, F_OK))
+        elf_file_complain(file, "%s is empty, or may not be read", path);
+    return found;
+}
+
 static struct elf_file *open_with_id(struct elf_file *file, const char *path,
                                      const struct link *link)
 {
-    struct elf_file *found = path ? elf_file_open(path) : NULL;
+    struct elf_file *found = path ? open_candidate(file, path) : NULL;
 
     if (!found)
         return NULL;
@@ -126,7 +136,7 @@ static struct elf_file *debug_by_link(struct elf_file *file)
     *array_push(&paths) = path_beside(file, pool_printf(&file->pool, ".debug/%s", name));
     add_under_roots(&paths, file, paths.items[0]);
     for (size_t i = 0; i < paths.count && !found; i++) {
-        found = elf_file_open(paths.items[i]);
+        found = open_candidate(file, paths.items[i]);
         if (!found || crc32_of(found->content.data, found->content.size) == crc)
             continue;
         /* The link may have the file's own name, for a twin under .debug. */
@@ -213,7 +223,7 @@ struct elf_file *debug_file_package(struct elf_file *file)
     }
     add_under_roots(&paths, file, name);
     for (size_t i = 0; i < paths.count && !file->package; i++)
-        file->package = elf_file_open(paths.items[i]);
+        file->package = open_candidate(file, paths.items[i]);
     free(paths.items);
     return file->package;
 }

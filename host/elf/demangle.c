@@ -26,9 +26,14 @@ static char *demangle_prefix(const char *name, size_t length)
     return plain;
 }
 
+bool is_mangled(const char *name)
+{
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
 char *demangle(const char *name)
 {
-    if (strncmp(name, "_Z", 2) != 0 && strncmp(name, "_R", 2) != 0)
+    if (!is_mangled(name))
         return NULL;
 
     const char *suffix = strchrnul(name, '@');

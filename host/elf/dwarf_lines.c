@@ -51,14 +51,22 @@ static size_t rows_up_to(const struct unit *unit, u64 address)
     return low;
 }
 
-/* A linker that folds two functions into one keeps a sequence of rows for each. */
-static bool two_sequences_end_at(const struct unit *unit, size_t first)
+/*
+ * A linker that folds two functions into one keeps a symbol and a sequence of rows for each. Two
+ * ends with one line are something else: libdw makes an end of every unit's last row.
+ */
+static bool twins_end_at(const struct elf_file *file, const struct unit *unit, size_t first)
 {
     if (first + 1 >= unit->row_count)
         return false;
 
     struct row one = row_of(unit, first), other = row_of(unit, first + 1);
-    return one.is_end && other.is_end && one.address == other.address;
+    if (!one.is_end || !other.is_end || one.address != other.address ||
+        one.line.line == other.line.line)
+        return false;
+
+    const struct symbol *symbol = symbol_find(&file->functions, one.address - 1);
+    return symbol && map_get(&file->other_names, symbol->start, 0).pointer;
 }
 
 /* Of the rows of folded twins, that of `function` is the nearest below its first line. */
@@ -79,7 +87,7 @@ static struct source_line line_of_twin(const struct unit *unit, size_t last, Dwa
     return best.line;
 }
 
-static struct source_line line_at(const struct unit *unit, u64 address,
+static struct source_line line_at(const struct elf_file *file, const struct unit *unit, u64 address,
                                   const struct die_range *function, Dwarf_Die *innermost)
 {
     size_t count = rows_up_to(unit, address);
@@ -87,7 +95,7 @@ static struct source_line line_at(const struct unit *unit, u64 address,
     if (!count || row_of(unit, count - 1).is_end)
         return (struct source_line){"", "", 0};
     if (function &&
-        two_sequences_end_at(unit, rows_up_to(unit, function->start + function->size - 1)))
+        twins_end_at(file, unit, rows_up_to(unit, function->start + function->size - 1)))
         return line_of_twin(unit, count - 1, innermost);
     return row_of(unit, count - 1).line;
 }
@@ -113,7 +121,7 @@ size_t dwarf_lines_at(struct elf_file *file, u64 address,
     size_t inner = function ? find_frames(unit, function->die, address, frames) - 1 : 0, last = 0;
 
     unit_read_rows(index, unit);
-    lines[0] = line_at(unit, address, function, &frames[inner]);
+    lines[0] = line_at(file, unit, address, function, &frames[inner]);
     for (; inner; inner--) {
         /* A call whose name is in a missing file counts as its caller's own code. */
         lines[last].inlined = dwarf_function_name(&index->names, &frames[inner]);
@@ -142,7 +150,7 @@ static void add_rows(struct dwarf_index *index, struct unit *unit, u64 first, u6
     bool has_twins = false;
 
     for (size_t i = from; i <= to && !has_twins; i++)
-        has_twins = two_sequences_end_at(unit, i) && unit_at(index, row_of(unit, i).address - 1);
+        has_twins = twins_end_at(index->file, unit, i);
     for (size_t i = MAX(from, 1); i <= to && i < unit->row_count; i++) {
         struct row row = row_of(unit, i - 1);
         u64 end = row_of(unit, i).address;

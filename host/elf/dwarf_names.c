@@ -119,11 +119,6 @@ static const char *scoped_name(struct naming *naming, Dwarf_Die *die, const char
     return name;
 }
 
-static bool is_mangled(const char *name)
-{
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
-
 /* dwz's partial units state no language. In C, scopes add nothing but to nested functions. */
 static bool has_scopes(Dwarf_Die *die)
 {

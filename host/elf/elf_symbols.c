@@ -2,6 +2,7 @@
 
 #include "host/elf/cfi/dwarf.h"
 #include "host/elf/debug_files.h"
+#include "host/elf/demangle.h"
 #include "host/elf/go_table.h"
 #include "lib/string.h"
 
@@ -188,24 +189,28 @@ static void settle(candidates *list, symbol_table *table)
     free(list->items);
 }
 
-static size_t leading_underscores(const char *name)
+/* The C library has many aliases, such as __libc_malloc, and each is the same function. */
+static bool may_be_twin(const struct candidate *candidate)
 {
-    return strncmp(name, "_Z", 2) && strncmp(name, "_R", 2) ? strspn(name, "_") : 0;
+    const char *name = candidate->symbol.name;
+
+    return candidate->rank >= RANK_LOCAL && !candidate->is_indirect &&
+           (name[0] != '_' || is_mangled(name));
 }
 
-/* A name with more underscores, such as __libc_malloc, is an alias that nobody wants to see. */
 static void note_other_names(struct elf_file *file, const candidates *list)
 {
-    const struct symbol *best = NULL;
+    const struct candidate *best = NULL;
 
     for (size_t i = 0; i < list->count; i++) {
         const struct candidate *each = &list->items[i];
 
-        if (!best || best->start != each->symbol.start) {
-            best = &each->symbol;
-        } else if (each->rank >= RANK_LOCAL && strcmp(each->symbol.name, best->name) != 0 &&
-                   leading_underscores(each->symbol.name) <= leading_underscores(best->name)) {
-            other_names *names = map_block(&file->other_names, best->start, 0, sizeof(*names));
+        if (!best || best->symbol.start != each->symbol.start) {
+            best = each;
+        } else if (may_be_twin(best) && may_be_twin(each) &&
+                   strcmp(each->symbol.name, best->symbol.name) != 0) {
+            other_names *names =
+                map_block(&file->other_names, best->symbol.start, 0, sizeof(*names));
 
             *array_push(names) = each->symbol.name;
         }

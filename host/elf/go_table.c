@@ -8,6 +8,7 @@
 
 /* Offsets in a function's record. */
 #define FUNCTION_NAME        4
+#define FUNCTION_FRAME_SIZES 16
 #define FUNCTION_FILES       20
 #define FUNCTION_LINES       24
 #define FUNCTION_TABLE_COUNT 28
@@ -278,6 +279,17 @@ static struct bytes call_at(const struct go_table *table, const struct go_functi
     return (struct bytes){table->data.data + offset, layout->call_size};
 }
 
+/* The index counts the padding after a function too. */
+static u64 size_of_code(const struct go_table *table, const struct go_function *function)
+{
+    struct values sizes = values_of(table, function, FUNCTION_FRAME_SIZES);
+
+    seek(&sizes, function, function->end - 1);
+    if (sizes.end <= function->start || sizes.end > function->end)
+        return function->end - function->start;
+    return sizes.end - function->start;
+}
+
 void go_read_functions(struct elf_file *file, symbol_table *functions)
 {
     const struct go_table *table = table_of(file);
@@ -287,7 +299,7 @@ void go_read_functions(struct elf_file *file, symbol_table *functions)
         u64 name = table->header.names + word(table, function.record + FUNCTION_NAME);
 
         if (function.start < function.end)
-            *array_push(functions) = (struct symbol){function.start, function.end - function.start,
+            *array_push(functions) = (struct symbol){function.start, size_of_code(table, &function),
                                                      text_at(table, name)};
     }
 }

@@ -78,9 +78,11 @@ size_t name_length_in_list(const char *names)
     return depth ? strcspn(names, ",") : at;
 }
 
-/* Not so "(anonymous namespace)", Go's "main.(*T)" or Rust's "<T as Trait>". */
+/* Not so "(anonymous namespace)", Go's "main.(*T)" or Rust's "<T as Trait>" and "<impl T>". */
 static bool opens_arguments(const char *name, size_t at)
 {
+    if (ends_with(name, at, "::"))
+        return name[at] == '<' && strncmp(name + at, "<impl ", strlen("<impl ")) != 0;
     return at && name[at] != '[' &&
            (isalnum((u8)name[at - 1]) || strchr("_>)]=*", name[at - 1]) ||
             ends_with(name, at, "< "));

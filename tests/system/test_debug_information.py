@@ -13,7 +13,7 @@ import pytest
 
 from harness import BUILD, WORKLOADS, baretrace, folded, record, require, run, slow, workload
 from synthetic import Synthetic
-from test_symbols import instructions, script_frames
+from test_symbols import LIBC, instructions, script_frames
 
 SOURCE = WORKLOADS / "twelve_stages.c"
 
@@ -91,6 +91,14 @@ def test_a_damaged_section_is_named():
     assert ".debug_info is damaged" in complaint("prog", plain_program())
 
 
+@pytest.mark.parametrize("section", [".debug_info", ".debug_abbrev", ".debug_line"])
+def test_dwarf_that_makes_no_sense_is_reported(section):
+    Path("noise").write_bytes(bytes(range(200, 100, -1)))
+    run("objcopy", f"--update-section={section}=noise", plain_program(), "prog")
+    assert "DWARF is damaged" in complaint("prog", plain_program())
+    assert {stack[0] for stack in folded()} == {"stage7"}
+
+
 @pytest.mark.parametrize("place", ["beside", "hidden", "mirrored", "by id"])
 def test_separate_debug_files(place):
     digits = build_id(plain_program())
@@ -106,6 +114,8 @@ def test_a_debug_file_of_another_build_is_refused():
     run("objcopy", "--only-keep-debug", workload("three_paths.c"), "prog.debug")
     assert "prog.debug is damaged or from another build" in complaint("prog", plain_program())
     assert all(stack[0].startswith("prog+0x") for stack in folded())
+    os.truncate("prog.debug", 0)
+    assert "prog.debug is empty" in complaint("prog", plain_program())
 
 
 def share_with_dwz(*flags):
@@ -280,6 +290,7 @@ def test_stripped_go_has_the_names_and_lines_of_its_dwarf(mode, linking):
                                                        for each in by_dwarf]
     assert "debug information" not in pull("prog", addresses, plain)
     assert script_frames() == by_dwarf
+    assert baretrace("annotate", "main.churn").stdout.count(b"int3") == 0
 
 
 @pytest.mark.full
@@ -287,6 +298,8 @@ def test_stripped_go_is_named_in_a_real_run():
     record("./" + go_program("prog", "-ldflags=-s -w"), flags=["--machine", "tcg"])
     [(hottest, _)] = folded().most_common(1)
     assert "main.main;main.churn" in ";".join(hottest)
+    assert "did you mean main.churn?" in record("./prog", flags=["--pt", "--filter", "churn"],
+                                                status=125).stderr
 
 
 @pytest.mark.parametrize("flags", [(), slow(("-flto",)), slow(("-fdebug-types-section",))])
@@ -299,6 +312,22 @@ def test_inlined_methods_and_lambdas_keep_their_scope(flags):
     inlined = {re.sub(r":\d+}", "}", name) for stack in folded() for name in stack[1:]}
     assert inlined == {"(anonymous namespace)::Red::fill", "(anonymous namespace)::Blue::fill",
                        "canvas::blend<long>", *lambdas}
+
+
+def test_aliases_in_libc_are_no_twins():
+    digits = build_id(LIBC)
+    debug = Path("/usr/lib/debug/.build-id", digits[:2], digits[2:] + ".debug")
+    if not debug.exists():
+        pytest.skip("libc6-dbg is not installed")
+    symbols = {name.partition("@@")[0]: address
+               for name, address in Synthetic().map(debug).symbols.items()}
+    names = ["__libc_start_main", "_IO_file_xsputn", "fopen", "setbuf", "pclose"]
+    addresses = [symbols[name] for name in names]
+    pull(LIBC, addresses, debug)
+    lines = run("addr2line", "-e", debug, *map(hex, addresses)).stdout.decode()
+    frames = script_frames()
+    assert [each[-1][0].removesuffix("64") for each in frames] == names
+    assert [each[0][1].split(":")[1] for each in frames] == re.findall(r":(\d+)", lines)
 
 
 @pytest.mark.parametrize("linker", ["lld", "gold"])

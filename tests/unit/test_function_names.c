@@ -25,6 +25,7 @@ static void test_lists_of_arguments_are_elided_and_other_brackets_stay(void **st
          "run(...)::{lambda(...)#1}::operator()<...>"},
         {"(anonymous namespace)::Box<long>::get", "(anonymous namespace)::Box<...>::get"},
         {"<Map<fn() -> u8> as core::Drop>::drop", "<Map<...> as core::Drop>::drop"},
+        {"core::num::<impl u64>::sum::<Range<u64>>", "core::num::<impl u64>::sum::<...>"},
         {"main.(*Server).Run", "main.(*Server).Run"},
         {"odd<long>>::name", "odd<long>>::name"},
         {"odd<<long>::name", "odd<<long>::name"},
