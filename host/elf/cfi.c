@@ -1,19 +1,15 @@
 #include "host/elf/cfi.h"
 
-#include <endian.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "host/elf/cfi/contexts.h"
 #include "host/elf/cfi/derive.h"
 #include "host/elf/cfi/dwarf.h"
 #include "host/elf/cfi/go.h"
-
-/* Deflate does no better. A section that claims to is forged, and must not be allocated. */
-#define MAX_COMPRESSION_RATIO 1032
+#include "host/elf/go_format.h"
+#include "host/elf/inflate.h"
 
 /* Every program has this much without rules, from the compiler's own start files. */
 #define START_FILES_SIZE 256
@@ -23,7 +19,7 @@ struct image {
     Elf *elf;
     ARRAY(Elf64_Phdr) segments; /* those wholly in the file */
     size_t section_names;
-    u8 *expanded;
+    struct buffer expanded;
 };
 
 static bool is_x86_64(Elf *elf)
@@ -106,41 +102,18 @@ static struct cfi_section find_eh_frame(const struct image *image)
     return section;
 }
 
-/* libelf would do this too, but it writes to the section's header, and our file is read-only. */
-static struct cfi_section expand(struct image *image, struct bytes packed, size_t header_size,
-                                 u64 size)
-{
-    const u8 *data = packed.data + header_size;
-    size_t data_size = packed.size - header_size;
-    uLongf done = size;
-
-    if (!size || size / MAX_COMPRESSION_RATIO > data_size)
-        return (struct cfi_section){0};
-    image->expanded = xcalloc(size, 1);
-    if (uncompress(image->expanded, &done, data, data_size) != Z_OK)
-        done = ZSTD_decompress(image->expanded, size, data, data_size);
-    return (struct cfi_section){{image->expanded, done == size ? size : 0}, 0, false};
-}
-
 static struct cfi_section find_debug_frame(struct image *image)
 {
     struct cfi_section section = section_named(image, ".debug_frame");
     struct bytes legacy = section_named(image, ".zdebug_frame").bytes;
-    Elf64_Chdr header;
-    struct PACKED {
-        char magic[4];
-        u64 big_endian_size;
-    } legacy_header;
 
-    if (section.is_compressed && section.bytes.size > sizeof(header)) {
-        memcpy(&header, section.bytes.data, sizeof(header));
-        return expand(image, section.bytes, sizeof(header), header.ch_size);
-    }
-    if (legacy.size > sizeof(legacy_header)) {
-        memcpy(&legacy_header, legacy.data, sizeof(legacy_header));
-        return expand(image, legacy, sizeof(legacy_header), be64toh(legacy_header.big_endian_size));
-    }
-    return section;
+    if (!section.is_compressed && !legacy.size)
+        return section;
+
+    bool is_sound = section.is_compressed ? inflate_section(section.bytes, &image->expanded)
+                                          : inflate_legacy_section(legacy, &image->expanded);
+    return (struct cfi_section){
+        .bytes = {image->expanded.data, is_sound ? image->expanded.size : 0}};
 }
 
 static void add_go(const struct image *image, struct cfi_builder *builder)
@@ -149,6 +122,14 @@ static void add_go(const struct image *image, struct cfi_builder *builder)
 
     if (!table.bytes.size)
         table = section_named(image, ".data.rel.ro.gopclntab");
+    if (!table.bytes.size && section_named(image, ".go.buildinfo").bytes.size) {
+        struct go_header header;
+
+        table.bytes = go_table_within(section_named(image, ".data.rel.ro").bytes, &header);
+        /* There, Go's code does not begin where .text does. */
+        if (!table.bytes.size || !header.text_address)
+            return;
+    }
     cfi_add_go_functions(builder, table.bytes, section_named(image, ".text").address);
 }
 
@@ -175,7 +156,7 @@ static void find_code(const struct image *image, struct cfi_builder *builder)
 static void close_image(struct image *image)
 {
     free(image->segments.items);
-    free(image->expanded);
+    free(image->expanded.data);
     elf_end(image->elf);
 }
 

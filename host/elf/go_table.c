@@ -1,18 +1,7 @@
 #include "host/elf/go_table.h"
 
 #include "host/elf/cfi/numbers.h"
-#include "lib/string.h"
-
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
-
-/* Offsets in a function's record. */
-#define FUNCTION_NAME        4
-#define FUNCTION_FRAME_SIZES 16
-#define FUNCTION_FILES       20
-#define FUNCTION_LINES       24
-#define FUNCTION_TABLE_COUNT 28
-#define FUNCTION_FIRST_FILE  32
+#include "host/elf/go_format.h"
 
 /* After the record come the offsets of its tables of values, and then those of its data. */
 #define TABLE_OF_INLINED_CALLS 2
@@ -23,26 +12,17 @@
 #define MODULE_NAMES 1
 #define MODULE_TEXT  22
 
-struct go_header {
-    u32 magic;
-    u8 padding[2], instruction_unit, pointer_size;
-    u64 function_count, file_count;
-    u64 text_address;
-    u64 names, units, files, value_tables, functions; /* offsets from the header */
-};
-
 /* What moved between versions. */
-static const struct go_layout {
-    u32 magic;
+struct go_layout {
     u8 record_size; /* its last byte counts the function's data */
     u8 call_size, call_name, call_site;
     u8 module_data;
-} layouts[] = {
-    {MAGIC_GO_1_18, .record_size = 40, .call_size = 20, .call_name = 12, .call_site = 16,
-     .module_data = 38},
-    {MAGIC_GO_1_20, .record_size = 44, .call_size = 16, .call_name = 4, .call_site = 8,
-     .module_data = 40},
 };
+
+static const struct go_layout go_1_18 = {
+    .record_size = 40, .call_size = 20, .call_name = 12, .call_site = 16, .module_data = 38};
+static const struct go_layout go_1_20 = {
+    .record_size = 44, .call_size = 16, .call_name = 4, .call_site = 8, .module_data = 40};
 
 struct go_table {
     struct bytes bytes;
@@ -55,18 +35,6 @@ struct go_function {
     u64 start, end;
     u64 record; /* its offset */
 };
-
-static const struct go_layout *layout_of(struct bytes bytes)
-{
-    static const u8 after_magic[] = {0, 0, 1, sizeof(u64)};
-
-    for (size_t i = 0; i < ARRAY_SIZE(layouts) && bytes.size >= sizeof(struct go_header); i++) {
-        if (!memcmp(bytes.data, &layouts[i].magic, sizeof(u32)) &&
-            !memcmp(bytes.data + sizeof(u32), after_magic, sizeof(after_magic)))
-            return &layouts[i];
-    }
-    return NULL;
-}
 
 /* A word as the loader leaves it, since lld writes nothing where a relocation will. */
 static u64 pointer_at(struct elf_file *file, u64 address)
@@ -108,7 +76,6 @@ static u64 find_module(struct elf_file *file, u64 table, u64 names)
     return 0;
 }
 
-/* The C linker merges the table of a position-independent program into other data. */
 static u64 find_table(struct elf_file *file)
 {
     GElf_Shdr header;
@@ -120,11 +87,9 @@ static u64 find_table(struct elf_file *file)
         return 0;
 
     struct bytes data = elf_file_bytes_of(file, elf_file_section(file, ".data.rel.ro", &header));
-    for (size_t at = 0; at < data.size; at += sizeof(u64)) {
-        if (layout_of((struct bytes){data.data + at, data.size - at}))
-            return header.sh_addr + at;
-    }
-    return 0;
+    struct bytes table = go_table_within(data, &(struct go_header){0});
+
+    return table.size ? header.sh_addr + data.size - table.size : 0;
 }
 
 static const struct go_table *table_of(struct elf_file *file)
@@ -136,7 +101,9 @@ static const struct go_table *table_of(struct elf_file *file)
         return file->go;
 
     struct bytes bytes = elf_file_bytes_at(file, address);
-    if (!layout_of(bytes)) {
+    struct go_header found;
+
+    if (!go_read_header(bytes, &found)) {
         if (!elf_file_has_dwarf(file))
             elf_file_complain(file, "its Go table is damaged, or not that of Go 1.18 or later");
         return NULL;
@@ -145,8 +112,9 @@ static const struct go_table *table_of(struct elf_file *file)
     struct go_table *table = file->go = pool_alloc(&file->pool, sizeof(*table));
     struct go_header *header = &table->header;
 
-    *table = (struct go_table){.bytes = bytes, .layout = layout_of(bytes)};
-    memcpy(header, bytes.data, sizeof(*header));
+    *table = (struct go_table){.bytes = bytes,
+                               .header = found,
+                               .layout = found.magic == MAGIC_GO_1_18 ? &go_1_18 : &go_1_20};
     header->function_count = MIN(header->function_count, bytes.size / table->layout->record_size);
 
     u64 module = find_module(file, address, header->names);
@@ -282,7 +250,7 @@ static struct bytes call_at(const struct go_table *table, const struct go_functi
 /* The index counts the padding after a function too. */
 static u64 size_of_code(const struct go_table *table, const struct go_function *function)
 {
-    struct values sizes = values_of(table, function, FUNCTION_FRAME_SIZES);
+    struct values sizes = values_of(table, function, FUNCTION_SP_DELTAS);
 
     seek(&sizes, function, function->end - 1);
     if (sizes.end <= function->start || sizes.end > function->end)

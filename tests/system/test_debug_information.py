@@ -14,6 +14,7 @@ import pytest
 from harness import BUILD, WORKLOADS, baretrace, folded, record, require, run, slow, workload
 from synthetic import Synthetic
 from test_symbols import LIBC, instructions, script_frames
+from traced import calls, record_pt
 
 SOURCE = WORKLOADS / "twelve_stages.c"
 
@@ -294,12 +295,14 @@ def test_stripped_go_has_the_names_and_lines_of_its_dwarf(mode, linking):
 
 
 @pytest.mark.full
-def test_stripped_go_is_named_in_a_real_run():
-    record("./" + go_program("prog", "-ldflags=-s -w"), flags=["--machine", "tcg"])
+@pytest.mark.parametrize("mode, linking", [("exe", ""), ("pie", "-linkmode=external")])
+def test_stripped_go_is_named_in_a_real_run(mode, linking):
+    go_program("prog", f"-buildmode={mode}", f"-ldflags=-s -w {linking}")
+    record("./prog", flags=["--machine", "tcg", "--call-graph", "cfi"])
     [(hottest, _)] = folded().most_common(1)
-    assert "main.main;main.churn" in ";".join(hottest)
-    assert "did you mean main.churn?" in record("./prog", flags=["--pt", "--filter", "churn"],
-                                                status=125).stderr
+    assert hottest[:4] == ("runtime.goexit", "runtime.main", "main.main", "main.churn")
+    record_pt("./prog", "short", flags=["--filter", "main.ch*"])
+    assert calls() == {"main.churn": 1}
 
 
 @pytest.mark.parametrize("flags", [(), slow(("-flto",)), slow(("-fdebug-types-section",))])

@@ -1,6 +1,8 @@
 // A function with two levels of calls inlined into it.
 package main
 
+import "os"
+
 var total int
 
 func mix(i int) int { return total*31 + i }
@@ -14,4 +16,11 @@ func churn(count int) {
 	}
 }
 
-func main() { churn(100000000) }
+// Any argument makes the run a short one.
+func main() {
+	if len(os.Args) > 1 {
+		churn(10)
+	} else {
+		churn(100000000)
+	}
+}

@@ -2,26 +2,10 @@
 
 #include "host/elf/cfi/go_switches.h"
 #include "host/elf/cfi/numbers.h"
-
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
-
-/* Offsets in a function's record. */
-#define FUNCTION_NAME       4
-#define FUNCTION_SP_DELTAS  16
-#define FUNCTION_FLAGS_1_18 37
-#define FUNCTION_FLAGS_1_20 41
+#include "host/elf/go_format.h"
 
 #define FLAG_TOP_FRAME BIT(0)
 #define FLAG_WRITES_SP BIT(1)
-
-struct go_header {
-    u32 magic;
-    u8 padding[2], instruction_unit, pointer_size;
-    u64 function_count, file_count;
-    u64 text_address;
-    u64 names, units, files, value_tables, functions; /* offsets from the header */
-};
 
 struct go_table {
     struct bytes bytes;
@@ -30,9 +14,7 @@ struct go_table {
 
 static u64 field(const struct go_table *table, u64 offset, size_t size)
 {
-    struct reader in = reader_at(table->bytes, offset);
-
-    return get_little_endian(&in, size);
+    return number_at(table->bytes, offset, size);
 }
 
 /* Whether the name starts with the first `size` bytes of `name`. */
@@ -124,10 +106,7 @@ void cfi_add_go_functions(struct cfi_builder *builder, struct bytes pclntab, u64
     struct go_table table = {.bytes = pclntab};
     const struct go_header *header = &table.header;
 
-    if (pclntab.size < sizeof(*header))
-        return;
-    memcpy(&table.header, pclntab.data, sizeof(*header));
-    if (header->magic != MAGIC_GO_1_18 && header->magic != MAGIC_GO_1_20)
+    if (!go_read_header(pclntab, &table.header))
         return;
     if (header->text_address)
         text_address = header->text_address;
