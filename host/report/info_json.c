@@ -117,7 +117,9 @@ static void put_machine(struct json *json, struct trace *trace)
 
 static void put_events(struct json *json, struct trace *trace)
 {
-    static const char *const kinds[] = {"timer", "counter", "ibs_op", "ibs_fetch", "probe"};
+    static const char *const kinds[] = {"timer", "counter",  "ibs_op",  "ibs_fetch",
+                                        "probe", "software", "off_cpu", "wake_up"};
+    _Static_assert(ARRAY_SIZE(kinds) == EVENT_KIND_COUNT, "each kind of event has a name");
 
     json_begin_array(json, "events");
     for (size_t i = 0; i < MAX_EVENTS; i++) {

@@ -279,6 +279,7 @@ def test_waits_are_split_at_the_wake_up_and_cut_to_the_filter(known, flags, expe
 
 
 def test_flame_graphs_show_time_on_the_cpu_off_it_or_both(known):
+    assert [event["kind"] for event in info()["events"]] == ["timer", "off_cpu", "wake_up"]
     assert folded() == {("main", "spin"): 1}
     assert in_ms(weights("-e", "offcpu-time", "--time", "0.5,").items()) == {
         "main;nap": 200, "main;read_pipe": 150, "serve": 50}
