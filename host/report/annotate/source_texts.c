@@ -137,10 +137,9 @@ const char *source_text_warning(struct source_texts *texts, const struct source_
     static const char *const phrases[] = {
         [SOURCE_NEWER] = "is newer than the file that was built from it, so its lines may not fit",
         [SOURCE_UNCHECKED] = "may have changed since the run: the trace has no hash of it",
-        [SOURCE_CHANGED] = "has changed since the run, so its text is left out; annotate "
-                           "--source-dir takes a folder with the old one",
+        [SOURCE_CHANGED] = "has changed since the run and is not shown; see annotate --source-dir",
         [SOURCE_UNTRUSTED] = "is not quoted here, since the trace has no hash of it",
-        [SOURCE_MISSING] = "was not found; annotate --source-dir takes a folder to look in",
+        [SOURCE_MISSING] = "was not found; see annotate --source-dir",
     };
 
     if (text->state == SOURCE_SAME || text->state == SOURCE_UNWANTED)
