@@ -34,8 +34,8 @@ static const struct runtime runtimes[] = {
 #define RUNTIME_COUNT ARRAY_SIZE(runtimes)
 
 /* Counts of stacks. */
-struct flaws {
-    u64 unnamed, broken, named_late;
+struct tally {
+    u64 unnamed, named, named_late;
 };
 
 struct census {
@@ -43,7 +43,7 @@ struct census {
     const struct trace_event *event;
     struct map runtimes; /* by space: a place in `runtimes`, plus 1 */
     u64 total;
-    struct flaws flaws[RUNTIME_COUNT];
+    struct tally tallies[RUNTIME_COUNT];
 };
 
 /* Memory with no file, or a file such as a memfd that was filled with bare instructions. */
@@ -84,7 +84,7 @@ static size_t find_runtime(const struct space *space)
     return found;
 }
 
-static struct flaws *flaws_for(struct census *census, const struct trace_sample *sample)
+static struct tally *tally_for(struct census *census, const struct trace_sample *sample)
 {
     const struct space *space =
         trace_space_of(census->trace, sample->thread, latest_time_of_sample(sample->time));
@@ -92,7 +92,7 @@ static struct flaws *flaws_for(struct census *census, const struct trace_sample 
 
     if (!runtime->number)
         runtime->number = find_runtime(space) + 1;
-    return &census->flaws[runtime->number - 1];
+    return &census->tallies[runtime->number - 1];
 }
 
 static void count_sample(void *context, const struct trace_sample *sample)
@@ -116,25 +116,29 @@ static void count_sample(void *context, const struct trace_sample *sample)
     if (!has_unnamed && !has_named)
         return;
 
-    struct flaws *flaws = flaws_for(census, sample);
+    struct tally *tally = tally_for(census, sample);
 
-    flaws->unnamed += has_unnamed;
-    flaws->broken += has_named && stack->end != STACK_WHOLE && stack->end != STACK_CUT;
-    flaws->named_late += has_late;
+    tally->unnamed += has_unnamed;
+    tally->named += has_named;
+    tally->named_late += has_late;
 }
 
-static bool command_has(const struct trace *trace, const char *flag)
+static bool some_command_has(struct trace *trace, const char *flag)
 {
-    return flag && memmem(trace->run.command.data, trace->run.command.size, flag, strlen(flag));
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        if (strstr(process_command(trace, trace->processes.items[i], UINT64_MAX), flag))
+            return true;
+    }
+    return false;
 }
 
 static void advise(const struct census *census, const struct runtime *runtime,
-                   const struct flaws *flaws, sentences *advice)
+                   const struct tally *tally, sentences *advice)
 {
     struct trace *trace = census->trace;
-    double unnamed = percent(flaws->unnamed, census->total);
-    double broken = percent(flaws->broken, census->total);
-    double late = percent(flaws->named_late, census->total);
+    double unnamed = percent(tally->unnamed, census->total);
+    double named = percent(tally->named, census->total);
+    double late = percent(tally->named_late, census->total);
 
     if (unnamed >= HOT_PERCENT)
         *array_push(advice) = pool_printf(
@@ -142,12 +146,14 @@ static void advise(const struct census *census, const struct runtime *runtime,
             trace->run.sends_jit_data
                 ? runtime->for_names
                 : "the kernel that ran it is too old to read perf maps and jitdumps");
-    if (broken >= HOT_PERCENT && runtime->keeps_frames &&
-        !command_has(trace, runtime->keeps_frames) && trace->run.call_graph == CALL_GRAPH_AUTO)
+    if (named >= HOT_PERCENT && runtime->keeps_frames &&
+        !some_command_has(trace, runtime->keeps_frames))
         *array_push(advice) = pool_printf(
-            &trace->pool, "%.0f%% of the stacks may lack callers of generated code; add %s", broken,
-            runtime->keeps_frames);
-    if (late >= HOT_PERCENT && !command_has(trace, runtime->keeps_code))
+            &trace->pool,
+            "%.0f%% of the stacks may lack frames, even if called whole, unless the runtime had %s",
+            named, runtime->keeps_frames);
+    if (late >= HOT_PERCENT &&
+        !(runtime->keeps_code && some_command_has(trace, runtime->keeps_code)))
         *array_push(advice) = pool_printf(
             &trace->pool,
             "%.0f%% of the stacks have names that a perf map gave only later, which are wrong "
@@ -161,7 +167,7 @@ static void list_remedies(struct trace *trace, const struct trace_event *event, 
 
     trace_each_sample(trace, count_sample, &census);
     for (size_t i = 0; i < RUNTIME_COUNT; i++)
-        advise(&census, &runtimes[i], &census.flaws[i], advice);
+        advise(&census, &runtimes[i], &census.tallies[i], advice);
     free(census.runtimes.entries);
 }
 

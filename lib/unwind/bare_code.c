@@ -100,10 +100,19 @@ static bool exit_as_foreseen(struct unwinder *unwinder, const struct unwind_fram
         (outlook.pops_bp &&
          !unwind_read_word(unwinder, frame->sp + (u64)outlook.bp_offset, &exit->callers_bp)))
         return false;
+    if (frame->is_interrupted)
+        return unwind_mapping_at(unwinder->code, return_address) != NULL;
+
     /* Past a call that never returns lies other code, which would mislead. */
-    return frame->is_interrupted ? unwind_mapping_at(unwinder->code, return_address) != NULL
-                                 : bare_code_follows_call(unwinder, return_address) ||
-                                       exit->return_slot == frame->bp + WORD_SIZE;
+    if (bare_code_follows_call(unwinder, return_address) ||
+        exit->return_slot == frame->bp + WORD_SIZE)
+        return true;
+
+    /* HotSpot's interpreter pushes a return address and jumps. To go by rbp would skip it. */
+    const struct unwind_mapping *caller = unwind_mapping_at(unwinder->code, return_address);
+
+    exit->is_guess = true;
+    return caller && !caller->table && exit->return_slot < frame->bp;
 }
 
 /* The code may have pushed its caller's rbp and then reused the register. */

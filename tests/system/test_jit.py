@@ -74,7 +74,7 @@ def test_every_export_has_the_names(generated):
 def test_pt_decodes_the_code_of_a_jitdump_as_it_is_replaced():
     turns = 1000
     record_pt(workload("generator.c"), "dump", turns)
-    expected = {"spin": 8 * turns + 8, "old": 4 * turns + 8, "new": 4 * turns + 7, "once": 10}
+    expected = {"spin": 8 * turns + 8, "old": 4 * turns + 8, "new": 4 * turns + 7, "once": 8}
     rows = functions()
     by_perf = Counter(perf_script("--itrace=i1i", "-F", "ip,sym").split())
     assert {name: rows[name]["self"] for name in expected} == expected
@@ -239,8 +239,18 @@ def test_java_splits_three_to_one():
 
 
 @pytest.mark.full
+def test_java_without_frame_pointers_keeps_its_interpreted_callers_and_is_doubted():
+    run(require("javac"), "-d", ".", WORKLOADS / "ThreeToOne.java")
+    record(require("java"), "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+           "-XX:-Inline", "-Xbatch", "ThreeToOne", 500, flags=by_instructions(300_007))
+    assert samples_under("Interpreter", "thrice", "work") > 0.9 * samples_under("thrice", "work")
+    assert "unless the runtime had -XX:+PreserveFramePointer" in caveats()
+
+
+@pytest.mark.full
 def test_luajit_names_its_traces():
     record(require("luajit"), "-l", "perf_map", WORKLOADS / "three_to_one.lua", 20,
            flags=by_instructions(50_021), env={**os.environ, "LUA_PATH": f"{ROOT}/examples/?.lua"})
     thrice, once = (samples_under(f"three_to_one.lua:{line}") for line in (5, 9))
+    assert samples_under("lua_pcall", "TRACE_1") > 0.9 * thrice
     assert once > 100 and thrice / once == pytest.approx(3, rel=0.1)

@@ -28,6 +28,8 @@ typedef void generated(long turns, void *callee);
 #define CALL  "\xff\xd6"             /* call *%rsi */
 
 static const char spinner[] = ENTER LOOP LEAVE, caller[] = ENTER CALL LEAVE;
+/* As CPython's, it keeps no frame: sub $8, %rsp; call; add $8, %rsp; ret */
+static const char trampoline[] = "\x48\x83\xec\x08" CALL "\x48\x83\xc4\x08\xc3";
 static const char other_spinner[] = ENTER "\x90\x90\x90" LOOP LEAVE;
 
 static const char *format;
@@ -130,7 +132,7 @@ int main(int count, char **arguments)
     long turns = atol(arguments[2]);
     generated *spin = generate(slots[0], spinner, "spin");
     generated *thrice = generate(slots[1], caller, "thrice");
-    generated *once = generate(slots[2], caller, "once");
+    generated *once = generate(slots[2], trampoline, "once");
 
     thrice(3 * turns, spin);
     once(turns, spin);

@@ -163,10 +163,15 @@ const struct place *python_place(struct trace *trace, u64 frame)
 
 static bool is_in_interpreter(const struct python_names *names, const struct place *place)
 {
+    /* A trampoline of -X perf, which only repeats its function's name. */
+    bool is_trampoline = place->object->kind == OBJECT_JIT &&
+                         !strncmp(place_function(place)->name, "py::", strlen("py::"));
+
     for (size_t i = 0; i < names->interpreters.count; i++) {
         const struct python_interpreter *each = &names->interpreters.items[i];
 
-        if (each->is_read && !memcmp(&each->hash, &place->object->key, sizeof(each->hash)))
+        if (each->is_read &&
+            (is_trampoline || !memcmp(&each->hash, &place->object->key, sizeof(each->hash))))
             return true;
     }
     return false;
