@@ -170,6 +170,8 @@ static bool study_code(struct python_codes *codes, struct study *study, u64 addr
     u64 file_digest = digest_content(digest_word(0, message.file_width), message.file);
 
     code->file = digest_word(file_digest, file) | 1;
+    code->brief_file =
+        code->file_witnesses == code->witnesses + PYTHON_FIXED_WITNESSES ? code->file : UINT64_MAX;
     code->origin = address + layout->code_bytecode - PYTHON_CODE_UNIT;
     code->frame = python_frame(number_of(codes, &message, file_digest), 0);
     return true;
@@ -182,7 +184,7 @@ static struct python_code *make_room(struct python_codes *codes)
         codes->arena_used = 0;
     }
     codes->arena_used = MAX(codes->arena_used, sizeof(struct python_code));
-    return (struct python_code *)((u8 *)codes->arena + codes->arena_used);
+    return python_code_at(codes, codes->arena_used);
 }
 
 static const struct python_code *learn(struct python_codes *codes, struct unwinder *unwinder,
@@ -191,14 +193,13 @@ static const struct python_code *learn(struct python_codes *codes, struct unwind
     struct python_code *code = make_room(codes);
     struct study study = {unwinder, layout, code, false};
 
-    *code = (struct python_code){.address = address,
-                                 .page_generation = unwinder->page_generation,
+    *code = (struct python_code){.page_generation = unwinder->page_generation,
                                  .code_generation = unwinder->code->generation,
                                  .end = code->witnesses};
     if (!is_code_object(&study, address) || !study_code(codes, &study, address))
         return NULL;
     if (python_frame_number(code->frame)) {
-        *python_code_slot(codes, address) = (u32)codes->arena_used;
+        *python_code_slot(codes, address) = (struct python_code_slot){address, codes->arena_used};
         codes->arena_used += (size_t)((u8 *)code->end - (u8 *)code);
     }
     return code;
@@ -219,9 +220,10 @@ static bool still_stands(struct python_code *code, struct unwinder *unwinder)
 const struct python_code *python_code_fetch(struct python_codes *codes, struct unwinder *unwinder,
                                             const struct python_layout_message *layout, u64 address)
 {
-    struct python_code *code = python_code_in_slot(codes, address);
+    const struct python_code_slot *slot = python_code_slot(codes, address);
+    struct python_code *code = python_code_at(codes, slot->offset);
 
-    if (code->address == address && code->code_generation == unwinder->code->generation &&
+    if (slot->address == address && code->code_generation == unwinder->code->generation &&
         still_stands(code, unwinder))
         return code;
     return learn(codes, unwinder, layout, address);

@@ -23,12 +23,18 @@ struct python_witness {
 };
 
 struct python_code {
-    u64 address, page_generation, code_generation;
-    u64 frame;  /* python_frame() at position 0 */
-    u64 origin; /* the address of that position */
-    u64 file;   /* stands for the address and the content of its file's name */
+    u64 page_generation, code_generation;
+    u64 frame;      /* python_frame() at position 0 */
+    u64 origin;     /* the address of that position */
+    u64 file;       /* stands for the address and the content of its file's name */
+    u64 brief_file; /* the same if its name needs only the fixed witnesses; else all ones */
     struct python_witness *file_witnesses, *end;
     struct python_witness witnesses[];
+};
+
+struct python_code_slot {
+    u64 address;
+    u64 offset; /* in the arena, which starts with a code of no generation */
 };
 
 struct python_codes;
@@ -38,7 +44,7 @@ typedef u64 python_code_sender(struct python_codes *codes, struct python_code_me
 
 /* Zero it and set `send`. */
 struct python_codes {
-    u32 slots[PYTHON_CODE_SLOTS]; /* offsets in the arena, which starts with a code of zeros */
+    struct python_code_slot slots[PYTHON_CODE_SLOTS];
     u64 arena[PYTHON_ARENA_SIZE / WORD_SIZE];
     size_t arena_used;
     python_code_sender *send;
@@ -54,14 +60,14 @@ const struct python_code *python_code_fetch(struct python_codes *codes, struct u
                                             const struct python_layout_message *layout,
                                             u64 address);
 
-static inline u32 *python_code_slot(struct python_codes *codes, u64 address)
+static inline struct python_code_slot *python_code_slot(struct python_codes *codes, u64 address)
 {
     return &codes->slots[address / PYTHON_OBJECT_ALIGN % PYTHON_CODE_SLOTS];
 }
 
-static inline struct python_code *python_code_in_slot(struct python_codes *codes, u64 address)
+static inline struct python_code *python_code_at(struct python_codes *codes, u64 offset)
 {
-    return (struct python_code *)((u8 *)codes->arena + *python_code_slot(codes, address));
+    return (struct python_code *)((u8 *)codes->arena + offset);
 }
 
 static inline bool python_witness_agrees(const struct python_witness *witness)
@@ -71,21 +77,24 @@ static inline bool python_witness_agrees(const struct python_witness *witness)
 
 /*
  * The same code, if that takes no page to be looked up; else NULL. `checked_file` is that of the
- * frame before, in this stack, which need not be checked twice.
+ * frame before, in this stack, which need not be checked twice; or 0.
  */
 static ALWAYS_INLINE const struct python_code *
 python_code_cached(struct python_codes *codes, u64 address, u64 page_generation, u64 checked_file)
 {
-    const struct python_code *code = python_code_in_slot(codes, address);
+    const struct python_code_slot *slot = python_code_slot(codes, address);
+    const struct python_code *code = python_code_at(codes, slot->offset);
 
     KEEP_IN_REGISTER(code);
-    if (unlikely(code->address != address || code->page_generation != page_generation))
+    if (unlikely(slot->address != address || code->page_generation != page_generation))
         return NULL;
 #pragma GCC unroll 6
     for (int i = 0; i < PYTHON_FIXED_WITNESSES; i++) {
         if (unlikely(!python_witness_agrees(&code->witnesses[i])))
             return NULL;
     }
+    if (likely(code->brief_file == checked_file))
+        return code;
 
     const struct python_witness *end =
         code->file == checked_file ? code->file_witnesses : code->end;

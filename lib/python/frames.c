@@ -5,6 +5,7 @@
 #include "lib/python/frames.h"
 
 #define MOST_STATES_SEARCHED 4096
+#define LAST_FRAME_IN_PAGE   (UNWIND_PAGE_SIZE - PYTHON_FRAME_SIZE)
 #define ADDRESS_MASK         (BIT(PYTHON_FRAME_BIT) - 1)
 
 struct weave {
@@ -100,69 +101,115 @@ static void begin(struct weave *weave)
         *state = search_states(weave);
 }
 
-/* The frames that can be read with no lookup: those from `start` up to `start + last`. */
-struct window {
-    u64 start, last;
-    const u8 *data; /* NULL if the frame is not present */
-};
-
-static ALWAYS_INLINE struct window window_on(const struct weave *weave, u64 frame)
+static ALWAYS_INLINE bool is_marked(const struct python_layout_message *layout, const u8 *frame)
 {
-    const u64 last = UNWIND_PAGE_SIZE - PYTHON_FRAME_SIZE,
-              page = align_down(frame, UNWIND_PAGE_SIZE);
-    u8 *copy = weave->reader->frame_copy;
-
-    if (likely(frame - page <= last))
-        return (struct window){page, last, unwind_page(weave->unwinder, page)};
-    return (struct window){
-        frame, 0, unwind_read(weave->unwinder, frame, copy, PYTHON_FRAME_SIZE) ? copy : NULL};
+    return frame[layout->frame_mark] == (u8)layout->entry_mark;
 }
 
-/* Returns the address of the group's marked frame, or 0 if it did not get there. */
-static ALWAYS_INLINE u64 add_frames(struct weave *weave, bool entry_is_shim)
+static ALWAYS_INLINE bool is_at_hand(struct unwinder *unwinder, u64 page, u64 offset,
+                                     const u8 **data)
 {
-    struct python_codes *codes = &weave->reader->codes;
+    return offset <= LAST_FRAME_IN_PAGE && unwind_page_is_cached(unwinder, page, data);
+}
+
+static ALWAYS_INLINE u64 word_for(const struct python_code *code, u64 instruction)
+{
+    return code->frame | ((instruction - code->origin) & PYTHON_POSITION_MASK);
+}
+
+/*
+ * Adds frames for as long as their pages and their code are cached. Returns the address of the
+ * group's marked frame, or 0 if it did not get there. It calls nothing, to keep to registers.
+ */
+static ALWAYS_INLINE u64 add_cached_frames(struct weave *weave, bool entry_is_shim)
+{
     const struct python_layout_message *layout = weave->reader->layout;
+    struct python_codes *codes = &weave->reader->codes;
     const u64 generation = weave->unwinder->page_generation;
-    u64 frame = weave->frame, checked_file = weave->checked_file, entry = 0;
-    u64 *next = weave->next;
+    u64 page = align_down(weave->frame, UNWIND_PAGE_SIZE), offset = weave->frame - page;
+    u64 checked_file = weave->checked_file, entry = 0, *next = weave->next;
+    const u8 *data;
+    bool goes_on = is_at_hand(weave->unwinder, page, offset, &data);
 
-    for (struct window window = window_on(weave, frame); window.data;) {
-        const u8 *data = window.data + (frame - window.start);
-        bool is_entry = data[layout->frame_mark] == (u8)layout->entry_mark;
+    while (likely(goes_on)) {
+        const u8 *frame = data + offset;
+        bool is_shim = entry_is_shim && is_marked(layout, frame);
 
-        if (!entry_is_shim || likely(!is_entry)) {
-            u64 address = word_at(data + layout->frame_code);
-            const struct python_code *code =
-                python_code_cached(codes, address, generation, checked_file);
+        if (likely(!is_shim)) {
+            const struct python_code *code = python_code_cached(
+                codes, word_at(frame + layout->frame_code), generation, checked_file);
 
-            if (unlikely(!code))
-                code = python_code_fetch(codes, weave->unwinder, layout, address);
             if (unlikely(!code || next == weave->full))
                 break;
             checked_file = code->file;
-            *next++ = code->frame | ((word_at(data + layout->frame_instruction) - code->origin) &
-                                     PYTHON_POSITION_MASK);
+            *next++ = word_for(code, word_at(frame + layout->frame_instruction));
         }
-        if (unlikely(is_entry)) {
-            entry = frame;
-            frame = word_at(data + layout->frame_previous);
+        if (unlikely(entry_is_shim ? is_shim : is_marked(layout, frame))) {
+            entry = page + offset;
+            offset = word_at(frame + layout->frame_previous) - page;
             break;
         }
-        frame = word_at(data + layout->frame_previous);
-        if (unlikely(frame - window.start > window.last))
-            window = window_on(weave, frame);
+        offset = word_at(frame + layout->frame_previous) - page;
+        if (unlikely(offset > LAST_FRAME_IN_PAGE)) {
+            page += align_down(offset, UNWIND_PAGE_SIZE);
+            offset %= UNWIND_PAGE_SIZE;
+            goes_on = is_at_hand(weave->unwinder, page, offset, &data);
+        }
     }
-    weave->frame = entry ? frame : 0;
+    weave->frame = page + offset;
     weave->checked_file = checked_file;
     weave->next = next;
     return entry;
 }
 
-static __attribute__((noinline)) u64 add_group(struct weave *weave)
+/* One frame, by any means, with the same result. If it fails, no frame is left. */
+static __attribute__((noinline)) u64 add_any_frame(struct weave *weave)
 {
-    return weave->reader->layout->entry_is_shim ? add_frames(weave, true)
-                                                : add_frames(weave, false);
+    const struct python_layout_message *layout = weave->reader->layout;
+    struct unwinder *unwinder = weave->unwinder;
+    u64 address = weave->frame;
+    u8 frame[PYTHON_FRAME_SIZE];
+
+    weave->frame = 0;
+    if (!address || !unwind_read(unwinder, address, frame, sizeof(frame)))
+        return 0;
+
+    bool is_entry = is_marked(layout, frame);
+
+    if (!is_entry || !layout->entry_is_shim) {
+        const struct python_code *code = python_code_fetch(&weave->reader->codes, unwinder, layout,
+                                                           word_at(frame + layout->frame_code));
+
+        if (!code || weave->next == weave->full)
+            return 0;
+        weave->checked_file = code->file;
+        *weave->next++ = word_for(code, word_at(frame + layout->frame_instruction));
+    }
+    weave->frame = word_at(frame + layout->frame_previous);
+    return is_entry ? address : 0;
+}
+
+static __attribute__((noinline)) u64 add_cached_before_shim(struct weave *weave)
+{
+    return add_cached_frames(weave, true);
+}
+
+static __attribute__((noinline)) u64 add_cached_with_entry(struct weave *weave)
+{
+    return add_cached_frames(weave, false);
+}
+
+static ALWAYS_INLINE u64 add_group(struct weave *weave)
+{
+    u64 entry = 0;
+
+    while (!entry && weave->frame) {
+        entry = weave->reader->layout->entry_is_shim ? add_cached_before_shim(weave)
+                                                     : add_cached_with_entry(weave);
+        if (unlikely(!entry))
+            entry = add_any_frame(weave);
+    }
+    return entry;
 }
 
 /* In its first and last instructions, a call of the interpreter has no frames of its own. */
@@ -179,30 +226,44 @@ static void add_group_of_leaf(struct weave *weave)
     }
 }
 
-/* Returns how many of the C frames found room. */
-static size_t interleave(struct weave *weave, size_t count)
+/* Copies up to and with the next call of the interpreter. False if `end` came first. */
+static ALWAYS_INLINE bool copy_to_call(struct weave *weave, const u64 **native, const u64 *end)
 {
-    const struct python_reader *reader = weave->reader;
-    const struct python_layout_message *layout = reader->layout;
-    const u64 hot = reader->eval, cold = hot + layout->cold_start;
-    const u64 *native = reader->native;
-    size_t done = 0;
+    const struct python_layout_message *layout = weave->reader->layout;
+    const u64 hot = weave->reader->eval, hot_size = layout->eval_size;
+    const u64 cold = layout->cold_start, cold_size = layout->cold_size;
+    const u64 *from = *native;
+    u64 *next = weave->next;
+    size_t count = (size_t)(end - from), done = 0;
+    bool is_call = false;
 
-    for (size_t end = count; done < end;) {
-        u64 address = native[done] & ADDRESS_MASK;
+    while (!is_call && done != count) {
+        u64 offset = from[done];
 
-        *weave->next++ = native[done++];
-        if (likely(address - hot >= layout->eval_size && address - cold > layout->cold_size))
-            continue;
+        next[done++] = offset;
+        offset = (offset & ADDRESS_MASK) - hot;
+        /* The cold part may end in a call that never returns. */
+        is_call = unlikely(offset < hot_size) || unlikely(offset - cold <= cold_size);
+    }
+    *native += done;
+    weave->next += done;
+    return is_call;
+}
+
+/* False if some of the C frames found no room. */
+static bool interleave(struct weave *weave, const u64 *leaf, const u64 *end)
+{
+    const u64 *native = leaf;
+
+    while (copy_to_call(weave, &native, native + MIN(end - native, weave->full - weave->next))) {
         if (!weave->has_begun)
             begin(weave);
-        if (done == 1)
+        if (native == leaf + 1)
             add_group_of_leaf(weave);
         else
             weave->has_gap |= !add_group(weave);
-        end = MIN(count, done + (size_t)(weave->full - weave->next));
     }
-    return done;
+    return native == end;
 }
 
 /* Where the C frames end early, the Python frames still tell most of what one wants to know. */
@@ -227,7 +288,7 @@ size_t python_walk(struct python_reader *reader, struct unwinder *unwinder, unwi
     struct weave weave = {reader, unwinder, frames, frames + capacity, .frame = 0};
     size_t count = walk(unwinder, reader->native, capacity);
 
-    if (unlikely(interleave(&weave, count) < count)) {
+    if (unlikely(!interleave(&weave, reader->native, reader->native + count))) {
         unwinder->end = STACK_CUT;
         return capacity;
     }

@@ -19,7 +19,6 @@ struct python_reader {
 
     u64 thread_states[PYTHON_THREAD_SLOTS]; /* guesses, checked before use */
     u64 native[SAMPLE_MAX_USER_DEPTH];
-    u8 frame_copy[PYTHON_FRAME_SIZE];
 };
 
 /* False for a build that the host does not know, and for offsets that would lead us astray. */

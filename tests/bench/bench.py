@@ -12,6 +12,7 @@ import pytest
 import host_files
 import host_speed
 import kernel_calls
+import python_frames
 import round_trips
 import sample_cost
 import scaling
@@ -21,6 +22,7 @@ from harness import BUILD
 GROUPS = {
     "samples": sample_cost.beside_linux,
     "python": sample_cost.on_python,
+    "frames": python_frames.costs,
     "calls": kernel_calls.beside_linux,
     "trips": round_trips.beside_linux,
     "waits": waits.beside_perf,

@@ -104,7 +104,7 @@ def started(rounds):
 def children(rounds):
     if not os.fork():
         forked(rounds)
-        os.execv(sys.executable, [sys.executable, "-S", __file__, "started", str(rounds)])
+        os.execv(sys.executable, [sys.executable, "-BS", __file__, "started", str(rounds)])
     os.wait()
 
 
@@ -124,8 +124,9 @@ def reuse(rounds):
             side = [turn % 2 if each == part else 0 for each in range(3)]
             scope = {"work": work}
             name = f"Made_{side[0]}_with_a_long_name"
-            exec(compile(f"class {name}:\n def run(rounds):\n  rounds += 0\n" + "\n" * side[2]
-                         + "  work(rounds)", f"/made/{side[1]}/with_a_long_name.py", "exec"), scope)
+            gap = "\n" * side[2]
+            source = f"class {name}:\n def run(rounds):\n  rounds += 0\n{gap}  work(rounds)"
+            exec(compile(source, f"made_{side[1]}_with_a_long_name.py", "exec"), scope)
             function = scope[name].run
             del scope[name].run
             addresses.add(id(function.__code__))
@@ -157,7 +158,20 @@ def recurse(depth):
 
 
 def crash(_):
-    os.abort()
+    os.abort()  # crash
+
+
+def wait_for_ever(lock):
+    lock.acquire()
+
+
+def deadlock(_):
+    import _thread
+
+    lock = _thread.allocate_lock()
+    lock.acquire()
+    _thread.start_new_thread(wait_for_ever, (lock,))
+    lock.acquire()
 
 
 def everything(rounds):
