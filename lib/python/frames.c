@@ -297,7 +297,7 @@ size_t python_walk(struct python_reader *reader, struct unwinder *unwinder, unwi
     if (unlikely(weave.has_gap)) {
         *guessed_state(reader) = 0; /* the thread may have entered another interpreter */
         if (unwinder->end == STACK_WHOLE)
-            unwinder->end = STACK_BAD_FRAME;
+            unwinder->end = STACK_GUESSED;
     }
     return (size_t)(weave.next - frames);
 }

@@ -42,7 +42,7 @@ def mean_python_depth(function):
 
 
 def costs():
-    shallow, deep = (added_by_frames("python_frames", yardstick(depth)) for depth in (SHALLOW, DEEP))
+    shallow, deep = (added_by_frames("frames", yardstick(depth)) for depth in (SHALLOW, DEEP))
     each = (deep - shallow) / (DEEP - SHALLOW)
     yield at_most(60, "Ring 0 instructions for each Python frame", "", each)
     yield Line("The same once a sample, to find the frames and their places", "",

@@ -31,7 +31,8 @@ $(JOB_OBJECTS) $(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += $(ON_HOS
 $(BUILD)/fuzz/job_format: $(JOB_OBJECTS)
 $(BUILD)/fuzz/job_format: FUZZ_LINK_FLAGS := -no-pie -Wl,--unresolved-symbols=ignore-all,-z,lazy
 
-FUZZED_SOURCES := $(filter-out host/cli/%,$(TESTED_SOURCES)) tests/unit/firmware_image.c
+FUZZED_SOURCES := $(filter-out host/cli/%,$(TESTED_SOURCES)) tests/unit/firmware_image.c \
+    tests/unit/fake_python.c
 
 $(BUILD)/fuzz/tested.a: $(FUZZED_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^

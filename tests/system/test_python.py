@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from board import LOG, boot_until_off, waiting_board
-from harness import ROOT, WORKLOADS, baretrace, folded, info, record, require, run, slow
+from harness import ROOT, WORKLOADS, baretrace, folded, info, record, require, run, slow, workload
 from pythons import DEBIAN, python, unknown_python
 
 SCENES = WORKLOADS / "python_scenes.py"
@@ -73,7 +73,7 @@ def check_callers(recording):
             assert in_scenes(stack) == ("<module>", "everything", *path, "work")
             assert "__init__" not in (name for name, _, _ in stack)
     for path in ("in_thread",), ("<module>", "started"):
-        assert {in_scenes(stack) for stack in recording.working_under(path[-1])} == {(*path, "work")}
+        assert set(map(in_scenes, recording.working_under(path[-1]))) == {(*path, "work")}
 
 
 def check_places_among_c_frames(recording):
@@ -203,8 +203,11 @@ def test_names_come_over_a_one_way_line():
 
 
 @pytest.mark.full
-def test_old_board_runs_python_and_is_warned_of():
+def test_old_board_takes_an_interpreter_and_is_warned_of():
+    """A small program stands in for Python, which takes minutes to cross a serial line."""
+    program = workload("three_to_one.c", "-static", f"-Dmain={EVAL}", f"-Wl,--defsym=main={EVAL}",
+                       compiler="musl-gcc")
     Path("kept.efi").write_bytes(lzma.decompress((ROOT / "tests/format1/lab.efi.xz").read_bytes()))
     with waiting_board(image="kept.efi") as line:
-        summary = play("work", 1_000_000, "--target", line.tty).stderr
+        summary = record(program, flags=("--target", line.tty)).stderr
     assert "too old to read them" in summary
