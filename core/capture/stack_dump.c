@@ -2,6 +2,7 @@
 
 #include "core/base/clock.h"
 #include "core/capture/capture.h"
+#include "core/capture/python.h"
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
 #include "core/sched/lock.h"
@@ -27,6 +28,7 @@ static void send(struct stack_dump_message dump, const struct stack_report *stac
         dump.stack_end = stack->end;
         dump.stack = (struct bytes){(const u8 *)stack->frames, stack->depth * sizeof(u64)};
     }
+    python_drain(); /* the host prints a dump as it arrives, so names go first */
     outbox_send(&stack_dump_layout, &dump);
 }
 

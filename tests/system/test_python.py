@@ -15,6 +15,7 @@ from pythons import DEBIAN, python, unknown_python
 
 SCENES = WORKLOADS / "python_scenes.py"
 EVAL = "_PyEval_EvalFrameDefault"
+TCG = ("--machine", "tcg")
 OTHER_BUILDS = [slow(build) for build in ("lib3.11", "3.12", "3.13", "lib3.13")]
 
 
@@ -151,7 +152,7 @@ def test_unknown_version_gives_c_frames_and_one_warning():
 
 
 def test_crash_shows_the_python_line():
-    summary = play("crash", 0, status=134).stderr
+    summary = play("crash", 0, *TCG, status=134).stderr
     (line,) = lines_marked("crash")
     assert re.search(rf"abort.*\bcrash\b[^\n]*{SCENES.name}:{line}\b.*<module>", summary, re.DOTALL)
 
@@ -188,13 +189,13 @@ def test_python_frames_outlast_a_walk_by_frame_pointers():
 
 @pytest.mark.full
 def test_stacks_of_waiting_threads_have_python_frames():
-    summary = play("deadlock", 0, "--timeout", 20, status=124).stderr
+    summary = play("deadlock", 0, *TCG, "--timeout", 20, status=124).stderr
     assert re.search(r"\bdeadlock\b", summary) and re.search(r"\bwait_for_ever\b", summary)
 
 
 @pytest.mark.full
 def test_names_come_over_a_one_way_line():
-    play("split", 10, "-o", "first.data")
+    play("split", 10, *TCG, "-o", "first.data")
     baretrace("image", "-o", "lab.efi", "--after", "poweroff", "--files-from", "first.data", "--",
               DEBIAN, "-B", "-S", SCENES, "split", 1_000_000)
     boot_until_off(*LOG, "-kernel", "lab.efi")
@@ -209,5 +210,5 @@ def test_old_board_takes_an_interpreter_and_is_warned_of():
                        compiler="musl-gcc")
     Path("kept.efi").write_bytes(lzma.decompress((ROOT / "tests/format1/lab.efi.xz").read_bytes()))
     with waiting_board(image="kept.efi") as line:
-        summary = record(program, flags=("--target", line.tty)).stderr
+        summary = record(program, 100_000_000, flags=("--target", line.tty)).stderr
     assert "too old to read them" in summary
