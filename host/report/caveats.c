@@ -1,6 +1,7 @@
 #include "host/report/caveats.h"
 
 #include "host/report/jit_advice.h"
+#include "host/report/python_advice.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/packets.h"
 #include "host/trace/waits.h"
@@ -70,6 +71,7 @@ void list_caveats(struct trace *trace, const struct trace_event *event, sentence
                                "return, which shifts the shares of lines and small functions; "
                                "--pt is exact";
     list_jit_advice(trace, event, caveats);
+    list_python_advice(trace, caveats);
 }
 
 static bool capture_stayed_off(const struct trace *trace)

@@ -3,6 +3,13 @@
 #include "host/elf/cpython.h"
 #include "host/trace/objects.h"
 
+void list_python_advice(const struct trace *trace, sentences *caveats)
+{
+    if (trace->python.codes.count && !trace->python.hides_native)
+        *array_push(caveats) = "Python's functions have their self time in the interpreter's C "
+                               "frames; read the trace with --no-native to charge it to them";
+}
+
 static const char *name_of_version(struct trace *trace, u64 version)
 {
     if (!version)

@@ -84,7 +84,7 @@ def check_places_among_c_frames(recording):
         assert any(file.startswith("_json.") for _, file, _ in between)
         assert names[names.index("hook") + 1] == "work"
     heavy = recording.working_under("heavy")
-    under_work = Counter(stack[[name for name, _, _ in stack].index("work") + 1][0]
+    under_work = Counter(stack[[name for name, _, _ in stack].index("work") + 1][0].split(".")[0]
                          for stack in heavy)
     assert under_work[EVAL] > 0.9 * len(heavy)  # the rest is its cold part, which has no name
 
@@ -117,6 +117,7 @@ def check_no_native(recording):
     assert any(file.startswith("_json.") for file in files)
     report = json.loads(baretrace("report", "-i", recording.trace, "--no-native", "--json").stdout)
     assert report["events"][0]["rows"][0]["name"] == "work"
+    assert "--no-native" in recording.summary and "--no-native" not in str(report["events"])
 
 
 def check_exports(recording):
