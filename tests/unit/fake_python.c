@@ -1,5 +1,7 @@
 #include "tests/unit/fake_python.h"
 
+#include <stdlib.h>
+
 #include "host/util/memory.h"
 #include "lib/string.h"
 
