@@ -11,6 +11,7 @@ import pytest
 
 from board import LOG, boot_until_off
 from harness import ROOT, WORKLOADS, baretrace, folded, record, require, run, slow, workload
+from pythons import python
 from stacks import whole_share
 from synthetic import FIRST_THREAD, RUN, START
 from synthetic_jit import ANONYMOUS, CODE, DUMP, DUMP_HEADER, UNMAPPED, Runtime, load
@@ -254,3 +255,16 @@ def test_luajit_names_its_traces():
     thrice, once = (samples_under(f"three_to_one.lua:{line}") for line in (5, 9))
     assert samples_under("lua_pcall", "TRACE_1") > 0.9 * thrice
     assert once > 100 and thrice / once == pytest.approx(3, rel=0.1)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("build, option", [("3.12", "perf"), ("3.13", "perf_jit")])
+def test_the_trampolines_of_python_are_named_and_walked_through(build, option):
+    record(*python(build), "-BS", "-X", option, WORKLOADS / "python_scenes.py", "split", 100_000,
+           flags=by_instructions(100_003))
+    heavy, light = (sum(count for stack, count in folded().items()
+                        if re.search(f";py::{caller}:.*;py::work:", ";".join(stack)))
+                    for caller in ("heavy", "light"))
+    assert light > 100 and heavy / light == pytest.approx(3, rel=0.1)
+    assert whole_share() >= 0.95
+    assert b"py::" not in baretrace("script", "--no-native").stdout
