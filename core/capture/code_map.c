@@ -2,6 +2,7 @@
 
 #include "core/capture/python.h"
 #include "core/memory/heap.h"
+#include "core/space/code_origin.h"
 #include "core/space/tlb.h"
 
 /* It holds each file, whose table the NMI handler may still read after the area has gone. */
@@ -36,13 +37,16 @@ static struct code_map *build(const struct space *space, u64 program_entry, u64 
     for_each_area(area, &space->areas, 0, USER_END) {
         if (!(area->access & MAPPING_EXECUTE))
             continue;
-        content_hold(area->content);
-        map->files[done] = area->content;
+
+        struct code_origin origin = code_origin_of(space, area);
+
+        content_hold(origin.content);
+        map->files[done] = origin.content;
         map->mappings[done++] = (struct unwind_mapping){
             .start = area->start,
             .end = area->end,
-            .file_offset = area->offset,
-            .table = area->content ? content_unwind_table(area->content) : NULL,
+            .file_offset = origin.offset,
+            .table = origin.content ? content_unwind_table(origin.content) : NULL,
         };
     }
     return map;

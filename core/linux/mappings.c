@@ -5,6 +5,7 @@
 #include "core/capture/capture.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/node.h"
+#include "core/space/code_origin.h"
 
 static bool has_code(const struct space *space, u64 start, u64 end)
 {
@@ -21,22 +22,24 @@ static void describe(const struct space *space, const struct area *area, u64 sta
     if (start >= end)
         return;
 
+    struct code_origin origin =
+        area ? code_origin_of(space, area) : (struct code_origin){.kind = MAPPING_NONE};
     struct mapping_message mapping = {
         .time = clock_now(),
         .thread = this_thread()->id,
         .start = start,
         .size = end - start,
-        .kind = area ? area->kind : MAPPING_NONE,
+        .kind = origin.kind,
         .access = area ? area->access : 0,
         .space = space->id,
     };
     char path[MAX_PATH_SIZE];
 
-    if (area && area->content)
-        mapping.offset = area->offset + (start - area->start);
-    if (area && area->kind == MAPPING_FILE) {
-        mapping.path = node_path(node_of(area->content), path);
-        mapping.hash = content_hash(area->content);
+    if (origin.content)
+        mapping.offset = origin.offset + (start - area->start);
+    if (origin.kind == MAPPING_FILE) {
+        mapping.path = node_path(node_of(origin.content), path);
+        mapping.hash = content_hash(origin.content);
     }
     outbox_describe(&mapping_layout, &mapping);
 }

@@ -12,7 +12,7 @@
 #define MODRM_OPERATION 0x38
 #define MODRM_CALL      0x10
 
-#define MAX_SEARCHED_SIZE (32 * WORD_SIZE) /* the callee-saved registers, and some locals */
+#define MAX_SEARCHED_SIZE (64 * WORD_SIZE) /* the callee-saved registers, and some locals */
 #define LARGE_FRAME_SIZE  (256 * KIB)
 
 /* Zeros, which match no instruction here, if the code is not present. */
@@ -68,12 +68,13 @@ static bool is_frame_record(struct unwinder *unwinder, u64 address, u64 above, u
            unwind_mapping_at(unwinder->code, *return_address);
 }
 
-/* Whether it returns into code with rules from a compiler: no part of a runtime's own chain. */
+/* Whether it returns into a compiler's code, rather than into a runtime's own chain of frames. */
 static bool is_in_compiled_code(struct unwinder *unwinder, u64 return_address)
 {
     const struct unwind_rule *rule = unwind_rule_at(unwinder, return_address - 1)->rule;
 
-    return rule && rule->kind == UNWIND_RULE_CALL && !(unwind_rule_flags(rule) & UNWIND_DERIVED);
+    return rule && rule->kind == UNWIND_RULE_CALL &&
+           (rule->cfa.base != UNWIND_RBP || !(unwind_rule_flags(rule) & UNWIND_DERIVED));
 }
 
 /* The first of the top words under `end` that may be a return address, or 0. */
@@ -132,29 +133,30 @@ static bool exit_by_guess(struct unwinder *unwinder, const struct unwind_frame *
     return slot != 0;
 }
 
+static bool may_be_frameless(const struct unwind_frame *frame, enum unwind_outlook_kind kind)
+{
+    return frame->is_interrupted && kind != OUTLOOK_CALLS;
+}
+
 /*
  * Where the code has not shown that rbp is its own, it may be an outer frame's. The return address
  * that this would skip then lies under it. A runtime that keeps rbp does so wherever it calls, so
  * between its own frames there is no need to look, and old return addresses cause no doubt.
  */
-static u64 skipped_slot(struct unwinder *unwinder, const struct unwind_frame *frame,
-                        enum unwind_outlook_kind kind, u64 return_address)
+static bool may_skip_a_frame(const struct unwind_frame *frame, enum unwind_outlook_kind kind,
+                             bool is_in_chain)
 {
-    if (kind == OUTLOOK_FROM_BP)
-        return 0;
-    if (frame->is_interrupted && kind != OUTLOOK_CALLS)
-        return search_stack(unwinder, frame->sp, frame->bp, false);
-    if (is_in_compiled_code(unwinder, return_address))
-        return search_stack(unwinder, frame->sp, frame->bp, true);
-    return 0;
+    return kind != OUTLOOK_FROM_BP && (may_be_frameless(frame, kind) || !is_in_chain);
 }
 
 bool bare_code_find_exit(struct unwinder *unwinder, const struct unwind_frame *frame,
                          bool is_sp_exact, struct bare_exit *exit)
 {
-    struct unwind_outlook outlook = unwind_look_ahead(unwinder, frame->ip, frame->is_interrupted);
     u64 return_address;
     bool has_record = is_frame_record(unwinder, frame->bp, frame->sp, &return_address);
+    bool is_in_chain = has_record && !is_in_compiled_code(unwinder, return_address);
+    struct unwind_outlook outlook =
+        unwind_look_ahead(unwinder, frame->ip, frame->is_interrupted, !is_in_chain);
 
     if (outlook.kind == OUTLOOK_FROM_SP && outlook.pops_bp && has_record && !is_sp_exact)
         outlook.kind = OUTLOOK_FROM_BP;
@@ -165,10 +167,16 @@ bool bare_code_find_exit(struct unwinder *unwinder, const struct unwind_frame *f
                              search_stack(unwinder, frame->sp, frame->sp + MAX_SEARCHED_SIZE, true),
                              exit);
 
-    u64 skipped = skipped_slot(unwinder, frame, outlook.kind, return_address);
+    bool is_guess = outlook.kind == OUTLOOK_IN_FLUX;
 
-    if (skipped)
-        return exit_by_guess(unwinder, frame, skipped, exit);
-    *exit = (struct bare_exit){frame->bp + WORD_SIZE, 0, true, outlook.kind == OUTLOOK_IN_FLUX};
+    if (may_skip_a_frame(frame, outlook.kind, is_in_chain)) {
+        u64 skipped =
+            search_stack(unwinder, frame->sp, frame->bp, !may_be_frameless(frame, outlook.kind));
+
+        if (skipped)
+            return exit_by_guess(unwinder, frame, skipped, exit);
+        is_guess |= frame->bp - frame->sp > MAX_SEARCHED_SIZE;
+    }
+    *exit = (struct bare_exit){frame->bp + WORD_SIZE, 0, true, is_guess};
     return unwind_read_word(unwinder, frame->bp, &exit->callers_bp);
 }

@@ -37,6 +37,7 @@ struct unwind_outlook {
 struct unwind_cached_outlook {
     u64 address, generation, code;
     struct unwind_outlook outlook;
+    bool is_thorough;
 };
 
 struct unwind_cache {

@@ -224,21 +224,21 @@ static unsigned constant_size(char shape, const struct fields *fields)
     }
 }
 
-static struct instruction of_kind(enum instruction_kind kind, s32 value)
+static struct unwind_instruction of_kind(enum instruction_kind kind, s32 value)
 {
-    return (struct instruction){.kind = (u8)kind, .operand = UNWIND_NOTHING, .value = value};
+    return (struct unwind_instruction){.kind = (u8)kind, .operand = UNWIND_NOTHING, .value = value};
 }
 
-static struct instruction on_register(enum instruction_kind kind, u8 number)
+static struct unwind_instruction on_register(enum instruction_kind kind, u8 number)
 {
     static const u8 as_in_dwarf[] = {UNWIND_RAX, UNWIND_RCX, UNWIND_RDX, UNWIND_RBX,
                                      UNWIND_RSP, UNWIND_RBP, UNWIND_RSI, UNWIND_RDI};
 
-    return (struct instruction){.kind = (u8)kind,
-                                .operand = number < UNWIND_R8 ? as_in_dwarf[number] : number};
+    return (struct unwind_instruction){
+        .kind = (u8)kind, .operand = number < UNWIND_R8 ? as_in_dwarf[number] : number};
 }
 
-static struct instruction write_to(u8 target)
+static struct unwind_instruction write_to(u8 target)
 {
     if (target == SP)
         return of_kind(INSTRUCTION_SETS_SP, 0);
@@ -246,7 +246,7 @@ static struct instruction write_to(u8 target)
 }
 
 /* target = source + value */
-static struct instruction sum(const struct fields *fields, u8 target, u8 source, s32 value)
+static struct unwind_instruction sum(const struct fields *fields, u8 target, u8 source, s32 value)
 {
     if (source == BASE_IP && target != SP && target != BP)
         return of_kind(INSTRUCTION_ADDRESS, value);
@@ -260,7 +260,7 @@ static struct instruction sum(const struct fields *fields, u8 target, u8 source,
 }
 
 /* It leaves out the shifts, products and the like, which nobody applies to a live rsp or rbp. */
-static struct instruction effect_on_registers(const struct fields *fields)
+static struct unwind_instruction effect_on_registers(const struct fields *fields)
 {
     unsigned opcode = fields->opcode, operation = fields->reg % 8;
     u8 rm = fields->is_in_memory ? BASE_OTHER : fields->rm;
@@ -296,7 +296,7 @@ static struct instruction effect_on_registers(const struct fields *fields)
     }
 }
 
-static struct instruction effect_of(const struct fields *fields)
+static struct unwind_instruction effect_of(const struct fields *fields)
 {
     unsigned operation = fields->reg % 8;
 
@@ -351,7 +351,7 @@ static struct instruction effect_of(const struct fields *fields)
     }
 }
 
-struct instruction instruction_of_code(struct bytes code)
+struct unwind_instruction unwind_decode(struct bytes code)
 {
     struct reader in = reader_over((struct bytes){code.data, MIN(code.size, INSTRUCTION_MAX_SIZE)});
     struct fields fields = {0};
@@ -361,9 +361,9 @@ struct instruction instruction_of_code(struct bytes code)
         read_operand(&in, &fields);
     fields.constant = get_signed(&in, constant_size(shape, &fields));
     if (in.failed || shape == 'x' || shape == '+')
-        return (struct instruction){INSTRUCTION_INVALID, 1, UNWIND_NOTHING, 0};
+        return (struct unwind_instruction){INSTRUCTION_INVALID, 1, UNWIND_NOTHING, 0};
 
-    struct instruction instruction = effect_of(&fields);
+    struct unwind_instruction instruction = effect_of(&fields);
 
     instruction.size = (u8)(in.next - code.data);
     return instruction;

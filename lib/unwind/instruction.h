@@ -32,22 +32,22 @@ enum instruction_kind {
     INSTRUCTION_INVALID, /* or cut short */
 };
 
-struct instruction {
+struct unwind_instruction {
     u8 kind;    /* enum instruction_kind */
     u8 size;    /* never 0 */
     u8 operand; /* enum unwind_register; UNWIND_NOTHING if it is no register */
     s32 value;
 };
 
-struct instruction instruction_of_code(struct bytes code);
+struct unwind_instruction unwind_decode(struct bytes code);
 
-static inline u64 instruction_target(struct instruction instruction, u64 address)
+static inline u64 instruction_target(struct unwind_instruction instruction, u64 address)
 {
     return address + instruction.size + (u64)instruction.value;
 }
 
 /* Whether the instruction after it runs only if something else leads there. */
-static inline bool instruction_ends_path(struct instruction instruction)
+static inline bool instruction_ends_path(struct unwind_instruction instruction)
 {
     return instruction.kind == INSTRUCTION_JUMP || instruction.kind >= INSTRUCTION_INDIRECT_JUMP;
 }

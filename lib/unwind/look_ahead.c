@@ -2,13 +2,11 @@
 
 #include "lib/unwind/instruction.h"
 
-#define MAX_INSTRUCTIONS 192
-#define MAX_AFTER_CALL                                                                             \
-    32 /* enough for a trampoline; longer code keeps rbp or is not understood                      \
-        */
-#define MAX_OPEN_PATHS 6
-#define MAX_JUMPS_BACK 2
-#define NOT_SAVED      INT64_MIN
+#define MAX_INSTRUCTIONS 384
+#define MAX_AFTER_CALL   32 /* enough for a trampoline */
+#define MAX_OPEN_PATHS   12
+#define MAX_JUMPS_BACK   2
+#define NOT_SAVED        INT64_MIN
 
 /* Offsets are from the frame's rsp as it is now. */
 struct path {
@@ -24,11 +22,11 @@ struct search {
     struct unwinder *unwinder;
     struct path open[MAX_OPEN_PATHS];
     size_t open_count;
-    unsigned budget;
+    unsigned budget, budget_after_call;
     struct unwind_outlook found;
 };
 
-static struct instruction instruction_at(struct unwinder *unwinder, u64 address)
+static struct unwind_instruction instruction_at(struct unwinder *unwinder, u64 address)
 {
     u64 offset = address % UNWIND_PAGE_SIZE;
     const u8 *page = unwind_page(unwinder, address - offset);
@@ -37,7 +35,7 @@ static struct instruction instruction_at(struct unwinder *unwinder, u64 address)
 
     if (code.size < sizeof(joined) && unwind_read(unwinder, address, joined, sizeof(joined)))
         code = (struct bytes){joined, sizeof(joined)};
-    return instruction_of_code(code);
+    return unwind_decode(code);
 }
 
 /* The rest return whether the path goes on. */
@@ -62,7 +60,7 @@ static bool conclude_slot(struct search *search, const struct path *path, s64 sl
 /* HotSpot may point rbp at the bottom of the frame first, and then add its size. */
 static bool make_frame(struct search *search, const struct path *path, s64 offset)
 {
-    struct instruction next = instruction_at(search->unwinder, path->ip);
+    struct unwind_instruction next = instruction_at(search->unwinder, path->ip);
 
     if (path->has_called)
         return false; /* that call never returns, and this is the next function */
@@ -91,7 +89,7 @@ static bool pass_call(struct search *search, struct path *path)
 {
     path->has_called = true;
     search->found.kind = OUTLOOK_CALLS;
-    search->budget = MIN(search->budget, MAX_AFTER_CALL);
+    search->budget = MIN(search->budget, search->budget_after_call);
     return true;
 }
 
@@ -115,7 +113,7 @@ static bool jump(struct path *path, u64 target)
 
 static bool follow(struct search *search, struct path *path)
 {
-    struct instruction instruction = instruction_at(search->unwinder, path->ip);
+    struct unwind_instruction instruction = instruction_at(search->unwinder, path->ip);
     u64 target = instruction_target(instruction, path->ip);
     bool bp_is_as_now = path->bp_popped_from == NOT_SAVED;
 
@@ -146,9 +144,13 @@ static bool follow(struct search *search, struct path *path)
     }
 }
 
-static struct unwind_outlook search_from(struct unwinder *unwinder, u64 ip, bool is_interrupted)
+static struct unwind_outlook search_from(struct unwinder *unwinder, u64 ip, bool is_interrupted,
+                                         bool is_thorough)
 {
-    struct search search = {.unwinder = unwinder, .open_count = 1, .budget = MAX_INSTRUCTIONS};
+    struct search search = {.unwinder = unwinder,
+                            .open_count = 1,
+                            .budget = MAX_INSTRUCTIONS,
+                            .budget_after_call = is_thorough ? MAX_INSTRUCTIONS : MAX_AFTER_CALL};
 
     search.open[0] = (struct path){.ip = ip, .bp_popped_from = NOT_SAVED};
     if (!is_interrupted)
@@ -163,15 +165,18 @@ static struct unwind_outlook search_from(struct unwinder *unwinder, u64 ip, bool
 }
 
 /* Generated code is overwritten with no word to the kernel, so its bytes are part of the key. */
-struct unwind_outlook unwind_look_ahead(struct unwinder *unwinder, u64 ip, bool is_interrupted)
+struct unwind_outlook unwind_look_ahead(struct unwinder *unwinder, u64 ip, bool is_interrupted,
+                                        bool is_thorough)
 {
     u64 address = ip - !is_interrupted, generation = unwinder->code->generation, code = 0;
     struct unwind_cached_outlook *entry =
         &unwinder->cache.outlooks[address % UNWIND_CACHED_OUTLOOKS];
 
     unwind_read_word(unwinder, ip, &code);
-    if (entry->address != address || entry->generation != generation || entry->code != code)
-        *entry = (struct unwind_cached_outlook){address, generation, code,
-                                                search_from(unwinder, ip, is_interrupted)};
+    if (entry->address != address || entry->generation != generation || entry->code != code ||
+        entry->is_thorough < is_thorough)
+        *entry = (struct unwind_cached_outlook){
+            address, generation, code, search_from(unwinder, ip, is_interrupted, is_thorough),
+            is_thorough};
     return entry->outlook;
 }

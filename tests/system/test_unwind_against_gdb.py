@@ -1,5 +1,6 @@
 """At random instructions on Linux, no stack that we call whole differs from gdb's."""
 
+import fcntl
 import json
 import os
 from pathlib import Path
@@ -40,9 +41,17 @@ def musl():
             {"records_calls": True, "strides": [30]})
 
 
+def walker():
+    with open(BUILD / "walk_stopped.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (BUILD / "walk_stopped").exists():
+            run("make", "-C", ROOT, "build/walk_stopped")
+    return str(BUILD / "walk_stopped")
+
+
 def stops_of(language, count):
     program, settings = language()
-    settings = {"walker": str(BUILD / "walk_stopped"), "stops": count, "seed": count,
+    settings = {"walker": walker(), "stops": count, "seed": count,
                 "checkpoint": "checkpoint", "records_calls": False, "strides": [3, 10, 100],
                 **settings}
     result = run(require("gdb"), "-nx", "-batch", "-iex", "set auto-load off", "-x",
@@ -52,18 +61,22 @@ def stops_of(language, count):
     return json.loads(Path("stops.json").read_text())
 
 
-def agrees(stop):
-    if stop["calls"]:
-        return stop["ours"] == stop["calls"]
+def gdbs_frames(stop, last_names):
     addresses = []
     for address, name in stop["gdb"]:
         addresses.append(address)
-        if name in GO_SWITCHES and len(addresses) < len(stop["gdb"]) + 1 and \
-                stop["ours"] != [address for address, _ in stop["gdb"]]:
-            return stop["ours"][:len(addresses)] == addresses
-        if name in GO_FIRST_FRAMES:
+        if name in last_names:
             break
-    return stop["ours"] == addresses
+    return addresses
+
+
+def agrees(stop):
+    if stop["calls"]:
+        return stop["ours"] == stop["calls"]
+    if any(name in GO_SWITCHES for _, name in stop["gdb"]):
+        as_far_as_gdb_knows = gdbs_frames(stop, GO_SWITCHES)
+        return stop["ours"][:len(as_far_as_gdb_knows)] == as_far_as_gdb_knows
+    return stop["ours"] == gdbs_frames(stop, GO_FIRST_FRAMES)
 
 
 def described(stop):
@@ -73,7 +86,7 @@ def described(stop):
 
 
 @pytest.mark.parametrize("language, count", [
-    (c, 150), (musl, 100), *(slow(language, 1000) for language in (c, cpp, rust, go, musl))])
+    (c, 300), (musl, 150), *(slow(language, 1000) for language in (c, cpp, rust, go, musl))])
 def test_no_whole_stack_differs(language, count):
     stops = stops_of(language, count)
     whole = [stop for stop in stops if stop["end"] == WHOLE]

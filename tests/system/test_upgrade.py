@@ -11,7 +11,7 @@ import pytest
 
 from board import (LOG, assert_sampled_three_paths, boot_until_off, small_program, waiting_board,
                    with_pmu)
-from harness import BUILD, ROOT, baretrace, folded, record, require, run, workload
+from harness import BUILD, ROOT, baretrace, folded, info, record, require, run, workload
 
 FETCHING = "fetching its kernel's symbols"
 NO_CACHE = "/dev/null/cache"
@@ -83,4 +83,5 @@ def test_image_of_format_1_takes_jobs_and_names_its_kernel():
         record(small_program("three_paths.c"), 20000, flags=("--target", line.tty))
         assert_sampled_three_paths()
         record(scenes(), "read_zeros", flags=("--target", line.tty))
+    assert info()["stacks_complete"] > info()["samples"] / 2  # by rules derived for musl
     assert {"syscall_entry_[k]", "sys_read_[k]"} <= kernel_frames()

@@ -7,6 +7,7 @@
 
 #include "host/elf/disassembly.h"
 #include "host/trace/pt/code.h"
+#include "lib/unwind/instruction.h"
 #include "tests/unit/unit.h"
 
 #define EVEX_PREFIX 0x62
@@ -74,6 +75,9 @@ static void test_every_instruction_of_libc_has_objdumps_length(void **state)
 
         if (size && size_of(bytes, sizeof(bytes)) != size)
             fail_msg("%u bytes for %s", size_of(bytes, sizeof(bytes)), line);
+        if (size && !strstr(line, "\tfst") &&
+            unwind_decode((struct bytes){bytes, size}).size != size)
+            fail_msg("the unwinder has another length for %s", line);
         if (size)
             check_text(bytes, size, line);
         instructions += size != 0;

@@ -7,9 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
+#include <zlib.h>
 
 #include <cmocka.h>
 
+#include "lib/unwind/lookup.h"
 #include "tests/unit/own_code.h"
 
 #define CAPACITY  512
@@ -17,7 +19,7 @@
 #define NOINLINE  __attribute__((noinline))
 
 static struct {
-    size_t steps, whole, compared, equal;
+    size_t steps, whole, compared, equal, whole_but_wrong;
 } tally;
 
 static u64 frames[CAPACITY];
@@ -51,9 +53,12 @@ static void on_step(int signal, siginfo_t *info, void *context)
     tally.steps++;
     tally.whole += unwinder->end == STACK_WHOLE;
     if (count - first > 1) { /* it stops at code with no rule */
-        tally.compared++;
-        tally.equal +=
+        bool is_equal =
             depth == count - first && memcmp(frames, expected + first, depth * sizeof(u64)) == 0;
+
+        tally.compared++;
+        tally.equal += is_equal;
+        tally.whole_but_wrong += !is_equal && unwinder->end == STACK_WHOLE;
     }
 }
 
@@ -156,6 +161,37 @@ static void test_assembly_without_rules_is_whole(void **state)
     step_through(without_rules);
     expect_all_whole_and_equal();
     assert_int_equal(tally.steps - tally.compared, 9);
+}
+
+static z_stream stream;
+
+static void compress_a_word(void)
+{
+    sink = deflate(&stream, Z_FINISH);
+}
+
+/* To the walker, zlib is then generated code, and of the worst kind: it keeps no frame pointers. */
+static void test_code_with_no_table_is_whole_only_where_it_is_right(void **state)
+{
+    struct unwind_code *code = (struct unwind_code *)own_unwinder()->code;
+    struct unwind_mapping *zlib = (struct unwind_mapping *)unwind_mapping_at(code, (u64)deflate);
+    const struct unwind_table *table = zlib->table;
+    static u8 word[] = "abracadabra", packed[64];
+
+    assert_int_equal(deflateInit(&stream, Z_BEST_SPEED), Z_OK);
+    stream.next_in = word;
+    stream.avail_in = sizeof(word);
+    stream.next_out = packed;
+    stream.avail_out = sizeof(packed);
+    zlib->table = NULL;
+    code->generation++;
+    step_through(compress_a_word);
+    deflateEnd(&stream);
+    zlib->table = table;
+    code->generation++;
+    print_message("%zu steps: %zu right, %zu whole\n", tally.steps, tally.equal, tally.whole);
+    assert_int_equal(tally.whole_but_wrong, 0);
+    assert_true(tally.whole > tally.steps / 4);
 }
 
 static ucontext_t here;
@@ -271,6 +307,7 @@ int main(void)
         cmocka_unit_test(test_realigned_stack_matches_backtrace),
         cmocka_unit_test(test_any_base_and_dereferencing_forms_match_backtrace),
         cmocka_unit_test(test_assembly_without_rules_is_whole),
+        cmocka_unit_test(test_code_with_no_table_is_whole_only_where_it_is_right),
         cmocka_unit_test(test_each_mode_follows_200_frames_over_many_pages),
         cmocka_unit_test(test_stack_longer_than_the_limit_is_cut),
         cmocka_unit_test(test_signal_on_an_alternate_stack_is_whole),

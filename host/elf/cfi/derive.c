@@ -88,9 +88,9 @@ static struct bytes code_at(const struct analysis *analysis, u64 offset)
     return (struct bytes){file.data + offset, file.size - offset};
 }
 
-static struct instruction instruction_at(const struct analysis *analysis, u64 offset)
+static struct unwind_instruction instruction_at(const struct analysis *analysis, u64 offset)
 {
-    return instruction_of_code(code_at(analysis, offset));
+    return unwind_decode(code_at(analysis, offset));
 }
 
 static const struct frame_shape *shape_of(const struct analysis *analysis, u32 shape)
@@ -113,7 +113,7 @@ static void set_mark(struct analysis *analysis, u64 offset, enum mark mark)
         spot->marks |= mark % 16;
 }
 
-static bool is_padding(struct instruction instruction)
+static bool is_padding(struct unwind_instruction instruction)
 {
     return instruction.kind == INSTRUCTION_NOP || instruction.kind == INSTRUCTION_TRAP;
 }
@@ -121,7 +121,7 @@ static bool is_padding(struct instruction instruction)
 static void add_gap(struct analysis *analysis, u64 start, u64 end)
 {
     for (u64 offset = start; offset < end;) {
-        struct instruction instruction = instruction_at(analysis, offset);
+        struct unwind_instruction instruction = instruction_at(analysis, offset);
 
         if (!is_padding(instruction)) {
             *array_push(&analysis->gaps) = (struct gap){offset, end, NULL};
@@ -170,7 +170,7 @@ u64 cfi_uncovered_size(struct cfi_builder *builder)
 static void mark_targets(struct analysis *analysis, const struct gap *gap)
 {
     for (u64 offset = gap->start; offset < gap->end;) {
-        struct instruction instruction = instruction_at(analysis, offset);
+        struct unwind_instruction instruction = instruction_at(analysis, offset);
 
         if (instruction.kind == INSTRUCTION_CALL)
             set_mark(analysis, instruction_target(instruction, offset), IS_CALLED);
@@ -186,7 +186,7 @@ static void mark_dead_ends(struct analysis *analysis, const struct gap *gap)
     u64 callee = 0;
 
     for (u64 offset = gap->start; offset < gap->end;) {
-        struct instruction instruction = instruction_at(analysis, offset);
+        struct unwind_instruction instruction = instruction_at(analysis, offset);
 
         if (callee && gap->spots[offset - gap->start].marks & IS_CALLED)
             set_mark(analysis, callee, NEVER_RETURNS);
@@ -228,7 +228,7 @@ static u32 add_shape(struct analysis *analysis, struct frame_shape shape)
     return (u32)analysis->shapes.count;
 }
 
-static u32 shape_after(struct analysis *analysis, u32 before, struct instruction instruction)
+static u32 shape_after(struct analysis *analysis, u32 before, struct unwind_instruction instruction)
 {
     struct frame_shape shape = *shape_of(analysis, before);
 
@@ -280,7 +280,7 @@ static verdict follow(struct analysis *analysis, struct lead lead, u64 start)
         if (!analysis->steps_left || is_signal_return(analysis, lead.offset))
             return REFUTED;
 
-        struct instruction instruction = instruction_at(analysis, lead.offset);
+        struct unwind_instruction instruction = instruction_at(analysis, lead.offset);
         u64 target = instruction_target(instruction, lead.offset);
 
         analysis->steps_left--;
@@ -318,7 +318,7 @@ static void take_back(struct analysis *analysis, size_t kept)
 /* A function that never returns has no proof. A pointer to it, or a prologue, has to do. */
 static bool looks_like_entry(const struct analysis *analysis, u64 offset)
 {
-    struct instruction first = instruction_at(analysis, offset);
+    struct unwind_instruction first = instruction_at(analysis, offset);
     struct frame_shape shape = {0};
 
     if (has_mark(analysis, offset, IS_POINTED_TO))
@@ -332,7 +332,7 @@ static u64 past_nops(const struct analysis *analysis, u64 start)
     u64 offset = start;
 
     while (offset - start < MAX_PADDING && spot_at(analysis, offset)) {
-        struct instruction instruction = instruction_at(analysis, offset);
+        struct unwind_instruction instruction = instruction_at(analysis, offset);
 
         if (instruction.kind != INSTRUCTION_NOP)
             break;
@@ -423,7 +423,7 @@ static void try_the_rest(struct analysis *analysis, const struct gap *gap)
     bool may_start = true;
 
     for (u64 offset = gap->start; offset < gap->end;) {
-        struct instruction instruction = instruction_at(analysis, offset);
+        struct unwind_instruction instruction = instruction_at(analysis, offset);
         const struct spot *spot = &gap->spots[offset - gap->start];
 
         if (may_start && !spot->shape && !is_padding(instruction)) {

@@ -66,7 +66,7 @@ static bool overwrite_bp(struct frame_shape *shape)
     return shape->saved[UNWIND_RBP] && shape->depth != SHAPE_UNKNOWN_DEPTH;
 }
 
-bool shape_apply(struct frame_shape *shape, struct instruction instruction)
+bool shape_apply(struct frame_shape *shape, struct unwind_instruction instruction)
 {
     switch (instruction.kind) {
     case INSTRUCTION_PUSH:

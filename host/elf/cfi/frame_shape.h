@@ -14,7 +14,7 @@ struct frame_shape {
 };
 
 /* False if no function that keeps to the ABI would do this, or if its frame is then lost. */
-bool shape_apply(struct frame_shape *shape, struct instruction instruction);
+bool shape_apply(struct frame_shape *shape, struct unwind_instruction instruction);
 
 /* Whether both give the same rule. */
 bool shapes_agree(const struct frame_shape *a, const struct frame_shape *b);

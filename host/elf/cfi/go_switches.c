@@ -67,8 +67,8 @@ static struct cfi_rule rule_while_away(const struct go_switcher *switcher, bool 
     return switcher->has_returned ? by_address(cfi_saved_at(UNWIND_RSP, CGO_DEPTH)) : back_from_c();
 }
 
-static struct cfi_rule rule_before(const struct go_switcher *switcher, struct instruction next,
-                                   u32 frame_size)
+static struct cfi_rule rule_before(const struct go_switcher *switcher,
+                                   struct unwind_instruction next, u32 frame_size)
 {
     if (switcher->kind == GO_SWITCH_FOR_GOOD && switcher->has_switched)
         return cfi_rule_of_kind(UNWIND_RULE_TASK_ENTRY);
@@ -79,7 +79,7 @@ static struct cfi_rule rule_before(const struct go_switcher *switcher, struct in
     return rule_while_away(switcher, next.kind == INSTRUCTION_INDIRECT_CALL);
 }
 
-static void pass(struct go_switcher *switcher, struct instruction done, bool is_in_table)
+static void pass(struct go_switcher *switcher, struct unwind_instruction done, bool is_in_table)
 {
     switch (done.kind) {
     case INSTRUCTION_BP_FROM_SP:
@@ -109,7 +109,7 @@ void go_add_switch_rows(struct cfi_builder *builder, struct go_switcher *switche
                         u64 size, u32 frame_size)
 {
     for (u64 done = 0; done < size;) {
-        struct instruction next = instruction_of_code(cfi_code_at(builder, address + done));
+        struct unwind_instruction next = unwind_decode(cfi_code_at(builder, address + done));
         struct cfi_rule rule = rule_before(switcher, next, frame_size);
 
         if (!cfi_add_row(builder, address + done, &rule))
