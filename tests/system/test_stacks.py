@@ -116,7 +116,8 @@ def test_lost_stack_gives_only_code_and_is_not_whole(how, call_graph):
     assert result.stdout == b"survived\n" and info()["complete"]
 
     stacks = user_stacks()
-    lost = sum(stack[0].name.startswith("lost_") for stack in stacks if stack)
+    lost = sum(stack[0].name.startswith(("lost_by_", "lost_without_", "lost_for_"))
+               for stack in stacks if stack)
     assert lost > len(stacks) / 10
     assert info()["stacks_complete"] <= len(stacks) - lost
     assert all(re.search(r"lost_stack|libc\.so|ld-linux|vdso", frame.file)
