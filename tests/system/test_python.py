@@ -207,9 +207,9 @@ def test_names_come_over_a_one_way_line():
 @pytest.mark.full
 def test_old_board_takes_an_interpreter_and_is_warned_of():
     """A small program stands in for Python, which takes minutes to cross a serial line."""
-    program = workload("three_to_one.c", "-static", f"-Dmain={EVAL}", f"-Wl,--defsym=main={EVAL}",
-                       compiler="musl-gcc")
+    program = workload("old_python.c", "-static", compiler="musl-gcc")
+    assert "older than 3.11" in record(program, flags=TCG).stderr
     Path("kept.efi").write_bytes(lzma.decompress((ROOT / "tests/format1/lab.efi.xz").read_bytes()))
     with waiting_board(image="kept.efi") as line:
-        summary = record(program, 100_000_000, flags=("--target", line.tty)).stderr
+        summary = record(program, flags=("--target", line.tty)).stderr
     assert "too old to read them" in summary
