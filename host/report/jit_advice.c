@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "host/trace/samples.h"
+#include "host/trace/jit/java.h"
 #include "host/util/text.h"
 
 #define HOT_PERCENT 5
@@ -21,7 +21,7 @@ static const struct runtime runtimes[] = {
     {.files = "libjvm.so",
      .for_names = "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
                   "-XX:+PreserveFramePointer -XX:-MethodFlushing, and let it exit",
-     .keeps_frames = "-XX:+PreserveFramePointer",
+     .keeps_frames = JAVA_FRAME_POINTER_FLAG,
      .keeps_code = "-XX:-MethodFlushing"},
     {.files = "?(lib)luajit*",
      .for_names = "run luajit with -l perf_map, which is among baretrace's examples"},
@@ -149,9 +149,8 @@ static void advise(const struct census *census, const struct runtime *runtime,
     if (named >= HOT_PERCENT && runtime->keeps_frames &&
         !some_command_has(trace, runtime->keeps_frames))
         *array_push(advice) = pool_printf(
-            &trace->pool,
-            "%.0f%% of the stacks may lack frames, even if called whole, unless the runtime had %s",
-            named, runtime->keeps_frames);
+            &trace->pool, "%.0f%% of the stacks may lack frames, unless the runtime had %s", named,
+            runtime->keeps_frames);
     if (late >= HOT_PERCENT &&
         !(runtime->keeps_code && some_command_has(trace, runtime->keeps_code)))
         *array_push(advice) = pool_printf(

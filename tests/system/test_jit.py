@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from board import LOG, boot_until_off
-from harness import ROOT, WORKLOADS, baretrace, folded, record, require, run, slow, workload
+from harness import ROOT, WORKLOADS, baretrace, folded, info, record, require, run, slow, workload
 from pythons import python
 from stacks import whole_share
 from synthetic import FIRST_THREAD, RUN, START
@@ -246,6 +246,7 @@ def test_java_without_frame_pointers_keeps_its_interpreted_callers_and_is_doubte
            "-XX:-Inline", "-Xbatch", "ThreeToOne", 500, flags=by_instructions(300_007))
     assert samples_under("Interpreter", "thrice", "work") > 0.9 * samples_under("thrice", "work")
     assert "unless the runtime had -XX:+PreserveFramePointer" in caveats()
+    assert info()["samples"] - info()["stacks_complete"] >= samples_under("work")
 
 
 @pytest.mark.full

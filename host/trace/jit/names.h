@@ -32,6 +32,10 @@ struct jit_names {
     u64 unread_lines, unread_bytes; /* of perf maps, and of jitdumps */
 
     struct map spaces, doubts, codes_by_object;
+
+    /* See java.c. */
+    size_t objects_seen;
+    bool has_jvm;
 };
 
 void jit_names_add(struct trace *trace, const struct space *space, enum jit_format format,
