@@ -1,4 +1,5 @@
 /* `report --waits` for people. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "host/report/cpu_use.h"
@@ -18,6 +19,13 @@
 static bool is_users(const struct place *place)
 {
     return place->object->times_run || place->object->kind == OBJECT_SCRIPT;
+}
+
+/* Such as the five layers between a std::unique_lock and the C library. */
+static bool is_standard_wrapper(const struct source_frame *frame)
+{
+    return !fnmatch("?(<)@(std|core)::*", frame->function->name, FNM_EXTMATCH) ||
+           (frame->file && !fnmatch("/@(usr/include|rustc)/*", frame->file, FNM_EXTMATCH));
 }
 
 static bool has_script(const struct kept_stack *stack)
@@ -41,7 +49,7 @@ static const char *phrase_for_frame(const struct screen *screen, struct pool *po
     return pool_printf(pool, "%s (%s:%u)", name, basename(frame->file), frame->line);
 }
 
-/* Towards main, and without a script's interpreter. JSON has the rest. */
+/* Towards main, and without wrappers or a script's interpreter. JSON has the rest. */
 static const char *phrase_for_stack(const struct screen *screen, struct pool *pool,
                                     const struct kept_stack *stack)
 {
@@ -55,6 +63,8 @@ static const char *phrase_for_stack(const struct screen *screen, struct pool *po
         if (i && only_script && place->object->kind != OBJECT_SCRIPT)
             continue;
         for (size_t j = is_users(place) ? 0 : place->depth - 1; j < place->depth; j++) {
+            if (count && is_standard_wrapper(&place->frames[j]))
+                continue;
             if (count == MOST_FRAMES)
                 return pool_printf(pool, "%s < ...", text);
             text = pool_printf(pool, "%s%s%s", text, count++ ? " < " : "",
