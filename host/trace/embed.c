@@ -262,7 +262,7 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
 
     trace->objects->source = source;
     load_names(trace, &embedding);
-    if (trace_has_ibs(trace))
+    if (trace_has_ibs(trace) || trace_has_waits(trace))
         trace_load_fields(trace);
     trace->objects->source = NULL;
 

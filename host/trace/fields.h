@@ -22,5 +22,6 @@ const struct field *fields_find(struct fields *fields, const struct data_object 
 
 void fields_release(struct fields *fields);
 
-/* Looks up every sampled access, so that the trace's files hold the types that it needs. */
+/* Looks up every sampled access and futex, so that the trace's files hold the types that it needs.
+ */
 void trace_load_fields(struct trace *trace);

@@ -120,7 +120,7 @@ def test_each_wait_has_its_reason_and_its_waker():
     assert by_name["work_ready"]["reason"] == "condition"
 
     [lock] = [row for row in report["waits"] if row.get("object", {}).get("kind") == "heap"]
-    assert re.fullmatch(r"byte 128 of a block from open_account \(waits.c:\d+\)", lock["name"])
+    assert re.fullmatch(r"account.lock in a block from open_account \(waits.c:\d+\)", lock["name"])
 
     [child] = [row for row in report["waits"] if row["reason"] == "child"]
     assert child["wakers"][0]["threads"] == [info()["processes"][1]["pid"]]

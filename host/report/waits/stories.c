@@ -1,9 +1,11 @@
 #include "host/report/waits/stories.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "host/trace/fields.h"
 #include "host/trace/lifetimes.h"
 
 /* An object this small is the lock itself, wherever in it the futex lies. */
@@ -20,6 +22,7 @@ struct telling {
     story_visitor *visit;
     void *context;
     struct lifetimes *lifetimes;
+    struct fields fields;
     struct map stacks, trimmed_stacks;
     struct map wake_ups; /* by the thread that was woken, until its wait ends */
 };
@@ -81,22 +84,53 @@ static struct wake_up *wake_up_of(struct telling *telling, u64 thread)
     return slot->pointer;
 }
 
-static const char *title_of_data(struct pool *pool, const struct data_object *data, u64 address)
+/* The path to the lock, without the reserved names of its insides. NULL if it is all of `data`. */
+static const char *member_at(struct telling *telling, const struct data_object *data, u64 address)
 {
+    struct trace *trace = telling->trace;
+    const struct field *field =
+        fields_find(&telling->fields, data, trace_unknown_place(trace), address);
+
+    if (!field)
+        return NULL;
+
+    const char *end = field->name;
+    while (*end && !(end[0] == '.' && end[1] == '_' && (end[2] == '_' || isupper((u8)end[2]))))
+        end++;
+
+    size_t length = (size_t)(end - field->name);
+    return memchr(field->name, '.', length)
+               ? pool_string(&trace->pool, (struct bytes){(const u8 *)field->name, length})
+               : NULL;
+}
+
+static const char *phrase_for_data(struct pool *pool, const struct data_object *data)
+{
+    if (!data->stack)
+        return data->name;
+
+    const struct source_frame *site = data->stack->site->frame;
+    return pool_printf(
+        pool, "%s from %s%s", data->kind == DATA_HEAP ? "a block" : "a mapping", data->name,
+        site->file ? pool_printf(pool, " (%s:%u)", basename(site->file), site->line) : "");
+}
+
+static const char *title_of_data(struct telling *telling, const struct data_object *data,
+                                 u64 address)
+{
+    struct pool *pool = &telling->trace->pool;
+
     if (!data)
         return pool_printf(pool, "%#" PRIx64, address);
     if (!data->stack && (data->kind != DATA_GLOBAL || *data->name == '['))
         return pool_printf(pool, "%#" PRIx64 " in %s", address, data->name);
 
-    u64 offset = data->size > LARGEST_PRIMITIVE ? address - data->start : 0;
-    if (!data->stack)
-        return offset ? pool_printf(pool, "%s+%" PRIu64, data->name, offset) : data->name;
-
-    const struct source_frame *site = data->stack->site->frame;
-    return pool_printf(
-        pool, "%s%s from %s%s", offset ? pool_printf(pool, "byte %" PRIu64 " of ", offset) : "",
-        data->kind == DATA_HEAP ? "a block" : "a mapping", data->name,
-        site->file ? pool_printf(pool, " (%s:%u)", basename(site->file), site->line) : "");
+    const char *whole = phrase_for_data(pool, data), *member = member_at(telling, data, address);
+    if (member)
+        return pool_printf(pool, "%s in %s", member, whole);
+    if (data->size <= LARGEST_PRIMITIVE || address == data->start)
+        return whole;
+    return pool_printf(pool, "byte %" PRIu64 " of %s", address - data->start, whole);
 }
 
 /* The owner's word means something only in glibc's mutex, so it has to name a likely thread. */
@@ -117,7 +151,7 @@ static void name_futex(struct telling *telling, struct story *story)
     if (story->reason == reason_condition)
         address = align_down(address, sizeof(u64));
     story->data = lifetimes_find(telling->lifetimes, story->wait.sample, address);
-    story->title = title_of_data(&telling->trace->pool, story->data, address);
+    story->title = title_of_data(telling, story->data, address);
     if (story->reason == reason_lock)
         story->holder = holder_of(telling->trace, &story->wait);
 }
@@ -155,11 +189,15 @@ static void take_sample(void *context, const struct trace_sample *sample)
 
 void each_story(struct trace *trace, story_visitor *visit, void *context)
 {
-    struct telling telling = {
-        .trace = trace, .visit = visit, .context = context, .lifetimes = lifetimes_new(trace)};
+    struct telling telling = {.trace = trace,
+                              .visit = visit,
+                              .context = context,
+                              .lifetimes = lifetimes_new(trace),
+                              .fields.trace = trace};
 
     trace_each_sample_by_time(trace, take_sample, &telling);
     lifetimes_free(telling.lifetimes);
+    fields_release(&telling.fields);
     free(telling.stacks.entries);
     free(telling.trimmed_stacks.entries);
     free(telling.wake_ups.entries);

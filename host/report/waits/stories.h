@@ -20,7 +20,7 @@ struct story {
     u16 waker_cpu;                        /* known with that stack */
 
     /* Of a futex. */
-    const char *title;              /* such as "table+64"; else NULL */
+    const char *title;              /* such as "bucket.lock in table"; else NULL */
     const struct data_object *data; /* that it lies in, or NULL */
     u32 holder;                     /* of a lock: who gave it up, or else who had it; or 0 */
 };
