@@ -1,6 +1,7 @@
 #include "core/capture/off_cpu.h"
 
 #include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/facility.h"
@@ -21,7 +22,7 @@ struct absence {
 };
 
 static struct {
-    bool is_wanted, is_on;
+    bool is_wanted, is_on, was_on;
     u8 wait_event, wake_event;
     wait_explainer *explain;
 } off_cpu JOB_STATE;
@@ -49,6 +50,11 @@ static void end_turn(struct absence *absence, u64 now)
     absence->since = now;
 }
 
+static bool is_at_entry(const struct thread *thread)
+{
+    return !thread->usage.switches && thread_frame(thread)->rsp == thread->initial_sp;
+}
+
 static void end_absence(const struct cpu *cpu, const struct thread *thread, u64 now)
 {
     struct absence *absence = thread->absence;
@@ -71,7 +77,7 @@ static void end_absence(const struct cpu *cpu, const struct thread *thread, u64 
     absence->off_cpu += length;
     recorder_sample_thread(cpu->capture->in_trap, thread,
                            &(struct occurrence){off_cpu.wait_event, now, clock_to_ns(length),
-                                                values, WAIT_VALUE_COUNT});
+                                                values, WAIT_VALUE_COUNT, is_at_entry(thread)});
 }
 
 /* Timers and a lone CPU's service work run on the stack of whichever thread is there. */
@@ -101,7 +107,8 @@ static void thread_wakes(struct thread *thread, enum wake_reason reason)
     if (off_cpu.is_on)
         recorder_sample_thread(cpu->capture->in_trap, cpu->thread,
                                &(struct occurrence){off_cpu.wake_event, absence->runnable_since, 1,
-                                                    &(u64){thread->id}, WAKE_UP_VALUE_COUNT});
+                                                    &(u64){thread->id}, WAKE_UP_VALUE_COUNT,
+                                                    false});
 }
 
 static void send_books(const struct thread *thread, u64 now)
@@ -145,6 +152,9 @@ static void switched(bool on)
 {
     u64 now = now_in_run();
 
+    /* The loading of the program is no part of its first thread's life. */
+    if (!off_cpu.was_on && !job.start_disabled && !job.delay)
+        this_thread()->absence->began = now;
     list_for_each(struct thread, thread, &all_threads, in_all_threads) {
         if (!thread->absence || !thread->absence->began)
             continue;
@@ -154,6 +164,7 @@ static void switched(bool on)
             end_absence(thread->cpu ?: program_cpus[0], thread, now);
     }
     off_cpu.is_on = on;
+    off_cpu.was_on = true;
 }
 
 static const struct failure *configure(const struct frame *frame)

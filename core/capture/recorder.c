@@ -116,8 +116,22 @@ static struct user_state user_state(const struct recorder *recorder, const struc
     return trap_user_state(&recorder->cpu->processor, frame, thread_frame(thread));
 }
 
-/* Fills in the stack, if there is a frame. False if the ring, not the job's limit, was too short.
+/*
+ * A thread that has left its program has no stack. One that has yet to run has one frame, for which
+ * clone's unwind rule is wrong: that is the parent's.
  */
+static void take_stack_unwalked(const struct thread *thread, struct record *record, u64 *frames)
+{
+    bool has_program = thread->space != &empty_space;
+
+    frames[0] = thread_frame(thread)->rip;
+    record->thread = thread->id;
+    record->depth = has_program;
+    record->kernel_depth = 0;
+    record->end = has_program && job.call_graph != CALL_GRAPH_NONE ? STACK_WHOLE : STACK_NOT_WALKED;
+}
+
+/* Fills in the stack. False if the ring, not the job's limit, was too short for it. */
 static bool capture_stack(struct recorder *recorder, const struct thread *thread,
                           const struct trap_frame *frame, struct record *record, u64 *frames,
                           size_t room)
@@ -125,9 +139,7 @@ static bool capture_stack(struct recorder *recorder, const struct thread *thread
     size_t depth = 0;
 
     if (unlikely(!frame)) {
-        record->thread = thread->id;
-        record->depth = record->kernel_depth = 0;
-        record->end = STACK_NOT_WALKED;
+        take_stack_unwalked(thread, record, frames);
         return true;
     }
     if (!trap_from_user(frame) || !thread) {
@@ -196,15 +208,15 @@ __attribute__((noinline)) void recorder_sample_values(struct recorder *recorder,
                                                       size_t value_count)
 {
     record_with_care(recorder, recorder->cpu->thread, frame,
-                     &(struct occurrence){event, clock_now(), period, values, value_count});
+                     &(struct occurrence){event, clock_now(), period, values, value_count, false});
 }
 
-/* A thread that is on its way out has left its program, and its frame means nothing. */
 void recorder_sample_thread(struct recorder *recorder, const struct thread *thread,
                             const struct occurrence *what)
 {
-    record_with_care(recorder, thread, thread->space == &empty_space ? NULL : thread_frame(thread),
-                     what);
+    bool can_walk = thread->space != &empty_space && !what->is_at_entry;
+
+    record_with_care(recorder, thread, can_walk ? thread_frame(thread) : NULL, what);
 }
 
 /* Nearly every sample is of ring 3 and finds room to spare. That case needs no further checks. */

@@ -58,6 +58,7 @@ struct occurrence {
     u64 time, period;
     const u64 *values;
     size_t value_count;
+    bool is_at_entry; /* the thread has a new stack, and has not run yet */
 };
 
 /* Records it with the thread's user stack, or counts it as lost. It needs the kernel lock. */
