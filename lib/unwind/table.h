@@ -81,6 +81,7 @@ enum unwind_flag {
 struct unwind_supplement {
     struct unwind_value high[UNWIND_HIGH_COUNT]; /* the caller's r12 to r15 */
     u32 flags;                                   /* enum unwind_flag */
+    u32 unused;
 };
 
 /*

@@ -81,8 +81,8 @@ static inline struct cfi_rule cfi_rule_of_kind(enum unwind_rule_kind kind)
 {
     struct cfi_rule rule = {.rule.kind = kind};
 
-    for (u8 i = 0; i < UNWIND_HIGH_COUNT; i++)
-        rule.supplement.high[i] = cfi_value(UNWIND_R12 + i, 0);
+    for (int i = 0; i < UNWIND_HIGH_COUNT; i++)
+        rule.supplement.high[i] = cfi_value((u8)(UNWIND_R12 + i), 0);
     return rule;
 }
 

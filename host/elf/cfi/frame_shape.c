@@ -11,7 +11,7 @@ static bool is_callee_saved(u8 number)
            (number >= UNWIND_R12 && number < UNWIND_REGISTER_COUNT);
 }
 
-static s64 depth_of_saved(const struct frame_shape *shape, u8 number)
+static s64 depth_of_saved(const struct frame_shape *shape, size_t number)
 {
     return (s64)shape->saved[number] * WORD;
 }
@@ -22,7 +22,7 @@ static bool set_depth(struct frame_shape *shape, s64 depth)
     if (depth < 0 || depth > MAX_DEPTH)
         return false;
     shape->depth = (s32)depth;
-    for (u8 i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+    for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++) {
         if (depth_of_saved(shape, i) > depth)
             shape->saved[i] = 0;
     }
@@ -122,7 +122,7 @@ struct cfi_rule shape_rule(const struct frame_shape *shape)
 
     rule.rule.cfa = shape->has_frame_pointer ? cfi_value(UNWIND_RBP, 2 * WORD)
                                              : cfi_value(UNWIND_RSP, shape->depth + WORD);
-    for (u8 i = 0; i < UNWIND_REGISTER_COUNT; i++) {
+    for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++) {
         if (shape->saved[i])
             *cfi_callee_saved(&rule, i) = cfi_saved_at(UNWIND_CFA, -(shape->saved[i] + 1) * WORD);
     }
