@@ -24,6 +24,7 @@ static const struct {
     {0x15, 0},              /* TSC against the crystal */
     {0x16, 0},              /* nominal frequency */
     {0x1a, 0},              /* core type */
+    {0x1c, 0},              /* architectural LBR */
     {0x23, 0},              /* Intel counters, by bitmap */
     {0x23, 1},              /* the counters */
     {0x23, 3},              /* the events */

@@ -13,7 +13,7 @@ struct memory_policy;
 struct space;
 struct cpu;
 
-#define MAX_NMI_SOURCES 4
+#define MAX_NMI_SOURCES 6
 
 /* Serves one source of NMIs. Every one is asked on every NMI; true if it had something. */
 typedef bool nmi_source(struct cpu *cpu, const struct trap_frame *frame);

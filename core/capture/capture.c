@@ -12,11 +12,14 @@
 #include "core/sched/scheduler.h"
 #include "drivers/lapic.h"
 
-/* The ticker follows the counters, since it stands down if one takes the timed samples. */
+/*
+ * The ticker follows the counters, since it stands down if one takes the timed samples. Branch
+ * records follow every source of NMIs, since they must stay frozen until all have been served.
+ */
 static const struct facility *const facilities[] = {
-    &disturbance_facility, &stopwatch_facility, &probe_facility,
-    &pt_facility,          &ibs_facility,       &counters_facility,
-    &ticker_facility,      &software_facility,  &off_cpu_facility,
+    &disturbance_facility, &stopwatch_facility, &probe_facility,  &pt_facility,
+    &ibs_facility,         &counters_facility,  &ticker_facility, &software_facility,
+    &off_cpu_facility,     &branches_facility,
 };
 
 static struct {

@@ -49,9 +49,9 @@ struct facility {
     void (*release)(void);
 };
 
-extern const struct facility counters_facility, disturbance_facility, ibs_facility,
-    off_cpu_facility, probe_facility, pt_facility, software_facility, stopwatch_facility,
-    ticker_facility;
+extern const struct facility branches_facility, counters_facility, disturbance_facility,
+    ibs_facility, off_cpu_facility, probe_facility, pt_facility, software_facility,
+    stopwatch_facility, ticker_facility;
 
 /* For a message in a facility's range that it cannot read. */
 const struct failure *facility_refuse_message(const struct frame *frame);

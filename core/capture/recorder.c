@@ -8,8 +8,10 @@
 #include "core/capture/python.h"
 #include "core/memory/pages.h"
 
+#define MOST_BRANCH_BYTES (SAMPLE_MAX_BRANCHES * sizeof(struct branch))
 #define LARGEST_RECORD                                                                             \
-    (sizeof(struct record) + sizeof(u64) * (SAMPLE_MAX_VALUES + SAMPLE_MAX_DEPTH))
+    (sizeof(struct record) + MOST_BRANCH_BYTES +                                                   \
+     sizeof(u64) * (SAMPLE_MAX_VALUES + SAMPLE_MAX_DEPTH))
 
 /* Half of it takes what comes between the watermark and the hold. */
 #define SMALLEST_LOSSLESS_RING (64 * KIB)
@@ -175,6 +177,7 @@ static ALWAYS_INLINE void stamp(struct record *record, const struct occurrence *
     record->period = what->period;
     record->event = what->event;
     record->value_count = (u8)what->value_count;
+    record->branch_count = 0;
     record->time = what->time;
 }
 
@@ -185,16 +188,19 @@ static ALWAYS_INLINE void record_with_care(struct recorder *recorder, const stru
     size_t room, fixed = sizeof(struct record) + what->value_count * sizeof(u64);
     struct record *record = ring_reserve(&recorder->ring, &room);
 
+    fixed += recorder->read_branches ? MOST_BRANCH_BYTES : 0;
     recorder->tallies[what->event].taken++;
     if (likely(room > fixed)) {
         stamp(record, what);
         for (size_t i = 0; i < what->value_count; i++)
             record->words[i] = what->values[i];
+        if (recorder->read_branches)
+            record->branch_count =
+                (u16)recorder->read_branches(recorder->cpu, record_branches(record));
     }
-    if (likely(room > fixed &&
-               capture_stack(recorder, thread, frame, record, record->words + what->value_count,
-                             (room - fixed) / sizeof(u64))))
-        ring_commit(&recorder->ring, fixed + record->depth * sizeof(u64));
+    if (likely(room > fixed && capture_stack(recorder, thread, frame, record, record_frames(record),
+                                             (room - fixed) / sizeof(u64))))
+        ring_commit(&recorder->ring, record_size(record));
     else
         recorder->tallies[what->event].lost++;
 

@@ -12,7 +12,8 @@ struct record {
     u32 thread;
     u16 depth;
     u8 event, end, kernel_depth, value_count;
-    u64 words[]; /* the values, then the frames */
+    u16 branch_count;
+    u64 words[]; /* the values, the branches, then the frames */
 };
 
 struct event_tally {
@@ -30,11 +31,24 @@ struct recorder {
     struct event_tally tallies[MAX_EVENTS];
     struct python_recorder *python; /* NULL until the job runs Python */
     struct unwinder unwinder;
+
+    /* NULL unless samples carry branches. It gives at most SAMPLE_MAX_BRANCHES. */
+    size_t (*read_branches)(const struct cpu *cpu, struct branch *branches);
 };
+
+static inline struct branch *record_branches(const struct record *record)
+{
+    return (struct branch *)(record->words + record->value_count);
+}
+
+static inline u64 *record_frames(const struct record *record)
+{
+    return (u64 *)(record_branches(record) + record->branch_count);
+}
 
 static inline size_t record_size(const struct record *record)
 {
-    return sizeof(*record) + sizeof(u64) * ((size_t)record->value_count + record->depth);
+    return (size_t)((const u8 *)(record_frames(record) + record->depth) - (const u8 *)record);
 }
 
 /* Set up as the job asks, on the CPU's own node. NULL if there is no memory. */

@@ -6,7 +6,7 @@
 #include "core/link/outbox.h"
 #include "core/memory/pages.h"
 
-#define LARGEST_TARGET    4096 /* the deepest sample still fits behind this much */
+#define LARGEST_TARGET    3584 /* the largest sample still fits behind this much */
 #define TYPICAL_SAMPLE    32
 #define LONGEST_WAIT_NS   (100 * NS_PER_MS)
 #define FRAMES_PER_REPEAT 4
@@ -81,8 +81,10 @@ static void encode(const struct record *record, u16 cpu)
                       .depth = record->depth,
                       .kernel_depth = record->kernel_depth,
                       .value_count = record->value_count,
-                      .frames = record->words + record->value_count,
+                      .branch_count = (u8)record->branch_count,
+                      .frames = record_frames(record),
                       .values = record->words,
+                      .branches = record_branches(record),
                   });
     stream->in_frame[record->event]++;
 }

@@ -56,6 +56,7 @@ struct thread {
     struct memory_policy policy;
     struct thread_counters *counters; /* core/capture/counters/ */
     struct pt_subject *pt;            /* core/capture/pt/ */
+    struct thread_branches *branches; /* core/capture/branches.c */
     struct absence *absence;          /* core/capture/off_cpu.c */
     struct open_calls *open_calls;    /* of probed functions: see core/capture/probes/probes.c */
 };

@@ -117,7 +117,8 @@ const struct command annotate_command = {
     .description =
         "FUNCTION may be a glob, or an inlined function; without it, the hottest is shown. From "
         "Intel PT each instruction has its exact count, and each branch its taken share. From IBS "
-        "each load has its latency and data source.",
+        "each load has its latency and data source. From `record -b` each branch has its taken and "
+        "mispredicted shares, and each block its cycles.",
     .example = "baretrace annotate\n"
                "baretrace annotate --source find_entry\n"
                "baretrace annotate --asm --event intel_pt 'str*'",

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/cli/branch_options.h"
 #include "host/cli/counter_options.h"
 #include "host/cli/ibs_options.h"
 #include "host/cli/off_cpu_options.h"
@@ -18,6 +19,7 @@ static const struct facility *const facilities[] = {
     &pt_facility,
     &ibs_facility,
     &off_cpu_facility,
+    &branches_facility,
     NULL,
 };
 /* clang-format on */
@@ -43,6 +45,8 @@ static void take_call_graph(const struct option_use *use)
 {
     if (!strcmp(use->value, "dwarf")) /* perf's name for it */
         chosen.call_graph = CALL_GRAPH_CFI;
+    else if (!strcmp(use->value, "lbr")) /* what is no sample is still unwound by tables */
+        branch_options_take_call_graph();
     else if (strchr(use->value, ','))
         option_fail(use, "no stack is copied, so it takes no size; --max-stack sets the depth");
     else
@@ -58,10 +62,11 @@ static void take_delay(const struct option_use *use)
         option_fail(use, "expected milliseconds, or a time such as 1.5s");
 }
 
-/* PT and IBS take the place of timed samples, unless -F or -e asks for those too. */
+/* PT and IBS take the place of timed samples, unless -F, -e or -b asks for those too. */
 static u64 timed_frequency(void)
 {
-    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) && !option_given("freq") &&
+    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) &&
+                       !(capture_needs() & FACILITY_BRANCHES) && !option_given("freq") &&
                        !option_given("event");
 
     return is_replaced ? 0 : chosen.frequency;
@@ -98,8 +103,8 @@ static const struct option_spec sampling_specs[] = {
     {"freq", 'F', "HZ", "timed samples a second on each CPU (default 999; 0 for none)",
      take_frequency, .target = &chosen.frequency, .max = MAX_FREQUENCY},
     {"call-graph", 0, "MODE",
-     "how stacks are walked: auto (unwind tables, else frame pointers; the default), fp, cfi or "
-     "none",
+     "how stacks are walked: auto (unwind tables, else frame pointers; the default), fp, cfi, "
+     "lbr (Intel's branch records) or none",
      take_call_graph, .target = &chosen.call_graph, .choices = call_graph_names},
     {"stacks", 'g', NULL, "record stacks, as is the default", take_flag,
      .target = &chosen.wants_stacks},

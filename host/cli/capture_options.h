@@ -21,6 +21,7 @@ struct facility {
 
 extern const struct option_group sampling_options, gate_options;
 extern const struct option_group counter_options;
+extern const struct option_group branch_options;
 extern const struct option_group pt_options;
 extern const struct option_group ibs_options;
 extern const struct option_group off_cpu_options;
@@ -31,6 +32,7 @@ extern const struct option_group off_cpu_options;
     &gate_options, \
     &off_cpu_options, \
     &counter_options, \
+    &branch_options, \
     &pt_options, \
     &ibs_options
 /* clang-format on */

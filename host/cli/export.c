@@ -28,6 +28,8 @@ enum {
     X(pprof,    ".pprof",   IS_BINARY | TAKES_INLINING) \
     X(perfetto, ".pftrace", IS_BINARY | TAKES_INLINING) \
     X(perf,     ".data",    IS_BINARY | SEEKS) \
+    X(bolt,     ".bolt",    0) \
+    X(profgen,  ".profgen", 0) \
     X(pt,       ".pt",      IS_BINARY)
 /* clang-format on */
 
@@ -57,6 +59,9 @@ static const struct option_spec options[] = {
      .target = &export.hides_source},
     {"period", 0, NULL, "for folded: count events or nanoseconds, not samples", take_flag,
      .target = &export.by_weight},
+    {"call-chains", 0, NULL,
+     "for perf: keep stacks beside branch records, which perf2bolt cannot read", take_flag,
+     .target = &export.keeps_call_chains},
     {"longer-than", 0, "TIME",
      "for perfetto: only those of Intel PT's calls that are this long, such as 50us", take_seconds,
      .target = &export.shortest_call_ns},
@@ -97,6 +102,7 @@ static void check_options(void)
     reject_unless(format->write == export_svg, "inverted");
     reject_unless(format->write == export_html, "no-source");
     reject_unless(format->write == export_folded, "period");
+    reject_unless(format->write == export_perf, "call-chains");
     reject_unless(format->write == export_perfetto, "longer-than");
     if (format->traits & IS_BINARY && !strcmp(export.path, "-") && isatty(STDOUT_FILENO))
         fail("%s is a binary format, and stdout is a terminal; name a file with -o OUT",

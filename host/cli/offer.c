@@ -5,6 +5,7 @@
 
 #include "host/cli/ibs_offer.h"
 #include "host/events/vendor.h"
+#include "host/report/branches/info.h"
 #include "host/report/pt/info.h"
 #include "host/trace/accounts.h"
 #include "host/util/text.h"
@@ -77,6 +78,8 @@ void offer_print_facilities(const struct survey *survey)
         if (survey_first_of_kind(survey, core))
             print_counters(survey_first_of_kind(survey, core));
     }
+    printf(ROW, "Branches");
+    branches_print_offer(survey->tells_of_branches ? &survey->branches : NULL);
     for (size_t i = 0; other_facilities[i].name; i++) {
         printf(ROW, other_facilities[i].name);
         other_facilities[i].print(&first->cpuid);

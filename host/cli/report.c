@@ -1,4 +1,5 @@
 #include "host/report/report.h"
+#include "host/cli/branch_report.h"
 #include "host/cli/command.h"
 #include "host/cli/latency.h"
 #include "host/cli/reader_options.h"
@@ -133,6 +134,12 @@ static int run(char **operands)
     /* "--callers main" is too natural to refuse. */
     if (operands[0] && (report_options.view == VIEW_TABLE || report_options.function))
         fail("report takes no operand; to read %s, put -i before it", operands[0]);
+    if (option_given("branch-stack")) {
+        report_branches(
+            (struct branch_limits){report_options.least_percent, report_options.most_rows}, as_json,
+            !without_pager);
+        return 0;
+    }
     if (option_given("latency")) {
         report_latency(report_options.most_rows, as_json, !without_pager);
         return 0;
@@ -173,7 +180,7 @@ const struct command report_command = {
                "baretrace report --callers=memcpy --time 0.5,\n"
                "baretrace report --sort thread,line --file my-program",
     .groups = {&input_group, &(const struct option_group){"Views", options, check_options},
-               &latency_options, &frames_group, &filter_group},
+               &latency_options, &branch_report_options, &frames_group, &filter_group},
     .max_operands = 1,
     .run = run,
 };

@@ -6,6 +6,7 @@
 #include "host/report/pt/profile.h"
 #include "host/report/screen.h"
 #include "host/report/summary.h"
+#include "host/trace/branches.h"
 #include "host/trace/file.h"
 #include "host/trace/follow.h"
 #include "host/trace/pt/chunks.h"
@@ -53,8 +54,8 @@ static void take_fields(const struct option_use *use)
 
 static const struct option_spec options[] = {
     {"fields", 'F', "FIELDS",
-     "print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline "
-     "and insn; +FIELD and -FIELD change the usual set",
+     "print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline, "
+     "insn, brstack and brstacksym; +FIELD and -FIELD change the usual set",
      take_fields, .choices = script_field_names},
     {"itrace", 0, "[=i|b|c|p]",
      "decode Intel PT into instructions, branches, calls (the default) or packets. With p, FILE "
@@ -89,6 +90,9 @@ static void reject_unused_options(void)
         option_reject("hide-call-graph", "on Intel PT");
         option_reject("no-inline", "on Intel PT");
     }
+    if (script.fields & BRANCH_FIELDS && (print_pt || !trace_has_branches(script.trace)))
+        fail("-F brstack and brstacksym are for the samples of `record -b`; in Intel PT, "
+             "--itrace=b shows the branches");
     if (print_pt == itrace_print_packets)
         option_reject("fields", "on packets");
     if (print_pt == itrace_print_calls && script.fields & BIT(FIELD_INSN))

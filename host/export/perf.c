@@ -1,5 +1,6 @@
 /* A trace as perf.data. */
 #include "host/export/export.h"
+#include "host/export/perf_branches.h"
 #include "host/export/perf_ibs.h"
 #include "host/export/perf_process.h"
 #include "host/export/pt.h"
@@ -44,6 +45,7 @@ static void add_events(struct conversion *conversion)
         if (!(chosen & BIT(i)))
             continue;
         perf_ibs_describe(&conversion->writer, &trace->events[i], &attr);
+        perf_branches_describe(conversion->export, &trace->events[i], &attr);
         conversion->event_ids[i] =
             perf_add_event(&conversion->writer, &attr, event_word(trace, &trace->events[i]));
     }
@@ -88,6 +90,8 @@ static void write_sample(struct conversion *conversion, const struct trace_sampl
     perf_put_u64(record, MAX(sample->period, 1));
     if (writer->events.items[id - 1].attr.sample_type & PERF_SAMPLE_CALLCHAIN)
         put_call_chain(record, stack);
+    perf_ibs_put_raw(writer, sample);
+    perf_branches_put(writer, sample);
     perf_ibs_put_rest(writer, sample);
     perf_end_record(writer);
 }

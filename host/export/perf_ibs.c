@@ -90,18 +90,24 @@ static void put_raw(struct perf_writer *writer, const struct trace_sample *sampl
         perf_put_u64(record, i < sample->value_count ? sample->values[i] : 0);
 }
 
-void perf_ibs_put_rest(struct perf_writer *writer, const struct trace_sample *sample)
+void perf_ibs_put_raw(struct perf_writer *writer, const struct trace_sample *sample)
 {
     enum event_kind kind = writer->trace->events[sample->event].kind;
-    struct buffer *record = &writer->record;
 
     if (kind == EVENT_IBS_FETCH)
         put_raw(writer, sample, IBS_FETCH_BASIC_COUNT + 1);
-    if (kind != EVENT_IBS_OP)
+    if (kind == EVENT_IBS_OP)
+        put_raw(writer, sample, IBS_OP_BASIC_COUNT + 1);
+}
+
+void perf_ibs_put_rest(struct perf_writer *writer, const struct trace_sample *sample)
+{
+    struct buffer *record = &writer->record;
+
+    if (writer->trace->events[sample->event].kind != EVENT_IBS_OP)
         return;
 
     struct ibs_op op = op_of(writer->trace, sample);
-    put_raw(writer, sample, IBS_OP_BASIC_COUNT + 1);
     perf_put_u64(record, op.latency);
     perf_put_u64(record, data_source(&op));
     perf_put_u64(record, op.physical);

@@ -12,4 +12,5 @@ void perf_ibs_describe(struct perf_writer *writer, const struct trace_event *eve
 
 /* These add the fields that an IBS sample has after its time, and after its call chain. */
 void perf_ibs_put_address(struct perf_writer *writer, const struct trace_sample *sample);
+void perf_ibs_put_raw(struct perf_writer *writer, const struct trace_sample *sample);
 void perf_ibs_put_rest(struct perf_writer *writer, const struct trace_sample *sample);

@@ -11,7 +11,7 @@
 #include "host/util/text.h"
 
 #define FIRST_EVENT_ID 1
-#define NO_PROCESS     UINT32_MAX
+#define NO_PROCESS     0 /* Linux has -1, at which llvm-profgen gives up in this kind of record */
 #define LONGEST_NAME   63
 
 /* JIT code and Python source have no mapping until a sample needs one. */

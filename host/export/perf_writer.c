@@ -20,6 +20,7 @@ enum feature {
     FEATURE_MEMORY = 10,
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
+    FEATURE_BRANCH_STACK = 15,
     FEATURE_PMU_NAMES = 16,
     FEATURE_AUXTRACE = 18,
     FEATURE_PMU_CAPABILITIES = 31,
@@ -201,6 +202,12 @@ static void put_event_names(const struct perf_writer *writer, struct buffer *out
     }
 }
 
+/* Its presence has perf report show branches. */
+static void put_nothing(const struct perf_writer *writer, struct buffer *out)
+{
+    (void)writer, (void)out;
+}
+
 static void put_pmu_names(const struct perf_writer *writer, struct buffer *out)
 {
     perf_put_u32(out, (u32)writer->pmus.count);
@@ -244,6 +251,7 @@ static void (*const feature_writers[FEATURE_END])(const struct perf_writer *, st
     [FEATURE_MEMORY] = put_memory,
     [FEATURE_COMMAND] = put_command,
     [FEATURE_EVENT_NAMES] = put_event_names,
+    [FEATURE_BRANCH_STACK] = put_nothing,
     [FEATURE_PMU_NAMES] = put_pmu_names,
     [FEATURE_AUXTRACE] = put_auxtrace_index,
     [FEATURE_PMU_CAPABILITIES] = put_pmu_capabilities,
@@ -251,6 +259,8 @@ static void (*const feature_writers[FEATURE_END])(const struct perf_writer *, st
 
 static bool has_feature(const struct perf_writer *writer, size_t feature)
 {
+    if (feature == FEATURE_BRANCH_STACK)
+        return writer->events.items[0].attr.sample_type & PERF_SAMPLE_BRANCH_STACK;
     return feature_writers[feature] && (feature != FEATURE_AUXTRACE || writer->has_auxtrace);
 }
 

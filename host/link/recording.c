@@ -8,6 +8,7 @@
 #include "host/link/write_back.h"
 #include "host/pack/sent_files.h"
 #include "host/report/summary.h"
+#include "host/trace/branches.h"
 #include "host/trace/objects.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
@@ -137,7 +138,8 @@ static bool belongs_in_trace(u8 type)
 
 static bool describes_run(const struct recording *recording, u8 type)
 {
-    return type == MSG_SAMPLES ? recording->trace->on_sample != NULL : type < MSG_JOB;
+    return type == MSG_SAMPLES ? recording->trace->on_sample != NULL
+                               : type < MSG_JOB || type == MSG_BRANCH_SETUP;
 }
 
 static void act_on(struct recording *recording, const struct frame *frame)
@@ -168,7 +170,8 @@ static void fence_off_old_readers(struct recording *recording)
     u8 fence[FRAME_OVERHEAD];
 
     if (recording->is_fenced || !recording->writer.path ||
-        (trace->spaces.all.count < 2 && !trace_has_several_processes(trace)))
+        (trace->spaces.all.count < 2 && !trace_has_several_processes(trace) &&
+         !trace_has_branches(trace)))
         return;
     trace_file_seal_fence(trace->run_id, fence);
     trace_writer_append(&recording->writer, (struct bytes){fence, sizeof(fence)});

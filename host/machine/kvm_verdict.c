@@ -95,6 +95,8 @@ static void judge(struct kvm_verdict *verdict, const struct trace *trace)
         verdict->facilities |= FACILITY_PT;
     if (cpu->ibs.op)
         verdict->facilities |= FACILITY_IBS;
+    if (trace->branch_setup.design != LBR_NONE)
+        verdict->facilities |= FACILITY_BRANCHES;
     if (!took_timer_nmis(trace))
         set_problem(verdict, "no timer's NMI arrives");
 }

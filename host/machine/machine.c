@@ -24,6 +24,8 @@ static const char *facility_name(unsigned bits)
 {
     if (bits & FACILITY_PT)
         return "Intel PT";
+    if (bits & FACILITY_BRANCHES)
+        return "branch records (LBR)";
     return bits & FACILITY_IBS ? "IBS" : "counters";
 }
 

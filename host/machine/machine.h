@@ -12,6 +12,7 @@ enum facility_bit {
     FACILITY_PT = 2,
     FACILITY_IBS = 4,
     FACILITY_KERNEL = 8, /* the kernel's own work, which every machine offers */
+    FACILITY_BRANCHES = 64,
 };
 
 enum machine_kind {

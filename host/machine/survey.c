@@ -20,7 +20,10 @@ static void note_health(void *health, const struct frame *frame)
 static struct survey survey_of(const struct trace *trace,
                                const struct counter_health_message *health)
 {
-    struct survey survey = {.machine = xstrdup(trace->machine), .pmu = trace->pmu};
+    struct survey survey = {.machine = xstrdup(trace->machine),
+                            .pmu = trace->pmu,
+                            .tells_of_branches = trace->frames_of_type[MSG_BRANCH_SETUP],
+                            .branches = trace->branch_setup};
 
     for (size_t i = 0; i < MAX_CPUS && trace->cpus[i]; i++) {
         const struct cpuid_table *cpuid = &trace->cpus[i]->cpuid;

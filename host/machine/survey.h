@@ -16,6 +16,8 @@ struct survey {
     char *machine;
     enum pmu_kind pmu;
     ARRAY(struct surveyed_cpu) cpus; /* at least one */
+    bool tells_of_branches;
+    struct branch_setup_message branches;
 };
 
 /* Of the CPUs that a job with these settings would get. Exits if the machine does not say. */

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <time.h>
 
+#include "host/report/branches/info.h"
 #include "host/report/caveats.h"
 #include "host/report/processes.h"
 #include "host/report/pt/info.h"
@@ -15,6 +16,7 @@
 
 const struct info_part *const info_parts[] = {
     &pt_info_part,
+    &branches_info_part,
     NULL,
 };
 
@@ -65,7 +67,7 @@ static void add_machine(struct overview *overview)
                  *phrase_for_processor(trace) ? ", " : "", (double)run->tsc_hz / NS_PER_SECOND);
     overview_add(overview, "PMU", "%s", pmus[trace->pmu]);
     overview_add(overview, "Options", "--call-graph %s%s%s --seed %" PRIu64 "%s%s",
-                 call_graph_names[run->call_graph], run->user_stacks_only ? " -U" : "",
+                 call_graph_name(trace), run->user_stacks_only ? " -U" : "",
                  run->lossless ? " --lossless" : "", run->seed,
                  *trace->transport ? " --transport " : "", trace->transport);
 }

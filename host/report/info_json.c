@@ -89,7 +89,7 @@ static void put_run(struct json *json, struct trace *trace)
     json_text(json, "directory", pool_text(&trace->pool, run->directory));
     json_number(json, "wall_time_ns", trace_wall_time(trace));
     json_number(json, "duration_ns", run_duration_ns(trace));
-    json_text(json, "call_graph", call_graph_names[run->call_graph]);
+    json_text(json, "call_graph", call_graph_name(trace));
     json_bool(json, "user_stacks_only", run->user_stacks_only);
     json_bool(json, "lossless", run->lossless);
     json_number(json, "seed", run->seed);

@@ -12,6 +12,12 @@
 const char *const call_graph_names[] = {"auto", "fp", "cfi", "none", NULL};
 const char *const pmu_kind_names[] = {"none", "emulated", "hardware"};
 
+const char *call_graph_name(const struct trace *trace)
+{
+    return trace->branch_setup.filter & BRANCHES_AS_STACK ? "lbr"
+                                                          : call_graph_names[trace->run.call_graph];
+}
+
 /* Joins with a comma; `list` starts as "". */
 static const char *joined(struct trace *trace, const char *list, const char *item)
 {

@@ -6,6 +6,9 @@
 /* By enum call_graph, with NULL after them; and by enum pmu_kind. */
 extern const char *const call_graph_names[], *const pmu_kind_names[];
 
+/* As --call-graph was given. */
+const char *call_graph_name(const struct trace *trace);
+
 /* The trace owns each of these. */
 
 /* "cpu-clock at 999 Hz by HPET NMI" */

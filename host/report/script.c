@@ -5,6 +5,7 @@
 
 #include "host/elf/disassembly.h"
 #include "host/report/sources.h"
+#include "host/trace/branches.h"
 #include "host/trace/object_code.h"
 
 struct printing {
@@ -12,9 +13,9 @@ struct printing {
     const char *events[MAX_EVENTS]; /* NULL for one that was not chosen */
 };
 
-const char *const script_field_names[] = {"comm",   "pid",     "tid",  "cpu", "time",
-                                          "period", "event",   "ip",   "sym", "symoff",
-                                          "dso",    "srcline", "insn", NULL};
+const char *const script_field_names[] = {
+    "comm", "pid",    "tid", "cpu",     "time", "period",  "event",      "ip",
+    "sym",  "symoff", "dso", "srcline", "insn", "brstack", "brstacksym", NULL};
 
 static bool shows(const struct script *script, enum script_field field)
 {
@@ -114,6 +115,34 @@ static void print_call_chain(const struct script *script, const struct stack *st
     }
 }
 
+static void print_branch_end(FILE *out, u64 address, const struct place *place, bool by_name)
+{
+    if (!by_name)
+        fprintf(out, "0x%" PRIx64 "/", address);
+    else if (place && place->symbol)
+        fprintf(out, "%s+0x%" PRIx64 "/", place_function(place)->name,
+                place->address - place->symbol->start);
+    else
+        fputs("[unknown]/", out);
+}
+
+/* FROM/TO/M or P/in a transaction/aborted/CYCLES, newest first. */
+static void print_branches(const struct script *script, const struct trace_sample *sample,
+                           bool by_name)
+{
+    const char *verdicts =
+        script->trace->branch_setup.features & LBR_HAS_MISPREDICTIONS ? "PM" : "--";
+
+    for (size_t age = 0; age < sample->branch_count; age++) {
+        struct named_branch branch = trace_branch(script->trace, sample, age);
+
+        putc(' ', script->out);
+        print_branch_end(script->out, branch.raw.from, branch.from, by_name);
+        print_branch_end(script->out, branch.raw.to, branch.to, by_name);
+        fprintf(script->out, "%c/-/-/%u ", verdicts[branch.raw.mispredicted], branch.raw.cycles);
+    }
+}
+
 static void print_sample(void *context, const struct trace_sample *sample)
 {
     const struct printing *printing = context;
@@ -124,12 +153,17 @@ static void print_sample(void *context, const struct trace_sample *sample)
         !filter_accepts(&script->options->filter, script->trace, sample))
         return;
     script_print_start(script, sample, printing->events[sample->event]);
-    if ((script->fields & ~BIT(FIELD_INSN)) >= BIT(FIELD_IP) && !script->without_stacks)
+    if ((script->fields & ~(BIT(FIELD_INSN) | BRANCH_FIELDS)) >= BIT(FIELD_IP) &&
+        !script->without_stacks)
         print_call_chain(script, stack);
     else if (stack->depth)
         print_leaf(script, stack->addresses[0], stack->places[0]);
     else
         print_leaf(script, 0, trace_unknown_place(script->trace));
+    if (shows(script, FIELD_BRSTACK))
+        print_branches(script, sample, false);
+    if (shows(script, FIELD_BRSTACKSYM))
+        print_branches(script, sample, true);
     putc('\n', script->out);
 }
 

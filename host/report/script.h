@@ -19,10 +19,14 @@ enum script_field {
     FIELD_DSO,
     FIELD_SRCLINE,
     FIELD_INSN,
+    FIELD_BRSTACK,
+    FIELD_BRSTACKSYM,
     FIELD_COUNT,
 };
 
 #define USUAL_FIELDS ((BIT(FIELD_SRCLINE) - 1) & ~BIT(FIELD_PID))
+
+#define BRANCH_FIELDS (BIT(FIELD_BRSTACK) | BIT(FIELD_BRSTACKSYM))
 
 /* Ends in NULL. */
 extern const char *const script_field_names[];

@@ -141,11 +141,12 @@ static void print_children(struct trace *trace)
 static void print_refusal(struct trace *trace)
 {
     static const struct {
-        enum message_type type;
+        unsigned type;
         const char *feature;
     } parts[] = {
         {MSG_OFF_CPU, "--off-cpu"},
         {MSG_SOFTWARE_REQUEST, "sampling of page-faults, context-switches and syscalls"},
+        {MSG_BRANCH_REQUEST, "branch records (-b, -j and --call-graph lbr)"},
         {MSG_SLOW_CALL, "--longer-than"},
     };
     const char *reason = pool_text(&trace->pool, trace->exit.reason);

@@ -5,6 +5,7 @@
 #include <zstd.h>
 
 #include "host/elf/elf_source.h"
+#include "host/trace/branches.h"
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
 #include "host/trace/fields.h"
@@ -42,12 +43,20 @@ static void count_sample(void *context, const struct trace_sample *sample)
     }
 }
 
+static void name_branches(void *trace, const struct trace_sample *sample)
+{
+    for (size_t age = 0; age < sample->branch_count; age++)
+        trace_branch(trace, sample, age);
+}
+
 /* Naming a stack makes its places, and the places say what the trace needs. */
 static void name_every_stack(struct trace *trace, struct embedding *embedding)
 {
     struct stack_storage storage;
 
     trace_each_sample(trace, count_sample, embedding);
+    if (trace_has_branches(trace))
+        trace_each_sample(trace, name_branches, trace);
     for (size_t i = 0; i < trace->stack_dumps.count; i++) {
         const struct stack_dump_message *dump = &trace->stack_dumps.items[i];
 

@@ -294,6 +294,16 @@ static bool take_pt_setup(struct trace *trace, const struct frame *frame)
     return message_decode(&pt_setup_layout, frame, &trace->pt_setup);
 }
 
+static bool take_branch_setup(struct trace *trace, const struct frame *frame)
+{
+    struct branch_setup_message setup;
+
+    if (!message_decode(&branch_setup_layout, frame, &setup) || setup.design >= LBR_DESIGN_COUNT)
+        return false;
+    trace->branch_setup = setup;
+    return true;
+}
+
 /* The host goes by CPUID, and the kernel by a trial. Either may be heard first. */
 static void settle_pmu(struct trace *trace)
 {
@@ -392,6 +402,7 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
     [MSG_PYTHON_CODE] = python_take_code,
     [MSG_COUNTER_PRESENCE] = take_counter_presence,
     [MSG_PT_SETUP] = take_pt_setup,
+    [MSG_BRANCH_SETUP] = take_branch_setup,
 };
 
 static taker *const host_takers[MESSAGE_TYPE_COUNT] = {

@@ -14,7 +14,7 @@ struct decoding {
     void *context;
 };
 
-/* A sample that waits for earlier ones, with its frames and values after it. */
+/* A sample that waits for earlier ones, with its frames, values and branches after it. */
 struct held_sample {
     struct sample sample;
     u64 arrival;
@@ -41,6 +41,8 @@ void trace_visit_sample(struct trace *trace, const struct sample *sample, sample
         .event = sample->event,
         .value_count = sample->value_count,
         .values = sample->values,
+        .branch_count = sample->branch_count,
+        .branches = sample->branches,
         .stack = trace_stack(trace, sample, &storage),
     };
 
@@ -102,13 +104,15 @@ static bool precedes(const void *earlier, const void *later)
 static void hold(struct pass *pass, const struct sample *sample)
 {
     size_t count = (size_t)sample->depth + sample->value_count;
-    struct held_sample *held = xcalloc(1, sizeof(*held) + count * sizeof(u64));
+    size_t branch_bytes = sample->branch_count * sizeof(struct branch);
+    struct held_sample *held = xcalloc(1, sizeof(*held) + count * sizeof(u64) + branch_bytes);
 
     held->sample = *sample;
     held->arrival = pass->arrivals++;
     held->sample.frames = memcpy(held->numbers, sample->frames, sample->depth * sizeof(u64));
     held->sample.values =
         memcpy(held->numbers + sample->depth, sample->values, sample->value_count * sizeof(u64));
+    held->sample.branches = memcpy(held->numbers + count, sample->branches, branch_bytes);
 
     heap_add(&pass->heap, held, precedes);
 }

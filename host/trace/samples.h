@@ -11,7 +11,9 @@ struct trace_sample {
     u16 cpu;
     u8 event;
     u8 value_count;
+    u8 branch_count;
     const u64 *values;
+    const struct branch *branches; /* newest first: see branches.h */
     struct stack stack;
 };
 

@@ -15,6 +15,7 @@
 #include "host/trace/threads.h"
 #include "lib/ibs/caps.h"
 #include "lib/wire/annotation.h"
+#include "lib/wire/branches.h"
 #include "lib/wire/pt.h"
 #include "lib/wire/trace.h"
 
@@ -64,7 +65,8 @@ struct trace {
     struct run_message run;
     struct exit_message exit;
     struct panic_message panic;
-    struct pt_setup_message pt_setup; /* zeros without PT */
+    struct pt_setup_message pt_setup;         /* zeros without PT */
+    struct branch_setup_message branch_setup; /* likewise: see branches.h */
     u64 start_time; /* the program's, or else the run's: every time that is shown counts from it */
     u64 last_time;  /* the latest in any message or sample */
 

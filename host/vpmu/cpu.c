@@ -32,6 +32,7 @@ void cpus_reset(void)
             .qemu_cpu = cpu->qemu_cpu,
             .index = i,
             .model = cpu->model,
+            .lbr.depth = lbr_greatest_depth(),
         };
         counters_reset(cpu);
         apic_reset(&cpu->apic);

@@ -4,6 +4,7 @@
 #include "host/vpmu/apic.h"
 #include "host/vpmu/counters/counters.h"
 #include "host/vpmu/ibs/ibs.h"
+#include "host/vpmu/lbr/lbr.h"
 #include "host/vpmu/pt/pt.h"
 #include "host/vpmu/qemu/guest.h"
 
@@ -29,6 +30,7 @@ struct cpu {
     struct apic apic;
     struct pt pt;
     struct ibs ibs;
+    struct lbr lbr;
 } __attribute__((aligned(2048))); /* so that finding one takes only a shift */
 
 /* Our interrupts are addressed with eight bits, and all ones is everybody. */

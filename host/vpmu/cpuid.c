@@ -13,6 +13,7 @@
 #define LEAF_PT                0x14
 #define LEAF_CRYSTAL           0x15
 #define LEAF_CORE_TYPE         0x1a
+#define LEAF_LBR               0x1c
 #define LEAF_EXTENDED          0x80000000
 #define LEAF_EXTENDED_FEATURES 0x80000001
 #define LEAF_IBS               0x8000001b
@@ -22,16 +23,22 @@
 #define HAS_CLOCK_FEEDBACK    BIT(0)  /* leaf 6, ECX */
 #define HAS_PT                BIT(25) /* leaf 7, EBX */
 #define IS_HYBRID             BIT(15) /* leaf 7, EDX */
-#define HAS_OWN_COUNTERS_LEAF BIT(8)  /* leaf 7.1, EAX */
-#define HAS_SECOND_UNIT_MASK  BIT(0)  /* leaf 0x23, EBX */
+#define HAS_ARCHITECTURAL_LBR BIT(19)
+#define HAS_OWN_COUNTERS_LEAF BIT(8) /* leaf 7.1, EAX */
+#define HAS_SECOND_UNIT_MASK  BIT(0) /* leaf 0x23, EBX */
 #define HAS_EQUAL             BIT(1)
 #define NO_ANY_THREAD         BIT(15) /* leaf 0xA, EDX */
 #define HAS_EXTENDED_APIC     BIT(3)  /* leaf 0x80000001, ECX */
 #define HAS_IBS               BIT(10)
 #define HAS_PERF_CTR_EXT      BIT(23)
+#define HAS_PERFMON_V2        BIT(0) /* leaf 0x80000022, EAX */
+#define HAS_LBR_V2            BIT(1)
+#define LBR_V2_DEPTH          BITS(9, 4) /* EBX */
 
 enum {
     ARCHITECTURAL_EVENTS = 7,
+    LBR_DEPTHS = 0x4000000b, /* 8, 16 and 32; deep sleep clears them */
+    LBR_ALL_FEATURES = 7,
     SUBLEAF_COUNTERS = 1,
     SUBLEAF_EVENTS = 3,
     CORE_TYPE_EFFICIENT = 0x20000001,
@@ -116,6 +123,7 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
     } else if (leaf == LEAF_MORE_FEATURES && subleaf == 0) {
         answer->ebx |= (u32)bits_if(profile->pt.outputs, HAS_PT);
         answer->edx |= (u32)bits_if(profile_is_hybrid(profile), IS_HYBRID);
+        answer->edx |= (u32)bits_if(lbr_style() == LBR_ARCHITECTURAL, HAS_ARCHITECTURAL_LBR);
         answer->eax |= !answer->eax && profile_lists_own_counters(profile); /* the last sub-leaf */
     } else if (leaf == LEAF_MORE_FEATURES && subleaf == 1) {
         answer->eax |= (u32)bits_if(profile_lists_own_counters(profile), HAS_OWN_COUNTERS_LEAF);
@@ -131,6 +139,8 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
         *answer = (struct cpuid_answer){.eax = 2, .ebx = 2 * TSC_TO_CRYSTAL_RATIO};
     } else if (leaf == LEAF_CORE_TYPE && profile_is_hybrid(profile)) {
         answer->eax = cpu_is_performance_core(cpu) ? CORE_TYPE_PERFORMANCE : CORE_TYPE_EFFICIENT;
+    } else if (leaf == LEAF_LBR && lbr_style() == LBR_ARCHITECTURAL) {
+        *answer = (struct cpuid_answer){LBR_DEPTHS, LBR_ALL_FEATURES, LBR_ALL_FEATURES, 0};
     } else if (leaf == LEAF_OWN_COUNTERS) {
         *answer = describe_own_counters(cpu_core(cpu), subleaf);
     }
@@ -149,7 +159,9 @@ static void amend_for_amd(u32 leaf, struct cpuid_answer *answer)
     } else if (leaf == LEAF_IBS) {
         *answer = (struct cpuid_answer){.eax = profile->ibs};
     } else if (leaf == LEAF_PERFMON_V2 && profile->version >= 2) {
-        *answer = (struct cpuid_answer){.eax = 1, .ebx = profile->core.general_count};
+        *answer = (struct cpuid_answer){.eax = HAS_PERFMON_V2 | HAS_LBR_V2,
+                                        .ebx = profile->core.general_count |
+                                               (u32)as_field(lbr_greatest_depth(), LBR_V2_DEPTH)};
     }
 }
 

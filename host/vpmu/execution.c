@@ -204,6 +204,8 @@ static void on_rewound(struct qemu_cpu *qemu_cpu)
 static void enter_handler(struct cpu *cpu, u64 from)
 {
     drop_abandoned(cpu);
+    if (cpu->lbr.is_on)
+        lbr_see_interrupt(cpu, from);
     follow_ring(cpu);
     if (cpu->pt.is_triggered)
         pt_interrupt(cpu, from);

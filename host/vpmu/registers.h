@@ -23,6 +23,7 @@ struct register_range {
 extern const struct register_range intel_counter_registers[];
 extern const struct register_range amd_counter_registers[];
 extern const struct register_range pt_registers[];
+extern const struct register_range lbr_registers[];
 extern const struct register_range ibs_registers[];
 extern const struct register_range northbridge_registers[];
 extern const struct register_range apic_registers[];

@@ -94,7 +94,9 @@ static void on_rdmsr(unsigned cpu_index, void *instruction)
 
 static void adopt_new_settings(struct cpu *cpu)
 {
-    bool needs_model = counters_need_model(cpu) || ibs_is_enabled(&cpu->ibs);
+    lbr_adopt_settings(cpu);
+
+    bool needs_model = counters_need_model(cpu) || cpu->lbr.is_on || ibs_is_enabled(&cpu->ibs);
 
     counters_plan(cpu);
     if (needs_model && !cpu->is_modelled)

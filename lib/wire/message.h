@@ -54,6 +54,7 @@ enum message_type {
     MSG_FIRST_PT = 72,
     MSG_FIRST_IBS = 80,
     MSG_FIRST_PROBE = 88,
+    MSG_FIRST_BRANCHES = 96,
 
     /* Only in a trace file: lib/wire/annotation.h. */
     MSG_OMITTED = 104,

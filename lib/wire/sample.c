@@ -13,12 +13,14 @@ enum {
     HAS_KIND = 1 << 4, /* the end reason and the kernel depth */
     HAS_STACK = 1 << 5,
     HAS_VALUES = 1 << 6,
+    HAS_BRANCHES = 1 << 7,
 };
 
 /* Frames dropped and added share a byte; a half of all ones means that a number follows. */
 #define SHAPE_ESCAPE 15u
 
 #define FIXED_PART_LIMIT 48
+#define BRANCH_LIMIT     (2 * (1 + NUMBER_MAX_SIZE) + 3)
 #define TIME_MASK        (UINT64_MAX >> SAMPLE_TIME_SHIFT)
 
 static void coder_reset(struct sample_coder *coder)
@@ -71,7 +73,9 @@ static size_t remember(struct sample_coder *coder, u64 address)
 
 size_t sample_coded_limit(const struct sample *sample)
 {
-    return FIXED_PART_LIMIT + (size_t)(sample->depth + sample->value_count) * (1 + NUMBER_MAX_SIZE);
+    return FIXED_PART_LIMIT +
+           (size_t)(sample->depth + sample->value_count) * (1 + NUMBER_MAX_SIZE) +
+           (size_t)sample->branch_count * BRANCH_LIMIT;
 }
 
 void sample_encoder_begin(struct sample_encoder *encoder, struct writer *out, bool afresh,
@@ -133,6 +137,19 @@ static void encode_values(struct coder_lane *lane, struct writer *out, const str
     }
 }
 
+static void encode_branches(struct sample_encoder *encoder, struct writer *out,
+                            const struct sample *sample)
+{
+    put_byte(out, sample->branch_count);
+    for (size_t i = 0; i < sample->branch_count; i++) {
+        const struct branch *branch = &sample->branches[i];
+
+        encode_address(encoder, out, branch->to);
+        encode_address(encoder, out, branch->from);
+        put_number(out, (u64)branch->cycles << 1 | branch->mispredicted);
+    }
+}
+
 void sample_encode(struct sample_encoder *encoder, struct writer *out, const struct sample *sample)
 {
     int parts = sample->cpu != encoder->coder.cpu ? HAS_CPU : 0;
@@ -146,6 +163,7 @@ void sample_encode(struct sample_encoder *encoder, struct writer *out, const str
     parts |= sample->end != last->end || sample->kernel_depth != last->kernel_depth ? HAS_KIND : 0;
     parts |= shared != sample->depth || shared != last->depth ? HAS_STACK : 0;
     parts |= sample->value_count ? HAS_VALUES : 0;
+    parts |= sample->branch_count ? HAS_BRANCHES : 0;
 
     put_byte(out, (u8)parts);
     if (parts & HAS_CPU)
@@ -163,6 +181,8 @@ void sample_encode(struct sample_encoder *encoder, struct writer *out, const str
         encode_stack(encoder, out, sample, shared);
     if (parts & HAS_VALUES)
         encode_values(lane, out, sample);
+    if (parts & HAS_BRANCHES)
+        encode_branches(encoder, out, sample);
 
     advance_time(lane, sample->time >> SAMPLE_TIME_SHIFT);
     lane->last = *sample;
@@ -232,6 +252,21 @@ static u8 decode_values(struct coder_lane *lane, struct reader *in)
     return (u8)count;
 }
 
+static u8 decode_branches(struct sample_decoder *decoder)
+{
+    struct reader *in = &decoder->in;
+    size_t count = get_at_most(in, SAMPLE_MAX_BRANCHES);
+
+    for (size_t i = 0; i < count; i++) {
+        u64 to = decode_address(&decoder->coder, in);
+        u64 from = decode_address(&decoder->coder, in);
+        u64 details = get_at_most(in, UINT16_MAX << 1 | 1);
+
+        decoder->branches[i] = (struct branch){from, to, (u16)(details >> 1), details & 1};
+    }
+    return (u8)count;
+}
+
 const struct sample *sample_decode(struct sample_decoder *decoder)
 {
     struct sample_coder *coder = &decoder->coder;
@@ -262,6 +297,8 @@ const struct sample *sample_decode(struct sample_decoder *decoder)
     if (parts & HAS_STACK)
         decode_stack(coder, lane, in);
     sample->value_count = parts & HAS_VALUES ? decode_values(lane, in) : 0;
+    sample->branch_count = parts & HAS_BRANCHES ? decode_branches(decoder) : 0;
+    sample->branches = decoder->branches;
     sample->frames = lane_leaf(lane, sample->depth);
     sample->values = lane->values;
 

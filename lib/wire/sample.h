@@ -8,6 +8,7 @@
 #define SAMPLE_MAX_USER_DEPTH   1024
 #define SAMPLE_MAX_DEPTH        (SAMPLE_MAX_KERNEL_DEPTH + SAMPLE_MAX_USER_DEPTH)
 #define SAMPLE_MAX_VALUES       16
+#define SAMPLE_MAX_BRANCHES     32
 
 /* Times lose this many low bits: far less than an interrupt takes to arrive. */
 #define SAMPLE_TIME_SHIFT 6
@@ -28,6 +29,13 @@ enum stack_end {
     STACK_END_COUNT,
 };
 
+/* A taken branch. */
+struct branch {
+    u64 from, to;
+    u16 cycles; /* since the one before it, up to all ones; 0 where unknown */
+    bool mispredicted;
+};
+
 struct sample {
     u64 time;
     u64 period; /* how much of the event it stands for: ns for a timer */
@@ -38,9 +46,11 @@ struct sample {
     u16 depth;
     u8 kernel_depth; /* how many of the frames, from the leaf, are in ring 0 */
     u8 value_count;
+    u8 branch_count;
     /* Leaf first. The first of each ring is an exact address; the rest are return addresses. */
     const u64 *frames;
-    const u64 *values; /* raw registers or arguments; the event's kind says which */
+    const u64 *values;             /* raw registers or arguments; the event's kind says which */
+    const struct branch *branches; /* newest first */
 };
 
 #define CODER_LANES           16
@@ -74,6 +84,7 @@ struct sample_decoder {
     struct reader in;
     bool in_step;    /* with the encoder: no frame is missing since it last started afresh */
     u8 next_ordinal; /* of sample frames, modulo 128 */
+    struct branch branches[SAMPLE_MAX_BRANCHES];
 };
 
 /* The most that one sample can take. */

@@ -13,6 +13,7 @@
 
 /* Of program.asm. */
 #define INSTRUCTIONS_FOR(digits, turns) (9 + 7 * (digits) + 2 * (turns))
+#define LOOP_BYTES_BEFORE_BRANCH        3
 
 static void count_in_program(void *count, const struct trace_sample *sample)
 {
@@ -72,6 +73,34 @@ static bool traces_every_instruction(const struct check *check, struct trace *tr
     return decoded == expected;
 }
 
+struct branch_tally {
+    u64 seen, of_the_loop;
+};
+
+static void count_branches(void *context, const struct trace_sample *sample)
+{
+    struct branch_tally *tally = context;
+
+    /* Zen may give the address of the instruction that is fused with the branch. */
+    for (size_t i = 0; i < sample->branch_count; i++)
+        tally->of_the_loop +=
+            sample->branches[i].from - sample->branches[i].to <= LOOP_BYTES_BEFORE_BRANCH;
+    tally->seen += sample->branch_count;
+}
+
+/* No sample comes before the loop has filled every record. */
+static bool records_the_loop(const struct check *check, struct trace *trace, char **found)
+{
+    struct branch_tally tally = {0};
+    u64 expected = samples_in_program(trace) * trace->branch_setup.depth;
+
+    (void)check;
+    trace_each_sample(trace, count_branches, &tally);
+    *found = xprintf("%s of %s records show the loop's branch", grouped(tally.of_the_loop).text,
+                     grouped(tally.seen).text);
+    return expected && tally.of_the_loop == expected;
+}
+
 struct ibs_tally {
     struct trace *trace;
     u64 in_program;
@@ -105,6 +134,7 @@ const struct check checks[] = {
     {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
     {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
+    {"Branch records", {"-b", "-e", "branches:u", "-c", "100000"}, 1000000, records_the_loop},
     {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},
     {"IBS op", {"--ibs=op,period=65536"}, 10000000, names_the_program},
     {"IBS fetch", {"--ibs=fetch,period=65536"}, 10000000, names_the_program},

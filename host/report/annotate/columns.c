@@ -4,6 +4,7 @@
 #include "host/util/text.h"
 
 #define SHARE_WIDTH   7
+#define CYCLES_WIDTH  7
 #define LOADS_WIDTH   7
 #define LATENCY_WIDTH 7
 
@@ -34,6 +35,10 @@ void columns_print_heading(const struct columns *columns, const char *rest)
             are_samples ? "Samples" : "Count");
     if (columns->has_taken)
         fprintf(screen->out, "%*s  ", SHARE_WIDTH, "Taken");
+    if (columns->has_misses)
+        fprintf(screen->out, "%*s  ", SHARE_WIDTH, "Missed");
+    if (columns->has_cycles)
+        fprintf(screen->out, "%*s  ", CYCLES_WIDTH, "Cycles");
     if (columns->has_loads)
         fprintf(screen->out, "%*s  %*s  ", LOADS_WIDTH, "Loads", LATENCY_WIDTH, "Latency");
     screen_print(screen, STYLE_HEADING, "%s", rest);
@@ -55,6 +60,28 @@ static size_t print_share(const struct columns *columns, struct cost cost)
                       cost.count ? pool_printf(&columns->listing->pool, "%.2f%%", share) : "");
 }
 
+static size_t print_branch(const struct columns *columns, const struct cells *cells)
+{
+    struct pool *pool = &columns->listing->pool;
+    struct branch_figure branch = cells->branch ? *cells->branch : (struct branch_figure){0};
+    size_t used = 0;
+
+    if (columns->has_taken)
+        used +=
+            print_cell(columns, STYLE_PLAIN, SHARE_WIDTH,
+                       cells->reached ? phrase_for_taken(pool, cells->taken, cells->reached) : "");
+    if (columns->has_misses)
+        used += print_cell(
+            columns, style_of_percent(percent(branch.mispredicted, branch.recorded)), SHARE_WIDTH,
+            branch.recorded ? phrase_for_taken(pool, branch.mispredicted, branch.recorded) : "");
+    if (columns->has_cycles)
+        used += print_cell(columns, STYLE_PLAIN, CYCLES_WIDTH,
+                           branch.timed
+                               ? pool_printf(pool, "%.1f", mean_cycles(branch.cycles, branch.timed))
+                               : "");
+    return used;
+}
+
 size_t columns_print(const struct columns *columns, const struct cells *cells)
 {
     struct pool *pool = &columns->listing->pool;
@@ -65,10 +92,7 @@ size_t columns_print(const struct columns *columns, const struct cells *cells)
     used += print_share(columns, cells->cost);
     used +=
         print_cell(columns, STYLE_PLAIN, columns->count_width, count ? grouped(count).text : "");
-    if (columns->has_taken)
-        used += print_cell(columns, STYLE_PLAIN, SHARE_WIDTH,
-                           cells->is_branch && count ? phrase_for_taken(pool, cells->taken, count)
-                                                     : "");
+    used += print_branch(columns, cells);
     if (!columns->has_loads)
         return used;
     used +=

@@ -8,18 +8,18 @@ struct columns {
     const struct screen *screen;
     struct listing *listing;
     int count_width;
-    bool has_total, has_taken, has_loads;
+    bool has_total, has_taken, has_misses, has_cycles, has_loads;
 };
 
 /* A zeroed one is blank. */
 struct cells {
     struct cost cost, total;
-    bool is_branch;
-    u64 taken;
-    const struct loads *loads; /* or NULL */
+    u64 reached, taken;                 /* of a conditional branch */
+    const struct branch_figure *branch; /* or NULL */
+    const struct loads *loads;          /* or NULL */
 };
 
-/* With neither a total nor taken shares. */
+/* With no total, and nothing about branches. */
 struct columns columns_for(const struct screen *screen, struct listing *listing);
 
 void columns_print_heading(const struct columns *columns, const char *rest);

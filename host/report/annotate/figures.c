@@ -82,6 +82,7 @@ static int compare_figures(const void *first, const void *second)
 void figures_gather(struct figures *figures)
 {
     (figures->source->gather ?: gather_leaves)(figures);
+    figures->records = branch_figures_of(figures->trace, figures->filter, figures->source->event);
     free(figures->indexes.entries);
     figures->indexes = (struct map){0};
     array_sort(&figures->all, compare_figures);
@@ -120,4 +121,5 @@ const struct figure *figures_after(const struct figures *figures, const struct f
 void figures_release(struct figures *figures)
 {
     free(figures->all.items);
+    free(figures->records.by_address.entries);
 }

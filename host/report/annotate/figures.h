@@ -1,6 +1,7 @@
 /* What one source says of each instruction. Nothing here knows how that is laid out. */
 #pragma once
 
+#include "host/report/annotate/branch_figures.h"
 #include "host/report/sources.h"
 #include "lib/ibs/decode.h"
 
@@ -27,6 +28,7 @@ struct figures {
     ARRAY(struct figure) all; /* once gathered, by object and address */
     struct cost total;        /* a sample can have a second figure, on a line of Python */
     u64 gaps;
+    struct branch_figures records;
     bool knows_branches, knows_loads;
     bool is_quiet; /* the source was read before, and has given its warnings */
 

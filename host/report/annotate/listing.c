@@ -92,6 +92,7 @@ static size_t add_instruction(struct making *making, u64 address, struct bytes c
         listed.taken = MIN(figure->taken, figure->cost.count); /* --time can part the two */
         listed.loads = figure->loads;
     }
+    listed.branch = branch_figure_at(&listing->figures->records, object, address);
     if (listed.loads)
         loads_add(&listing->loads, listed.loads);
     *array_push(&listing->instructions) = listed;

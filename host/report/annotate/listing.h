@@ -25,7 +25,8 @@ struct listed_instruction {
     const struct listed_line *line; /* NULL where unknown */
     struct cost cost;
     u64 taken;
-    const struct loads *loads; /* or NULL */
+    const struct loads *loads;          /* or NULL */
+    const struct branch_figure *branch; /* or NULL */
 };
 
 struct listing {

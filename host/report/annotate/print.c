@@ -2,6 +2,7 @@
 #include "host/report/annotate/annotate.h"
 #include "host/report/annotate/columns.h"
 #include "host/report/annotate/line_sums.h"
+#include "host/report/branches/info.h"
 #include "host/report/caveats.h"
 #include "host/report/info.h"
 #include "host/util/function_name.h"
@@ -27,6 +28,13 @@ static void print_heading(const struct screen *screen, const struct figures *fig
         print_fact(screen, &(struct fact){"Gaps", pool_printf(&trace->pool,
                                                               "%s; what ran in them is not counted",
                                                               grouped(figures->gaps).text)});
+    if (figures->records.are_present)
+        print_fact(screen, &(struct fact){"Branches", phrase_for_branch_records(trace)});
+    if (figures->records.has_cycles)
+        print_fact(
+            screen,
+            &(struct fact){"Cycles",
+                           "the mean of the block that a taken branch ends, from the one before"});
     if (figures->knows_loads)
         print_fact(
             screen,

@@ -132,6 +132,22 @@ static bool fits_beside(const struct listed_line *line)
     return !line->depth && (!line->file || !line->file->lines.count);
 }
 
+static struct cells cells_of(const struct listing *listing,
+                             const struct listed_instruction *instruction)
+{
+    struct cells cells = {
+        .cost = instruction->cost, .branch = instruction->branch, .loads = instruction->loads};
+
+    if (has_taken_share(listing, instruction)) {
+        cells.reached = instruction->cost.count;
+        cells.taken = instruction->taken;
+    } else if (cells.branch && instruction->decoded.flow == FLOW_CONDITIONAL) {
+        cells.reached = cells.branch->reached;
+        cells.taken = cells.branch->taken;
+    }
+    return cells;
+}
+
 /* `beside` may be NULL. */
 static void print_instruction(const struct printing *printing, const struct crossing *crossing,
                               const struct listed_instruction *instruction,
@@ -140,10 +156,7 @@ static void print_instruction(const struct printing *printing, const struct cros
     const struct columns *columns = &printing->columns;
     struct pool *pool = &columns->listing->pool;
     const char *text = instruction->text ?: "(no code)";
-    struct cells cells = {.cost = instruction->cost,
-                          .is_branch = has_taken_share(columns->listing, instruction),
-                          .taken = instruction->taken,
-                          .loads = instruction->loads};
+    struct cells cells = cells_of(columns->listing, instruction);
     size_t used = columns_print(columns, &cells);
 
     if (instruction->refers_to)
@@ -209,7 +222,10 @@ void print_instructions(const struct screen *screen, const struct annotation *an
                                 .annotation = annotation,
                                 .address_width = address_width(listing)};
 
-    printing.columns.has_taken = listing->figures->knows_branches;
+    printing.columns.has_taken =
+        listing->figures->knows_branches || listing->figures->records.are_present;
+    printing.columns.has_misses = listing->figures->records.has_mispredictions;
+    printing.columns.has_cycles = listing->figures->records.has_cycles;
     for (const struct part *part = parts.items; part < parts.items + parts.count; part++) {
         const char *heading = pool_printf(&listing->pool, "%*s", printing.address_width, "Address");
 

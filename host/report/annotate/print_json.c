@@ -77,6 +77,20 @@ static void put_loads(struct json *json, const struct loads *loads)
     json_end_object(json);
 }
 
+static void put_branch(struct json *json, const struct branch_figures *records,
+                       const struct branch_figure *branch)
+{
+    json_begin_object(json, "branch");
+    json_number(json, "reached", branch->reached);
+    json_number(json, "taken", branch->taken);
+    json_number(json, "recorded", branch->recorded);
+    if (records->has_mispredictions)
+        json_number(json, "mispredicted", branch->mispredicted);
+    if (branch->timed)
+        json_real(json, "cycles", mean_cycles(branch->cycles, branch->timed));
+    json_end_object(json);
+}
+
 static void put_instruction(struct json *json, const struct listing *listing,
                             const struct entry *entry)
 {
@@ -92,6 +106,8 @@ static void put_instruction(struct json *json, const struct listing *listing,
     json_real(json, "percent", percent(instruction->cost.weight, listing->subject->cost.weight));
     if (has_taken_share(listing, instruction))
         json_number(json, "taken", instruction->taken);
+    if (instruction->branch)
+        put_branch(json, &listing->figures->records, instruction->branch);
     if (instruction->decoded.target)
         json_number(json, "target", instruction->decoded.target);
     if (instruction->refers_to)
@@ -136,7 +152,9 @@ static void put_event(struct json *json, const struct figures *figures)
     json_bool(json, "complete", trace_is_complete(figures->trace));
     json_text(json, "event", source->name);
     json_text(json, "unit", source->unit);
-    json_bool(json, "modelled", source->is_modelled || loads_are_modelled(figures));
+    json_bool(json, "modelled",
+              source->is_modelled || loads_are_modelled(figures) ||
+                  (figures->records.are_present && figures->trace->pmu == PMU_EMULATED));
     json_number(json, "selected", figures->total.count);
     if (source->event) {
         struct account account = event_account(source->event);

@@ -72,6 +72,7 @@ void counters_raise_pmi(struct cpu *cpu, u64 status)
     struct counters *counters = &cpu->counters;
 
     counters->global_status |= status;
+    lbr_see_pmi(cpu);
     if (options.profile.vendor == VENDOR_INTEL && counters->debug_control & DEBUG_FREEZE_ON_PMI) {
         if (options.profile.version >= 4)
             counters->global_status |= STATUS_COUNTERS_FROZEN;

@@ -268,7 +268,8 @@ static refusal write_metrics(struct cpu *cpu, u32 index, u64 value)
 static u64 read_capabilities(struct cpu *cpu, u32 index)
 {
     (void)index;
-    return CAPABLE_OF_FULL_WIDTH | bits_if(cpu_has_metrics(cpu), CAPABLE_OF_METRICS);
+    return CAPABLE_OF_FULL_WIDTH | lbr_capabilities() |
+           bits_if(cpu_has_metrics(cpu), CAPABLE_OF_METRICS);
 }
 
 static u64 read_debug_control(struct cpu *cpu, u32 index)

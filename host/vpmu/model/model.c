@@ -264,6 +264,8 @@ void model_retire(struct cpu *cpu, const struct run *run)
     modelled.cycles = cpu_now(cpu) - model->retired_at;
     if (ibs_is_enabled(&cpu->ibs))
         ibs_see_run(cpu, &modelled);
+    if (cpu->lbr.is_on)
+        lbr_see_run(cpu, &modelled);
     model->retired_at = cpu_now(cpu);
     model->access_count = 0;
 }
