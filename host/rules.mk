@@ -14,8 +14,7 @@ $(BUILD)/obj/host/%.o: %.c
 $(BUILD)/baretrace: $(HOST_SOURCES:%.c=$(BUILD)/obj/host/%.o)
 	$(call step,LINK) $(CC) $(LDFLAGS) $^ $(HOST_LIBS) -o $@
 
-TABLE_COMPILER_SOURCES := host/elf/cfi.c $(wildcard host/elf/cfi/*.c lib/unwind/*.c) \
-                          host/elf/inflate.c host/util/memory.c host/util/log.c
+TABLE_COMPILER_SOURCES := $(filter host/elf/% host/util/% lib/%,$(HOST_SOURCES))
 
 $(BUILD)/unwind_table: $(patsubst %.c,$(BUILD)/obj/host/%.o,scripts/unwind_table.c $(TABLE_COMPILER_SOURCES))
 	$(call step,LINK) $(CC) $(LDFLAGS) $^ $(HOST_LIBS) -o $@

@@ -8,7 +8,7 @@
 #include "host/elf/cfi/derive.h"
 #include "host/elf/cfi/dwarf.h"
 #include "host/elf/cfi/go.h"
-#include "host/elf/go_format.h"
+#include "host/elf/go_table.h"
 #include "host/elf/inflate.h"
 
 /* Every program has this much without rules, from the compiler's own start files. */
@@ -118,19 +118,17 @@ static struct cfi_section find_debug_frame(struct image *image)
 
 static void add_go(const struct image *image, struct cfi_builder *builder)
 {
-    struct cfi_section table = section_named(image, ".gopclntab");
+    bool is_go = section_named(image, ".go.buildinfo").bytes.size ||
+                 section_named(image, ".gopclntab").bytes.size;
+    struct elf_file *file = is_go ? elf_file_of_bytes(image->file) : NULL;
 
-    if (!table.bytes.size)
-        table = section_named(image, ".data.rel.ro.gopclntab");
-    if (!table.bytes.size && section_named(image, ".go.buildinfo").bytes.size) {
-        struct go_header header;
+    if (file) {
+        u64 text_address;
+        struct bytes table = go_table_bytes(file, &text_address);
 
-        table.bytes = go_table_within(section_named(image, ".data.rel.ro").bytes, &header);
-        /* There, Go's code does not begin where .text does. */
-        if (!table.bytes.size || !header.text_address)
-            return;
+        cfi_add_go_functions(builder, table, text_address);
     }
-    cfi_add_go_functions(builder, table.bytes, section_named(image, ".text").address);
+    elf_file_close(file);
 }
 
 /* An executable segment may hold data too, so sections are the better guide. */

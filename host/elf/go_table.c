@@ -126,6 +126,14 @@ static const struct go_table *table_of(struct elf_file *file)
     return table;
 }
 
+struct bytes go_table_bytes(struct elf_file *file, u64 *text_address)
+{
+    const struct go_table *table = table_of(file);
+
+    *text_address = table ? table->header.text_address : 0;
+    return table ? table->bytes : (struct bytes){0};
+}
+
 static u64 word(const struct go_table *table, u64 offset)
 {
     return number_at(table->bytes, offset, sizeof(u32));

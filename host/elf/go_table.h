@@ -6,6 +6,9 @@
 
 #include "host/elf/elf_file.h"
 
+/* The table itself, or no bytes; and the address that its functions are counted from, or 0. */
+struct bytes go_table_bytes(struct elf_file *file, u64 *text_address);
+
 /* Appends the functions, if the file has a table. */
 void go_read_functions(struct elf_file *file, symbol_table *functions);
 

@@ -108,8 +108,6 @@ void cfi_add_go_functions(struct cfi_builder *builder, struct bytes pclntab, u64
 
     if (!go_read_header(pclntab, &table.header))
         return;
-    if (header->text_address)
-        text_address = header->text_address;
 
     /* Each function has its start and the offset of its record; the last end follows them. */
     struct reader index = reader_at(pclntab, header->functions);

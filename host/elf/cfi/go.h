@@ -6,5 +6,4 @@
 
 #include "host/elf/cfi/builder.h"
 
-/* `text_address` serves where the table's own is left for the loader to fill in. */
 void cfi_add_go_functions(struct cfi_builder *builder, struct bytes pclntab, u64 text_address);
