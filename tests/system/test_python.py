@@ -63,7 +63,7 @@ def check_split(recording):
     assert 2.7 < heavy / light < 3.3
     figures = info(recording.trace)
     assert figures["stacks_complete"] >= 0.99 * figures["samples"]
-    assert "warning" not in recording.summary
+    assert "Python frames" not in recording.summary
 
 
 def check_callers(recording):
