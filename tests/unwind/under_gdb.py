@@ -4,6 +4,7 @@ The program calls `checkpoint` before each scene, in the thread that plays it, a
 Between two stops gdb steps a random number of instructions; now and then it runs to a checkpoint.
 """
 
+import itertools
 import json
 import os
 import random
@@ -14,7 +15,7 @@ import gdb
 
 SETTINGS = json.loads(os.environ["UNDER_GDB"])
 REGISTERS = "rip rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15".split()
-SYS_CLONE, SYS_CLONE3 = 56, 435
+SYS_CLONE, SYS_EXIT, SYS_CLONE3 = 56, 60, 435
 AT_ENTRY = 9
 LONGEST_INSTRUCTION = 15
 MAX_DEPTH = 200
@@ -54,7 +55,7 @@ class Process:
                 self.next_sp = self.word(register("rdi") + 40) + self.word(register("rdi") + 48)
 
         self.next_sp = 0
-        execute(f"catch syscall {SYS_CLONE} {SYS_CLONE3}")
+        execute(f"catch syscall {SYS_CLONE} {SYS_CLONE3} {SYS_EXIT}")
         gdb.events.stop.connect(on_stop)
         gdb.events.new_thread.connect(
             lambda event: self.initial_sps.setdefault(event.inferior_thread.ptid[1], self.next_sp))
@@ -135,26 +136,34 @@ def run_to_checkpoint(checkpoint, passed):
     checkpoint.enabled = False
 
 
+def step_in_scenes(process, chance):
+    process.follow_threads()
+    checkpoint = gdb.Breakpoint(SETTINGS["checkpoint"])
+    checkpoint.enabled = False
+    stride = max(SETTINGS["strides"])
+    while True:
+        for _ in range(STOPS_A_SCENE):
+            execute(f"stepi {chance.randint(1, stride)}")
+            yield None
+            if register("orig_rax") == SYS_EXIT:  # its next step would never end
+                break
+        run_to_checkpoint(checkpoint, chance.randrange(2))
+        stride = chance.choice(SETTINGS["strides"])
+
+
+def step_recording_calls(process, chance):
+    record = CallRecord(process)
+    while True:
+        for _ in range(chance.randint(1, max(SETTINGS["strides"]))):
+            record.step()
+        yield record.frames()
+
+
 def stops(process, chance):
-    record = CallRecord(process) if SETTINGS["records_calls"] else None
-    if not record:
-        process.follow_threads()
-        checkpoint = gdb.Breakpoint(SETTINGS["checkpoint"])
-    for number in range(SETTINGS["stops"]):
-        if not record and number % STOPS_A_SCENE == STOPS_A_SCENE // 2:
-            run_to_checkpoint(checkpoint, chance.randrange(2))
-            stride = chance.choice(SETTINGS["strides"])
-        elif record or not number:
-            stride = max(SETTINGS["strides"])
-        steps = chance.randint(1, stride)
-        if record:
-            for _ in range(steps):
-                record.step()
-        else:
-            execute(f"stepi {steps}")
+    steps = step_recording_calls if SETTINGS["records_calls"] else step_in_scenes
+    for calls in itertools.islice(steps(process, chance), SETTINGS["stops"]):
         end, ours = process.our_backtrace()
-        yield {"end": end, "ours": ours, "gdb": process.gdbs_backtrace(),
-               "calls": record and record.frames()}
+        yield {"end": end, "ours": ours, "gdb": process.gdbs_backtrace(), "calls": calls}
 
 
 def main():
