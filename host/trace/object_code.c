@@ -61,6 +61,17 @@ struct symbol object_range_around(struct object *object, u64 address)
                            instruction_decode(object_code_at(object, address), address).size, NULL};
 }
 
+u64 object_instruction_around(struct object *object, u64 address)
+{
+    for (u64 start = object_range_around(object, address).start;;) {
+        u64 next = start + instruction_decode(object_code_at(object, start), start).size;
+
+        if (next > address || next <= start)
+            return start;
+        start = next;
+    }
+}
+
 const struct symbol *object_symbol_at(struct object *object, u64 address)
 {
     const struct object_tables *tables = object_tables(object);

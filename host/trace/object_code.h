@@ -12,6 +12,9 @@ struct bytes object_code_at(struct object *object, u64 address);
 /* The function that holds `address`; or else, with no name, the one instruction there. */
 struct symbol object_range_around(struct object *object, u64 address);
 
+/* The start of the instruction that has a byte at `address`, going by its function's start. */
+u64 object_instruction_around(struct object *object, u64 address);
+
 /* The function or variable that an instruction refers to; or NULL. */
 const struct symbol *object_symbol_at(struct object *object, u64 address);
 

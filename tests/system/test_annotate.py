@@ -309,6 +309,18 @@ def test_lines_of_python_split_as_their_work_does():
     assert b"900_000" not in baretrace("export", "--format", "html", "-o", "-").stdout
 
 
+@pytest.mark.full
+def test_an_extension_is_charged_at_its_calls_for_the_interpreter_that_is_hidden():
+    record("/usr/bin/python3", "-S", "-c", "import json; json.loads(str([*range(100000)]))",
+           flags=("--machine", "intel", "-e", "instructions:u", "-c", "100003"))
+    [extension] = Path("/usr/lib/python3.11/lib-dynload").glob("_json.*.so")
+    listed = annotated("--no-native", "--file", extension.name)["instructions"]
+    hottest = max(listed, key=lambda each: each["count"])
+
+    assert hottest["text"].startswith("call")
+    assert objdump(extension)[hottest["address"]][1].startswith("call")
+
+
 def test_trace_of_format_1_gives_its_counts_and_says_what_it_lacks():
     trace = ROOT / "tests/format1/trace.data"
     row = json.loads(baretrace("report", "--json", "-i", trace).stdout)["events"][0]["rows"][0]

@@ -1,6 +1,7 @@
 #include "host/report/annotate/figures.h"
 
 #include "host/trace/ibs.h"
+#include "host/trace/object_code.h"
 
 size_t figures_index(struct figures *figures, struct object *object, u64 address)
 {
@@ -33,10 +34,22 @@ static void add_load(struct figures *figures, struct figure *figure, const struc
     figures->knows_loads = true;
 }
 
+/* Where the interpreter's frames are hidden, a caller is the leaf, at the last byte of its call. */
+static u64 instruction_of(struct figures *figures, const struct place *place)
+{
+    if (!figures->trace->python.hides_native || place->object->kind != OBJECT_FILE)
+        return place->address;
+
+    union map_value *start = map_slot(&figures->instructions, place->id, 0);
+    if (!start->number)
+        start->number = object_instruction_around(place->object, place->address);
+    return start->number;
+}
+
 static void add_sample(struct figures *figures, const struct trace_sample *sample,
                        const struct place *place, struct cost cost)
 {
-    size_t index = figures_index(figures, place->object, place->address);
+    size_t index = figures_index(figures, place->object, instruction_of(figures, place));
     struct ibs_op op;
 
     cost_add(&figures->all.items[index].cost, cost);
@@ -121,5 +134,6 @@ const struct figure *figures_after(const struct figures *figures, const struct f
 void figures_release(struct figures *figures)
 {
     free(figures->all.items);
+    free(figures->instructions.entries);
     free(figures->records.by_address.entries);
 }

@@ -32,7 +32,7 @@ struct figures {
     bool knows_branches, knows_loads;
     bool is_quiet; /* the source was read before, and has given its warnings */
 
-    struct map indexes;
+    struct map indexes, instructions;
 };
 
 /* Set the first three members, and perhaps `is_quiet`. */
