@@ -31,6 +31,7 @@
 #define FIXED_KERNEL     BIT(0)
 #define FIXED_USER       BIT(1)
 #define FIXED_INTERRUPT  BIT(3)
+#define FIXED_ADAPTIVE   BIT(32)
 #define FIXED_FIELD_BITS 4
 
 static void open(struct pmc_bank *bank)
@@ -73,7 +74,8 @@ static void program_fixed(unsigned index, u64 control)
 {
     u64 field = (control & CONTROL_KERNEL ? FIXED_KERNEL : 0) |
                 (control & CONTROL_USER ? FIXED_USER : 0) |
-                (control & CONTROL_INTERRUPT ? FIXED_INTERRUPT : 0);
+                (control & CONTROL_INTERRUPT ? FIXED_INTERRUPT : 0) |
+                (control & CONTROL_ADAPTIVE ? FIXED_ADAPTIVE : 0);
 
     msr_set_bits(MSR_FIXED_CONTROL, field << index * FIXED_FIELD_BITS);
 }

@@ -2,8 +2,10 @@
 
 #include "drivers/ibs.h"
 #include "arch/instructions.h"
+#include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
+#include "core/capture/counters/precision.h"
 #include "core/capture/facility.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
@@ -21,7 +23,12 @@
 struct ibs_cpu {
     struct ibs_caps caps;
     bool routed, running;
+    u64 means[IBS_SAMPLER_COUNT];   /* about which the periods are drawn */
     u64 periods[IBS_SAMPLER_COUNT]; /* what the next samples stand for */
+    struct pace pace;               /* of the ops */
+    u64 origin,
+        rested_at; /* the time now, less `origin`, is how long the program has been sampled */
+    bool is_busy;
     u64 random;
     u64 last_rip, last_rsp;              /* what the last NMI interrupted */
     unsigned back_off;                   /* periods are doubled this many times */
@@ -31,6 +38,7 @@ struct ibs_cpu {
 
 static struct {
     struct ibs_message asked;
+    const struct counter_request_message *precise; /* what the op sampler stands in for, or NULL */
     u8 events[IBS_SAMPLER_COUNT];
     struct ibs_cpu *cpus[MAX_CPUS];
 } ibs JOB_STATE;
@@ -58,7 +66,7 @@ static u64 next_random(struct ibs_cpu *own)
 static u64 next_period(struct ibs_cpu *own, enum ibs_sampler sampler)
 {
     u64 longest = longest_period(&own->caps, sampler);
-    u64 mean = MIN(period_asked(sampler) << own->back_off, longest);
+    u64 mean = MIN(own->means[sampler] << own->back_off, longest);
     u64 room = MIN(mean - IBS_MIN_PERIOD, longest - mean);
     u64 steps = ibs.asked.fixed_period ? 0 : MIN(mean / JITTER_SHARE, room) / IBS_PERIOD_STEP;
 
@@ -68,7 +76,7 @@ static u64 next_period(struct ibs_cpu *own, enum ibs_sampler sampler)
 /* A whole period each time the gate opens would miss every region that is shorter than one. */
 static u64 first_period(struct ibs_cpu *own, enum ibs_sampler sampler)
 {
-    u64 period = period_asked(sampler);
+    u64 period = own->means[sampler];
     u64 part = align_down(next_random(own) % period, IBS_PERIOD_STEP);
 
     return ibs.asked.fixed_period ? period : MAX(part, IBS_MIN_PERIOD);
@@ -103,7 +111,7 @@ static bool is_wanted(const struct ibs_cpu *own, enum ibs_sampler sampler, const
     if (!asked->user_only && !asked->accesses_only && !asked->sources)
         return true;
 
-    struct ibs_op op = ibs_decode_op(&own->caps, values, IBS_OP_BASIC_COUNT);
+    struct sampled_op op = ibs_decode_op(&own->caps, values, IBS_OP_BASIC_COUNT);
     return (!asked->user_only || (op.has_rip && !is_in_kernel(values))) &&
            (!asked->accesses_only || (op.has_linear && op.has_physical)) &&
            (!asked->sources || asked->sources & BIT(op.source));
@@ -155,6 +163,10 @@ static bool serve_nmi(struct cpu *cpu, const struct trap_frame *frame)
         return claim_late_nmi(own);
 
     adjust_back_off(own, frame, in_kernel);
+    if (controls[IBS_OP] && pace_is_due(&own->pace))
+        own->means[IBS_OP] =
+            align_down(pace_review(&own->pace, own->means[IBS_OP], clock_now() - own->origin),
+                       IBS_PERIOD_STEP);
     for_each_sampler(sampler) {
         if (controls[sampler]) {
             own->periods[sampler] = next_period(own, sampler);
@@ -178,17 +190,42 @@ static void stop(struct cpu *cpu, struct ibs_cpu *own)
     }
 }
 
+/* A frequency is of the time in which there is something to sample. */
+static void note_whether_busy(const struct cpu *cpu, bool is_busy)
+{
+    struct ibs_cpu *own = ibs.cpus[cpu->index];
+
+    if (is_busy && !own->is_busy)
+        own->origin += clock_now() - own->rested_at;
+    else if (!is_busy && own->is_busy)
+        own->rested_at = clock_now();
+    own->is_busy = is_busy;
+}
+
+static void thread_arrives(struct cpu *cpu, struct thread *thread)
+{
+    (void)thread;
+    note_whether_busy(cpu, cpu->capture->gate_open);
+}
+
+static void thread_leaves(struct cpu *cpu, struct thread *thread)
+{
+    (void)thread;
+    note_whether_busy(cpu, false);
+}
+
 static void gate(struct cpu *cpu, bool open)
 {
     struct ibs_cpu *own = ibs.cpus[cpu->index];
 
+    note_whether_busy(cpu, open && cpu->thread);
     if (!open) {
         stop(cpu, own);
         return;
     }
     publish(own->running, true);
     for_each_sampler(sampler) {
-        own->periods[sampler] = period_asked(sampler);
+        own->periods[sampler] = own->means[sampler];
         arm(own, sampler, first_period(own, sampler), 0);
     }
 }
@@ -203,6 +240,14 @@ static const struct failure *configure(const struct frame *frame)
     return NULL;
 }
 
+/* What the user wrote. */
+static const char *asker(void)
+{
+    if (!ibs.precise)
+        return "--ibs";
+    return ibs.asked.accesses_only ? "--mem" : (const char *)ibs.precise->name.data;
+}
+
 static const struct failure *check_sampler(const struct ibs_caps *caps, enum ibs_sampler sampler)
 {
     const char *name = sampler == IBS_OP ? "op" : "fetch";
@@ -211,18 +256,21 @@ static const struct failure *check_sampler(const struct ibs_caps *caps, enum ibs
     if (!(sampler == IBS_OP ? caps->op : caps->fetch))
         return refuse("--ibs=%s: this processor's IBS lacks that sampler", name);
     if (period < IBS_MIN_PERIOD || period > longest || period % IBS_PERIOD_STEP)
-        return refuse("--ibs=period=%lu: this processor's %s sampler takes multiples of %d "
+        return refuse("%s%s%lu: this processor's %s sampler takes multiples of %d "
                       "from %d to %lu",
-                      period, name, IBS_PERIOD_STEP, IBS_MIN_PERIOD, longest);
+                      asker(), ibs.precise ? " with a period of " : "=period=", period, name,
+                      IBS_PERIOD_STEP, IBS_MIN_PERIOD, longest);
     return NULL;
 }
 
 static const struct failure *check_cpu(const struct cpu *cpu, const struct ibs_caps *caps)
 {
     if (caps->presence != IBS_PRESENT)
-        return refuse("--ibs: %s", ibs_why_absent(&cpu->cpuid));
+        return refuse("%s: %s", asker(), ibs_why_absent(&cpu->cpuid));
     if (ibs.asked.counting == IBS_COUNT_OPS && !caps->counts_ops)
-        return refuse("--ibs=count=ops: this processor counts only cycles; leave it out");
+        return ibs.precise
+                   ? refuse("%s: this processor's IBS counts only cycles; use cycles:p", asker())
+                   : refuse("--ibs=count=ops: this processor counts only cycles; leave it out");
     if (ibs.asked.l3_misses_only && !caps->zen4)
         return refuse("--ibs=l3miss needs Zen 4 or later; filter with src=remote+dram instead");
 
@@ -241,6 +289,10 @@ static const struct failure *equip(const struct cpu *cpu)
     ibs.cpus[cpu->index] = own;
     own->caps = ibs_caps_of(&cpu->cpuid);
     own->random = job.seed + cpu->index;
+    own->pace = pace_for(ibs.precise ? ibs.precise->frequency : 0, ibs.asked.op_period,
+                         ibs_max_op_period(&own->caps));
+    for_each_sampler(sampler)
+        own->means[sampler] = period_asked(sampler);
     if (ibs.asked.counting == IBS_COUNT_AUTO)
         ibs.asked.counting = own->caps.counts_ops ? IBS_COUNT_OPS : IBS_COUNT_CYCLES;
     return check_cpu(cpu, &own->caps);
@@ -255,12 +307,21 @@ static void add_event(enum ibs_sampler sampler)
     format_text(name, sizeof(name), "%s/%s%s%s/", is_op ? "ibs_op" : "ibs_fetch",
                 counts_ops ? "cnt_ctl=1" : "", counts_ops && l3_only ? "," : "",
                 l3_only ? "l3missonly=1" : "");
-    ibs.events[sampler] = capture_add_event(&(struct event_message){
+
+    struct event_message event = {
         .kind = is_op ? EVENT_IBS_OP : EVENT_IBS_FETCH,
         .period = period_asked(sampler),
         .name = bytes_of_text(name),
         .source = bytes_of_text("IBS NMI"),
-    });
+    };
+
+    if (is_op && ibs.precise && !ibs.asked.accesses_only) {
+        event.name = ibs.precise->name;
+        event.frequency = ibs.precise->frequency;
+        event.period = event.frequency ? 0 : event.period;
+        event.precision = PRECISION_EXACT;
+    }
+    ibs.events[sampler] = capture_add_event(&event);
 }
 
 static void describe_nodes(void)
@@ -276,19 +337,22 @@ static void describe_nodes(void)
 
 static const struct failure *prepare(bool *is_used)
 {
-    *is_used = ibs.asked.op_period || ibs.asked.fetch_period;
-    if (!*is_used)
-        return NULL;
-    for_each_program_cpu(cpu) {
-        const struct failure *failure = equip(cpu);
+    const struct failure *failure = precision_forward_to_ibs(&ibs.asked, &ibs.precise);
 
-        if (failure)
-            return failure;
+    *is_used = ibs.asked.op_period || ibs.asked.fetch_period;
+    for_each_program_cpu(cpu) {
+        if (*is_used && !failure)
+            failure = equip(cpu);
     }
+    if (failure)
+        return failure;
     for_each_sampler(sampler)
         add_event(sampler);
-    outbox_describe(&ibs_layout, &ibs.asked);
-    describe_nodes();
+    /* The samples of accesses need these too where PEBS takes them. */
+    if (*is_used || job.data_mappings) {
+        outbox_describe(&ibs_layout, &ibs.asked);
+        describe_nodes();
+    }
     return NULL;
 }
 
@@ -297,9 +361,9 @@ static const struct failure *cpu_start(struct cpu *cpu)
     cpu_add_nmi_source(cpu, serve_nmi);
     ibs.cpus[cpu->index]->routed = ibs_route_nmi(&ibs.cpus[cpu->index]->caps);
     if (!ibs.cpus[cpu->index]->routed)
-        return refuse("--ibs: the firmware gave IBS no interrupt on CPU %u; enable IBS in the "
+        return refuse("%s: the firmware gave IBS no interrupt on CPU %u; enable IBS in the "
                       "firmware set-up, or update the firmware",
-                      cpu->index);
+                      asker(), cpu->index);
     return NULL;
 }
 
@@ -329,6 +393,8 @@ const struct facility ibs_facility = {
     .configure = configure,
     .prepare = prepare,
     .cpu_start = cpu_start,
+    .thread_arrives = thread_arrives,
+    .thread_leaves = thread_leaves,
     .cpu_stop = cpu_stop,
     .gate = gate,
     .finish = finish,

@@ -249,6 +249,20 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
     ring_commit(&recorder->ring, sizeof(*record) + depth * sizeof(u64));
 }
 
+bool recorder_unwinds(const struct recorder *recorder)
+{
+    return job.call_graph != CALL_GRAPH_NONE && recorder->walk == walks[job.call_graph];
+}
+
+void recorder_walk_top(struct recorder *recorder, const struct trap_frame *frame, u64 *frames,
+                       size_t capacity)
+{
+    const struct thread *thread = recorder->cpu->thread;
+
+    aim_unwinder(recorder, thread, user_state(recorder, thread, frame));
+    recorder->walk(&recorder->unwinder, frames, capacity);
+}
+
 void recorder_report_stack(struct recorder *recorder, const struct thread *thread,
                            const struct trap_frame *frame, struct stack_report *report)
 {

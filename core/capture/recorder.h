@@ -86,6 +86,20 @@ static inline void recorder_filter(struct recorder *recorder, u8 event)
     recorder->tallies[event].filtered++;
 }
 
+/* Counts one that could not be made. */
+static inline void recorder_lose(struct recorder *recorder, u8 event)
+{
+    recorder->tallies[event].taken++;
+    recorder->tallies[event].lost++;
+}
+
+/* Whether its stacks follow from a frame's registers, as those of branch records do not. */
+bool recorder_unwinds(const struct recorder *recorder);
+
+/* Up to `capacity` frames of the running thread's user stack, with none of an interpreter's. */
+void recorder_walk_top(struct recorder *recorder, const struct trap_frame *frame, u64 *frames,
+                       size_t capacity);
+
 /* A stack on its own, for a stack dump or a crash. */
 struct stack_report {
     u16 depth;

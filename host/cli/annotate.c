@@ -116,7 +116,8 @@ const struct command annotate_command = {
     .usage = "[-i FILE] [OPTIONS] [FUNCTION]",
     .description =
         "FUNCTION may be a glob, or an inlined function; without it, the hottest is shown. From "
-        "Intel PT each instruction has its exact count, and each branch its taken share. From IBS "
+        "Intel PT each instruction has its exact count, and each branch its taken share. From "
+        "--mem or IBS "
         "each load has its latency and data source. From `record -b` each branch has its taken and "
         "mispredicted shares, and each block its cycles.",
     .example = "baretrace annotate\n"

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/cli/memory_options.h"
 #include "host/util/log.h"
 
 #define LEAST_INSTRUCTIONS 128 /* Haswell's erratum HSW11, and Broadwell's BDM11 */
@@ -51,9 +52,13 @@ static bool wants_timer(void)
 
 static void check_events(void)
 {
-    bool uses_count = false, uses_frequency = false;
+    bool uses_count = mem_is_wanted(), uses_frequency = false;
 
-    if (!chosen.events.count && (period || whole_cpus))
+    if (mem_is_wanted())
+        option_reject("ibs", "with --mem, which takes IBS itself on AMD");
+    if (!chosen.events.count && mem_is_wanted() && option_given("freq") && capture_frequency())
+        events_parse(&chosen, "cpu-clock");
+    if (!chosen.events.count && !mem_is_wanted() && (period || whole_cpus))
         events_parse(&chosen, generic_names[GENERIC_CYCLES].name);
     for_each_event(event, &chosen) {
         bool has_own_rate = event->request.period || event->request.frequency;
@@ -68,7 +73,7 @@ static void check_events(void)
         option_reject("count", "on these events; cpu-clock takes -F");
     if (chosen.events.count && !uses_frequency)
         option_reject("freq", "where each event has a period or a frequency of its own");
-    if (!chosen.request_count) {
+    if (!chosen.request_count && !mem_is_wanted()) {
         option_reject("all-cpus", wants_timer() ? "on cpu-clock" : "on software events");
         option_reject("cpu", "without a counter's event");
     }
@@ -76,11 +81,16 @@ static void check_events(void)
 
 static const struct option_spec counter_specs[] = {
     {"event", 'e', "EVENTS",
-     "sample these, such as cycles:u,cache-misses, page-faults or r01c2 (see `list`); can be "
-     "repeated",
+     "sample these, such as cycles:u,cache-misses, page-faults or r01c2 (see `list`); :pp names "
+     "the very instruction; can be repeated",
      take_events, .target = &chosen},
     {"count", 'c', "PERIOD", "take a sample every PERIOD events, and not at -F a second",
      take_number, .target = &period, .min = 1},
+    {"mem", 0, "[=TERMS]",
+     "sample one in PERIOD (-c) loads and stores for `baretrace mem`, by Intel's PEBS or AMD's "
+     "IBS. The terms: noheap (do not track heap blocks), and on Intel ldlat=CYCLES (only slower "
+     "loads)",
+     take_mem, .target = NULL},
     {"all-cpus", 'a', NULL,
      "sample each CPU as a whole: the counters run on, between threads and while it idles",
      take_flag, .target = &whole_cpus},
@@ -141,8 +151,12 @@ static unsigned needs(void)
 {
     unsigned needs = chosen.request_count ? FACILITY_COUNTERS : 0;
 
-    for_each_event(event, &chosen)
+    for_each_event(event, &chosen) {
         needs |= event->source ? FACILITY_KERNEL : 0;
+        needs |= event->request.precision ? FACILITY_PRECISE : 0;
+        needs |= event->request.least_latency ? FACILITY_ACCESSES : 0;
+    }
+    needs |= mem_is_wanted() ? FACILITY_COUNTERS | FACILITY_ACCESSES : 0;
     return needs;
 }
 
@@ -155,8 +169,29 @@ static void add_software_event(struct job *job, const struct event *event)
                  &(struct software_request_message){event->source, MAX(own_period, 1)});
 }
 
+/* The processor has one threshold for all its counters. */
+static void prepare_for_accesses(struct job *job)
+{
+    u64 threshold = 0;
+
+    for_each_event(event, &chosen) {
+        const struct counter_request_message *request = &event->request;
+
+        if (threshold && request->least_latency && request->least_latency != threshold)
+            fail("-e %s: all events of one run need the same ldlat", event->name);
+        threshold = MAX(threshold, request->least_latency);
+        job->settings.data_mappings |=
+            request->precision &&
+            (request->least_latency || request->generic == GENERIC_L1D_LOADS ||
+             request->generic == GENERIC_L1D_STORES);
+    }
+}
+
 static void add_to_job(struct job *job, const struct machine *machine)
 {
+    if (mem_is_wanted())
+        mem_add_to_job(&chosen, period, job, machine);
+    prepare_for_accesses(job);
     for_each_event(event, &chosen) {
         if (event_needs_counter(event))
             set_rate(event, capture_frequency());

@@ -3,15 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "host/cli/memory_options.h"
 #include "host/pack/functions.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
 #include "lib/ibs/decode.h"
 #include "lib/wire/ibs.h"
-
-/* Silicon runs some hundred times as many ops a second as the virtual PMU. */
-#define BOARD_PERIOD 524288
-#define MODEL_PERIOD 16384
 
 enum term {
     TERM_OP,
@@ -32,13 +29,13 @@ static const char *const term_names[TERM_END + 1] = {
 
 static const char *const source_names[] = {"l1", "l2", "l3", "remote", "dram", "io", "other", NULL};
 static const u64 source_sets[] = {
-    BIT(IBS_SOURCE_L1),
-    BIT(IBS_SOURCE_L2),
-    BIT(IBS_SOURCE_L3) | BIT(IBS_SOURCE_NEAR_CACHE),
-    BIT(IBS_SOURCE_REMOTE_CACHE) | BIT(IBS_SOURCE_REMOTE_DRAM),
-    BIT(IBS_SOURCE_DRAM) | BIT(IBS_SOURCE_REMOTE_DRAM) | BIT(IBS_SOURCE_SLOW_MEMORY),
-    BIT(IBS_SOURCE_IO) | BIT(IBS_SOURCE_UNCACHED),
-    BIT(IBS_SOURCE_PENDING) | BIT(IBS_SOURCE_STORE_MISS) | BIT(IBS_SOURCE_UNKNOWN),
+    BIT(DATA_SOURCE_L1),
+    BIT(DATA_SOURCE_L2),
+    BIT(DATA_SOURCE_L3) | BIT(DATA_SOURCE_NEAR_CACHE),
+    BIT(DATA_SOURCE_REMOTE_CACHE) | BIT(DATA_SOURCE_REMOTE_DRAM),
+    BIT(DATA_SOURCE_DRAM) | BIT(DATA_SOURCE_REMOTE_DRAM) | BIT(DATA_SOURCE_SLOW_MEMORY),
+    BIT(DATA_SOURCE_IO) | BIT(DATA_SOURCE_UNCACHED),
+    BIT(DATA_SOURCE_PENDING) | BIT(DATA_SOURCE_STORE_MISS) | BIT(DATA_SOURCE_UNKNOWN),
 };
 
 static struct {
@@ -128,8 +125,7 @@ static unsigned needs(void)
 static void add_to_job(struct job *job, const struct machine *machine)
 {
     const bool *given = chosen.given;
-    bool is_model = machine && machine->kind == MACHINE_VIRTUAL_PMU;
-    u64 period = chosen.period ? chosen.period : is_model ? MODEL_PERIOD : BOARD_PERIOD;
+    u64 period = chosen.period ?: usual_access_period(machine);
     struct ibs_message request = {
         .op_period = given[TERM_OP] ? period : 0,
         .fetch_period = given[TERM_FETCH] ? period : 0,

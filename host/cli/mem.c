@@ -38,7 +38,7 @@ static void check_options(void)
 {
     static const char *const about_rankings[] = {"object", "sort", "top", "json", "html"};
 
-    option_reject("event", "on mem, which reads every IBS event");
+    option_reject("event", "on mem, which reads every event of accesses");
     for (size_t i = 0; as_dump && i < ARRAY_SIZE(about_rankings); i++)
         option_reject(about_rankings[i], "with --dump");
     if (html_path) {
@@ -73,8 +73,9 @@ static int run(char **operands)
     struct trace *trace = open_input();
 
     (void)operands;
-    if (!trace_has_ibs(trace))
-        fail("%s has no IBS samples; record with `baretrace record --ibs`", trace->path);
+    if (!trace_has_memory_samples(trace))
+        fail("%s has no IBS samples and none of PEBS; record with `baretrace record --mem`",
+             trace->path);
     if (as_dump) {
         summary_warn_of_gaps(trace);
         mem_dump(stdout, trace, &profile_options.filter);
@@ -91,14 +92,14 @@ static int run(char **operands)
 
 const struct command mem_command = {
     .name = "mem",
-    .summary = "Show which objects, threads and nodes the IBS samples fell on",
+    .summary = "Show which objects, threads and nodes the sampled loads and stores fell on",
     .usage = "[-i FILE] [--json] [OPTIONS]",
     .description =
         "Ranks heap blocks, mappings, variables and stacks by their sampled loads and stores, and "
         "says what to change where the pattern is clear. Latency is the share of all cycles that "
         "loads waited beyond the L1, and Mean is the cycles for each such load. With --thread it "
         "shows the objects that one thread touches.",
-    .example = "baretrace record --ibs --cpus 2 --numa 2 -- ./server\n"
+    .example = "baretrace record --mem --cpus 2 --numa 2 -- ./server\n"
                "baretrace mem --sort latency\n"
                "baretrace mem --object 1\n"
                "baretrace mem --html mem.html",

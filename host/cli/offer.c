@@ -67,6 +67,26 @@ static void print_counters(const struct surveyed_cpu *cpu)
                                            : "; they count, but never interrupt, so cannot sample");
 }
 
+static void print_pebs(const struct surveyed_cpu *cpu)
+{
+    const struct pmu_caps *caps = &cpu->counters;
+    const struct pebs_caps *pebs = &cpu->pebs;
+
+    printf(ROW "%s%s", "Intel PEBS", caps->is_hybrid ? core_names[caps->core] : "",
+           caps->is_hybrid ? ": " : "");
+    if (pebs->presence != PEBS_PRESENT) {
+        puts(caps->cpu.vendor == VENDOR_INTEL ? pebs_why_absent(caps, pebs) : "none");
+        return;
+    }
+    printf("format %u%s, up to :%.*s", pebs->format, pebs->is_adaptive ? ", adaptive" : "",
+           (int)pebs_best_precision(caps, pebs), "ppp");
+    if (!pebs->has_addresses || !pebs_timed_load_code(caps->pebs_design))
+        puts("; no --mem");
+    else
+        printf("; --mem samples loads%s\n",
+               pebs->format >= PEBS_FIRST_EXACT_FORMAT ? " and stores" : "");
+}
+
 void offer_print_facilities(const struct survey *survey)
 {
     const struct surveyed_cpu *first = survey->cpus.items;
@@ -77,6 +97,10 @@ void offer_print_facilities(const struct survey *survey)
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         if (survey_first_of_kind(survey, core))
             print_counters(survey_first_of_kind(survey, core));
+    }
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        if (survey_first_of_kind(survey, core))
+            print_pebs(survey_first_of_kind(survey, core));
     }
     printf(ROW, "Branches");
     branches_print_offer(survey->tells_of_branches ? &survey->branches : NULL);

@@ -55,7 +55,8 @@ static void take_fields(const struct option_use *use)
 static const struct option_spec options[] = {
     {"fields", 'F', "FIELDS",
      "print these of comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline, "
-     "insn, brstack and brstacksym; +FIELD and -FIELD change the usual set",
+     "insn, brstack, brstacksym, and of an access addr, data_src and weight; +FIELD and -FIELD "
+     "change the usual set",
      take_fields, .choices = script_field_names},
     {"itrace", 0, "[=i|b|c|p]",
      "decode Intel PT into instructions, branches, calls (the default) or packets. With p, FILE "

@@ -242,7 +242,8 @@ const struct command self_test_command = {
     .summary = "Check that each of a machine's facilities really delivers",
     .usage = "[-o FILE] [--timeout SECONDS] [MACHINE]",
     .description =
-        "Runs a tiny program under each timer, the counters, Intel PT and AMD IBS, and checks what "
+        "Runs a tiny program under each timer, the counters, PEBS, Intel PT and AMD IBS, and "
+        "checks what "
         "comes back. Attach the file of -o to a bug report: it is text, and holds no serial "
         "number or licence key. The exit status is 1 if a facility is accepted and then fails.",
     .example = "baretrace self-test --target /dev/ttyUSB0 -o board.txt\n"

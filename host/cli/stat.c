@@ -43,6 +43,9 @@ static void check_options(void)
     if (separator && !strcmp(separator, "\\t"))
         separator = "\t";
     for_each_event(event, &chosen) {
+        if (event->request.precision)
+            fail("-e %s: PEBS and IBS only sample, and counts are exact; leave out the p",
+                 event->name);
         if (event->request.period || event->request.frequency)
             fail("-e %s: stat takes no samples; leave out period and freq", event->name);
         if (event->column == NO_TALLY)

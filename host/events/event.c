@@ -6,6 +6,7 @@
 
 #include "host/util/log.h"
 #include "host/util/quantity.h"
+#include "lib/pmu/pebs.h"
 #include "lib/string.h"
 #include "lib/wire/job.h"
 
@@ -57,6 +58,7 @@ static bool take_known_name(struct event *event, const char *word)
     for (size_t i = GENERIC_CYCLES; i < GENERIC_EVENT_COUNT; i++) {
         if (is_called(word, generic_names[i].name, generic_names[i].alias)) {
             event->request.generic = i;
+            event->is_mem_loads = is_called(word, "mem-loads", NULL);
             return true;
         }
     }
@@ -146,9 +148,12 @@ static const char *take_term(struct event *event, char *text)
         event->request.period = number_of_term(event, term, value, INT64_MAX);
     else if (!strcmp(term, "freq"))
         event->request.frequency = number_of_term(event, term, value, MAX_FREQUENCY);
+    else if (!strcmp(term, "ldlat"))
+        event->request.least_latency =
+            MAX(number_of_term(event, term, value, PEBS_MOST_LATENCY), PEBS_LEAST_LATENCY);
     else
         fail("-e %s: no such term as %s; there are event, umask, cmask, edge, inv, any, eq, "
-             "config, period, freq and name",
+             "config, ldlat, period, freq and name",
              event->name, term);
     return NULL;
 }
@@ -156,14 +161,17 @@ static const char *take_term(struct event *event, char *text)
 static void take_modifiers(struct event *event, const char *letters)
 {
     if (letters[strspn(letters, MODIFIERS)])
-        fail("-e %s: the modifiers are u (ring 3) and k (ring 0)", event->name);
-    if (strpbrk(letters, "pP"))
-        fail(
-            "-e %s: precise sampling (PEBS) is not supported; leave out the p, or use --ibs on AMD",
-            event->name);
+        fail("-e %s: the modifiers are u (ring 3), k (ring 0) and p (precise)", event->name);
+    for (const char *letter = letters; *letter; letter++)
+        event->request.precision += *letter == 'p';
+    if (event->request.precision > PRECISION_EVEN)
+        fail("-e %s: the most precise is :ppp", event->name);
+    /* Any precise sample is as exact as the machine can make it. */
+    if (strchr(letters, 'P'))
+        event->request.precision = MAX(event->request.precision, PRECISION_STEADY);
     event->request.rings |= strchr(letters, 'u') ? RING_USER : 0;
     event->request.rings |= strchr(letters, 'k') ? RING_KERNEL : 0;
-    if (*letters && !event->request.rings)
+    if (strchr(letters, 'h') && !event->request.rings)
         fail("-e %s: there is no hypervisor to count; use u or k", event->name);
 }
 
@@ -221,12 +229,16 @@ static void check_sense(const struct event *event)
     bool is_named = request->generic || event->vendor_name;
 
     if (!event_needs_counter(event)) {
-        if (request->rings || request->main_code || (request->period && !event->source) ||
-            request->frequency || request->cores != ALL_CORE_KINDS)
+        if (request->rings || request->precision || request->least_latency || request->main_code ||
+            (request->period && !event->source) || request->frequency ||
+            request->cores != ALL_CORE_KINDS)
             fail("-e %s: that is no counter's event, and takes no terms or modifiers%s",
                  event->name, event->source ? " but period" : "");
     } else if (is_named == (request->main_code != 0)) {
         fail("-e %s: give either a name or a code, such as cpu/event=0xc0,umask=0/", event->name);
+    } else if (request->least_latency &&
+               (!request->precision || (is_named && !event->is_mem_loads))) {
+        fail("-e %s: ldlat goes with precise loads, as in mem-loads/ldlat=30/p", event->name);
     } else if (request->period && request->frequency) {
         fail("-e %s: give either period or freq", event->name);
     }
@@ -251,6 +263,8 @@ static void add_event(struct event_list *list, char *name, bool joins_previous)
     event.request.main_code &= ~CONTROL_BITS;
     event.request.efficient_code = event.request.main_code;
     check_sense(&event);
+    if (event.is_mem_loads && event.request.precision && !event.request.least_latency)
+        event.request.least_latency = PEBS_LEAST_LATENCY;
     if (label) {
         event.name = xstrdup(label);
         free(name);

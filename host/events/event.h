@@ -12,6 +12,7 @@ struct event {
     char *vendor_name;           /* if set, the request has no codes until vendor_resolve() */
     size_t column;               /* in a tally; below TALLY_FIRST_REQUEST, it needs no counter */
     enum software_source source; /* by which the kernel can sample it with no counter */
+    bool is_mem_loads;           /* by that name, which with `p` means loads by their latency */
     struct counter_request_message request;
 };
 

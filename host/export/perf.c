@@ -1,7 +1,7 @@
 /* A trace as perf.data. */
 #include "host/export/export.h"
 #include "host/export/perf_branches.h"
-#include "host/export/perf_ibs.h"
+#include "host/export/perf_precise.h"
 #include "host/export/perf_process.h"
 #include "host/export/pt.h"
 #include "host/report/script.h"
@@ -44,7 +44,7 @@ static void add_events(struct conversion *conversion)
 
         if (!(chosen & BIT(i)))
             continue;
-        perf_ibs_describe(&conversion->writer, &trace->events[i], &attr);
+        perf_precise_describe(&conversion->writer, &trace->events[i], &attr);
         perf_branches_describe(conversion->export, &trace->events[i], &attr);
         conversion->event_ids[i] =
             perf_add_event(&conversion->writer, &attr, event_word(trace, &trace->events[i]));
@@ -79,20 +79,21 @@ static void write_sample(struct conversion *conversion, const struct trace_sampl
     const struct stack *stack = &sample->stack;
 
     perf_begin_record(writer, PERF_RECORD_SAMPLE,
-                      stack->kernel_depth ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
+                      (stack->kernel_depth ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) |
+                          perf_precise_flags(&writer->trace->events[sample->event]));
     perf_put_u64(record, id);
     perf_put_u64(record, stack->depth ? stack->addresses[0] : 0);
     perf_put_u32(record, trace_process_or_thread(writer->trace, sample->thread));
     perf_put_u32(record, sample->thread);
     perf_put_u64(record, perf_time(writer->trace, sample->time));
-    perf_ibs_put_address(writer, sample);
+    perf_precise_put_address(writer, sample);
     perf_put_u64(record, sample->cpu);
     perf_put_u64(record, MAX(sample->period, 1));
     if (writer->events.items[id - 1].attr.sample_type & PERF_SAMPLE_CALLCHAIN)
         put_call_chain(record, stack);
-    perf_ibs_put_raw(writer, sample);
+    perf_precise_put_raw(writer, sample);
     perf_branches_put(writer, sample);
-    perf_ibs_put_rest(writer, sample);
+    perf_precise_put_rest(writer, sample);
     perf_end_record(writer);
 }
 

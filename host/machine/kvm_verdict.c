@@ -9,6 +9,7 @@
 #include "host/machine/qemu_run.h"
 #include "host/util/cache.h"
 #include "host/util/signals.h"
+#include "lib/pmu/pebs.h"
 #include "lib/pt.h"
 #include "lib/string.h"
 #include "lib/wire/counters.h"
@@ -60,14 +61,25 @@ static void set_problem(struct kvm_verdict *verdict, const char *problem)
     snprintf(verdict->problem, sizeof(verdict->problem), "%s", problem);
 }
 
-/* Under nested virtualisation CPUID can list counters that do not count, so the kernel decides. */
-static void note_counters(void *verdict, const struct frame *frame)
+static void note_health(void *health, const struct frame *frame)
 {
-    struct counter_health_message message;
+    if (frame->type == MSG_COUNTER_HEALTH)
+        message_decode(&counter_health_layout, frame, health);
+}
 
-    if (message_decode(&counter_health_layout, frame, &message) &&
-        (message.health == COUNTERS_ONLY_COUNT || message.health == COUNTERS_INTERRUPT))
-        ((struct kvm_verdict *)verdict)->facilities |= FACILITY_COUNTERS;
+/* Under nested virtualisation CPUID can list counters that do not count, so the kernel decides. */
+static u8 counter_facilities(const struct trace_cpu *cpu,
+                             const struct counter_health_message *health)
+{
+    struct pmu_caps caps = pmu_caps_of(&cpu->cpuid);
+    struct pebs_caps pebs = pebs_caps_of(&caps, health->capabilities, health->misc_enable);
+
+    if (health->health == COUNTERS_ABSENT)
+        return 0;
+    if (health->health != COUNTERS_INTERRUPT || pebs.presence != PEBS_PRESENT)
+        return FACILITY_COUNTERS;
+    return FACILITY_COUNTERS | FACILITY_PRECISE |
+           (pebs.has_addresses && pebs_timed_load_code(caps.pebs_design) ? FACILITY_ACCESSES : 0);
 }
 
 /* The kernel takes these two as its source only after their NMIs have reached its handler. */
@@ -82,7 +94,8 @@ static bool took_timer_nmis(const struct trace *trace)
     return false;
 }
 
-static void judge(struct kvm_verdict *verdict, const struct trace *trace)
+static void judge(struct kvm_verdict *verdict, const struct trace *trace,
+                  const struct counter_health_message *health)
 {
     const struct trace_cpu *cpu = trace->cpus[0];
 
@@ -91,10 +104,11 @@ static void judge(struct kvm_verdict *verdict, const struct trace *trace)
         return;
     }
     verdict->runs_kernel = true;
+    verdict->facilities = counter_facilities(cpu, health);
     if (pt_caps_of(&cpu->cpuid).present)
         verdict->facilities |= FACILITY_PT;
     if (cpu->ibs.op)
-        verdict->facilities |= FACILITY_IBS;
+        verdict->facilities |= FACILITY_IBS | FACILITY_PRECISE | FACILITY_ACCESSES;
     if (trace->branch_setup.design != LBR_NONE)
         verdict->facilities |= FACILITY_BRANCHES;
     if (!took_timer_nmis(trace))
@@ -109,12 +123,11 @@ static struct kvm_verdict run_trial(bool *is_news)
                                     .transport = TRANSPORT_WINDOW,
                                     .is_trial = true};
     struct kvm_verdict verdict = {0};
+    struct counter_health_message health = {0};
     struct job *job =
         job_new(true, (struct job_message){.cpu_count = 1, .frequency = TRIAL_FREQUENCY});
-    const struct session_plan plan = {.job = job,
-                                      .recording = recording_open(NULL),
-                                      .on_frame = note_counters,
-                                      .context = &verdict};
+    const struct session_plan plan = {
+        .job = job, .recording = recording_open(NULL), .on_frame = note_health, .context = &health};
 
     bake_message(&job->messages, &counter_setup_layout, &(struct counter_setup_message){0});
     struct qemu_result result = qemu_run(&machine, &plan);
@@ -123,7 +136,7 @@ static struct kvm_verdict run_trial(bool *is_news)
     if (result.problem)
         set_problem(&verdict, result.problem);
     else
-        judge(&verdict, recording_trace(plan.recording));
+        judge(&verdict, recording_trace(plan.recording), &health);
     *is_news = verdict.problem[0] && !result.qemu_has_failed;
     recording_finish(plan.recording, NULL, SUMMARY_PROBLEMS);
     free(result.problem);

@@ -26,6 +26,10 @@ static const char *facility_name(unsigned bits)
         return "Intel PT";
     if (bits & FACILITY_BRANCHES)
         return "branch records (LBR)";
+    if (bits & FACILITY_ACCESSES)
+        return "PEBS or IBS of loads and stores";
+    if (bits & FACILITY_PRECISE)
+        return "PEBS or IBS";
     return bits & FACILITY_IBS ? "IBS" : "counters";
 }
 

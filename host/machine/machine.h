@@ -11,7 +11,9 @@ enum facility_bit {
     FACILITY_COUNTERS = 1,
     FACILITY_PT = 2,
     FACILITY_IBS = 4,
-    FACILITY_KERNEL = 8, /* the kernel's own work, which every machine offers */
+    FACILITY_KERNEL = 8,    /* the kernel's own work, which every machine offers */
+    FACILITY_PRECISE = 16,  /* PEBS or IBS */
+    FACILITY_ACCESSES = 32, /* either, with addresses and data sources */
     FACILITY_BRANCHES = 64,
 };
 

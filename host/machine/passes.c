@@ -38,6 +38,8 @@ static bool needs_survey(const struct event_list *list, const struct machine *ma
     for_each_event(event, list) {
         if (event->vendor_name || (may_be_virtual && event->request.main_code))
             return true;
+        if (event->request.precision && machine->kind == MACHINE_BOARD)
+            return true;
     }
     return false;
 }
@@ -68,6 +70,16 @@ static void leave_out_if_unmodelled(const struct survey *survey, struct event *e
     request->is_optional = true;
 }
 
+/* It would take the event for an ordinary one. */
+static void refuse_if_kernel_is_old(const struct survey *survey, const struct event *event)
+{
+    if (event->request.precision && survey->cpus.count &&
+        survey->cpus.items->pebs.presence == PEBS_UNTOLD)
+        fail("%s cannot be sampled: the board's image is too old for precise events and --mem; "
+             "flash a new image, made with `baretrace image`",
+             event->name);
+}
+
 static void put_setup(struct passes *passes)
 {
     struct buffer *frames = &passes->job->messages.frames;
@@ -89,6 +101,7 @@ void passes_begin(struct passes *passes, struct event_list *list, const struct m
     if (machine && needs_survey(list, machine))
         survey = survey_machine(machine, &passes->job->settings);
     for_each_event(event, list) {
+        refuse_if_kernel_is_old(&survey, event);
         if (event->vendor_name)
             vendor_resolve(event, model ? model : surveyed_model(&survey, event));
         leave_out_if_unmodelled(&survey, event);

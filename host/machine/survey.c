@@ -29,9 +29,13 @@ static struct survey survey_of(const struct trace *trace,
         const struct cpuid_table *cpuid = &trace->cpus[i]->cpuid;
         struct surveyed_cpu *cpu = array_push(&survey.cpus);
 
-        *cpu = (struct surveyed_cpu){*cpuid, pmu_caps_of(cpuid),
-                                     (enum counter_health)health[i].health, health[i].stalled};
+        *cpu = (struct surveyed_cpu){.cpuid = *cpuid,
+                                     .counters = pmu_caps_of(cpuid),
+                                     .health = (enum counter_health)health[i].health,
+                                     .stalled = health[i].stalled};
         pmu_leave_out(&cpu->counters, cpu->stalled);
+        if (health[i].tells_of_pebs)
+            cpu->pebs = pebs_caps_of(&cpu->counters, health[i].capabilities, health[i].misc_enable);
     }
     return survey;
 }

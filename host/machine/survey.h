@@ -2,7 +2,7 @@
 #pragma once
 
 #include "host/machine/machine.h"
-#include "lib/pmu/caps.h"
+#include "lib/pmu/pebs.h"
 #include "lib/wire/counters.h"
 
 struct surveyed_cpu {
@@ -10,6 +10,7 @@ struct surveyed_cpu {
     struct pmu_caps counters; /* without the stalled ones */
     enum counter_health health;
     u64 stalled;
+    struct pebs_caps pebs;
 };
 
 struct survey {

@@ -2,6 +2,7 @@
 
 #include "host/report/jit_advice.h"
 #include "host/report/python_advice.h"
+#include "host/trace/precise.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/packets.h"
 #include "host/trace/waits.h"
@@ -47,11 +48,10 @@ static const char *phrase_for_rate(struct trace *trace, const struct trace_event
                        event->name, grouped(reached).text, grouped(event->frequency).text, effect);
 }
 
-/* IBS names its own instruction, wherever its interrupt lands. */
 static bool has_emulators_skid(const struct trace *trace, const struct trace_event *event)
 {
     return (event->kind == EVENT_TIMER || event->kind == EVENT_COUNTER) && event->delivered &&
-           trace_is_emulated(trace);
+           !event_is_precise(event) && trace_is_emulated(trace);
 }
 
 void list_caveats(struct trace *trace, const struct trace_event *event, sentences *caveats)
@@ -69,7 +69,7 @@ void list_caveats(struct trace *trace, const struct trace_event *event, sentence
     if (skids)
         *array_push(caveats) = "under emulation, samples skid to just after a jump, call or "
                                "return, which shifts the shares of lines and small functions; "
-                               "--pt is exact";
+                               "-e EVENT:pp and --pt are exact";
     list_jit_advice(trace, event, caveats);
     list_python_advice(trace, caveats);
 }
@@ -144,7 +144,8 @@ static bool has_empty_pt(struct trace *trace)
 /* A live trace may not be fed its samples. */
 static bool is_empty(const struct trace *trace, const struct trace_event *event)
 {
-    if (!event_is_profile(event) && trace_has_waits(trace) && !trace_has_pt(trace))
+    if (!event_is_profile(event) && !trace_has_pt(trace) &&
+        (trace_has_waits(trace) || trace_has_memory_samples(trace)))
         return false; /* nobody asked for wake-ups or heap blocks as such */
     return event->present && !event->delivered && (trace->path || !event->totals.sent);
 }

@@ -7,15 +7,17 @@
 #include "host/report/sources.h"
 #include "host/trace/branches.h"
 #include "host/trace/object_code.h"
+#include "host/trace/precise.h"
 
 struct printing {
     const struct script *script;
     const char *events[MAX_EVENTS]; /* NULL for one that was not chosen */
 };
 
-const char *const script_field_names[] = {
-    "comm", "pid",    "tid", "cpu",     "time", "period",  "event",      "ip",
-    "sym",  "symoff", "dso", "srcline", "insn", "brstack", "brstacksym", NULL};
+const char *const script_field_names[] = {"comm",   "pid",      "tid",    "cpu",     "time",
+                                          "period", "event",    "ip",     "sym",     "symoff",
+                                          "dso",    "srcline",  "insn",   "brstack", "brstacksym",
+                                          "addr",   "data_src", "weight", NULL};
 
 static bool shows(const struct script *script, enum script_field field)
 {
@@ -143,6 +145,20 @@ static void print_branches(const struct script *script, const struct trace_sampl
     }
 }
 
+/* A sample that is of no load or store has zeros, as in perf. */
+static void print_access(const struct script *script, const struct trace_sample *sample)
+{
+    struct sampled_op op = {0};
+
+    trace_sampled_op(script->trace, sample, &op);
+    if (shows(script, FIELD_ADDR))
+        fprintf(script->out, "%16" PRIx64 " ", op.linear);
+    if (shows(script, FIELD_DATA_SRC))
+        fprintf(script->out, "%-13s ", data_source_names[op.source].key);
+    if (shows(script, FIELD_WEIGHT))
+        fprintf(script->out, "%5u ", MAX(op.latency, op.load_to_use));
+}
+
 static void print_sample(void *context, const struct trace_sample *sample)
 {
     const struct printing *printing = context;
@@ -153,8 +169,9 @@ static void print_sample(void *context, const struct trace_sample *sample)
         !filter_accepts(&script->options->filter, script->trace, sample))
         return;
     script_print_start(script, sample, printing->events[sample->event]);
-    if ((script->fields & ~(BIT(FIELD_INSN) | BRANCH_FIELDS)) >= BIT(FIELD_IP) &&
-        !script->without_stacks)
+    if (script->fields & (BIT(FIELD_ADDR) | BIT(FIELD_DATA_SRC) | BIT(FIELD_WEIGHT)))
+        print_access(script, sample);
+    if (script->fields & FRAME_FIELDS && !script->without_stacks)
         print_call_chain(script, stack);
     else if (stack->depth)
         print_leaf(script, stack->addresses[0], stack->places[0]);

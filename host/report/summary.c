@@ -8,7 +8,7 @@
 #include "host/report/pt/info.h"
 #include "host/report/python_advice.h"
 #include "host/report/stops.h"
-#include "host/trace/ibs.h"
+#include "host/trace/precise.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -45,7 +45,7 @@ static void print_waits(struct trace *trace)
 
     if (wake_ups && event_account(wake_ups).lost)
         print_event(trace, wake_ups);
-    if (busy && hits > FEW_HITS && !trace_has_ibs(trace) &&
+    if (busy && hits > FEW_HITS && !trace_has_memory_samples(trace) &&
         hits * (trace_is_emulated(trace) ? EMULATED_HIT_NS : HIT_NS) > busy->value / 10)
         log_note("the program was slowed by %s calls for memory, which were tracked to name its "
                  "locks; --off-cpu=noheap leaves malloc alone",

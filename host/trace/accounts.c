@@ -73,6 +73,8 @@ bool event_name_is_modelled(const struct trace *trace, const char *name)
     };
     const char *slash = strchr(name, '/');
 
+    if (strstr(name, "ldlat="))
+        return trace->pmu == PMU_EMULATED;
     if (slash && !strncmp(name, "cpu", strlen("cpu"))) /* as in cpu_core/instructions/u */
         name = slash + 1;
 

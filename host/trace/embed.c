@@ -9,7 +9,7 @@
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
 #include "host/trace/fields.h"
-#include "host/trace/ibs.h"
+#include "host/trace/precise.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
@@ -245,7 +245,7 @@ static bool needs_code(const struct trace *trace)
 
 static bool needs_all_symbols(const struct trace *trace)
 {
-    return needs_code(trace) || trace_has_ibs(trace) || trace_has_waits(trace);
+    return needs_code(trace) || trace_has_precise(trace) || trace_has_waits(trace);
 }
 
 /* `embedding` may be NULL. */
@@ -271,7 +271,7 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
 
     trace->objects->source = source;
     load_names(trace, &embedding);
-    if (trace_has_ibs(trace) || trace_has_waits(trace))
+    if (trace_has_memory_samples(trace) || trace_has_waits(trace))
         trace_load_fields(trace);
     trace->objects->source = NULL;
 

@@ -10,13 +10,14 @@ struct file_source {
     void *context;
 };
 
-/* Names every stack. With PT or IBS, whose addresses are in none, it loads all mapped code. */
+/* Names every stack. With PT, IBS or PEBS, whose addresses are in none, it loads all mapped code.
+ */
 void trace_load_names(struct trace *trace);
 
 /*
- * Appends the symbols and lines that the trace's stacks need; all symbols where it has IBS; code
- * too where it has PT; and last the seal, without which a trace reads as incomplete. `trace` is
- * fresh from trace_open(), and stays good for the summary. `source` may be NULL. If the file
+ * Appends the symbols and lines that the trace's stacks need; all symbols where it has IBS or PEBS;
+ * code too where it has PT; and last the seal, without which a trace reads as incomplete. `trace`
+ * is fresh from trace_open(), and stays good for the summary. `source` may be NULL. If the file
  * cannot be written, this warns and returns false; what was in it stays readable.
  */
 bool trace_embed(struct trace *trace, const struct file_source *source);

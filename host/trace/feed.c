@@ -2,6 +2,7 @@
 #include "host/trace/embedded.h"
 #include "host/trace/jit/files.h"
 #include "host/trace/samples.h"
+#include "lib/pmu/pebs.h"
 #include "lib/string.h"
 #include "lib/wire/counters.h"
 
@@ -62,6 +63,7 @@ static bool take_cpu(struct trace *trace, const struct frame *frame)
     cpu->node = message.node;
     cpuid_from_bytes(&cpu->cpuid, message.cpuid);
     cpu->ibs = ibs_caps_of(&cpu->cpuid);
+    cpu->pebs = pmu_caps_of(&cpu->cpuid).pebs_design;
     return true;
 }
 
@@ -78,6 +80,8 @@ static bool take_event(struct trace *trace, const struct frame *frame)
     event->kind = (enum event_kind)message.kind;
     event->frequency = message.frequency;
     event->period = message.period;
+    event->precision = (u8)MIN(message.precision, PRECISION_EVEN);
+    event->has_accesses = message.has_accesses;
     event->name = pool_text(&trace->pool, message.name);
     event->source = pool_text(&trace->pool, message.source);
     return true;

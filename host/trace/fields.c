@@ -1,7 +1,7 @@
 #include "host/trace/fields.h"
 
-#include "host/trace/ibs.h"
 #include "host/trace/lifetimes.h"
+#include "host/trace/precise.h"
 #include "host/trace/waits.h"
 
 struct loading {
@@ -86,14 +86,14 @@ static void load_field(void *context, const struct trace_sample *sample)
 {
     struct loading *loading = context;
     struct trace *trace = loading->fields.trace;
-    struct ibs_op op;
+    struct sampled_op op;
     struct wait wait;
 
     lifetimes_take(loading->lifetimes, sample);
     if (wait_of_sample(trace, sample, &wait) && wait.reason == WAIT_FUTEX)
         fields_find(&loading->fields, lifetimes_find(loading->lifetimes, sample, wait.object),
                     trace_unknown_place(trace), wait.object);
-    if (!trace_ibs_op(trace, sample, &op) || !op.has_linear || op.rip >= KERNEL_HALF_START)
+    if (!trace_sampled_op(trace, sample, &op) || !op.has_linear || op.rip >= KERNEL_HALF_START)
         return;
 
     const struct place *place = trace_place(trace, sample->thread, op.rip, sample->time);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "host/trace/ibs.h"
 #include "host/trace/jit/java.h"
+#include "host/trace/precise.h"
 #include "host/util/heap.h"
 
 typedef void raw_visitor(void *context, const struct sample *sample);
@@ -46,7 +46,7 @@ void trace_visit_sample(struct trace *trace, const struct sample *sample, sample
         .stack = trace_stack(trace, sample, &storage),
     };
 
-    ibs_correct_stack(trace, &named, &storage);
+    precise_fit_stack(trace, &named, &storage);
     if (trace->python.interpreters.count)
         python_finish_stack(trace, &named.stack, &storage);
     java_doubt_stack(trace, &named);

@@ -137,7 +137,7 @@ struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes 
 {
     struct stack stack = {
         .depth = (u16)MIN(addresses.size / sizeof(u64), SAMPLE_MAX_DEPTH),
-        .end = end < STACK_END_COUNT ? (enum stack_end)end : STACK_NOT_WALKED,
+        .end = end < STACK_WALK_END_COUNT ? (enum stack_end)end : STACK_NOT_WALKED,
         .addresses = storage->addresses,
         .places = storage->places,
     };
@@ -170,6 +170,7 @@ static const struct {
     [STACK_NOT_CODE] = {"not_code", "ended outside executable memory"},
     [STACK_NOT_WALKED] = {"not_walked", "not walked"},
     [STACK_GUESSED] = {"guessed", "may lack a frame"},
+    [STACK_MOVED_ON] = {"moved_on", "walked after the sampled function had gone"},
 };
 
 const char *stack_end_key(enum stack_end end)

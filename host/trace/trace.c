@@ -120,6 +120,15 @@ u64 trace_wall_time(const struct trace *trace)
     return trace->run.wall_time ? trace->run.wall_time + set_up : 0;
 }
 
+const struct trace_cpu *trace_cpu_or_another(const struct trace *trace, u16 cpu)
+{
+    const struct trace_cpu *known = cpu < MAX_CPUS ? trace->cpus[cpu] : NULL;
+
+    for (size_t other = 0; !known && other < MAX_CPUS; other++)
+        known = trace->cpus[other];
+    return known;
+}
+
 const struct trace_note *trace_statistic(const struct trace *trace, const char *key)
 {
     for (size_t i = 0; i < trace->notes.count; i++) {

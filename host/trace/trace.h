@@ -14,6 +14,7 @@
 #include "host/trace/stack.h"
 #include "host/trace/threads.h"
 #include "lib/ibs/caps.h"
+#include "lib/pmu/models.h"
 #include "lib/wire/annotation.h"
 #include "lib/wire/branches.h"
 #include "lib/wire/pt.h"
@@ -25,6 +26,7 @@ struct trace_cpu {
     u64 node;
     struct cpuid_table cpuid;
     struct ibs_caps ibs;
+    enum pebs_design pebs;
 };
 
 struct trace_event {
@@ -32,6 +34,8 @@ struct trace_event {
     u8 id;
     enum event_kind kind;
     u64 frequency, period;
+    u8 precision; /* as in its message */
+    bool has_accesses;
     const char *name, *source;
     u64 delivered;
     struct totals_message totals; /* the kernel's latest; see accounts.h */
@@ -132,6 +136,9 @@ bool trace_is_complete(const struct trace *trace);
 
 /* The kernel refused the job or could not load its program, so nothing ran. */
 bool trace_was_refused(const struct trace *trace);
+
+/* Another's if this one's description is missing; NULL if all are. */
+const struct trace_cpu *trace_cpu_or_another(const struct trace *trace, u16 cpu);
 
 /* What the kernel reported under this key; NULL if it did not. */
 const struct trace_note *trace_statistic(const struct trace *trace, const char *key);

@@ -5,6 +5,7 @@
 #include "host/vpmu/counters/counters.h"
 #include "host/vpmu/ibs/ibs.h"
 #include "host/vpmu/lbr/lbr.h"
+#include "host/vpmu/pebs/pebs.h"
 #include "host/vpmu/pt/pt.h"
 #include "host/vpmu/qemu/guest.h"
 
@@ -28,6 +29,7 @@ struct cpu {
     struct model *model; /* NULL until first needed */
     struct counters counters;
     struct apic apic;
+    struct pebs pebs;
     struct pt pt;
     struct ibs ibs;
     struct lbr lbr;

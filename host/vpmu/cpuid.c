@@ -20,6 +20,8 @@
 #define LEAF_PERFMON_V2        0x80000022
 
 #define HAS_PERF_CAPABILITIES BIT(15) /* leaf 1, ECX */
+#define HAS_WIDE_DEBUG_STORE  BIT(2)
+#define HAS_DEBUG_STORE       BIT(21) /* leaf 1, EDX */
 #define HAS_CLOCK_FEEDBACK    BIT(0)  /* leaf 6, ECX */
 #define HAS_PT                BIT(25) /* leaf 7, EBX */
 #define IS_HYBRID             BIT(15) /* leaf 7, EDX */
@@ -120,6 +122,8 @@ static void amend_for_intel(const struct cpu *cpu, u32 leaf, u32 subleaf,
         raise_highest_leaf(answer);
     } else if (leaf == LEAF_FEATURES) {
         answer->ecx |= (u32)bits_if(profile->full_width_writes, HAS_PERF_CAPABILITIES);
+        answer->ecx |= (u32)bits_if(profile->pebs_format, HAS_WIDE_DEBUG_STORE);
+        answer->edx |= (u32)bits_if(profile->pebs_format, HAS_DEBUG_STORE);
     } else if (leaf == LEAF_MORE_FEATURES && subleaf == 0) {
         answer->ebx |= (u32)bits_if(profile->pt.outputs, HAS_PT);
         answer->edx |= (u32)bits_if(profile_is_hybrid(profile), IS_HYBRID);

@@ -133,6 +133,10 @@ OUT_OF_LINE static void attend_and_enter(struct cpu *cpu, const struct block *bl
 {
     cpu->block = &no_block;
     attend(cpu);
+    if (pebs_must_step(&cpu->pebs, block)) {
+        cpu->guest->mode |= MODE_SHADOW;
+        qemu.leave_block(cpu->qemu_cpu);
+    }
     enter(cpu, block);
 }
 

@@ -102,6 +102,10 @@ static void parse_option(const char *word, unsigned cpu_count)
         options.stolen_counters = (unsigned)parse_number(word, text, 0, STOLEN_LIMIT);
     else if ((text = value_of(word, "freeze")))
         options.starts_freezing = parse_switch(word, text);
+    else if ((text = value_of(word, "pebs")))
+        options.profile.pebs_format *= parse_switch(word, text);
+    else if ((text = value_of(word, "pebs-groups")))
+        options.pebs_is_basic = !parse_switch(word, text);
     else if ((text = value_of(word, "ibs-lvt")))
         options.firmware_assigns_lvt = parse_switch(word, text);
     else if ((text = value_of(word, "ibs")))

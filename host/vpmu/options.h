@@ -12,6 +12,7 @@ struct options {
     bool counters_interrupt;
     unsigned stolen_counters;
     bool starts_freezing;
+    bool pebs_is_basic; /* no adaptive groups */
     bool firmware_assigns_lvt;
     u64 pt_overflow_bytes; /* 0 for never */
 

@@ -32,6 +32,7 @@ const struct profile vpmu_profiles[] = {
         .core = {CORE_HASWELL, 4, 0x7},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 2,
     },
     {
         .name = "intel:broadwell", /* Core i7-5775C */
@@ -42,6 +43,7 @@ const struct profile vpmu_profiles[] = {
         .core = {CORE_HASWELL, 4, 0x7},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 2,
         .pt = {.controls = PT_HAS_CR3_FILTER, .outputs = PT_HAS_TOPA},
         .pt_needs_branches = true,
     },
@@ -54,6 +56,7 @@ const struct profile vpmu_profiles[] = {
         .core = {CORE_SKYLAKE, 4, 0x7},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 3,
         .pt = FULL_PT(0x3fff),
     },
     {
@@ -66,6 +69,7 @@ const struct profile vpmu_profiles[] = {
         .efficient_core = {CORE_ATOM, 6, 0x7},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 4,
         .pt = FULL_PT(0x3f),
     },
     {
@@ -77,6 +81,7 @@ const struct profile vpmu_profiles[] = {
         .core = {CORE_GOLDEN_COVE, 8, 0xf},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 4,
         .pt = FULL_PT(0x3f),
     },
     {
@@ -89,6 +94,7 @@ const struct profile vpmu_profiles[] = {
         .efficient_core = {CORE_ATOM, 6, 0x7},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 4,
         .pt = FULL_PT(0x3f),
         .pt_has_stray_fup = true,
     },
@@ -102,6 +108,7 @@ const struct profile vpmu_profiles[] = {
         .efficient_core = {CORE_ATOM, 8, 0x77},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 5,
         .pt = FULL_PT(0x3f),
         .pt_has_stray_fup = true,
     },
@@ -115,6 +122,7 @@ const struct profile vpmu_profiles[] = {
         .efficient_core = {CORE_ATOM, 8, 0x77},
         .width = 48,
         .full_width_writes = true,
+        .pebs_format = 5,
         .pt = FULL_PT(0x3f),
         .pt_has_stray_fup = true,
     },

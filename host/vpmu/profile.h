@@ -66,6 +66,7 @@ struct profile {
     struct core core, efficient_core; /* the second only on a hybrid part */
     unsigned width;
     bool full_width_writes;
+    unsigned pebs_format; /* 0 for no PEBS */
 
     struct pt_features pt;
     bool pt_needs_branches; /* erratum BDM106 */

@@ -9,9 +9,16 @@
 const struct register_range *register_range_of(u32 number)
 {
     static const struct register_range *const lists[] = {
-        intel_counter_registers, amd_counter_registers, pt_registers,
-        ibs_registers,           lbr_registers,         northbridge_registers,
-        apic_registers,          platform_registers,    NULL,
+        intel_counter_registers,
+        amd_counter_registers,
+        pt_registers,
+        ibs_registers,
+        lbr_registers,
+        pebs_registers,
+        northbridge_registers,
+        apic_registers,
+        platform_registers,
+        NULL,
     };
 
     for (size_t i = 0; lists[i]; i++)

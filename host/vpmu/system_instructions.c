@@ -96,7 +96,8 @@ static void adopt_new_settings(struct cpu *cpu)
 {
     lbr_adopt_settings(cpu);
 
-    bool needs_model = counters_need_model(cpu) || cpu->lbr.is_on || ibs_is_enabled(&cpu->ibs);
+    bool needs_model = counters_need_model(cpu) || cpu->lbr.is_on || cpu->pebs.counters ||
+                       ibs_is_enabled(&cpu->ibs);
 
     counters_plan(cpu);
     if (needs_model && !cpu->is_modelled)

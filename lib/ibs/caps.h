@@ -23,7 +23,7 @@ enum ibs_presence {
 };
 
 /* Which table explains a load's data source. */
-enum ibs_source_coding {
+enum data_source_coding {
     IBS_SOURCES_NORTHBRIDGE, /* families 10h to 15h, where DATA3 may not tell of the L2 */
     IBS_SOURCES_ZEN,
     IBS_SOURCES_ZEN4,
@@ -34,7 +34,7 @@ struct ibs_caps {
     u32 flags; /* the CPUID word, which perf puts before raw samples */
     bool fetch, op, writable_count, counts_ops, branch_target, extended_period, flags_bad_rip;
     bool fetch_refill_latency, data4, zen4, one_page_size;
-    enum ibs_source_coding sources;
+    enum data_source_coding sources;
     struct ibs_errata errata;
 };
 

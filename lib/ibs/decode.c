@@ -4,25 +4,25 @@
 #define SOURCE_CODE_IO 7
 #define SMALL_PAGE     (4 * KIB)
 
-/* Codes that are reserved, or mean "no status", are left at IBS_SOURCE_NONE. */
+/* Codes that are reserved, or mean "no status", are left at DATA_SOURCE_NONE. */
 static const u8 sources[][SOURCE_CODES] = {
-    [IBS_SOURCES_NORTHBRIDGE] = {[1] = IBS_SOURCE_L3,
-                                 [2] = IBS_SOURCE_L3,
-                                 [3] = IBS_SOURCE_DRAM,
-                                 [4] = IBS_SOURCE_REMOTE_CACHE,
-                                 [7] = IBS_SOURCE_IO},
-    [IBS_SOURCES_ZEN] = {[2] = IBS_SOURCE_L3,
-                         [3] = IBS_SOURCE_DRAM,
-                         [4] = IBS_SOURCE_REMOTE_CACHE,
-                         [7] = IBS_SOURCE_IO},
-    [IBS_SOURCES_ZEN4] = {[1] = IBS_SOURCE_L3,
-                          [2] = IBS_SOURCE_NEAR_CACHE,
-                          [3] = IBS_SOURCE_DRAM,
-                          [5] = IBS_SOURCE_REMOTE_CACHE,
-                          [6] = IBS_SOURCE_SLOW_MEMORY,
-                          [7] = IBS_SOURCE_IO,
-                          [8] = IBS_SOURCE_SLOW_MEMORY,
-                          [12] = IBS_SOURCE_SLOW_MEMORY},
+    [IBS_SOURCES_NORTHBRIDGE] = {[1] = DATA_SOURCE_L3,
+                                 [2] = DATA_SOURCE_L3,
+                                 [3] = DATA_SOURCE_DRAM,
+                                 [4] = DATA_SOURCE_REMOTE_CACHE,
+                                 [7] = DATA_SOURCE_IO},
+    [IBS_SOURCES_ZEN] = {[2] = DATA_SOURCE_L3,
+                         [3] = DATA_SOURCE_DRAM,
+                         [4] = DATA_SOURCE_REMOTE_CACHE,
+                         [7] = DATA_SOURCE_IO},
+    [IBS_SOURCES_ZEN4] = {[1] = DATA_SOURCE_L3,
+                          [2] = DATA_SOURCE_NEAR_CACHE,
+                          [3] = DATA_SOURCE_DRAM,
+                          [5] = DATA_SOURCE_REMOTE_CACHE,
+                          [6] = DATA_SOURCE_SLOW_MEMORY,
+                          [7] = DATA_SOURCE_IO,
+                          [8] = DATA_SOURCE_SLOW_MEMORY,
+                          [12] = DATA_SOURCE_SLOW_MEMORY},
 };
 
 static unsigned source_code(const struct ibs_caps *caps, union ibs_op_data2 data2)
@@ -31,41 +31,41 @@ static unsigned source_code(const struct ibs_caps *caps, union ibs_op_data2 data
                       (caps->sources == IBS_SOURCES_ZEN4 ? data2.source_high << 3 : 0));
 }
 
-static enum ibs_source source_beyond_l2(const struct ibs_caps *caps, union ibs_op_data2 data2)
+static enum data_source source_beyond_l2(const struct ibs_caps *caps, union ibs_op_data2 data2)
 {
-    enum ibs_source source = sources[caps->sources][source_code(caps, data2)];
+    enum data_source source = sources[caps->sources][source_code(caps, data2)];
 
-    if (source == IBS_SOURCE_DRAM && data2.remote_node)
-        return IBS_SOURCE_REMOTE_DRAM;
-    if (source == IBS_SOURCE_L3 && data2.remote_node && caps->sources == IBS_SOURCES_NORTHBRIDGE)
-        return IBS_SOURCE_REMOTE_CACHE;
+    if (source == DATA_SOURCE_DRAM && data2.remote_node)
+        return DATA_SOURCE_REMOTE_DRAM;
+    if (source == DATA_SOURCE_L3 && data2.remote_node && caps->sources == IBS_SOURCES_NORTHBRIDGE)
+        return DATA_SOURCE_REMOTE_CACHE;
     return source;
 }
 
 /* `data2` is zero where it is void. */
-static enum ibs_source source_of(const struct ibs_caps *caps, union ibs_op_data2 data2,
-                                 union ibs_op_data3 data3, bool l2_miss_is_void)
+static enum data_source source_of(const struct ibs_caps *caps, union ibs_op_data2 data2,
+                                  union ibs_op_data3 data3, bool l2_miss_is_void)
 {
-    enum ibs_source beyond = source_beyond_l2(caps, data2);
+    enum data_source beyond = source_beyond_l2(caps, data2);
 
     if (data3.uncached)
-        return source_code(caps, data2) == SOURCE_CODE_IO ? IBS_SOURCE_IO : IBS_SOURCE_UNCACHED;
+        return source_code(caps, data2) == SOURCE_CODE_IO ? DATA_SOURCE_IO : DATA_SOURCE_UNCACHED;
     if (!data3.cache_miss)
-        return IBS_SOURCE_L1;
+        return DATA_SOURCE_L1;
     if (caps->sources == IBS_SOURCES_NORTHBRIDGE && !data3.l2_miss && !data3.joined_pending_miss)
-        return beyond ? beyond : data3.load ? IBS_SOURCE_L2 : IBS_SOURCE_UNKNOWN;
+        return beyond ? beyond : data3.load ? DATA_SOURCE_L2 : DATA_SOURCE_UNKNOWN;
     if (!data3.l2_miss && !l2_miss_is_void && caps->sources != IBS_SOURCES_NORTHBRIDGE)
-        return IBS_SOURCE_L2;
+        return DATA_SOURCE_L2;
     if (beyond)
         return beyond;
     if (data3.joined_pending_miss)
-        return IBS_SOURCE_PENDING;
-    return data3.load || l2_miss_is_void ? IBS_SOURCE_UNKNOWN : IBS_SOURCE_STORE_MISS;
+        return DATA_SOURCE_PENDING;
+    return data3.load || l2_miss_is_void ? DATA_SOURCE_UNKNOWN : DATA_SOURCE_STORE_MISS;
 }
 
-static enum ibs_tlb tlb_of(bool l1_miss, bool l2_miss)
+static enum tlb_result tlb_of(bool l1_miss, bool l2_miss)
 {
-    return !l1_miss ? IBS_TLB_L1_HIT : !l2_miss ? IBS_TLB_L2_HIT : IBS_TLB_MISS;
+    return !l1_miss ? TLB_L1_HIT : !l2_miss ? TLB_L2_HIT : TLB_MISS;
 }
 
 static u64 data_page_size(const struct ibs_caps *caps, union ibs_op_data3 data3)
@@ -77,24 +77,24 @@ static u64 data_page_size(const struct ibs_caps *caps, union ibs_op_data3 data3)
     return 0;
 }
 
-static void decode_source(struct ibs_op *op, const struct ibs_caps *caps, union ibs_op_data2 data2,
-                          union ibs_op_data3 data3)
+static void decode_source(struct sampled_op *op, const struct ibs_caps *caps,
+                          union ibs_op_data2 data2, union ibs_op_data3 data3)
 {
     bool is_spoilt = caps->errata.e1293 && (data3.joined_pending_miss || data3.prefetch);
 
     if (is_spoilt || !data3.load)
         data2.raw = 0;
     op->source = source_of(caps, data2, data3, is_spoilt);
-    op->remote = op->source == IBS_SOURCE_REMOTE_DRAM || op->source == IBS_SOURCE_REMOTE_CACHE ||
-                 (op->source == IBS_SOURCE_SLOW_MEMORY && data2.remote_node);
+    op->remote = op->source == DATA_SOURCE_REMOTE_DRAM || op->source == DATA_SOURCE_REMOTE_CACHE ||
+                 (op->source == DATA_SOURCE_SLOW_MEMORY && data2.remote_node);
 
     /* Before Zen 4, only code 2 comes with the state of the line. */
-    bool from_cache = op->source >= IBS_SOURCE_L3 && op->source <= IBS_SOURCE_REMOTE_CACHE &&
+    bool from_cache = op->source >= DATA_SOURCE_L3 && op->source <= DATA_SOURCE_REMOTE_CACHE &&
                       (caps->sources == IBS_SOURCES_ZEN4 || data2.source == 2);
     op->modified = from_cache && !caps->errata.line_state_void && !data2.line_owned;
 }
 
-static void decode_access(struct ibs_op *op, const struct ibs_caps *caps, const u64 *values)
+static void decode_access(struct sampled_op *op, const struct ibs_caps *caps, const u64 *values)
 {
     union ibs_op_data3 data3 = {values[IBS_OP_DATA3]};
 
@@ -121,10 +121,10 @@ static void decode_access(struct ibs_op *op, const struct ibs_caps *caps, const 
     }
 }
 
-struct ibs_op ibs_decode_op(const struct ibs_caps *caps, const u64 *values, size_t count)
+struct sampled_op ibs_decode_op(const struct ibs_caps *caps, const u64 *values, size_t count)
 {
     union ibs_op_data data = {values[IBS_OP_DATA]};
-    struct ibs_op op = {
+    struct sampled_op op = {
         .has_rip = !(caps->flags_bad_rip && data.rip_invalid),
         .tag_to_retire = data.tag_to_retire,
     };

@@ -12,6 +12,8 @@
 #define SUBLEAF_EVENTS   3
 
 #define HAS_CAPABILITY_MSR    BIT(15)
+#define HAS_WIDE_DEBUG_STORE  BIT(2)
+#define HAS_DEBUG_STORE       BIT(21)
 #define IS_HYBRID             BIT(15)
 #define HAS_BITMAP_LEAF       BIT(8)
 #define ANY_THREAD_DEPRECATED BIT(15)
@@ -77,6 +79,7 @@ static void decode_bitmaps(struct pmu_caps *caps, const struct cpuid_table *cpui
 static void decode_intel(struct pmu_caps *caps, const struct cpuid_table *cpuid)
 {
     struct cpuid_leaf perfmon = cpuid_get(cpuid, LEAF_PERFMON, 0);
+    struct cpuid_leaf features = cpuid_get(cpuid, LEAF_FEATURES, 0);
     u64 core_type = bit_field(cpuid_get(cpuid, LEAF_CORE_TYPE, 0).eax, 31, 24);
     u8 version = (u8)bit_field(perfmon.eax, 7, 0), width = (u8)bit_field(perfmon.eax, 23, 16);
 
@@ -92,7 +95,8 @@ static void decode_intel(struct pmu_caps *caps, const struct cpuid_table *cpuid)
     caps->general_width = width;
     /* Here a set bit means that the event is missing. */
     caps->architectural_events = ~perfmon.ebx & lowest_bits(bit_field(perfmon.eax, 31, 24));
-    caps->has_capability_msr = cpuid_get(cpuid, LEAF_FEATURES, 0).ecx & HAS_CAPABILITY_MSR;
+    caps->has_capability_msr = features.ecx & HAS_CAPABILITY_MSR;
+    caps->has_debug_store = features.edx & HAS_DEBUG_STORE && features.ecx & HAS_WIDE_DEBUG_STORE;
     caps->code_bits = COMMON_CODE_BITS;
     if (version >= 2)
         decode_fixed_counters(caps, perfmon);
@@ -140,6 +144,7 @@ struct pmu_caps pmu_caps_of(const struct cpuid_table *cpuid)
     if (caps.model) {
         caps.events = caps.model->cores[caps.core].events;
         caps.rules = caps.model->cores[caps.core].rules;
+        caps.pebs_design = caps.model->cores[caps.core].pebs;
     }
     return caps;
 }

@@ -21,6 +21,7 @@
 #define CONTROL_KERNEL    BIT(17)
 #define CONTROL_INTERRUPT BIT(20)
 #define CONTROL_ENABLE    BIT(22)
+#define CONTROL_ADAPTIVE  BIT(34) /* Intel: its PEBS records have the chosen groups */
 
 /* Counters are numbered as in Intel's global registers: general ones from 0, fixed from here. */
 #define FIRST_FIXED_COUNTER 32
@@ -45,6 +46,7 @@ struct pmu_caps {
     u32 architectural_events; /* Intel's that exist, by their bit in CPUID */
     u64 code_bits;            /* the CODE_* fields that exist */
     bool has_capability_msr;  /* which says whether general counters take full-width writes */
+    bool has_debug_store;     /* in its 64-bit form: PEBS writes there */
 
     struct cpu_identity cpu;
     const struct pmu_model *model; /* or NULL */
@@ -52,6 +54,7 @@ struct pmu_caps {
     enum core_kind core;
     enum event_set events;
     enum rule_set rules;
+    enum pebs_design pebs_design;
 };
 
 struct pmu_caps pmu_caps_of(const struct cpuid_table *cpuid);

@@ -43,6 +43,26 @@ enum rule_set {
     RULE_SET_COUNT,
 };
 
+/* Cores that agree on PEBS: see pebs.h. The P-cores are in order of age. */
+enum pebs_design {
+    PEBS_UNKNOWN,
+    PEBS_NEHALEM, /* and Westmere */
+    PEBS_SANDY_BRIDGE,
+    PEBS_IVY_BRIDGE,
+    PEBS_HASWELL, /* and Broadwell */
+    PEBS_SKYLAKE,
+    PEBS_ICE_LAKE,
+    PEBS_GOLDEN_COVE,
+    PEBS_REDWOOD_COVE,
+    PEBS_LION_COVE,
+    PEBS_SILVERMONT,
+    PEBS_GOLDMONT,
+    PEBS_TREMONT,
+    PEBS_GRACEMONT,
+    PEBS_CRESTMONT, /* and later Atoms */
+    PEBS_DESIGN_COUNT,
+};
+
 #define MAX_MODEL_RANGES 8
 
 struct pmu_model {
@@ -55,6 +75,7 @@ struct pmu_model {
     struct {
         enum event_set events;
         enum rule_set rules;
+        enum pebs_design pebs;
         const char *libpfm; /* names of its table, best first, separated by spaces; or NULL */
     } cores[CORE_KIND_COUNT];
 };

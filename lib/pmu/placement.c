@@ -54,10 +54,10 @@ u64 pmu_most_events_a_tick(const struct pmu_caps *caps, u64 code)
     return pmu_needs_pair(caps, code) ? MOST_PAIRED_EVENTS_A_TICK : MOST_EVENTS_A_TICK;
 }
 
-static bool take_counter(const struct pmu_caps *caps, u64 code, u64 *free, u8 *counter)
+static bool take_counter(const struct pmu_caps *caps, u64 code, u64 choices, u64 *free, u8 *counter)
 {
     bool pairs = pmu_needs_pair(caps, code);
-    u64 usable = pmu_counters_for(caps, code) & *free & (pairs ? *free >> 1 : UINT64_MAX);
+    u64 usable = choices & *free & (pairs ? *free >> 1 : UINT64_MAX);
     u64 fixed = usable >> FIRST_FIXED_COUNTER << FIRST_FIXED_COUNTER;
 
     if (!usable)
@@ -67,15 +67,16 @@ static bool take_counter(const struct pmu_caps *caps, u64 code, u64 *free, u8 *c
     return true;
 }
 
-bool pmu_place(const struct pmu_caps *caps, const u64 *codes, size_t count, u8 *counters)
+bool pmu_place(const struct pmu_caps *caps, const u64 *codes, const u64 *choices, size_t count,
+               u8 *counters)
 {
     u64 free = pmu_counters(caps);
 
     /* Those with the least choice go first. */
-    for (unsigned choices = 0; choices <= pmu_counter_count(pmu_counters(caps)); choices++) {
+    for (unsigned breadth = 0; breadth <= pmu_counter_count(pmu_counters(caps)); breadth++) {
         for (size_t i = 0; i < count; i++) {
-            if (pmu_counter_count(pmu_counters_for(caps, codes[i])) == choices &&
-                !take_counter(caps, codes[i], &free, &counters[i]))
+            if (pmu_counter_count(choices[i]) == breadth &&
+                !take_counter(caps, codes[i], choices[i], &free, &counters[i]))
                 return false;
         }
     }

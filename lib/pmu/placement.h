@@ -19,7 +19,8 @@ bool pmu_counts_for_package(const struct pmu_caps *caps, u64 code);
 u64 pmu_most_events_a_tick(const struct pmu_caps *caps, u64 code);
 
 /*
- * Gives each code a counter of its own: a fixed one where it can, else the lowest that is free.
- * False if they do not all fit.
+ * Gives each code a counter of its own among its `choices`: a fixed one where it can, else the
+ * lowest that is free. False if they do not all fit.
  */
-bool pmu_place(const struct pmu_caps *caps, const u64 *codes, size_t count, u8 *counters);
+bool pmu_place(const struct pmu_caps *caps, const u64 *codes, const u64 *choices, size_t count,
+               u8 *counters);

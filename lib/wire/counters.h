@@ -49,9 +49,11 @@ struct counter_request_message {
     u64 is_optional;    /* if the machine lacks it, leave it out and do not refuse */
     u64 joins_previous; /* in the same pass */
     struct bytes name;
+    u64 precision;     /* enum precision, in lib/pmu/pebs.h */
+    u64 least_latency; /* for precise loads by their latency, in cycles; else 0 */
 };
 MESSAGE(counter_request, MSG_COUNTER_REQUEST, generic, main_code, efficient_code, cores, rings,
-        period, frequency, is_optional, joins_previous, name);
+        period, frequency, is_optional, joins_previous, name, precision, least_latency);
 
 enum counter_health {
     COUNTERS_ABSENT,
@@ -62,16 +64,39 @@ enum counter_health {
 /* What the self-test found, for each CPU of a job that has a setup. */
 struct counter_health_message {
     u64 cpu;
-    u64 health;  /* enum counter_health */
-    u64 stalled; /* the counters, by number, that stood still while all were on */
+    u64 health;        /* enum counter_health */
+    u64 stalled;       /* the counters, by number, that stood still while all were on */
+    u64 tells_of_pebs; /* the next two are the registers that say what PEBS can do */
+    u64 capabilities, misc_enable;
 };
-MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health, stalled);
+MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health, stalled, tells_of_pebs, capabilities,
+        misc_enable);
 
 /* In every run, since CPUID may list counters that do not count. */
 struct counter_presence_message {
     u64 they_count;
 };
 MESSAGE(counter_presence, MSG_COUNTER_PRESENCE, they_count);
+
+/*
+ * The values of a sample from PEBS. Its stack was walked from the record's registers, unless
+ * PRECISE_LATER is 0: then from those of the interrupt.
+ */
+#define PRECISE_LATER_FRAMES 4
+
+enum precise_value {
+    PRECISE_IP,
+    PRECISE_LATER, /* the top of the stack when the interrupt came, with zeros after its end */
+    PRECISE_BASIC_COUNT = PRECISE_LATER + PRECISE_LATER_FRAMES,
+
+    /* For an event of loads or stores. The source and the latency are as the record has them. */
+    PRECISE_CODE = PRECISE_BASIC_COUNT,
+    PRECISE_ADDRESS,
+    PRECISE_SOURCE,
+    PRECISE_LATENCY,
+    PRECISE_PHYSICAL, /* or 0 */
+    PRECISE_ACCESS_COUNT,
+};
 
 #define PASS_NEVER 0xff
 

@@ -14,7 +14,7 @@ struct ibs_message {
     u64 op_period, fetch_period; /* 0 for no such samples */
     u64 counting;                /* enum ibs_counting */
     u64 l3_misses_only;
-    u64 sources; /* keep only these, a bit for each enum ibs_source; 0 keeps all */
+    u64 sources; /* keep only these, a bit for each enum data_source; 0 keeps all */
     u64 accesses_only;
     u64 user_only;
     u64 fixed_period;

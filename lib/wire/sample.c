@@ -302,7 +302,7 @@ const struct sample *sample_decode(struct sample_decoder *decoder)
     sample->frames = lane_leaf(lane, sample->depth);
     sample->values = lane->values;
 
-    if (in->failed || sample->end >= STACK_END_COUNT || sample->kernel_depth > sample->depth)
+    if (in->failed || sample->end >= STACK_WALK_END_COUNT || sample->kernel_depth > sample->depth)
         decoder->in_step = false;
     return decoder->in_step ? sample : NULL;
 }

@@ -26,6 +26,9 @@ enum stack_end {
     STACK_NOT_CODE,   /* at a return address outside executable memory */
     STACK_NOT_WALKED, /* --call-graph none, or there is no thread */
     STACK_GUESSED,    /* at the entry, but a step on the way may have skipped a frame */
+    STACK_WALK_END_COUNT,
+    /* No sample carries this: the host finds that the sampled frame had gone when the NMI came. */
+    STACK_MOVED_ON = STACK_WALK_END_COUNT,
     STACK_END_COUNT,
 };
 

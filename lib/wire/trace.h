@@ -75,8 +75,10 @@ struct event_message {
     u64 period;          /* as asked for, or 0 */
     struct bytes name;   /* as perf would print it */
     struct bytes source; /* what interrupts, such as "HPET NMI" */
+    u64 precision;       /* enum precision, as reached; a counter that has any uses PEBS */
+    u64 has_accesses;    /* a counter's samples are of loads or stores */
 };
-MESSAGE(event, MSG_EVENT, event, kind, frequency, period, name, source);
+MESSAGE(event, MSG_EVENT, event, kind, frequency, period, name, source, precision, has_accesses);
 
 enum thread_change {
     THREAD_STARTED,

@@ -150,7 +150,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
     make_reports(out, trace, &options);
     make_annotations(out, trace, &options.filter);
-    if (trace_has_ibs(trace))
+    if (trace_has_memory_samples(trace))
         make_memory_reports(out, trace, &options.filter);
     if (trace_has_waits(trace))
         make_wait_reports(out, trace, &options.filter);

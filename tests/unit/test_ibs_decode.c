@@ -85,7 +85,7 @@ static struct ibs_caps zen1_enabled(void)
     return ibs_caps_of(&table);
 }
 
-static struct ibs_op op_of(struct ibs_caps caps, u64 data, u64 data2, u64 data3)
+static struct sampled_op op_of(struct ibs_caps caps, u64 data, u64 data2, u64 data3)
 {
     const u64 values[] = {0, RIP, data, data2, data3, LINEAR, PHYSICAL, TARGET};
 
@@ -178,37 +178,37 @@ static void test_each_generation_has_its_own_source_codes(void **state)
     static const struct {
         const char *dump;
         u64 data2;
-        enum ibs_source source;
+        enum data_source source;
         bool remote;
     } cases[] = {
-        {K10, 1, IBS_SOURCE_L3, false},
-        {K10, 2 | REMOTE, IBS_SOURCE_REMOTE_CACHE, true},
-        {K10, 3 | REMOTE, IBS_SOURCE_REMOTE_DRAM, true},
-        {ZEN3, 0, IBS_SOURCE_UNKNOWN, false},
-        {ZEN3, 1, IBS_SOURCE_UNKNOWN, false},
-        {ZEN3, 2, IBS_SOURCE_L3, false},
-        {ZEN3, 3, IBS_SOURCE_DRAM, false},
-        {ZEN3, 3 | BIT(6), IBS_SOURCE_DRAM, false},
-        {ZEN3, 3 | REMOTE, IBS_SOURCE_REMOTE_DRAM, true},
-        {ZEN3, 4, IBS_SOURCE_REMOTE_CACHE, true},
-        {ZEN3, 5, IBS_SOURCE_UNKNOWN, false},
-        {ZEN3, 7, IBS_SOURCE_IO, false},
-        {ZEN4, 1, IBS_SOURCE_L3, false},
-        {ZEN4, 2, IBS_SOURCE_NEAR_CACHE, false},
-        {ZEN4, 3, IBS_SOURCE_DRAM, false},
-        {ZEN4, 3 | BIT(6), IBS_SOURCE_UNKNOWN, false},
-        {ZEN4, 3 | REMOTE, IBS_SOURCE_REMOTE_DRAM, true},
-        {ZEN4, 4, IBS_SOURCE_UNKNOWN, false},
-        {ZEN4, 5, IBS_SOURCE_REMOTE_CACHE, true},
-        {ZEN4, 6, IBS_SOURCE_SLOW_MEMORY, false},
-        {ZEN4, 7, IBS_SOURCE_IO, false},
-        {ZEN4, BIT(6) | REMOTE, IBS_SOURCE_SLOW_MEMORY, true}, /* code 8 */
-        {ZEN4, BIT(6) | 4, IBS_SOURCE_SLOW_MEMORY, false},     /* code 12 */
+        {K10, 1, DATA_SOURCE_L3, false},
+        {K10, 2 | REMOTE, DATA_SOURCE_REMOTE_CACHE, true},
+        {K10, 3 | REMOTE, DATA_SOURCE_REMOTE_DRAM, true},
+        {ZEN3, 0, DATA_SOURCE_UNKNOWN, false},
+        {ZEN3, 1, DATA_SOURCE_UNKNOWN, false},
+        {ZEN3, 2, DATA_SOURCE_L3, false},
+        {ZEN3, 3, DATA_SOURCE_DRAM, false},
+        {ZEN3, 3 | BIT(6), DATA_SOURCE_DRAM, false},
+        {ZEN3, 3 | REMOTE, DATA_SOURCE_REMOTE_DRAM, true},
+        {ZEN3, 4, DATA_SOURCE_REMOTE_CACHE, true},
+        {ZEN3, 5, DATA_SOURCE_UNKNOWN, false},
+        {ZEN3, 7, DATA_SOURCE_IO, false},
+        {ZEN4, 1, DATA_SOURCE_L3, false},
+        {ZEN4, 2, DATA_SOURCE_NEAR_CACHE, false},
+        {ZEN4, 3, DATA_SOURCE_DRAM, false},
+        {ZEN4, 3 | BIT(6), DATA_SOURCE_UNKNOWN, false},
+        {ZEN4, 3 | REMOTE, DATA_SOURCE_REMOTE_DRAM, true},
+        {ZEN4, 4, DATA_SOURCE_UNKNOWN, false},
+        {ZEN4, 5, DATA_SOURCE_REMOTE_CACHE, true},
+        {ZEN4, 6, DATA_SOURCE_SLOW_MEMORY, false},
+        {ZEN4, 7, DATA_SOURCE_IO, false},
+        {ZEN4, BIT(6) | REMOTE, DATA_SOURCE_SLOW_MEMORY, true}, /* code 8 */
+        {ZEN4, BIT(6) | 4, DATA_SOURCE_SLOW_MEMORY, false},     /* code 12 */
     };
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct ibs_op op = op_of(caps_of(cases[i].dump), 0, cases[i].data2, FAR_LOAD);
+        struct sampled_op op = op_of(caps_of(cases[i].dump), 0, cases[i].data2, FAR_LOAD);
 
         assert_int_equal(op.source, cases[i].source);
         assert_int_equal(op.remote, cases[i].remote);
@@ -219,49 +219,49 @@ static void test_source_and_latency_count_only_for_a_load_that_went_so_far(void 
 {
     static const struct {
         u64 data3;
-        enum ibs_source source;
+        enum data_source source;
         u16 latency;
     } cases[] = {
-        {L1_MISS | L2_MISS, IBS_SOURCE_NONE, 0},
-        {LOAD, IBS_SOURCE_L1, 0},
-        {LOAD | L1_MISS, IBS_SOURCE_L2, 300},
-        {FAR_LOAD, IBS_SOURCE_REMOTE_DRAM, 300},
-        {FAR_LOAD | STORE, IBS_SOURCE_REMOTE_DRAM, 300},
-        {FAR_LOAD | PREFETCH, IBS_SOURCE_REMOTE_DRAM, 0},
-        {FAR_LOAD | UNCACHED, IBS_SOURCE_UNCACHED, 0},
-        {STORE | L1_MISS | L2_MISS, IBS_SOURCE_STORE_MISS, 0},
-        {STORE | L1_MISS | L2_MISS | JOINED, IBS_SOURCE_PENDING, 0},
+        {L1_MISS | L2_MISS, DATA_SOURCE_NONE, 0},
+        {LOAD, DATA_SOURCE_L1, 0},
+        {LOAD | L1_MISS, DATA_SOURCE_L2, 300},
+        {FAR_LOAD, DATA_SOURCE_REMOTE_DRAM, 300},
+        {FAR_LOAD | STORE, DATA_SOURCE_REMOTE_DRAM, 300},
+        {FAR_LOAD | PREFETCH, DATA_SOURCE_REMOTE_DRAM, 0},
+        {FAR_LOAD | UNCACHED, DATA_SOURCE_UNCACHED, 0},
+        {STORE | L1_MISS | L2_MISS, DATA_SOURCE_STORE_MISS, 0},
+        {STORE | L1_MISS | L2_MISS | JOINED, DATA_SOURCE_PENDING, 0},
     };
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct ibs_op op = op_of(caps_of(ZEN4), 0, 3 | REMOTE, cases[i].data3 | LATENCY(300));
+        struct sampled_op op = op_of(caps_of(ZEN4), 0, 3 | REMOTE, cases[i].data3 | LATENCY(300));
 
         assert_int_equal(op.source, cases[i].source);
-        assert_int_equal(op.remote, cases[i].source == IBS_SOURCE_REMOTE_DRAM);
+        assert_int_equal(op.remote, cases[i].source == DATA_SOURCE_REMOTE_DRAM);
         assert_int_equal(op.latency, cases[i].latency);
     }
-    assert_int_equal(op_of(caps_of(ZEN4), 0, 7, LOAD | UNCACHED).source, IBS_SOURCE_IO);
+    assert_int_equal(op_of(caps_of(ZEN4), 0, 7, LOAD | UNCACHED).source, DATA_SOURCE_IO);
 }
 
 static void test_family_10h_needs_no_l2_miss_bit(void **state)
 {
     (void)state;
-    assert_int_equal(op_of(caps_of(K10), 0, 3, LOAD | L1_MISS).source, IBS_SOURCE_DRAM);
-    assert_int_equal(op_of(caps_of(K10), 0, 0, LOAD | L1_MISS).source, IBS_SOURCE_L2);
-    assert_int_equal(op_of(caps_of(K10), 0, 3, STORE | L1_MISS).source, IBS_SOURCE_UNKNOWN);
+    assert_int_equal(op_of(caps_of(K10), 0, 3, LOAD | L1_MISS).source, DATA_SOURCE_DRAM);
+    assert_int_equal(op_of(caps_of(K10), 0, 0, LOAD | L1_MISS).source, DATA_SOURCE_L2);
+    assert_int_equal(op_of(caps_of(K10), 0, 3, STORE | L1_MISS).source, DATA_SOURCE_UNKNOWN);
 }
 
 static void test_addresses_need_their_valid_bits(void **state)
 {
     struct ibs_caps caps = caps_of(ZEN3);
-    struct ibs_op neither = op_of(caps, 0, 0, LOAD | L1_TLB_MISS);
-    struct ibs_op linear = op_of(caps, 0, 0, LOAD | LINEAR_VALID);
-    struct ibs_op physical = op_of(caps, 0, 0, STORE | PHYSICAL_VALID);
+    struct sampled_op neither = op_of(caps, 0, 0, LOAD | L1_TLB_MISS);
+    struct sampled_op linear = op_of(caps, 0, 0, LOAD | LINEAR_VALID);
+    struct sampled_op physical = op_of(caps, 0, 0, STORE | PHYSICAL_VALID);
 
     (void)state;
     assert_false(neither.has_linear || neither.has_physical || neither.linear || neither.physical);
-    assert_int_equal(neither.tlb, IBS_TLB_UNKNOWN);
+    assert_int_equal(neither.tlb, TLB_UNKNOWN);
     assert_true(linear.has_linear && linear.linear == LINEAR && !linear.has_physical);
     assert_true(physical.has_physical && physical.physical == PHYSICAL && !physical.has_linear);
     assert_false(op_of(caps, 0, 0, LINEAR_VALID | PHYSICAL_VALID).has_linear);
@@ -273,8 +273,8 @@ static void test_addresses_need_their_valid_bits(void **state)
 
 static void test_branch_bits_need_a_branch(void **state)
 {
-    struct ibs_op other = op_of(caps_of(ZEN3), RETURN | TAKEN | MISPREDICT, 0, 0);
-    struct ibs_op branch = op_of(caps_of(ZEN3), BRANCH | RETURN | TAKEN | MISPREDICT, 0, 0);
+    struct sampled_op other = op_of(caps_of(ZEN3), RETURN | TAKEN | MISPREDICT, 0, 0);
+    struct sampled_op branch = op_of(caps_of(ZEN3), BRANCH | RETURN | TAKEN | MISPREDICT, 0, 0);
 
     (void)state;
     assert_false(other.is_return || other.taken || other.mispredicted || other.branch_target);
@@ -287,21 +287,21 @@ static void test_tlb_page_size_and_width(void **state)
 {
     static const struct {
         u64 data3;
-        enum ibs_tlb tlb;
+        enum tlb_result tlb;
         u64 page_size;
     } cases[] = {
-        {0, IBS_TLB_L1_HIT, 4 * KIB},
-        {BIT(4), IBS_TLB_L1_HIT, 2 * MIB},
-        {BIT(5), IBS_TLB_L1_HIT, GIB},
-        {L1_TLB_MISS, IBS_TLB_L2_HIT, 4 * KIB},
-        {L1_TLB_MISS | BIT(6), IBS_TLB_L2_HIT, 2 * MIB},
-        {L1_TLB_MISS | BIT(19), IBS_TLB_L2_HIT, GIB},
-        {L1_TLB_MISS | L2_TLB_MISS, IBS_TLB_MISS, 0},
+        {0, TLB_L1_HIT, 4 * KIB},
+        {BIT(4), TLB_L1_HIT, 2 * MIB},
+        {BIT(5), TLB_L1_HIT, GIB},
+        {L1_TLB_MISS, TLB_L2_HIT, 4 * KIB},
+        {L1_TLB_MISS | BIT(6), TLB_L2_HIT, 2 * MIB},
+        {L1_TLB_MISS | BIT(19), TLB_L2_HIT, GIB},
+        {L1_TLB_MISS | L2_TLB_MISS, TLB_MISS, 0},
     };
 
     (void)state;
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        struct ibs_op op =
+        struct sampled_op op =
             op_of(caps_of(ZEN3), 0, 0, LOAD | LINEAR_VALID | i << 22 | cases[i].data3);
 
         assert_int_equal(op.tlb, cases[i].tlb);
@@ -325,11 +325,11 @@ static void test_erratum_1293(void **state)
     struct ibs_caps milan = caps_with_signature(ZEN3, MILAN_SIGNATURE);
 
     (void)state;
-    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD).source, IBS_SOURCE_DRAM);
-    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD | JOINED).source, IBS_SOURCE_PENDING);
-    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD | PREFETCH).source, IBS_SOURCE_UNKNOWN);
-    assert_int_equal(op_of(milan, 0, 0, LOAD | L1_MISS | PREFETCH).source, IBS_SOURCE_UNKNOWN);
-    assert_int_equal(op_of(caps_of(ZEN3), 0, 3, FAR_LOAD | JOINED).source, IBS_SOURCE_DRAM);
+    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD).source, DATA_SOURCE_DRAM);
+    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD | JOINED).source, DATA_SOURCE_PENDING);
+    assert_int_equal(op_of(milan, 0, 3, FAR_LOAD | PREFETCH).source, DATA_SOURCE_UNKNOWN);
+    assert_int_equal(op_of(milan, 0, 0, LOAD | L1_MISS | PREFETCH).source, DATA_SOURCE_UNKNOWN);
+    assert_int_equal(op_of(caps_of(ZEN3), 0, 3, FAR_LOAD | JOINED).source, DATA_SOURCE_DRAM);
 }
 
 static void test_fetch_fields_need_their_valid_bits(void **state)
@@ -345,7 +345,7 @@ static void test_fetch_fields_need_their_valid_bits(void **state)
     assert_true(whole.l2_miss && whole.op_cache_miss && whole.l3_miss);
     assert_int_equal(whole.physical, PHYSICAL);
     assert_int_equal(whole.page_size, 2 * MIB);
-    assert_int_equal(whole.tlb, IBS_TLB_L2_HIT);
+    assert_int_equal(whole.tlb, TLB_L2_HIT);
     assert_int_equal(whole.latency, 40);
 }
 

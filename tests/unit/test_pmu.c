@@ -114,8 +114,11 @@ static void assert_placed(const char *dump, const u64 *codes, const u8 *expected
 {
     struct pmu_caps caps = caps_of(dump, 0);
     u8 counters[MAX_COUNTER_REQUESTS];
+    u64 choices[ARRAY_SIZE(counters)];
 
-    assert_int_equal(pmu_place(&caps, codes, count, counters), expected != NULL);
+    for (size_t i = 0; i < count; i++)
+        choices[i] = pmu_counters_for(&caps, codes[i]);
+    assert_int_equal(pmu_place(&caps, codes, choices, count, counters), expected != NULL);
     if (expected)
         assert_memory_equal(counters, expected, count);
 }

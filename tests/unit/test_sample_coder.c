@@ -30,7 +30,7 @@ static void draw_sample(u64 *seed, struct drawn *out)
     sample->thread = (u32)draw(seed, 2, UINT32_MAX);
     sample->cpu = (u16)draw(seed, 2, 256);
     sample->event = (u8)draw(seed, 2, 64);
-    sample->end = (u8)draw(seed, 2, STACK_END_COUNT);
+    sample->end = (u8)draw(seed, 2, STACK_WALK_END_COUNT);
     sample->depth = (u16)draw(seed, 40, SAMPLE_MAX_DEPTH + 1);
     sample->kernel_depth = (u8)draw(seed, 1, MIN(sample->depth, SAMPLE_MAX_KERNEL_DEPTH) + 1);
     sample->value_count = (u8)draw(seed, 3, SAMPLE_MAX_VALUES + 1);

@@ -5,6 +5,8 @@
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/counters/flaws.h"
+#include "core/capture/counters/precise.h"
+#include "core/capture/counters/precision.h"
 #include "core/capture/counters/sampler.h"
 #include "core/capture/counters/self_test.h"
 #include "core/capture/counters/tally.h"
@@ -31,6 +33,7 @@ static void test_here(struct cpu *cpu)
 
     own->health = (enum counter_health)found.health;
     own->stalled = found.stalled;
+    own->pebs.caps = pebs_caps_of(&own->bank.caps, found.capabilities, found.misc_enable);
     if (counter_plan.has_setup)
         outbox_describe(&counter_health_layout, &found);
 }
@@ -69,13 +72,18 @@ static void describe_sampled_events(void)
 
         if (event->pass != counter_plan.setup.pass || !event->request.period)
             continue;
-        event->event = capture_add_event(&(struct event_message){
+
+        struct event_message message = {
             .kind = EVENT_COUNTER,
             .frequency = event->request.frequency,
             .period = event->request.frequency ? 0 : event->request.period,
             .name = event->request.name,
             .source = bytes_of_text("counter overflow NMI"),
-        });
+        };
+
+        if (event->request.precision)
+            precision_describe(&event->request, &message);
+        event->event = capture_add_event(&message);
     }
 }
 
@@ -111,10 +119,17 @@ static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 re
 static const struct failure *add_counter(struct cpu_counters *own, unsigned number, u64 code,
                                          u8 request)
 {
+    if (request == REQUEST_OF_HELPER) {
+        pmc_add(&own->bank, number, code | CONTROL_USER | CONTROL_KERNEL);
+        return NULL;
+    }
+
     const struct counter_request_message *wanted = &counter_plan.events[request].request;
     u64 control = code | (wanted->rings & RING_USER ? CONTROL_USER : 0) |
                   (wanted->rings & RING_KERNEL ? CONTROL_KERNEL : 0);
 
+    if (wanted->precision)
+        return precise_add(own, number, control, request);
     if (wanted->period)
         return sampler_add(own, pmc_add(&own->bank, number, control | CONTROL_INTERRUPT), request);
     add_gauge(own, pmc_add(&own->bank, number, control), request);
@@ -128,6 +143,7 @@ static const struct failure *cpu_start(struct cpu *cpu)
 
     if (own->health == COUNTERS_ABSENT || !plan_place(own, counter_plan.setup.pass, &placement))
         return NULL;
+    precise_open(own, &placement);
     for (size_t i = 0; i < placement.count; i++) {
         const struct failure *failure =
             add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
@@ -145,6 +161,7 @@ static void resume(struct cpu_counters *own)
 {
     own->origin += clock_now() - own->paused_at;
     tally_begin(own);
+    precise_resume(own);
     publish(own->running, true);
     if (own->bank.count)
         pmc_start(&own->bank);
@@ -157,6 +174,7 @@ static void pause(struct cpu_counters *own)
         pmc_stop(&own->bank);
     tally_settle(own);
     samplers_flush(own);
+    precise_pause(own);
     own->paused_at = clock_now();
 }
 
@@ -238,6 +256,7 @@ static void cpu_stop(struct cpu *cpu)
     write_cr4(read_cr4() & ~CR4_USER_RDPMC);
     pmi_mask();
     pmc_clear(&own->bank);
+    precise_close(own);
 }
 
 /* A hold shuts the gate and opens it again, which settles the tally. */

@@ -1,6 +1,7 @@
 #include "core/capture/counters/plan.h"
 
 #include "core/base/job.h"
+#include "core/capture/counters/precision.h"
 #include "core/capture/facility.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
@@ -24,12 +25,14 @@ static const struct failure *accept_request(const struct frame *frame)
 
     if (!message_decode(&counter_request_layout, frame, &request) ||
         request.generic >= GENERIC_EVENT_COUNT || request.frequency > MAX_FREQUENCY ||
+        request.precision > (request.period ? PRECISION_EVEN : PRECISION_NONE) ||
+        request.least_latency > PEBS_MOST_LATENCY ||
         ((request.period || request.frequency) && request.period < SHORTEST_PERIOD))
         return refuse("the job has an event that this kernel does not understand; write the "
                       "image again with the same baretrace");
     if (counter_plan.count == MAX_COUNTER_REQUESTS)
         return refuse("a job can have at most %d events", MAX_COUNTER_REQUESTS);
-    counter_plan.events[counter_plan.count] = (struct planned_event){request, PASS_NEVER, 0};
+    counter_plan.events[counter_plan.count] = (struct planned_event){request, .pass = PASS_NEVER};
     return keep_text(&counter_plan.events[counter_plan.count++].request.name);
 }
 
@@ -73,7 +76,11 @@ u64 plan_code_on(const struct cpu_counters *own, const struct counter_request_me
 {
     u64 code = code_asked(&own->bank.caps, request);
 
-    return own->health != COUNTERS_ABSENT && pmu_counters_for(&own->bank.caps, code) ? code : 0;
+    if (own->health == COUNTERS_ABSENT || !(request->cores & BIT(own->bank.caps.core)))
+        return 0;
+    if (request->precision)
+        return precision_code_on(own, request, code);
+    return pmu_counters_for(&own->bank.caps, code) ? code : 0;
 }
 
 bool plan_sample_cycles(void)
@@ -95,26 +102,47 @@ bool plan_sample_cycles(void)
     }
     if (keep_text(&cycles.name))
         return false;
-    counter_plan.events[counter_plan.count++] = (struct planned_event){cycles, PASS_NEVER, 0};
+    counter_plan.events[counter_plan.count++] = (struct planned_event){cycles, .pass = PASS_NEVER};
     return true;
+}
+
+/* `taken` counts the counters. The placement holds no more than a bank can. */
+static void want_counter(const struct cpu_counters *own, struct placement *placement, size_t *taken,
+                         u8 request, u64 code)
+{
+    const struct pmu_caps *caps = &own->bank.caps;
+    enum precision precision = request == REQUEST_OF_HELPER
+                                   ? PRECISION_NONE
+                                   : (enum precision)counter_plan.events[request].request.precision;
+
+    *taken += pmu_needs_pair(caps, code) ? 2 : 1;
+    if (*taken > MAX_BANK_COUNTERS)
+        return;
+    placement->requests[placement->count] = request;
+    placement->codes[placement->count] = code;
+    placement->choices[placement->count++] =
+        precision ? pebs_counters_for(caps, &own->pebs.caps, code, precision)
+                  : pmu_counters_for(caps, code);
 }
 
 bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *placement)
 {
-    size_t counters_taken = 0;
+    const struct pmu_caps *caps = &own->bank.caps;
+    size_t taken = 0;
 
     placement->count = 0;
     for (size_t i = 0; i < counter_plan.count; i++) {
         u64 code = plan_code_on(own, &counter_plan.events[i].request);
+        u64 helper = pebs_helper_code(caps->pebs_design, code);
 
         if (counter_plan.events[i].pass != pass || !code)
             continue;
-        placement->requests[placement->count] = (u8)i;
-        placement->codes[placement->count++] = code;
-        counters_taken += pmu_needs_pair(&own->bank.caps, code) ? 2 : 1;
+        if (helper)
+            want_counter(own, placement, &taken, REQUEST_OF_HELPER, helper);
+        want_counter(own, placement, &taken, (u8)i, code);
     }
-    return counters_taken <= MAX_BANK_COUNTERS &&
-           pmu_place(&own->bank.caps, placement->codes, placement->count, placement->counters);
+    return taken <= MAX_BANK_COUNTERS && pmu_place(caps, placement->codes, placement->choices,
+                                                   placement->count, placement->counters);
 }
 
 static const struct failure *check_model(void)
@@ -162,10 +190,19 @@ static bool needs_second_register(const struct counter_request_message *request)
 
 static const struct failure *refuse_missing(const struct planned_event *event)
 {
+    const struct pmu_caps *caps = &counters_of[0]->bank.caps;
+
     if (counters_of[0]->health == COUNTERS_ABSENT)
         return refuse("%s cannot be counted: this machine has no performance counters; use "
                       "--machine intel or amd",
                       name_of(event));
+
+    bool exists = pmu_counters_for(caps, code_asked(caps, &event->request));
+    const struct failure *failure =
+        event->request.precision ? precision_refuse(&event->request, exists) : NULL;
+
+    if (failure)
+        return failure;
     if (needs_second_register(&event->request))
         return refuse(
             "%s cannot be counted: it needs a second register, which baretrace does not program",
@@ -184,6 +221,8 @@ static const struct failure *check_event(const struct planned_event *event, bool
 {
     size_t able = 0;
 
+    if (event->is_forwarded)
+        return NULL;
     for_each_program_cpu(cpu) {
         const struct cpu_counters *own = counters_of[cpu->index];
         u64 code = plan_code_on(own, &event->request);
@@ -203,6 +242,9 @@ static const struct failure *check_event(const struct planned_event *event, bool
     if (able && able < program_cpu_count && plan_is_first_run())
         run_warn("%s is counted on only %zu of the %zu CPUs, since the cores differ",
                  name_of(event), able, program_cpu_count);
+    if (!able && event->request.precision && event->request.is_optional && plan_is_first_run())
+        run_warn("%s is left out: this processor cannot sample it beside the loads",
+                 name_of(event));
     *is_available = able;
     return able || event->request.is_optional ? NULL : refuse_missing(event);
 }

@@ -6,7 +6,8 @@
 struct planned_event {
     struct counter_request_message request; /* its name also ends in a NUL */
     u8 pass;
-    u8 event; /* what its samples carry */
+    u8 event;          /* what its samples carry */
+    bool is_forwarded; /* IBS takes its samples */
 };
 
 struct counter_plan {
@@ -18,11 +19,14 @@ struct counter_plan {
 
 extern struct counter_plan counter_plan;
 
+/* A counter that runs only so that another's records are true. */
+#define REQUEST_OF_HELPER 0xff
+
 /* One pass on one CPU. */
 struct placement {
     size_t count;
-    u8 requests[MAX_COUNTER_REQUESTS], counters[MAX_COUNTER_REQUESTS];
-    u64 codes[MAX_COUNTER_REQUESTS];
+    u8 requests[MAX_BANK_COUNTERS], counters[MAX_BANK_COUNTERS];
+    u64 codes[MAX_BANK_COUNTERS], choices[MAX_BANK_COUNTERS];
 };
 
 const struct failure *plan_configure(const struct frame *frame);

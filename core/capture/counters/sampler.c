@@ -10,22 +10,7 @@
 #include "core/capture/pmi.h"
 #include "lib/string.h"
 
-#define FLUSH_PATIENCE 100000
-
-/* A review scales the period by a ratio, in which this is 1. */
-#define UNITY          ((u64)256)
-#define TOLERANCE      (UNITY / 16)
-#define MOST_GROWTH    (UNITY * 16)
-#define MOST_SHRINKAGE (UNITY / 4)
-#define LONGEST_WINDOW 32
-
-static bool has_overflowed(const struct pmc *counter, u64 value)
-{
-    return !(value & counter->sign);
-}
-
-/* What to load the counter with, `progress` events into its period, or even past its end. */
-static u64 next_load(struct sampler *sampler, u64 progress)
+u64 sampler_next_load(struct sampler *sampler, u64 progress)
 {
     struct pmc_load_rule rule = sampler->rule;
     u64 left = progress < sampler->period ? sampler->period - progress : 0;
@@ -36,22 +21,9 @@ static u64 next_load(struct sampler *sampler, u64 progress)
     return -load;
 }
 
-/* Steers towards the frequency. The window grows while the rate holds, so this seldom runs. */
-static void review_period(const struct cpu_counters *own, struct sampler *sampler)
+void sampler_review(const struct cpu_counters *own, struct sampler *sampler)
 {
-    u64 now = clock_now() - own->origin, elapsed = MAX(now - sampler->reviewed_at, 1);
-    u64 ratio = sampler->window * sampler->interval * UNITY / elapsed;
-    bool is_near = ratio > UNITY / 2 && ratio < UNITY * 2;
-
-    ratio = MAX(MIN(ratio, MOST_GROWTH), MOST_SHRINKAGE);
-    if (ratio < UNITY - TOLERANCE || ratio > UNITY + TOLERANCE) {
-        u64 period = MAX(sampler->period * ratio / UNITY, sampler->least_period);
-
-        sampler->period = MIN(period, pmc_reach(&sampler->counter));
-    }
-    sampler->window = is_near ? MIN(sampler->window * 2, LONGEST_WINDOW) : 1;
-    sampler->until_review = sampler->window;
-    sampler->reviewed_at = now;
+    sampler->period = pace_review(&sampler->pace, sampler->period, clock_now() - own->origin);
 }
 
 /* Skid has carried a sample of ring 3 into the kernel: it belongs where the program entered. */
@@ -69,8 +41,8 @@ static void record_at_entry(const struct cpu_counters *own, const struct trap_fr
 static __attribute__((noinline)) u64 load_after_review(const struct cpu_counters *own,
                                                        struct sampler *sampler, u64 skid)
 {
-    review_period(own, sampler);
-    return next_load(sampler, MIN(skid, sampler->period - 1));
+    sampler_review(own, sampler);
+    return sampler_next_load(sampler, MIN(skid, sampler->period - 1));
 }
 
 /* In ring 0, or where the skid cannot just be taken off. Returns what to load the counter with. */
@@ -87,8 +59,8 @@ static __attribute__((noinline)) u64 record_with_care(const struct cpu_counters 
         record_at_entry(own, frame, sampler->event, weight);
     else
         recorder_filter(own->recorder, sampler->event);
-    return --sampler->until_review ? next_load(sampler, skid)
-                                   : load_after_review(own, sampler, skid);
+    return pace_is_due(&sampler->pace) ? load_after_review(own, sampler, skid)
+                                       : sampler_next_load(sampler, skid);
 }
 
 /* Returns what to load the counter with. */
@@ -100,7 +72,7 @@ static ALWAYS_INLINE u64 record_overflow(const struct cpu_counters *own, struct 
         return record_with_care(own, sampler, frame, skid);
 
     recorder_sample(own->recorder, frame, sampler->event, sampler->period);
-    if (unlikely(!--sampler->until_review))
+    if (unlikely(pace_is_due(&sampler->pace)))
         return load_after_review(own, sampler, skid);
     return skid - sampler->period;
 }
@@ -156,16 +128,15 @@ static bool serve_several(struct cpu *cpu, const struct trap_frame *frame)
     return served;
 }
 
-const struct failure *sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request)
+const struct failure *sampler_set_up(const struct cpu_counters *own, struct sampler *sampler,
+                                     const struct pmc *counter, u8 request)
 {
     const struct planned_event *event = &counter_plan.events[request];
-    u64 period = event->request.period, frequency = event->request.frequency;
+    u64 period = event->request.period;
 
     if (period > pmc_reach(counter))
         return refuse("the period of %s is too long: this processor takes at most %lu",
                       (const char *)event->request.name.data, pmc_reach(counter));
-
-    struct sampler *sampler = &own->samplers[own->sampler_count++];
     *sampler = (struct sampler){
         .counter = *counter,
         .period = period,
@@ -173,13 +144,21 @@ const struct failure *sampler_add(struct cpu_counters *own, const struct pmc *co
         .request = request,
         .rings = (u8)event->request.rings,
         .rule = pmc_load_rule_for(&own->bank.errata, counter->control),
-        .interval = frequency ? clock_hz() / frequency : 0,
-        .least_period = period,
-        .window = 1,
-        .until_review = frequency ? 1 : UINT64_MAX,
+        .pace = pace_for(event->request.frequency, period, pmc_reach(counter)),
     };
-    own->samples_ring_0 |= event->request.rings & RING_KERNEL;
-    pmc_write(counter, next_load(sampler, 0));
+    return NULL;
+}
+
+const struct failure *sampler_add(struct cpu_counters *own, const struct pmc *counter, u8 request)
+{
+    struct sampler *sampler = &own->samplers[own->sampler_count];
+    const struct failure *failure = sampler_set_up(own, sampler, counter, request);
+
+    if (failure)
+        return failure;
+    own->sampler_count++;
+    own->samples_ring_0 |= sampler->rings & RING_KERNEL;
+    pmc_write(counter, sampler_next_load(sampler, 0));
     return NULL;
 }
 
@@ -213,25 +192,31 @@ void samplers_flush(const struct cpu_counters *own)
 }
 
 /* With a frequency, the period is the CPU's, and so is the progress. */
+static void save(const struct sampler *sampler, struct thread_counters *thread)
+{
+    if (!sampler->pace.interval)
+        thread->since_sample[sampler->request] = sampler_progress(sampler);
+}
+
+static void load(struct sampler *sampler, const struct thread_counters *thread)
+{
+    if (!sampler->pace.interval)
+        pmc_write(&sampler->counter,
+                  sampler_next_load(sampler, thread->since_sample[sampler->request]));
+}
+
 void samplers_save(const struct cpu_counters *own, struct thread_counters *thread)
 {
-    for (size_t i = 0; i < own->sampler_count; i++) {
-        const struct sampler *sampler = &own->samplers[i];
-
-        if (!sampler->interval)
-            thread->since_sample[sampler->request] =
-                (pmc_read(&sampler->counter) + sampler->period + sampler->excess) &
-                pmc_mask(&sampler->counter);
-    }
+    for (size_t i = 0; i < own->sampler_count; i++)
+        save(&own->samplers[i], thread);
+    for (size_t i = 0; i < own->precise_count; i++)
+        save(&own->precise[i].sampler, thread);
 }
 
 void samplers_load(struct cpu_counters *own, const struct thread_counters *thread)
 {
-    for (size_t i = 0; i < own->sampler_count; i++) {
-        struct sampler *sampler = &own->samplers[i];
-
-        if (!sampler->interval)
-            pmc_write(&sampler->counter,
-                      next_load(sampler, thread->since_sample[sampler->request]));
-    }
+    for (size_t i = 0; i < own->sampler_count; i++)
+        load(&own->samplers[i], thread);
+    for (size_t i = 0; i < own->precise_count; i++)
+        load(&own->precise[i].sampler, thread);
 }

@@ -4,6 +4,7 @@
 #include "core/capture/pmi.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
+#include "drivers/pebs.h"
 #include "lib/pmu/events.h"
 
 #define TRIAL_PERIOD ((u64)1000)
@@ -76,7 +77,8 @@ static u64 find_stalled(struct pmc_bank *bank)
 
 struct counter_health_message counters_self_test(struct cpu *cpu, struct pmc_bank *bank)
 {
-    struct counter_health_message found = {.cpu = cpu->index, .health = COUNTERS_ABSENT};
+    struct counter_health_message found = {
+        .cpu = cpu->index, .health = COUNTERS_ABSENT, .tells_of_pebs = true};
 
     if (!pmc_open(bank, &cpu->cpuid))
         return found;
@@ -90,6 +92,7 @@ struct counter_health_message counters_self_test(struct cpu *cpu, struct pmc_ban
     if (found.health != COUNTERS_ABSENT)
         found.stalled = find_stalled(bank);
     pmu_leave_out(&bank->caps, found.stalled);
+    pebs_read_capabilities(&bank->caps, &found.capabilities, &found.misc_enable);
     return found;
 }
 

@@ -1,8 +1,9 @@
 /* What the counters keep for each CPU and thread. Only that CPU, or the thread's, touches it. */
 #pragma once
 
+#include "core/capture/pace.h"
 #include "core/capture/recorder.h"
-#include "drivers/pmc.h"
+#include "drivers/pebs.h"
 #include "lib/wire/counters.h"
 
 /* A counter that interrupts. It is loaded with minus what is left of its period. */
@@ -16,9 +17,14 @@ struct sampler {
     u64 excess;
     u64 plain_skid; /* any less can just be taken off the period */
 
-    /* With a frequency, the period is reviewed after each window of samples. */
-    u64 interval; /* the time wanted between two; 0 where the period is fixed */
-    u64 least_period, window, until_review, reviewed_at;
+    struct pace pace;
+};
+
+/* A counter that writes PEBS records, and is reloaded by the processor. */
+struct precise_sampler {
+    struct sampler sampler;
+    enum pebs_access access;
+    u64 mean_period; /* about which the periods are drawn; 0 if they are not */
 };
 
 /* A counter that only counts. */
@@ -54,6 +60,11 @@ struct cpu_counters {
     size_t gauge_count;
     u64 began, last_time, last_faults, last_interrupts;
     u64 tally[TALLY_COLUMNS];
+
+    struct precise_sampler precise[MAX_BANK_COUNTERS];
+    size_t precise_count;
+    u64 random;
+    struct pebs pebs;
 };
 
 /* By the CPU's index. */

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "host/trace/accounts.h"
-#include "host/trace/ibs.h"
+#include "host/trace/precise.h"
 #include "host/trace/pt/replay.h"
 #include "host/trace/samples.h"
 #include "host/util/text.h"
@@ -109,7 +109,7 @@ struct ibs_tally {
 static void count_ibs_sample(void *context, const struct trace_sample *sample)
 {
     struct ibs_tally *tally = context;
-    u64 address = ibs_sampled_address(tally->trace, sample);
+    u64 address = sampled_address(tally->trace, sample);
 
     tally->in_program += address < KERNEL_HALF_START &&
                          trace_place(tally->trace, sample->thread, address, sample->time);
@@ -127,6 +127,32 @@ static bool names_the_program(const struct check *check, struct trace *trace, ch
     return tally.in_program > 1;
 }
 
+struct leaves {
+    u64 first, others;
+};
+
+static void compare_leaf(void *context, const struct trace_sample *sample)
+{
+    struct leaves *leaves = context;
+    u64 leaf = sample->stack.depth ? sample->stack.addresses[0] : 0;
+
+    leaves->first = leaves->first ?: leaf;
+    leaves->others += leaf != leaves->first;
+}
+
+/* The loop has one branch. */
+static bool names_the_branch(const struct check *check, struct trace *trace, char **found)
+{
+    struct leaves leaves = {0};
+    char *count;
+    bool is_regular = interrupts_each_period(check, trace, &count);
+
+    trace_each_sample(trace, compare_leaf, &leaves);
+    *found = xprintf("%s; %s at one instruction", count, leaves.others ? "not all" : "all");
+    free(count);
+    return is_regular && !leaves.others;
+}
+
 const struct check checks[] = {
     {"A program", {"-F", "0"}, 1, exits_cleanly},
     {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
@@ -134,6 +160,7 @@ const struct check checks[] = {
     {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
     {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
+    {"Intel PEBS", {"-e", "branches:up", "-c", "100000"}, 2000000, names_the_branch},
     {"Branch records", {"-b", "-e", "branches:u", "-c", "100000"}, 1000000, records_the_loop},
     {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},
     {"IBS op", {"--ibs=op,period=65536"}, 10000000, names_the_program},

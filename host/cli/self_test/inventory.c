@@ -25,12 +25,12 @@ struct part {
 
 typedef ARRAY(struct part) parts;
 
-struct core_kind {
+struct like_cpus {
     struct cpuid_table first, without_ids;
     size_t count;
 };
 
-typedef ARRAY(struct core_kind) core_kinds;
+typedef ARRAY(struct like_cpus) core_kinds;
 
 struct memory_descriptor {
     u32 type;
@@ -82,17 +82,17 @@ static void count_cpu(core_kinds *kinds, const struct cpuid_table *cpuid)
 {
     struct cpuid_table plain = without_ids(*cpuid);
 
-    for (struct core_kind *kind = kinds->items; kind < kinds->items + kinds->count; kind++) {
+    for (struct like_cpus *kind = kinds->items; kind < kinds->items + kinds->count; kind++) {
         if (kind->without_ids.count == plain.count &&
             !memcmp(kind->without_ids.leaves, plain.leaves, plain.count * sizeof(*plain.leaves))) {
             kind->count++;
             return;
         }
     }
-    *array_push(kinds) = (struct core_kind){*cpuid, plain, 1};
+    *array_push(kinds) = (struct like_cpus){*cpuid, plain, 1};
 }
 
-static void print_core_kind(FILE *out, const struct core_kind *kind)
+static void print_core_kind(FILE *out, const struct like_cpus *kind)
 {
     fprintf(out, "\n[cpuid] seen on %zu CPU%s: leaf, subleaf, EAX, EBX, ECX, EDX\n", kind->count,
             plural(kind->count));

@@ -1,7 +1,7 @@
 #include "host/report/annotate/figures.h"
 
-#include "host/trace/ibs.h"
 #include "host/trace/object_code.h"
+#include "host/trace/precise.h"
 
 size_t figures_index(struct figures *figures, struct object *object, u64 address)
 {
@@ -19,11 +19,11 @@ void loads_add(struct loads *sum, const struct loads *loads)
     sum->count += loads->count;
     sum->misses += loads->misses;
     sum->latency += loads->latency;
-    for (size_t i = 0; i < IBS_SOURCE_COUNT; i++)
+    for (size_t i = 0; i < DATA_SOURCE_COUNT; i++)
         sum->by_source[i] += loads->by_source[i];
 }
 
-static void add_load(struct figures *figures, struct figure *figure, const struct ibs_op *op)
+static void add_load(struct figures *figures, struct figure *figure, const struct sampled_op *op)
 {
     struct loads load = {.count = 1, .misses = op->latency != 0, .latency = op->latency};
 
@@ -50,10 +50,10 @@ static void add_sample(struct figures *figures, const struct trace_sample *sampl
                        const struct place *place, struct cost cost)
 {
     size_t index = figures_index(figures, place->object, instruction_of(figures, place));
-    struct ibs_op op;
+    struct sampled_op op;
 
     cost_add(&figures->all.items[index].cost, cost);
-    if (trace_ibs_op(figures->trace, sample, &op) && op.load)
+    if (trace_sampled_op(figures->trace, sample, &op) && op.load)
         add_load(figures, &figures->all.items[index], &op);
 }
 

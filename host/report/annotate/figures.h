@@ -9,7 +9,7 @@
 struct loads {
     u64 count;
     u64 misses, latency; /* of the L1; and the cycles that those took in all */
-    u64 by_source[IBS_SOURCE_COUNT];
+    u64 by_source[DATA_SOURCE_COUNT];
 };
 
 struct figure {

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "host/trace/ibs.h"
 #include "host/trace/object_code.h"
+#include "host/trace/precise.h"
 #include "host/util/text.h"
 
 #define MOST_FILES_NAMED 2 /* in notes, for each state */
@@ -253,13 +253,13 @@ const char *phrase_for_data_sources(struct pool *pool, const struct loads *loads
     for (;;) {
         size_t most = 0;
 
-        for (size_t i = 1; i < IBS_SOURCE_COUNT; i++)
+        for (size_t i = 1; i < DATA_SOURCE_COUNT; i++)
             most = left.by_source[i] > left.by_source[most] ? i : most;
         if (!left.by_source[most] || percent(left.by_source[most], loads->count) < 1)
             return phrase;
-        phrase =
-            pool_printf(pool, "%s%s%s %.0f%%", phrase, *phrase ? ", " : "",
-                        ibs_source_names[most].phrase, percent(left.by_source[most], loads->count));
+        phrase = pool_printf(pool, "%s%s%s %.0f%%", phrase, *phrase ? ", " : "",
+                             data_source_names[most].phrase,
+                             percent(left.by_source[most], loads->count));
         left.by_source[most] = 0;
     }
 }

@@ -1,7 +1,7 @@
 /* The keys are described in docs/reports.md. */
 #include "host/report/annotate/annotate.h"
 #include "host/report/info.h"
-#include "host/trace/ibs.h"
+#include "host/trace/precise.h"
 #include "host/util/text.h"
 
 struct entry {
@@ -70,9 +70,9 @@ static void put_loads(struct json *json, const struct loads *loads)
     json_number(json, "misses", loads->misses);
     json_number(json, "latency", loads->latency);
     json_begin_object(json, "data_sources");
-    for (size_t i = 0; i < IBS_SOURCE_COUNT; i++) {
+    for (size_t i = 0; i < DATA_SOURCE_COUNT; i++) {
         if (loads->by_source[i])
-            json_number(json, ibs_source_names[i].key, loads->by_source[i]);
+            json_number(json, data_source_names[i].key, loads->by_source[i]);
     }
     json_end_object(json);
 }

@@ -25,7 +25,7 @@ static const struct place *place_at(struct trace *trace, const struct trace_samp
 }
 
 static void take_op(struct collection *collection, const struct trace_sample *sample,
-                    const struct ibs_op *op)
+                    const struct sampled_op *op)
 {
     struct mem_analysis *analysis = collection->analysis;
     struct trace *trace = analysis->trace;
@@ -86,8 +86,8 @@ static void take_fetch(struct collection *collection, const struct trace_sample 
     row->samples++;
     row->cache_misses += fetch->cache_miss;
     row->l2_misses += fetch->l2_miss;
-    row->l1_tlb_misses += fetch->tlb != IBS_TLB_L1_HIT;
-    row->l2_tlb_misses += fetch->tlb == IBS_TLB_MISS;
+    row->l1_tlb_misses += fetch->tlb != TLB_L1_HIT;
+    row->l2_tlb_misses += fetch->tlb == TLB_MISS;
     row->latency += fetch->latency;
     analysis->knows_fetch_cache_misses = fetch->knows_cache_miss;
 }
@@ -96,13 +96,13 @@ static void take_sample(void *context, const struct trace_sample *sample)
 {
     struct collection *collection = context;
     struct trace *trace = collection->analysis->trace;
-    struct ibs_op op;
+    struct sampled_op op;
     struct ibs_fetch fetch;
 
     lifetimes_take(collection->lifetimes, sample);
     if (!filter_accepts(collection->filter, trace, sample))
         return;
-    if (trace_ibs_op(trace, sample, &op))
+    if (event_has_accesses(&trace->events[sample->event]) && trace_sampled_op(trace, sample, &op))
         take_op(collection, sample, &op);
     else if (trace_ibs_fetch(trace, sample, &fetch))
         take_fetch(collection, sample, &fetch);
@@ -153,7 +153,7 @@ static void list_cautions(struct mem_analysis *analysis, const struct filter *fi
             "%s record%s of allocations and frees went missing, so some samples may be charged to "
             "the wrong object; record again with a larger --buffer",
             grouped(lost_hits).text, plural(lost_hits));
-    if (!asked->op_period)
+    if (!analysis->samples_accesses)
         return;
     if (!asked->tracks_heap)
         *array_push(cautions) = "heap blocks were not tracked, so the heap is not divided up";
@@ -164,7 +164,11 @@ static void list_cautions(struct mem_analysis *analysis, const struct filter *fi
     if (asked->sources || asked->l3_misses_only)
         *array_push(cautions) = "only some data sources were recorded, and shares are of those";
     if (analysis->all.tally.samples < FEW_ACCESSES && !filter_is_set(filter))
-        *array_push(cautions) = "there are few samples; record again with a shorter --ibs=period=N";
+        *array_push(cautions) = "there are few samples; record again with a shorter period: --mem "
+                                "-c N, or --ibs=period=N";
+    if (analysis->samples_them_apart)
+        *array_push(cautions) = "Intel samples loads and stores apart, and follows only a part of "
+                                "the loads: compare loads with loads, and stores with stores";
 }
 
 struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filter,
@@ -177,6 +181,12 @@ struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filte
     analysis->ranking = ranking;
     analysis->setup = ibs_setup_of(trace);
     analysis->is_modelled = trace->pmu == PMU_EMULATED;
+    for (size_t i = 0; i < MAX_EVENTS; i++) {
+        const struct trace_event *event = &trace->events[i];
+
+        analysis->samples_accesses |= event_has_accesses(event);
+        analysis->samples_them_apart |= event_has_accesses(event) && event->kind == EVENT_COUNTER;
+    }
     trace_each_sample_by_time(trace, take_sample, &collection);
     analysis->heap_blocks = lifetimes_block_count(collection.lifetimes);
     lifetimes_free(collection.lifetimes);

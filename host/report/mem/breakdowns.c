@@ -15,8 +15,8 @@ void print_breakdown(const struct page *page, group_by *by)
 
         page_add_tally(page, &table, &parts.items[i].tally);
         table_cell(&table, "%s",
-                   by == by_tlb ? ibs_tlb_names[access->tlb].phrase
-                                : ibs_source_names[access->source].phrase);
+                   by == by_tlb ? tlb_result_names[access->tlb].phrase
+                                : data_source_names[access->source].phrase);
     }
     table_print(&table, page->screen, by == by_tlb ? "Data TLB" : "Data sources");
 }

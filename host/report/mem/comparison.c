@@ -81,7 +81,7 @@ static void add_side(struct mem_comparison *comparison, enum side side)
             side, &each->tally);
     for (const struct group *each = sources.items; each < sources.items + sources.count; each++)
         add(comparison, &comparison->sources,
-            (struct pair){.name = ibs_source_names[group_first(each)->source].phrase}, side,
+            (struct pair){.name = data_source_names[group_first(each)->source].phrase}, side,
             &each->tally);
 }
 
@@ -141,7 +141,7 @@ static void warn_of_unlike_captures(const struct mem_analysis *old, const struct
 struct mem_comparison *mem_compare(struct trace *old, struct trace *new,
                                    const struct filter *filter)
 {
-    if (!trace_has_ibs(old) || !trace_has_ibs(new))
+    if (!trace_has_memory_samples(old) || !trace_has_memory_samples(new))
         return NULL;
 
     struct mem_comparison *comparison = xcalloc(1, sizeof(*comparison));

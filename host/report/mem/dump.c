@@ -27,7 +27,7 @@ static void put_count(FILE *out, const char *name, u64 count)
         fprintf(out, " %s=%" PRIu64, name, count);
 }
 
-static void put_op(FILE *out, const struct ibs_op *op)
+static void put_op(FILE *out, const struct sampled_op *op)
 {
     put_address(out, "ip", op->has_rip, op->rip);
     put_count(out, "tag_to_retire", op->tag_to_retire);
@@ -45,12 +45,13 @@ static void put_op(FILE *out, const struct ibs_op *op)
     put_address(out, "physical", op->has_physical, op->physical);
     put_count(out, "width", op->width);
     if (op->source)
-        fprintf(out, " source=%s", ibs_source_names[op->source].key);
+        fprintf(out, " source=%s", data_source_names[op->source].key);
     put_flag(out, "remote", op->remote);
     put_flag(out, "modified", op->modified);
     put_count(out, "latency", op->latency);
+    put_count(out, "load_to_use", op->load_to_use);
     if (op->tlb)
-        fprintf(out, " tlb=%s", ibs_tlb_names[op->tlb].key);
+        fprintf(out, " tlb=%s", tlb_result_names[op->tlb].key);
     put_count(out, "page", op->page_size);
 }
 
@@ -64,7 +65,7 @@ static void put_fetch(FILE *out, const struct ibs_fetch *fetch)
     put_flag(out, "l2_miss", fetch->l2_miss);
     put_flag(out, "l3_miss", fetch->l3_miss);
     put_count(out, "latency", fetch->latency);
-    fprintf(out, " tlb=%s", ibs_tlb_names[fetch->tlb].key);
+    fprintf(out, " tlb=%s", tlb_result_names[fetch->tlb].key);
     put_count(out, "page", fetch->page_size);
 }
 
@@ -72,9 +73,9 @@ static void dump_sample(void *context, const struct trace_sample *sample)
 {
     const struct dumping *dumping = context;
     struct trace *trace = dumping->trace;
-    struct ibs_op op;
+    struct sampled_op op;
     struct ibs_fetch fetch;
-    bool is_op = trace_ibs_op(trace, sample, &op);
+    bool is_op = trace_sampled_op(trace, sample, &op);
 
     if ((!is_op && !trace_ibs_fetch(trace, sample, &fetch)) ||
         !filter_accepts(dumping->filter, trace, sample))

@@ -2,13 +2,13 @@
 
 static bool is_from_dram(const struct access *access)
 {
-    return access->source == IBS_SOURCE_DRAM || access->source == IBS_SOURCE_REMOTE_DRAM;
+    return access->source == DATA_SOURCE_DRAM || access->source == DATA_SOURCE_REMOTE_DRAM;
 }
 
 bool access_reaches_memory(const struct access *access)
 {
-    return is_from_dram(access) || access->source == IBS_SOURCE_SLOW_MEMORY ||
-           access->source == IBS_SOURCE_STORE_MISS;
+    return is_from_dram(access) || access->source == DATA_SOURCE_SLOW_MEMORY ||
+           access->source == DATA_SOURCE_STORE_MISS || access->source == DATA_SOURCE_STORE_L1_MISS;
 }
 
 double tally_mean_latency(const struct tally *tally)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "host/trace/fields.h"
-#include "host/trace/ibs.h"
 #include "host/trace/lifetimes.h"
+#include "host/trace/precise.h"
 
 #define CACHE_LINE_SIZE 64
 
@@ -15,8 +15,8 @@ struct access {
     u32 thread;
     u16 cpu_node, home_node; /* or NODE_UNKNOWN */
     u16 latency, width;
-    u8 source; /* enum ibs_source */
-    u8 tlb;    /* enum ibs_tlb */
+    u8 source; /* enum data_source */
+    u8 tlb;    /* enum tlb_result */
     bool load, store, remote;
 };
 

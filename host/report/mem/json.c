@@ -92,14 +92,14 @@ static void describe_code(const struct writing *out, const struct group *group)
 
 static void describe_source(const struct writing *out, const struct group *group)
 {
-    json_text(out->json, "source", ibs_source_names[group_first(group)->source].key);
-    json_text(out->json, "name", ibs_source_names[group_first(group)->source].phrase);
+    json_text(out->json, "source", data_source_names[group_first(group)->source].key);
+    json_text(out->json, "name", data_source_names[group_first(group)->source].phrase);
 }
 
 static void describe_tlb(const struct writing *out, const struct group *group)
 {
-    json_text(out->json, "result", ibs_tlb_names[group_first(group)->tlb].key);
-    json_text(out->json, "name", ibs_tlb_names[group_first(group)->tlb].phrase);
+    json_text(out->json, "result", tlb_result_names[group_first(group)->tlb].key);
+    json_text(out->json, "name", tlb_result_names[group_first(group)->tlb].phrase);
 }
 
 static void describe_nodes(const struct writing *out, const struct group *group)

@@ -14,12 +14,12 @@ static void print_header(const struct page *page)
          event++) {
         struct account account = event_account(event);
 
-        if (event->kind == EVENT_IBS_OP || event->kind == EVENT_IBS_FETCH) {
+        if (event_has_accesses(event) || event->kind == EVENT_IBS_FETCH) {
             page_say(page, "Event", phrase_for_event(trace, event));
             page_say(page, "Samples", phrase_for_account(trace, &account));
         }
     }
-    if (analysis->setup.asked.op_period || analysis->all.tally.samples)
+    if (analysis->samples_accesses || analysis->all.tally.samples)
         page_say(page, "Accesses",
                  pool_printf(
                      page->pool,

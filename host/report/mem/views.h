@@ -14,5 +14,5 @@ struct mem_view {
 void mem_print(const struct screen *screen, const struct mem_view *view);
 void mem_print_json(struct json *json, const struct mem_view *view);
 
-/* Each IBS sample on a line, decoded. */
+/* Each sample of IBS or PEBS on a line, decoded. */
 void mem_dump(FILE *out, struct trace *trace, const struct filter *filter);

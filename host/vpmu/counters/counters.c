@@ -15,16 +15,6 @@ enum {
     EVENT_NUMBER_LIMIT = 0x1000,
 };
 
-#define for_each_bit(bit, mask)                                                                    \
-    for (u64 rest = (mask), bit; rest && ((bit) = (u64)__builtin_ctzll(rest), true);               \
-         rest &= rest - 1)
-
-static struct counter *counter_at(struct counters *counters, u64 bit)
-{
-    return bit < FIRST_FIXED_BIT ? &counters->general[bit]
-                                 : &counters->fixed[bit - FIRST_FIXED_BIT];
-}
-
 /*
  * As under KVM, where the host's own events come first, and a guest's counter that finds no room
  * stands still. The host's first event is its watchdog's cycles, which on Intel takes a fixed
@@ -67,7 +57,7 @@ void counters_reset(struct cpu *cpu)
     counters->debug_control = bits_if(options.starts_freezing, DEBUG_FREEZE_ON_PMI);
 }
 
-void counters_raise_pmi(struct cpu *cpu, u64 status)
+void counters_note_pmi(struct cpu *cpu, u64 status)
 {
     struct counters *counters = &cpu->counters;
 
@@ -79,15 +69,23 @@ void counters_raise_pmi(struct cpu *cpu, u64 status)
         else
             counters->global_control = 0;
     }
+}
+
+void counters_raise_pmi(struct cpu *cpu, u64 status)
+{
+    counters_note_pmi(cpu, status);
     apic_raise(cpu, SOURCE_PMI);
 }
 
 static void advance(struct cpu *cpu, struct counter *counter, u64 bit, u64 events)
 {
-    counter->value += events;
-    if (counter->value <= low_bits(options.profile.width))
+    bool overflows = counter->value + events > low_bits(options.profile.width);
+
+    counter->value = (counter->value + events) & low_bits(options.profile.width);
+    if (cpu->pebs.counters & BIT(bit))
+        pebs_see_events(cpu, (unsigned)bit, events, overflows);
+    if (!overflows)
         return;
-    counter->value &= low_bits(options.profile.width);
     cpu->counters.global_status |= BIT(bit);
     if (counter->select & SELECT_INTERRUPT && options.counters_interrupt)
         counters_raise_pmi(cpu, BIT(bit));
@@ -111,13 +109,19 @@ void counters_catch_up(struct cpu *cpu)
 /* Events come about once a cycle at most, so this wakes early or on time. */
 void counters_plan(struct cpu *cpu)
 {
+    u64 counting = 0;
+
     for_each_bit(bit, running(&cpu->counters))
     {
         const struct counter *counter = counter_at(&cpu->counters, bit);
 
-        if (counts_in_this_ring(cpu, counter))
-            cpu_wake_at(cpu, cpu_now(cpu) + BIT(options.profile.width) - counter->value);
+        if (!counts_in_this_ring(cpu, counter))
+            continue;
+        cpu_wake_at(cpu, cpu_now(cpu) + BIT(options.profile.width) - counter->value);
+        counting |= BIT(bit);
     }
+    if (cpu->pebs.counters)
+        pebs_plan(cpu, counting);
 }
 
 static enum event event_on(const struct cpu *cpu, unsigned bit, u64 select)
@@ -146,7 +150,8 @@ void counters_select(struct cpu *cpu, unsigned bit, u64 select)
     struct counter *counter = counter_at(&cpu->counters, bit);
     bool is_for_guests = options.profile.vendor == VENDOR_AMD &&
                          (select & (SELECT_GUEST_ONLY | SELECT_HOST_ONLY)) == SELECT_GUEST_ONLY;
-    enum event event = is_for_guests ? EVENT_NOTHING : event_on(cpu, bit, select);
+    u64 not_of_event = bits_if(options.profile.vendor == VENDOR_INTEL, SELECT_ADAPTIVE);
+    enum event event = is_for_guests ? EVENT_NOTHING : event_on(cpu, bit, select & ~not_of_event);
 
     counter->select = select;
     counter->event = event;

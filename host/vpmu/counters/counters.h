@@ -16,6 +16,7 @@ enum {
 
 #define STATUS_TOPA_PMI        BIT(55)
 #define STATUS_COUNTERS_FROZEN BIT(59)
+#define STATUS_PEBS            BIT(62)
 #define DEBUG_FREEZE_ON_PMI    BIT(12)
 
 struct counter {
@@ -32,6 +33,16 @@ struct counters {
     u64 global_control, global_status;
     u64 fixed_control, debug_control;
 };
+
+#define for_each_bit(bit, mask)                                                                    \
+    for (u64 rest = (mask), bit; rest && ((bit) = (u64)__builtin_ctzll(rest), true);               \
+         rest &= rest - 1)
+
+static inline struct counter *counter_at(struct counters *counters, u64 bit)
+{
+    return bit < FIRST_FIXED_BIT ? &counters->general[bit]
+                                 : &counters->fixed[bit - FIRST_FIXED_BIT];
+}
 
 void counters_reset(struct cpu *cpu);
 
@@ -55,5 +66,7 @@ bool counters_need_model(struct cpu *cpu);
 /* For rdpmc. False if there is no such counter. */
 bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value);
 
-/* Sets `status` in the global status register and interrupts through LVTPC. */
+/* Sets `status` in the global status register, and freezes what should freeze. */
+void counters_note_pmi(struct cpu *cpu, u64 status);
+/* The same, and interrupts through LVTPC. */
 void counters_raise_pmi(struct cpu *cpu, u64 status);

@@ -30,6 +30,7 @@ static const struct event_code {
     {BIG_CORES, 0xc4, 0x08, EVENT_RETURNS},
     {BIG_CORES, 0xc4, 0x20, EVENT_TAKEN_BRANCHES},
     {BIG_CORES, 0xc4, 0x40, EVENT_FAR_BRANCHES},
+    {BIG_CORES, 0xcd, 0x01, EVENT_SLOW_LOADS},
     {BIG_CORES, 0xd0, 0x83, EVENT_LOADS_AND_STORES},
     {BIG_CORES, 0xd1, 0x01, EVENT_LOAD_L1_HITS},
     {BIG_CORES, 0xd1, 0x08, EVENT_LOAD_L1_MISSES},
@@ -54,6 +55,10 @@ static const struct event_code {
     {COVES, 0x12, 0x0e, EVENT_LOAD_WALKS},
     {COVES, 0x13, 0x0e, EVENT_STORE_WALKS},
     {COVES, 0xa4, 0x01, EVENT_CYCLES}, /* slots */
+    {COVES, 0xcd, 0x02, EVENT_STORES},
+    {CORE_ATOM, 0xd0, 0x05, EVENT_SLOW_LOADS},
+    {CORE_ATOM, 0xd0, 0x06, EVENT_STORES},
+    {CORE_GOLDEN_COVE, 0x03, 0x82, EVENT_NOTHING}, /* what load latency needs beside it */
     {CORE_GOLDEN_COVE, 0xc4, 0x11, EVENT_CONDITIONAL_BRANCHES},
     {CORE_LION_COVE, 0x51, 0x05, EVENT_L1D_MISSES},
 
@@ -96,10 +101,21 @@ static const struct event_code {
     {CORE_ZEN, 0xfff, ANY_MASK, EVENT_NOTHING}, /* the odd half of a counter pair */
 };
 
+/* The cycles in which fewer than 16 instructions or micro-ops retire, which are all. */
+static bool stands_for_cycles(enum core_design design, u64 select)
+{
+    u64 code =
+        select & (SELECT_EVENT | SELECT_UNIT_MASK | SELECT_EDGE | SELECT_INVERT | SELECT_THRESHOLD);
+
+    return design & OLDER_CORES && (code == 0x108000c0 || code == 0x108001c0 || code == 0x108001c2);
+}
+
 enum event event_of_select(enum core_design design, u64 select)
 {
     u64 unit_mask = field_of(select, SELECT_UNIT_MASK);
 
+    if (stands_for_cycles(design, select))
+        return EVENT_CYCLES;
     if (select & (SELECT_EDGE | SELECT_THRESHOLD) ||
         (design & INTEL_CORES && select & (SELECT_EQUAL | SELECT_SECOND_UNIT_MASK)))
         return EVENT_END;

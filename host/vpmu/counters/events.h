@@ -60,6 +60,7 @@ enum event {
     EVENT_STORE_WALKS,
     EVENT_FRONT_END_STALLS,
     EVENT_BACK_END_STALLS,
+    EVENT_SLOW_LOADS, /* above the latency threshold, and only with PEBS */
 
     EVENT_NOTHING,
     EVENT_END,

@@ -12,12 +12,12 @@
 #define FIXED_USER       BIT(1)
 #define FIXED_ANY_THREAD BIT(2)
 #define FIXED_INTERRUPT  BIT(3)
+#define FIXED_ADAPTIVE   BIT(32)
 
 #define GLOBAL_METRICS    BIT(48)
 #define STATUS_LBR_FROZEN BIT(58)
 #define STATUS_ENCLAVE    BIT(60)
 #define STATUS_UNCORE     BIT(61)
-#define STATUS_PEBS       BIT(62)
 #define STATUS_CHANGED    BIT(63)
 #define IN_USE_INTERRUPT  BIT(63)
 
@@ -117,7 +117,8 @@ static u64 read_select(struct cpu *cpu, u32 index)
 static refusal write_select(struct cpu *cpu, u32 index, u64 value)
 {
     u64 newer =
-        bits_if(profile_lists_own_counters(profile), SELECT_EQUAL | SELECT_SECOND_UNIT_MASK);
+        bits_if(profile_lists_own_counters(profile), SELECT_EQUAL | SELECT_SECOND_UNIT_MASK) |
+        bits_if(pebs_is_adaptive(), SELECT_ADAPTIVE);
 
     if (value & ~(SELECT_COMMON | bits_if(has_any_thread(), SELECT_ANY_THREAD) | newer))
         return SETS_RESERVED_BITS;
@@ -165,7 +166,8 @@ static u64 select_for_fixed(u64 control)
 {
     return bits_if(control & FIXED_KERNEL, SELECT_KERNEL | SELECT_ENABLE) |
            bits_if(control & FIXED_USER, SELECT_USER | SELECT_ENABLE) |
-           bits_if(control & FIXED_INTERRUPT, SELECT_INTERRUPT);
+           bits_if(control & FIXED_INTERRUPT, SELECT_INTERRUPT) |
+           bits_if(control & FIXED_ADAPTIVE, SELECT_ADAPTIVE);
 }
 
 static refusal write_fixed_control(struct cpu *cpu, u32 index, u64 value)
@@ -174,7 +176,8 @@ static refusal write_fixed_control(struct cpu *cpu, u32 index, u64 value)
     u64 allowed = 0;
 
     (void)index;
-    each |= bits_if(has_any_thread(), FIXED_ANY_THREAD);
+    each |=
+        bits_if(has_any_thread(), FIXED_ANY_THREAD) | bits_if(pebs_is_adaptive(), FIXED_ADAPTIVE);
     for (unsigned i = 0; i < FIXED_LIMIT; i++)
         allowed |= bits_if(has_fixed(cpu, i), each << i * FIXED_CONTROL_WIDTH);
     if (value & ~allowed)
@@ -268,7 +271,7 @@ static refusal write_metrics(struct cpu *cpu, u32 index, u64 value)
 static u64 read_capabilities(struct cpu *cpu, u32 index)
 {
     (void)index;
-    return CAPABLE_OF_FULL_WIDTH | lbr_capabilities() |
+    return CAPABLE_OF_FULL_WIDTH | lbr_capabilities() | pebs_capabilities() |
            bits_if(cpu_has_metrics(cpu), CAPABLE_OF_METRICS);
 }
 

@@ -41,13 +41,11 @@ static const struct wire {
 
     {CORE_ZEN, 0x03, 0x03, ANY_MASK, EVEN},
 
-    /* Offcore responses, load latencies and the front end's events. */
+    /* Offcore responses and the front end's events. */
     {OLDER_CORES | CORE_ATOM, 0xb7, 0xb7, 0x01, SECOND_REGISTER},
     {OLDER_CORES, 0xbb, 0xbb, 0x01, SECOND_REGISTER},
     {CORE_ATOM, 0xb7, 0xb7, 0x02, SECOND_REGISTER},
     {COVES, 0x2a, 0x2b, 0x01, SECOND_REGISTER},
-    {BIG_CORES, 0xcd, 0xcd, 0x01, SECOND_REGISTER},
-    {CORE_ATOM, 0xd0, 0xd0, 0x05, SECOND_REGISTER},
     {CORE_SKYLAKE | CORE_GOLDEN_COVE, 0xc6, 0xc6, 0x01, SECOND_REGISTER},
     {CORE_LION_COVE, 0xc6, 0xc6, 0x02, SECOND_REGISTER},
     {CORE_LION_COVE, 0xc6, 0xc6, 0x03, SECOND_REGISTER},

@@ -7,7 +7,6 @@
 #include "host/vpmu/report.h"
 
 enum {
-    LONGEST_BLOCK = 512,
     WIDEST_ACCESS = 32,
 };
 
@@ -104,7 +103,7 @@ static u8 size_of(const struct cpu *cpu, u32 info)
 OUT_OF_LINE static void add_to_access(struct cpu *cpu, struct access *access, u64 address, u32 info,
                                       u8 kinds)
 {
-    struct lookup later;
+    struct lookup later = {0};
 
     if (address == access->first.linear)
         access->first_kinds |= kinds;
@@ -112,6 +111,10 @@ OUT_OF_LINE static void add_to_access(struct cpu *cpu, struct access *access, u6
         access->size = (u8)lesser(access->size + size_of(cpu, info), WIDEST_ACCESS);
     if (address >> LINE_SHIFT != access->last_line || kinds & ~access->kinds)
         access->stall += look_up_data(cpu, &later, address, kinds & ACCESS_STORE);
+    if (kinds & ~access->kinds & ACCESS_STORE) {
+        access->later_store = later;
+        access->stores_later = true;
+    }
     access->last_line = address >> LINE_SHIFT;
     access->kinds |= kinds;
 }
@@ -138,6 +141,7 @@ ALL_INLINE void model_on_access(unsigned cpu_index, u32 info, u64 address, void 
     }
     model->access_count++;
     access->index = index;
+    access->stores_later = false;
     access->size = size_of(cpu, info);
     access->kinds = access->first_kinds = kinds;
     access->last_line = address >> LINE_SHIFT;
@@ -266,6 +270,8 @@ void model_retire(struct cpu *cpu, const struct run *run)
         ibs_see_run(cpu, &modelled);
     if (cpu->lbr.is_on)
         lbr_see_run(cpu, &modelled);
+    if (cpu->pebs.counters)
+        pebs_see_run(cpu, &modelled);
     model->retired_at = cpu_now(cpu);
     model->access_count = 0;
 }

@@ -10,6 +10,10 @@
 
 struct cpu;
 
+enum {
+    LONGEST_BLOCK = 512 /* in instructions */
+};
+
 /* One trip through the TLBs and caches. */
 struct lookup {
     u64 linear;
@@ -20,6 +24,8 @@ struct lookup {
 /* What one instruction did to memory. */
 struct access {
     struct lookup first;
+    struct lookup later_store; /* where it `stores_later`, having begun with a load */
+    bool stores_later;
     u64 last_line;
     u32 stall;      /* for all its accesses */
     u16 index;      /* the instruction's, in its block */
@@ -43,7 +49,7 @@ void model_resume(struct cpu *cpu);
 /* A qemu_access_callback whose data is the instruction. */
 void model_on_access(unsigned cpu_index, u32 info, u64 address, void *instruction);
 
-/* Adds the run's stalls and events, and shows it to IBS. */
+/* Adds the run's stalls and events, and shows it to IBS and PEBS. */
 void model_retire(struct cpu *cpu, const struct run *run);
 
 /* These two may be called whether or not the model runs. */

@@ -1,6 +1,7 @@
 #include "host/vpmu/model/tlb.h"
 
 #define ENTRY_PRESENT BIT(0)
+#define ENTRY_WRITTEN (BIT(1) | BIT(6)) /* writable and dirty */
 #define ENTRY_LARGE   BIT(7)
 #define ENTRY_FRAME   BITS(51, 12)
 #define TAG_SHIFT     BITS(63, 56)
@@ -46,6 +47,7 @@ OUT_OF_LINE static struct known_page walk(const struct guest_state *guest, u64 l
         if (shift == PAGE_SHIFT || entry & ENTRY_LARGE) {
             page.frame = ((entry & ~low_bits(shift)) | (linear & low_bits(shift))) & ENTRY_FRAME;
             page.shift = (u8)shift;
+            page.is_written = (entry & ENTRY_WRITTEN) == ENTRY_WRITTEN;
             return page;
         }
     }
@@ -68,6 +70,14 @@ struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
     if (!cache_touch(first_level, tag))
         translation.result = cache_touch(&tlbs->second_level, tag) ? TLB_L2_HIT : TLB_WALK;
     return translation;
+}
+
+bool find_written_page(const struct guest_state *guest, u64 linear, u64 *physical)
+{
+    struct known_page page = walk(guest, linear);
+
+    *physical = page.frame | linear % PAGE_SIZE;
+    return page.is_written;
 }
 
 unsigned tlb_latency(enum tlb_result result)

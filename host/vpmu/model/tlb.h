@@ -30,6 +30,7 @@ struct tlbs {
         u64 page, frame;
         u32 generation;
         u8 shift;
+        bool is_written;
     } known[KNOWN_PAGES];
     u32 generation;
     bool is_empty;
@@ -41,5 +42,8 @@ void tlbs_flush(struct tlbs *tlbs);
 /* `first_level` is tlbs->instructions or tlbs->data. */
 struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
                                   const struct guest_state *guest, u64 linear);
+
+/* Past the TLBs. False unless the page is present, writable and dirty. */
+bool find_written_page(const struct guest_state *guest, u64 linear, u64 *physical);
 
 unsigned tlb_latency(enum tlb_result result);

@@ -14,7 +14,12 @@ struct guest_segment {
  * true only before a system instruction, and `rip` only after qemu.rewind().
  */
 struct guest_state {
-    u64 rax, rcx, rdx, rbx, rsp, other_registers[11];
+    union {
+        struct {
+            u64 rax, rcx, rdx, rbx, rsp;
+        };
+        u64 registers[16];
+    };
     u64 rip, rflags;
     u64 lazy_flags[4];
     u32 mode, more_mode;
@@ -23,6 +28,7 @@ struct guest_state {
 };
 
 #define MODE_PRIVILEGE BITS(1, 0)
+#define MODE_SHADOW    BIT(3) /* as after sti: the next block has one instruction */
 #define MODE_CODE_32   BIT(4)
 #define MODE_LONG      BIT(14)
 #define MODE_CODE_64   BIT(15)
