@@ -332,7 +332,8 @@ static struct unwind_instruction effect_of(const struct fields *fields)
         if (operation == DO_CALL)
             return of_kind(INSTRUCTION_INDIRECT_CALL, 0);
         if (operation == DO_JUMP)
-            return of_kind(INSTRUCTION_INDIRECT_JUMP, 0);
+            return of_kind(
+                fields->rm == BASE_IP ? INSTRUCTION_TAIL_CALL : INSTRUCTION_INDIRECT_JUMP, 0);
         return of_kind(operation == DO_PUSH ? INSTRUCTION_PUSH : INSTRUCTION_PLAIN, 0);
     case OP_RET:
     case OP_RET_AND_POP:

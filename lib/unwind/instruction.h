@@ -27,6 +27,7 @@ enum instruction_kind {
     INSTRUCTION_BRANCH,
     INSTRUCTION_INDIRECT_CALL,
     INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_TAIL_CALL, /* through a pointer at a fixed address, as in a PLT */
     INSTRUCTION_RETURN,
     INSTRUCTION_TRAP,
     INSTRUCTION_INVALID, /* or cut short */

@@ -49,8 +49,9 @@ static inline __attribute__((always_inline)) u64 *follow_shortcuts(struct unwind
         *next = address--;
         top = cfa;
     }
-    if (next != first)
-        *frame = (struct unwind_frame){address + 1, page + top, frame->bp, frame->bx, false};
+    frame->is_interrupted &= next == first;
+    frame->ip = address + !frame->is_interrupted;
+    frame->sp = page + top;
     return next;
 }
 

@@ -293,6 +293,8 @@ static verdict follow(struct analysis *analysis, struct lead lead, u64 start)
         switch (instruction.kind) {
         case INSTRUCTION_RETURN:
             return CONFIRMED;
+        case INSTRUCTION_TAIL_CALL:
+            return shape_is_at_entry(shape_of(analysis, lead.shape)) ? CONFIRMED : UNDECIDED;
         case INSTRUCTION_JUMP:
             lead.offset = target;
             break;
