@@ -7,11 +7,13 @@
 #include "host/export/flame_graph.h"
 #include "host/export/mem_html.h"
 #include "host/report/annotate/annotate.h"
+#include "host/report/branches/ranking.h"
 #include "host/report/info.h"
 #include "host/report/report.h"
 #include "host/report/script.h"
 #include "host/report/summary.h"
 #include "host/report/waits/ranking.h"
+#include "host/trace/branches.h"
 #include "host/util/output.h"
 #include "lib/string.h"
 #include "tests/fuzz/fuzz.h"
@@ -127,6 +129,15 @@ static void make_wait_reports(FILE *out, struct trace *trace, const struct filte
     ranking_release(&ranking);
 }
 
+static void make_branch_reports(FILE *out, struct trace *trace, const struct filter *filter)
+{
+    struct branch_counts counts = branch_counts_of_samples(trace, filter, UINT64_MAX);
+
+    branches_print(&(struct screen){.out = out, .width = 40}, &counts, (struct branch_limits){0});
+    branches_print_json(out, &counts, (struct branch_limits){0});
+    branch_counts_release(&counts);
+}
+
 static void make_exports(FILE *out, struct trace *trace, const struct profile_options *options)
 {
     static void (*const formats[])(const struct export *) = {
@@ -154,6 +165,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
         make_memory_reports(out, trace, &options.filter);
     if (trace_has_waits(trace))
         make_wait_reports(out, trace, &options.filter);
+    if (trace_has_branches(trace))
+        make_branch_reports(out, trace, &options.filter);
     make_exports(out, trace, &options);
     fclose(out);
     trace_close(trace);

@@ -8,7 +8,7 @@ import pytest
 from board import LOG, boot_until_off, small_program, waiting_board, with_pmu
 from harness import BUILD, baretrace, info, record, slow
 
-LACKING = {"intel:skylake": "IBS", "amd:zen3": "Intel"}
+LACKING = {"intel:skylake": "IBS", "amd:zen3": "Intel|Branch"}
 
 
 def verdicts(console, **options):
@@ -36,7 +36,8 @@ def test_facilities_deliver_and_leave_nothing_behind(profile):
     assert profile.split(":")[1] in listed and info()["pmu"] == "emulated"
     assert before == after and before == pytest.approx([200000, 100000], abs=100)
     assert {"Counter overflow", "Intel PT"} < set(found)
-    assert found == {name: "refused" if LACKING[profile] in name else "works" for name in found}
+    assert found == {name: "refused" if re.search(LACKING[profile], name) else "works"
+                     for name in found}
     assert not Path("violations").read_text()
 
 

@@ -6,7 +6,8 @@ from collections import Counter
 
 import pytest
 
-from harness import require, run, workload
+import branches
+from harness import baretrace, require, run, workload
 from linux_guest import LinuxRun, run_linux
 from qemu_machine import built_once, qemu_10_environment
 
@@ -199,3 +200,34 @@ def test_perf_script_gives_ibs_data_and_fetch_addresses(linux):
     assert any(event.startswith("ibs_op") and 0 <= address - array < ARRAY_BYTES
                for event, address in ours)
     assert any(event.startswith("ibs_fetch") for event, _ in ours)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("profile, reported, depth", [
+    ("intel:skylake", "32-deep LBR", 32), ("intel:alderlake", "Architectural LBR", 32),
+    ("intel:sapphirerapids", "Architectural LBR", 32), ("amd:zen4", "16-deep LBR", 16)])
+def test_perf_gets_the_branch_records_that_baretrace_gets(profile, reported, depth):
+    """Linux also records each return to ring 3, which leaves room for fewer."""
+    program = winding_path()
+    sampling = f"-e instructions:u -c {branches.PERIOD}"
+    script = [f"{RECORD} -o branches.data -b {sampling} {program}"]
+    if profile.startswith("intel"):
+        script += [f"{RECORD} -o stacks.data --call-graph lbr {sampling} {program}"]
+    linux = run_linux("linux", profile, "\n".join(script), [program])
+    theirs = [(address, [branch for branch in records if max(branch) < branches.KERNEL_HALF])
+              for address, records in branches.parse_samples(
+                  perf(linux, "script", "branches.data", "-F", "ip,brstack"))]
+
+    assert re.search(f"Performance Events: .*{reported}", linux.text("dmesg"))
+    assert "unchecked MSR" not in linux.text("dmesg") and linux.violations == []
+    branches.assert_each_ends_the_path(theirs, depth - 2)
+    if profile.startswith("intel"):
+        stacks = perf(linux, "script", "stacks.data", "-F", "ip,sym")
+        assert re.search(r"collatz\n.* _start\n", stacks)
+
+    baretrace("record", "--machine", profile, "-b", *sampling.split(), "--", program)
+    counts = [Counter(branch for _, records in found for branch in records)
+              for found in (theirs, branches.samples())]
+    for branch in counts[0] | counts[1]:
+        assert counts[0][branch] / counts[0].total() == pytest.approx(
+            counts[1][branch] / counts[1].total(), abs=0.05)

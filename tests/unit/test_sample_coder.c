@@ -7,6 +7,7 @@
 struct drawn {
     struct sample sample;
     u64 frames[SAMPLE_MAX_DEPTH], values[SAMPLE_MAX_VALUES];
+    struct branch branches[SAMPLE_MAX_BRANCHES];
 };
 
 static struct sample_encoder encoder;
@@ -24,7 +25,8 @@ static void draw_sample(u64 *seed, struct drawn *out)
 {
     struct sample *sample = &out->sample;
 
-    *sample = (struct sample){.frames = out->frames, .values = out->values};
+    *sample =
+        (struct sample){.frames = out->frames, .values = out->values, .branches = out->branches};
     sample->time = draw(seed, 1000000, UINT64_MAX);
     sample->period = draw(seed, 2, UINT64_MAX);
     sample->thread = (u32)draw(seed, 2, UINT32_MAX);
@@ -38,6 +40,10 @@ static void draw_sample(u64 *seed, struct drawn *out)
         out->frames[i] = draw(seed, 1, UINT64_MAX) + sample->depth - i;
     for (size_t i = 0; i < sample->value_count; i++)
         out->values[i] = draw(seed, 2, UINT64_MAX);
+    sample->branch_count = (u8)draw(seed, 3, SAMPLE_MAX_BRANCHES + 1);
+    for (size_t i = 0; i < sample->branch_count; i++)
+        out->branches[i] = (struct branch){draw(seed, 4, UINT64_MAX), draw(seed, 4, UINT64_MAX),
+                                           (u16)draw(seed, 9, UINT16_MAX + 1), draw(seed, 2, 2)};
 }
 
 static struct bytes encode_frame(u64 *seed, bool afresh, u8 ordinal)
@@ -68,6 +74,13 @@ static void expect_frame(struct bytes coded)
         assert_true(out->kernel_depth == in->kernel_depth && out->value_count == in->value_count);
         assert_memory_equal(out->frames, in->frames, in->depth * sizeof(u64));
         assert_memory_equal(out->values, in->values, in->value_count * sizeof(u64));
+        assert_int_equal(out->branch_count, in->branch_count);
+        for (size_t j = 0; j < in->branch_count; j++) {
+            const struct branch *sent = &in->branches[j], *got = &out->branches[j];
+
+            assert_true(got->from == sent->from && got->to == sent->to);
+            assert_true(got->cycles == sent->cycles && got->mispredicted == sent->mispredicted);
+        }
     }
     assert_null(sample_decode(&decoder));
 }
