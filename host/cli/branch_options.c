@@ -85,8 +85,10 @@ static u64 chosen_filter(void)
 
 static void add_to_job(struct job *job, const struct machine *machine)
 {
+    unsigned without_samples = FACILITY_BRANCHES | FACILITY_PT | FACILITY_KERNEL;
+
     (void)machine;
-    if (!job->settings.frequency && !(capture_needs() & (FACILITY_COUNTERS | FACILITY_IBS)))
+    if (!job->settings.frequency && !(capture_needs() & ~without_samples))
         fail("branch records go with timed samples, or those of a counter or of IBS, and this "
              "takes none; give -F, or an event such as -e cycles");
     bake_message(&job->messages, &branch_request_layout,

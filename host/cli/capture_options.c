@@ -62,12 +62,13 @@ static void take_delay(const struct option_use *use)
         option_fail(use, "expected milliseconds, or a time such as 1.5s");
 }
 
-/* PT and IBS take the place of timed samples, unless -F, -e or -b asks for those too. */
+/* PT and IBS take the place of timed samples, unless -F or -e asks for those too, or -b has no
+ * others. */
 static u64 timed_frequency(void)
 {
-    bool is_replaced = capture_needs() & (FACILITY_PT | FACILITY_IBS) &&
-                       !(capture_needs() & FACILITY_BRANCHES) && !option_given("freq") &&
-                       !option_given("event");
+    unsigned replacements = FACILITY_IBS | (capture_needs() & FACILITY_BRANCHES ? 0 : FACILITY_PT);
+    bool is_replaced =
+        capture_needs() & replacements && !option_given("freq") && !option_given("event");
 
     return is_replaced ? 0 : chosen.frequency;
 }

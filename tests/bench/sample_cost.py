@@ -35,11 +35,12 @@ def on_linux(name, script, programs, **machine):
 
 
 def linux_costs(with_fp, without_fp):
-    guest, (unsampled, by_fp, by_dwarf) = on_linux("linux", f"""
+    guest, (unsampled, by_fp, by_dwarf, by_lbr) = on_linux("linux", f"""
         {with_fp} {TURNS}
         {PERF_RECORD} -o /tmp/fp -g {with_fp} {TURNS}
         {PERF_RECORD} -o /tmp/dwarf -m 8192 --call-graph dwarf {without_fp} {TURNS}
-        for data in fp dwarf; do
+        {PERF_RECORD} -o /tmp/lbr -b {without_fp} {TURNS}
+        for data in fp dwarf lbr; do
             echo $(stat -c %s /tmp/$data) $(perf script -i /tmp/$data -G -F ip | wc -l) >$data
         done""", [with_fp, without_fp])
 
@@ -48,7 +49,8 @@ def linux_costs(with_fp, without_fp):
         return size / samples
 
     return (unsampled, per_sample(by_fp, unsampled, sample_size("fp")),
-            per_sample(by_dwarf, unsampled, sample_size("dwarf")))
+            per_sample(by_dwarf, unsampled, sample_size("dwarf")),
+            per_sample(by_lbr, unsampled, sample_size("lbr")))
 
 
 def on_isolated_linux_cpu(program):
@@ -61,14 +63,14 @@ def our_unsampled(command):
     return counter.record_counted(*command, flags=("--machine", "intel", "-F", 0))
 
 
-def our_cost(name, command, call_graph, unsampled):
-    sampled = counter.record_counted(*command,
-                                     flags=(*jobs.every(PERIOD), "--call-graph", call_graph))
+def our_cost(name, command, call_graph, unsampled, *flags):
+    sampled = counter.record_counted(
+        *command, flags=(*jobs.every(PERIOD), "--call-graph", call_graph, *flags))
     (BUILD / "bench" / f"{name}.json").write_text(
         json.dumps({**sampled, "samples": sampled["ring3"] / PERIOD}))
     figures = info()
     assert figures["complete"] and not figures["samples_lost"]
-    assert call_graph == "fp" or figures["stacks_complete"] >= 0.99 * figures["samples"]
+    assert call_graph != "auto" or figures["stacks_complete"] >= 0.99 * figures["samples"]
     return per_sample(sampled, unsampled, figures["sample_bytes"] / figures["samples"])
 
 
@@ -81,11 +83,12 @@ def at_most(limit, measure, peer, ours, digits=0):
 def beside_linux():
     with_fp = workload("yardstick.c", "-static", *FRAME_POINTERS)
     without_fp = workload("yardstick.c", "-static")
-    ticking, perf_fp, perf_dwarf = linux_costs(with_fp, without_fp)
+    ticking, perf_fp, perf_dwarf, perf_lbr = linux_costs(with_fp, without_fp)
     isolated = on_isolated_linux_cpu(with_fp)
     quiet = our_unsampled((with_fp, TURNS))
     by_fp = our_cost("fp", (with_fp, TURNS), "fp", quiet)
     by_tables = our_cost("tables", (without_fp, TURNS), "auto", quiet)
+    by_lbr = our_cost("lbr", (without_fp, TURNS), "none", quiet, "-b")
 
     yield at_most(340, "Ring 0 instructions a sample, 16 frames, frame pointers",
                   perf_fp.instructions, by_fp.instructions)
@@ -99,6 +102,8 @@ def beside_linux():
                   by_fp.register_accesses, digits=1)
     yield at_most(6, "Bytes a sample", f"{perf_fp.size:,.0f}; {perf_dwarf.size:,.0f} with DWARF",
                   max(by_fp.size, by_tables.size), digits=1)
+    yield Line("With `-b` and no stack: ring 0 instructions and bytes a sample",
+               *(f"{cost.instructions:,.0f}; {cost.size:,.0f}" for cost in (perf_lbr, by_lbr)))
 
 
 def on_python():

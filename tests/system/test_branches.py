@@ -10,9 +10,12 @@ import pytest
 from board import LOG, boot_until_off, waiting_board, with_pmu
 from branches import (NEAR, PERIOD, assert_each_ends_the_path, is_sampled_at, parse_samples,
                       samples, traced_branches, traced_path)
-from harness import ROOT, baretrace, folded, info, record, require, run, slow, workload
+from harness import BUILD, ROOT, baretrace, folded, info, record, require, run, slow, workload
+from synthetic import (FIRST_THREAD, MS, SAMPLES, START, WHOLE, Synthetic, code_samples, difference,
+                       number)
 from traced import winding_path
 
+BRANCH_SETUP, LBR_EXT_V2, ALL_IN_RING_3 = 97, 3, 0xfd
 BY_INSTRUCTIONS = ("-e", "instructions:u", "-c", PERIOD)
 
 
@@ -53,6 +56,17 @@ def test_records_are_the_last_branches_in_the_pt_of_an_identical_run(machine, de
     record_on(machine, winding_path())
     assert info()["branch_records"]["depth"] == depth
     assert_each_ends_the_path(samples(), depth)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("machine, flags", [
+    ("intel:sapphirerapids", ("-e", "instructions:upp", "-c", PERIOD)),
+    ("intel:skylake", ("--timer", "hpet")), ("amd:zen4", ("--ibs",))])
+def test_other_sources_of_samples_get_records_too(machine, flags):
+    record(scenes(), "three_in_four", flags=("--machine", machine, "-b", *flags))
+    assert report()["branches"][0]["from"]["function"] == "three_in_four"
+    baretrace("export", "--call-chains", "-o", "perf.data")
+    assert b"three_in_four+" in run(require("perf"), "script", "-F", "brstacksym").stdout
 
 
 @pytest.mark.full
@@ -125,6 +139,24 @@ def test_annotate_report_and_perf_agree_with_a_known_loop():
     assert parse_samples(perfs) == parse_samples(ours)
     assert re.findall(entry, perfs) == re.findall(entry, ours) != []
     assert b"Target Symbol" in run("perf", "report", "--stdio").stdout
+
+
+def test_zens_fused_branch_is_given_its_own_address():
+    """The model fuses nothing. The loop is a `dec` of three bytes, and a `jnz`."""
+    run_on_zen = Synthetic()
+    program = run_on_zen.map(BUILD / "self-test.elf", base=0)
+    loop = program.symbols["_start.turn"]
+    payload = bytearray(code_samples([(START + MS, [loop], FIRST_THREAD, 0, 0, MS, WHOLE, 0, ())]))
+    payload[1] |= 0x80
+    payload += bytes([2]) + b"".join(b"\0" + difference(to) + b"\0" + difference(source) + number(0)
+                                     for to, source in ((0, 0), (0, 3)))
+    run_on_zen.add(BRANCH_SETUP, LBR_EXT_V2, 16, 0, ALL_IN_RING_3)
+    run_on_zen.messages.append((SAMPLES, bytes(payload)))
+    run_on_zen.sent[0] += 1
+    run_on_zen.finish()
+    run_on_zen.write()
+
+    assert samples() == [(loop, [(loop + 3, loop)] * 2)]
 
 
 @pytest.mark.parametrize("machine, flags, cause", [

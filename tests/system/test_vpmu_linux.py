@@ -213,6 +213,7 @@ def test_perf_gets_the_branch_records_that_baretrace_gets(profile, reported, dep
     script = [f"{RECORD} -o branches.data -b {sampling} {program}"]
     if profile.startswith("intel"):
         script += [f"{RECORD} -o stacks.data --call-graph lbr {sampling} {program}"]
+        script += [f"{RECORD} -o precise.data -b {sampling.replace(':u', ':upp')} {program}"]
     linux = run_linux("linux", profile, "\n".join(script), [program])
     theirs = [(address, [branch for branch in records if max(branch) < branches.KERNEL_HALF])
               for address, records in branches.parse_samples(
@@ -224,6 +225,7 @@ def test_perf_gets_the_branch_records_that_baretrace_gets(profile, reported, dep
     if profile.startswith("intel"):
         stacks = perf(linux, "script", "stacks.data", "-F", "ip,sym")
         assert re.search(r"collatz\n.* _start\n", stacks)
+        assert "collatz+" in perf(linux, "script", "precise.data", "-F", "brstacksym")
 
     baretrace("record", "--machine", profile, "-b", *sampling.split(), "--", program)
     counts = [Counter(branch for _, records in found for branch in records)

@@ -53,6 +53,12 @@ static bool accepts_source(const struct branch_counts *counts, const struct trac
     return filter_accepts(counts->filter, counts->trace, &there);
 }
 
+/* Records of ring 3 stand still in the kernel, so a long syscall would show the same many times. */
+static bool has_stale_records(const struct trace *trace, const struct trace_sample *sample)
+{
+    return sample->stack.kernel_depth && !(trace->branch_setup.filter & BRANCHES_IN_KERNEL);
+}
+
 static void add_sample(void *context, const struct trace_sample *sample)
 {
     struct gathering *gathering = context;
@@ -61,7 +67,7 @@ static void add_sample(void *context, const struct trace_sample *sample)
     const struct place *landed_at = NULL;
     u64 total_before = counts->total;
 
-    if (!(gathering->events & BIT(sample->event)))
+    if (!(gathering->events & BIT(sample->event)) || has_stale_records(counts->trace, sample))
         return;
     for (size_t age = sample->branch_count; age--;) {
         struct named_branch branch = trace_branch(counts->trace, sample, age);

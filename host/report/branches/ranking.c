@@ -52,7 +52,9 @@ static const char *phrase_for_place(const struct screen *screen, struct pool *po
 
     if (!screen->has_full_names)
         name = name_shortened(pool, name);
-    if (offset)
+    if (!place->symbol || !place->symbol->name)
+        name = pool_printf(pool, "%s+0x%" PRIx64, place->object->name, place->address);
+    else if (offset)
         name = pool_printf(pool, "%s+0x%" PRIx64, name, offset);
     return file ? pool_printf(pool, "%s %s:%u", name, path_last_part(file), place->frames[0].line)
                 : name;

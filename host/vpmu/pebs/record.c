@@ -12,7 +12,6 @@
 enum {
     REGISTER_COUNT = 16,
     VECTOR_WORDS = 32,
-    WORDS_A_BRANCH = 3,
     FIRST_FORMAT_WITH_TSC = 3,
     FIRST_FORMAT_OF_CRESTMONT = 5,
     CODE_ALL_STORES = 0x82d0,
@@ -116,6 +115,17 @@ static void put_registers(struct record *record, const struct guest_state *guest
         put(record, guest->registers[order[i]]);
 }
 
+static void put_branches(struct record *record, struct lbr *lbr, u64 count)
+{
+    for (unsigned age = 0; age < count; age++) {
+        struct lbr_entry entry = age < lbr->depth ? *lbr_entry(lbr, age) : (struct lbr_entry){0};
+
+        put(record, entry.from);
+        put(record, entry.to);
+        put(record, entry.info);
+    }
+}
+
 static void make_fixed(struct record *record, struct cpu *cpu, unsigned bit, const struct run *run,
                        struct memory_fields memory)
 {
@@ -151,7 +161,7 @@ static void make_adaptive(struct record *record, struct cpu *cpu, unsigned bit,
     if (groups & GROUP_VECTORS)
         put_zeros(record, VECTOR_WORDS);
     if (groups & GROUP_BRANCHES)
-        put_zeros(record, (field_of(groups, GROUP_BRANCH_COUNT) + 1) * WORDS_A_BRANCH);
+        put_branches(record, &cpu->lbr, field_of(groups, GROUP_BRANCH_COUNT) + 1);
     record->words[0] |= as_field(record->length * sizeof(u64), HEADER_SIZE);
 }
 
