@@ -3,6 +3,7 @@
 #define MSR_FIRST_COUNTER       0xc1 /* a write keeps 32 bits, and extends their sign */
 #define MSR_TSX_FORCE_ABORT     0x10f
 #define MSR_FIRST_CONTROL       0x186
+#define MSR_FIRST_OFFCORE       0x1a6
 #define MSR_DEBUG_CONTROL       0x1d9
 #define MSR_FIRST_FIXED_COUNTER 0x309
 #define MSR_CAPABILITIES        0x345
@@ -11,6 +12,7 @@
 #define MSR_GLOBAL_CONTROL      0x38f
 #define MSR_GLOBAL_STATUS_RESET 0x390
 #define MSR_PEBS_ENABLE         0x3f1
+#define MSR_FRONT_END           0x3f7
 #define MSR_FIRST_WIDE_COUNTER  0x4c1
 
 /* Version 6 has every counter in a range of its own too. It serves for those that are new. */
@@ -144,4 +146,13 @@ bool pmc_intel_take_trace_interrupt(void)
         return false;
     msr_write(MSR_GLOBAL_STATUS_RESET, STATUS_TRACE);
     return true;
+}
+
+/* A hypervisor may fault on these registers, or ignore them. */
+bool pmc_intel_set_second(enum second_register which, u64 value)
+{
+    u32 msr = which == SECOND_FRONT_END ? MSR_FRONT_END : MSR_FIRST_OFFCORE + which;
+    u64 kept;
+
+    return msr_try_write(msr, value) && msr_try_read(msr, &kept) && kept == value;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/cli/memory_options.h"
+#include "host/cli/topdown_options.h"
 #include "host/util/log.h"
 
 #define LEAST_INSTRUCTIONS 128 /* Haswell's erratum HSW11, and Broadwell's BDM11 */
@@ -56,12 +57,14 @@ static void check_events(void)
 
     if (mem_is_wanted())
         option_reject("ibs", "with --mem, which takes IBS itself on AMD");
-    if (!chosen.events.count && mem_is_wanted() && option_given("freq") && capture_frequency())
+    if (!chosen.events.count && (mem_is_wanted() || topdown_is_wanted()) && option_given("freq") &&
+        capture_frequency())
         events_parse(&chosen, "cpu-clock");
     if (!chosen.events.count && !mem_is_wanted() && (period || whole_cpus))
         events_parse(&chosen, generic_names[GENERIC_CYCLES].name);
     for_each_event(event, &chosen) {
-        bool has_own_rate = event->request.period || event->request.frequency;
+        bool has_own_rate =
+            event->request.period || event->request.frequency || event->request.is_follower;
 
         if (!event_needs_counter(event) && !event->source && event->column != TALLY_TIME)
             fail("-e %s: that can be counted and not sampled; use `baretrace stat`", event->name);
@@ -91,6 +94,8 @@ static const struct option_spec counter_specs[] = {
      "IBS. The terms: noheap (do not track heap blocks), and on Intel ldlat=CYCLES (only slower "
      "loads)",
      take_mem, .target = NULL},
+    TOPDOWN_OPTION("count where the pipeline's slots go, for `report`; there are then no samples "
+                   "without -e or -F"),
     {"all-cpus", 'a', NULL,
      "sample each CPU as a whole: the counters run on, between threads and while it idles",
      take_flag, .target = &whole_cpus},
@@ -133,6 +138,8 @@ static void set_rate(struct event *event, u64 frequency)
 {
     struct counter_request_message *request = &event->request;
 
+    if (request->is_follower)
+        return;
     if (!request->period && !request->frequency) {
         request->period = period;
         request->frequency = period ? 0 : frequency;
@@ -149,7 +156,7 @@ static void set_rate(struct event *event, u64 frequency)
 
 static unsigned needs(void)
 {
-    unsigned needs = chosen.request_count ? FACILITY_COUNTERS : 0;
+    unsigned needs = chosen.request_count || topdown_is_wanted() ? FACILITY_COUNTERS : 0;
 
     for_each_event(event, &chosen) {
         needs |= event->source ? FACILITY_KERNEL : 0;
@@ -199,9 +206,10 @@ static void add_to_job(struct job *job, const struct machine *machine)
             add_software_event(job, event);
     }
     job->settings.frequency = wants_timer() ? capture_frequency() : 0;
-    if (!chosen.request_count)
+    if (!chosen.request_count && !topdown_is_wanted())
         return;
     passes = (struct passes){.job = job, .setup.whole_cpus = whole_cpus};
+    topdown_add_to_setup(&passes.setup);
     passes_begin(&passes, &chosen, machine, model);
 }
 

@@ -45,6 +45,7 @@ void counts_take_frame(struct counts *counts, const struct trace *trace, const s
 {
     struct tally_message tally;
 
+    topdown_take_frame(&counts->topdown, frame);
     if (!message_decode(&tally_layout, frame, &tally))
         return;
     if (tally.began && (!counts->began || tally.began < counts->began))
@@ -107,7 +108,7 @@ static void describe(struct counts *counts, struct trace *trace)
 {
     counts->command = xstrdup(trace_command(trace));
     counts->machine = xstrdup(trace->machine);
-    counts->is_emulated = trace->pmu == PMU_EMULATED;
+    counts->is_emulated = counts->topdown.is_modelled = trace->pmu == PMU_EMULATED;
     for_each_event(event, counts->list) {
         u64 generic = event->request.generic;
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "host/machine/passes.h"
+#include "host/report/topdown.h"
 
 /* A figure over several runs. */
 struct series {
@@ -38,6 +39,7 @@ struct counts {
     struct series elapsed, interrupts, smis, effective_mhz;
     u64 microcode;
     u64 modelled; /* a bit for each request */
+    struct topdown topdown;
     char *command, *machine;
     bool is_emulated;
     bool was_switched_on; /* in any run */

@@ -213,6 +213,49 @@ static void print_lines(FILE *out, const struct counts *counts, const char *sepa
     }
 }
 
+/* Lines like an event's, with a share in place of the metric and no count, since none was taken. */
+static void print_topdown_fields(FILE *out, const struct counts *counts,
+                                 const struct count_row *row, const struct topdown_set *set,
+                                 const double *tally, const char *gap)
+{
+    struct topdown_shares shares = topdown_shares_in(set, tally);
+
+    for (enum slot_use use = USE_RETIRING; use < USE_COUNT; use++) {
+        if (isnan(shares.of[use]))
+            continue;
+
+        char *name = topdown_event_name(set, use);
+
+        if (row->label) {
+            text_print_field(out, row->label, gap);
+            fputs(gap, out);
+        }
+        fprintf(out, "%s%s", gap, gap);
+        text_print_field(out, name, gap);
+        fprintf(out, "%s%s%" PRIu64 "%s100.00%s%.3f%sof all slots", gap,
+                repeat_count(counts) > 1 ? gap : "", rounded(row->columns[TALLY_TIME].mean), gap,
+                gap, 100 * shares.of[use], gap);
+        fprintf(out, "%s%s\n", counts->is_emulated ? gap : "",
+                counts->is_emulated ? "modelled" : "");
+        free(name);
+    }
+}
+
+static void print_topdown(FILE *out, const struct counts *counts, const char *separator)
+{
+    for (size_t i = 0; counts->passes->setup.topdown_level && i < counts->rows.count; i++) {
+        const struct count_row *row = &counts->rows.items[i];
+        double tally[TALLY_COLUMNS];
+
+        for (size_t column = 0; column < TALLY_COLUMNS; column++)
+            tally[column] = row->columns[column].count ? row->columns[column].mean : NAN;
+        for (size_t kind = 0; separator && kind < CORE_KIND_COUNT; kind++)
+            print_topdown_fields(out, counts, row, &counts->topdown.sets[kind], tally, separator);
+        if (!separator)
+            topdown_print(out, &counts->topdown, tally, row->label);
+    }
+}
+
 static void print_elapsed(FILE *out, const struct counts *counts)
 {
     const struct series *elapsed = &counts->elapsed;
@@ -260,6 +303,7 @@ static void print_table(FILE *out, const struct counts *counts, const char *dist
     fputs(":\n\n", out);
     print_lines(out, counts, NULL);
     print_elapsed(out, counts);
+    print_topdown(out, counts, NULL);
     fprintf(out, " Disturbance: %s\n", disturbance);
     if (counts->passes->count > 1)
         fprintf(out, " The events took %zu passes, each a run of its own; nothing is scaled.\n",
@@ -279,6 +323,7 @@ void counts_print(FILE *out, const struct counts *counts, const char *separator)
     if (separator) {
         log_note("disturbance: %s", disturbance);
         print_lines(out, counts, separator);
+        print_topdown(out, counts, separator);
     } else {
         print_table(out, counts, disturbance);
     }

@@ -9,6 +9,7 @@
 #include "host/report/pt/info.h"
 #include "host/trace/accounts.h"
 #include "host/util/text.h"
+#include "lib/pmu/second_register.h"
 
 #define ROW               "%-12s "
 #define EVENT_ROW         "  %-46s "
@@ -87,6 +88,23 @@ static void print_pebs(const struct surveyed_cpu *cpu)
                pebs->format >= PEBS_FIRST_EXACT_FORMAT ? " and stores" : "");
 }
 
+static void print_topdown(const struct survey *survey, const struct surveyed_cpu *cpu)
+{
+    const struct topdown_method *method = &topdown_methods[cpu->topdown];
+    const struct pmu_caps *caps = &cpu->counters;
+
+    printf(ROW "%s%s", "Top-down", caps->is_hybrid ? core_names[caps->core] : "",
+           caps->is_hybrid ? ": " : "");
+    if (!cpu->topdown)
+        puts("none");
+    else if (survey_finds_old_kernel(survey))
+        puts("none: the board's image is too old");
+    else
+        printf("%s, %u slots a cycle, by %s%s\n", method->name, method->width,
+               method->metric_count ? "PERF_METRICS" : "events",
+               survey->pmu == PMU_EMULATED ? " (modelled)" : "");
+}
+
 void offer_print_facilities(const struct survey *survey)
 {
     const struct surveyed_cpu *first = survey->cpus.items;
@@ -101,6 +119,10 @@ void offer_print_facilities(const struct survey *survey)
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         if (survey_first_of_kind(survey, core))
             print_pebs(survey_first_of_kind(survey, core));
+    }
+    for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
+        if (survey_first_of_kind(survey, core))
+            print_topdown(survey, survey_first_of_kind(survey, core));
     }
     printf(ROW, "Branches");
     branches_print_offer(survey->tells_of_branches ? &survey->branches : NULL);
@@ -149,8 +171,8 @@ static void print_generic(struct section *section, const struct survey *survey,
         const struct surveyed_cpu *cpu = &survey->cpus.items[i];
 
         present |= BIT(cpu->counters.core);
-        if (survey_support(survey, cpu->counters.core, pmu_generic_code(&cpu->counters, event)) ==
-            SUPPORT_COUNTED)
+        if (survey_support(survey, cpu->counters.core, pmu_generic_code(&cpu->counters, event),
+                           0) == SUPPORT_COUNTED)
             able |= BIT(cpu->counters.core);
     }
     if (!able)
@@ -182,7 +204,7 @@ static void print_vendors(struct section *section, const struct survey *survey,
     for (size_t i = 0; i < list.events.count; i++) {
         const struct vendor_event *event = &list.events.items[i];
 
-        if (survey_support(survey, caps->core, event->code) != support)
+        if (survey_support(survey, caps->core, event->code, event->second) != support)
             continue;
 
         char *safe = text_made_safe(bytes_of_text(event->description));
@@ -220,6 +242,12 @@ size_t offer_print_events(const struct survey *survey, const char *word)
         print_event(&section, "rNNNN", NULL, "the unit mask and event select, in hexadecimal");
         print_event(&section, "cpu/event=N,umask=N,cmask=N,edge,inv/", NULL, "the same by field");
     }
+    if (survey->cpus.items->health == COUNTERS_INTERRUPT && !survey_finds_old_kernel(survey))
+        print_event(&section, "{A,B}:S", NULL, "a group that is read at each sample of A");
+    if (survey_support(survey, survey->cpus.items->counters.core, 0, OFFCORE_ANY_DATA_READ) &&
+        !survey_finds_old_kernel(survey))
+        print_event(&section, "cpu/offcore_rsp=N/", NULL,
+                    "offcore responses; frontend=N goes with an event");
 
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         const struct surveyed_cpu *cpu = survey_first_of_kind(survey, core);

@@ -59,7 +59,7 @@ static int run_record(char **command)
     struct passes *passes = counter_passes();
 
     if (passes) {
-        passes->setup.may_repeat = true;
+        passes->setup.may_repeat = !passes->setup.topdown_level; /* that needs one trace */
         passes_select(passes, 0);
     }
     int status = record_once(machine, job, output, &may_go_on);

@@ -4,6 +4,7 @@
 #include "host/cli/counter_options.h"
 #include "host/cli/counts.h"
 #include "host/cli/machine_options.h"
+#include "host/cli/topdown_options.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
 
@@ -48,11 +49,13 @@ static void check_options(void)
                  event->name);
         if (event->request.period || event->request.frequency)
             fail("-e %s: stat takes no samples; leave out period and freq", event->name);
+        if (event->request.is_follower)
+            fail("-e %s: stat takes no samples; leave out the S", event->name);
         if (event->column == NO_TALLY)
             fail("-e %s: that can be sampled and not counted; use `baretrace record`", event->name);
     }
     if (!chosen.events.count)
-        add_optional_events(DEFAULT_EVENTS);
+        add_optional_events(topdown_is_wanted() ? "task-clock" : DEFAULT_EVENTS);
     if (detailed)
         add_optional_events(DETAILED_EVENTS);
 }
@@ -62,6 +65,7 @@ static const struct option_spec stat_specs[] = {
      "count these, such as instructions:u,branches:u (see `list`); can be repeated", take_events,
      .target = &chosen},
     {"detailed", 'd', NULL, "add the cache and TLB events", take_flag, .target = &detailed},
+    TOPDOWN_OPTION("say where the pipeline's slots went, and what that means"),
     {"repeat", 'r', "RUNS", "run this often, and give each mean and its standard error",
      take_number, .target = &run_count, .min = 1, .max = MOST_RUNS},
     {"field-separator", 'x', "SEP", "one line an event, with perf's fields separated by SEP",
@@ -150,7 +154,8 @@ static int run_stat(char **command)
 {
     struct job *job = job_from_options(command, true);
     struct counting counting = {
-        .machine = machine_from_options(chosen.request_count ? FACILITY_COUNTERS : 0),
+        .machine = machine_from_options(
+            chosen.request_count || topdown_is_wanted() ? FACILITY_COUNTERS : 0),
         .passes = {.job = job,
                    .setup = {.whole_cpus = whole_cpus,
                              .cpu_tallies = true,
@@ -161,6 +166,7 @@ static int run_stat(char **command)
 
     counting.counts.scope = chosen_scope();
     gate_add_to_job(job);
+    topdown_add_to_setup(&counting.passes.setup);
     passes_begin(&counting.passes, &chosen, counting.machine, NULL);
     run_all(&counting);
     if (counting.counts.elapsed.count && output)
@@ -176,7 +182,7 @@ static int run_stat(char **command)
 const struct command stat_command = {
     .name = "stat",
     .summary = "Run a program and count its events",
-    .usage = "[-e EVENTS] [-r RUNS] [-x SEP] [-o FILE] [MACHINE] -- PROG ARGS",
+    .usage = "[-e EVENTS] [--topdown] [-r RUNS] [-x SEP] [-o FILE] [MACHINE] -- PROG ARGS",
     .description =
         "Runs a program as record does, and prints its counts on stderr, laid out as by perf stat. "
         "Counts are never scaled: where the events outnumber the counters, the program is run "

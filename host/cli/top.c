@@ -25,7 +25,12 @@ static const struct option_spec top_specs[] = {
     {0},
 };
 
-static const struct option_group top_options = {"Options", top_specs, NULL};
+static void check_options(void)
+{
+    option_reject("topdown", "in top; use `baretrace stat --topdown`");
+}
+
+static const struct option_group top_options = {"Options", top_specs, check_options};
 
 struct display {
     struct recording *recording;

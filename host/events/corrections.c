@@ -66,3 +66,10 @@ bool correct_intel_code(const char *full_name, u64 *code)
     }
     return *code & CODE_SELECT;
 }
+
+u64 missing_second_value(const char *full_name)
+{
+    if (has_name(full_name, "UOPS_RETIRED:MS"))
+        return 0x8;
+    return has_name(full_name, "INT_MISC:UNKNOWN_BRANCH_CYCLES") ? 0x7 : 0;
+}

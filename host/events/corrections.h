@@ -8,3 +8,6 @@
  * "TABLE::EVENT:MASK:TERM=VALUE". False if it names a fixed counter that counts something else.
  */
 bool correct_intel_code(const char *full_name, u64 *code);
+
+/* For an event whose second register libpfm4 leaves out: the value in Intel's list, or 0. */
+u64 missing_second_value(const char *full_name);

@@ -133,6 +133,13 @@ static bool take_field(struct event *event, const char *term, const char *value)
     return false;
 }
 
+static void take_second_value(struct event *event, const char *term, const char *value)
+{
+    event->request.main_second = number_of_term(event, term, value, UINT64_MAX);
+    event->request.efficient_second = event->request.main_second;
+    event->is_offcore = !strcmp(term, "offcore_rsp");
+}
+
 /* Returns the value of a name= term, or NULL. */
 static const char *take_term(struct event *event, char *text)
 {
@@ -148,18 +155,22 @@ static const char *take_term(struct event *event, char *text)
         event->request.period = number_of_term(event, term, value, INT64_MAX);
     else if (!strcmp(term, "freq"))
         event->request.frequency = number_of_term(event, term, value, MAX_FREQUENCY);
+    else if (!strcmp(term, "offcore_rsp") || !strcmp(term, "frontend") || !strcmp(term, "config1"))
+        take_second_value(event, term, value);
     else if (!strcmp(term, "ldlat"))
         event->request.least_latency =
             MAX(number_of_term(event, term, value, PEBS_MOST_LATENCY), PEBS_LEAST_LATENCY);
     else
         fail("-e %s: no such term as %s; there are event, umask, cmask, edge, inv, any, eq, "
-             "config, ldlat, period, freq and name",
+             "config, offcore_rsp, frontend, ldlat, period, freq and name",
              event->name, term);
     return NULL;
 }
 
 static void take_modifiers(struct event *event, const char *letters)
 {
+    if (strchr(letters, 'S'))
+        fail("-e %s: S goes after a group, as in {cycles,instructions}:S", event->name);
     if (letters[strspn(letters, MODIFIERS)])
         fail("-e %s: the modifiers are u (ring 3), k (ring 0) and p (precise)", event->name);
     for (const char *letter = letters; *letter; letter++)
@@ -230,11 +241,12 @@ static void check_sense(const struct event *event)
 
     if (!event_needs_counter(event)) {
         if (request->rings || request->precision || request->least_latency || request->main_code ||
-            (request->period && !event->source) || request->frequency ||
+            request->main_second || (request->period && !event->source) || request->frequency ||
             request->cores != ALL_CORE_KINDS)
             fail("-e %s: that is no counter's event, and takes no terms or modifiers%s",
                  event->name, event->source ? " but period" : "");
-    } else if (is_named == (request->main_code != 0)) {
+    } else if (is_named == (request->main_code || request->main_second) ||
+               (request->main_second && !request->main_code && !event->is_offcore)) {
         fail("-e %s: give either a name or a code, such as cpu/event=0xc0,umask=0/", event->name);
     } else if (request->least_latency &&
                (!request->precision || (is_named && !event->is_mem_loads))) {
@@ -293,14 +305,44 @@ static int item_length(const char *text)
     return length;
 }
 
+/* The first of the group is sampled, and the others are read with it. */
+static void make_followers(struct event_list *list, size_t leader)
+{
+    for (size_t i = leader; i < list->events.count; i++) {
+        struct event *event = &list->events.items[i];
+
+        if (!event_needs_counter(event) || event->request.precision)
+            fail("-e %s: a sampled group takes only counters' events, and no p", event->name);
+        event->request.is_follower = i > leader;
+        if (i > leader && (event->request.period || event->request.frequency))
+            fail("-e %s: only the first of a sampled group has a period or freq", event->name);
+    }
+}
+
+/* Takes the S out of a group's ":MODIFIERS", and says whether there was one. */
+static bool take_sampling_letter(char *suffix)
+{
+    char *letter = strchr(suffix, 'S');
+
+    if (!letter)
+        return false;
+    memmove(letter, letter + 1, strlen(letter));
+    if (!suffix[1])
+        *suffix = '\0';
+    return true;
+}
+
 /* {A,B}:MODIFIERS */
 static void add_group(struct event_list *list, char *text)
 {
     char *end = strchr(text, '}');
-    size_t first_request = list->request_count;
+    size_t first_request = list->request_count, first_event = list->events.count;
 
     if (!end || (end[1] && end[1] != ':'))
         fail("-e %s: write a group as {cycles,instructions} or {cycles,instructions}:u", text);
+
+    bool is_sampled = take_sampling_letter(end + 1);
+
     *end = '\0';
     do {
         int length = item_length(++text);
@@ -309,6 +351,8 @@ static void add_group(struct event_list *list, char *text)
                   list->request_count > first_request);
         text += length;
     } while (*text);
+    if (is_sampled)
+        make_followers(list, first_event);
 }
 
 void events_parse(struct event_list *list, const char *text)

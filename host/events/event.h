@@ -13,6 +13,7 @@ struct event {
     size_t column;               /* in a tally; below TALLY_FIRST_REQUEST, it needs no counter */
     enum software_source source; /* by which the kernel can sample it with no counter */
     bool is_mem_loads;           /* by that name, which with `p` means loads by their latency */
+    bool is_offcore;             /* by its term, so that it may leave its code to the core */
     struct counter_request_message request;
 };
 

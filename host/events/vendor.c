@@ -9,6 +9,7 @@
 #include "host/events/corrections.h"
 #include "host/util/log.h"
 #include "lib/pmu/constraints.h"
+#include "lib/pmu/second_register.h"
 
 #define RING_BITS (CONTROL_USER | CONTROL_KERNEL)
 
@@ -62,7 +63,7 @@ static void add_name(struct vendor_events *list, char *name, const char *descrip
 {
     for (char *letter = name; *letter; letter++)
         *letter = (char)tolower((u8)*letter);
-    *array_push(&list->events) = (struct vendor_event){name, description, 0};
+    *array_push(&list->events) = (struct vendor_event){name, description, 0, 0};
 }
 
 static void list_unit_masks(struct vendor_events *list, const pfm_event_info_t *event)
@@ -85,12 +86,19 @@ static u64 code_in(u64 control)
     return control & ~(RING_BITS | CONTROL_INTERRUPT | CONTROL_ENABLE);
 }
 
-/* Gives libpfm4's errors, and its "too small" for every event that needs a second register. */
+struct encoding {
+    u64 control, second;
+};
+
+/* Gives libpfm4's errors, and its "too small" for a second register that we cannot set. */
 static int encode(const struct pmu_model *model, enum core_kind core, const pfm_pmu_info_t *table,
-                  const char *name, u64 *control)
+                  const char *name, struct encoding *encoding)
 {
+    enum rule_set rules = model->cores[core].rules;
+    u64 codes[2] = {0}, *control = &codes[0];
     char *asked = xprintf("%s::%s", table->name, name), *full_name = NULL;
-    pfm_pmu_encode_arg_t result = {.codes = control, .count = 1, .size = sizeof(result)};
+    pfm_pmu_encode_arg_t result = {
+        .codes = codes, .count = ARRAY_SIZE(codes), .size = sizeof(result)};
     int error = pfm_get_os_event_encoding(asked, PFM_PLM0 | PFM_PLM3, PFM_OS_NONE, &result);
 
     /* Only now: libpfm4 4.13 frees the wrong pointer if it has made the name and then fails. */
@@ -100,8 +108,12 @@ static int encode(const struct pmu_model *model, enum core_kind core, const pfm_
     if (error == PFM_SUCCESS && model->vendor == VENDOR_INTEL &&
         !correct_intel_code(full_name, control))
         error = PFM_ERR_NOTSUPP;
-    if (error == PFM_SUCCESS && pmu_needs_second_register(model->cores[core].rules, *control))
+    if (error == PFM_SUCCESS && pmu_needs_second_register(rules, *control))
+        codes[1] = missing_second_value(full_name) ?: codes[1];
+    if (error == PFM_SUCCESS && (codes[1] || pmu_needs_second_register(rules, *control)) &&
+        !(codes[1] && second_register_suits(rules, *control, codes[1])))
         error = PFM_ERR_TOOSMALL;
+    *encoding = (struct encoding){codes[0], codes[1]};
     free(full_name);
     free(asked);
     return error;
@@ -110,7 +122,7 @@ static int encode(const struct pmu_model *model, enum core_kind core, const pfm_
 void vendor_list(struct vendor_events *list, const struct pmu_model *model, enum core_kind core)
 {
     pfm_pmu_info_t table;
-    u64 control;
+    struct encoding encoding;
 
     if (!find_table(model, core, &table))
         return;
@@ -126,8 +138,9 @@ void vendor_list(struct vendor_events *list, const struct pmu_model *model, enum
         for (size_t i = first; i < list->events.count; i++) {
             struct vendor_event *named = &list->events.items[i];
 
-            if (encode(model, core, &table, named->name, &control) == PFM_SUCCESS) {
-                named->code = code_in(control);
+            if (encode(model, core, &table, named->name, &encoding) == PFM_SUCCESS) {
+                named->code = code_in(encoding.control);
+                named->second = encoding.second;
                 list->events.items[kept++] = *named;
             } else {
                 free(named->name);
@@ -152,7 +165,8 @@ static _Noreturn void refuse(const struct event *event, const struct pmu_model *
     const char *kind = event->request.cores == BIT(CORE_EFFICIENT) ? "'s E-cores" : "";
 
     if (error == PFM_ERR_TOOSMALL)
-        fail("-e %s: that event needs a second register, which baretrace does not program",
+        fail("-e %s: that event needs a second register, for which libpfm4 has no value that "
+             "counts; give a code with offcore_rsp= or frontend=, or use mem-loads/ldlat=N/p",
              event->name);
     if (error == PFM_ERR_NOTSUPP)
         fail("-e %s: libpfm4 has no code for it that a counter takes; give a raw code, such as "
@@ -185,8 +199,12 @@ static bool resolve_fixed(struct event *event, const struct pmu_model *model)
     return event->request.generic;
 }
 
-static void take_control(struct counter_request_message *request, enum core_kind core, u64 control)
+static void take_control(struct counter_request_message *request, enum core_kind core,
+                         struct encoding encoding)
 {
+    u64 control = encoding.control;
+
+    *(core == CORE_MAIN ? &request->main_second : &request->efficient_second) = encoding.second;
     *(core == CORE_MAIN ? &request->main_code : &request->efficient_code) = code_in(control);
     if ((control & RING_BITS) != RING_BITS) /* libpfm4's own u=1 or k=1 */
         request->rings = control & CONTROL_USER ? RING_USER : RING_KERNEL;
@@ -201,13 +219,13 @@ void vendor_resolve(struct event *event, const struct pmu_model *model)
         return;
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         pfm_pmu_info_t table;
-        u64 control;
+        struct encoding encoding;
 
         if (!(event->request.cores & BIT(core)) || !find_table(model, core, &table))
             continue;
-        error = encode(model, core, &table, event->vendor_name, &control);
+        error = encode(model, core, &table, event->vendor_name, &encoding);
         if (error == PFM_SUCCESS) {
-            take_control(&event->request, core, control);
+            take_control(&event->request, core, encoding);
             cores |= BIT(core);
         }
     }

@@ -6,7 +6,7 @@
 struct vendor_event {
     char *name; /* in lower case, as perf lists it: "l1d.replacement" */
     const char *description;
-    u64 code;
+    u64 code, second; /* the value of its second register, or 0 */
 };
 
 struct vendor_events {

@@ -8,6 +8,9 @@
 #include "host/util/signals.h"
 #include "lib/string.h"
 
+#define TOO_OLD(what)                                                                              \
+    "the board's image is too old for " what "; flash a new image, made with `baretrace image`"
+
 /* The survey is empty where there is no machine to ask. */
 static const struct pmu_model *surveyed_model(const struct survey *survey,
                                               const struct event *event)
@@ -36,9 +39,11 @@ static bool needs_survey(const struct event_list *list, const struct machine *ma
     bool may_be_virtual = machine->kind == MACHINE_VIRTUAL_PMU || machine->kind == MACHINE_BOARD;
 
     for_each_event(event, list) {
-        if (event->vendor_name || (may_be_virtual && event->request.main_code))
+        if (event->vendor_name ||
+            (may_be_virtual && (event->request.main_code || event->request.main_second)))
             return true;
-        if (event->request.precision && machine->kind == MACHINE_BOARD)
+        if ((event->request.precision || event->request.is_follower) &&
+            machine->kind == MACHINE_BOARD)
             return true;
     }
     return false;
@@ -52,7 +57,8 @@ static void leave_out_if_unmodelled(const struct survey *survey, struct event *e
 
     for (enum core_kind core = CORE_MAIN; core < CORE_KIND_COUNT; core++) {
         u64 code = core == CORE_MAIN ? request->main_code : request->efficient_code;
-        enum event_support support = survey_support(survey, core, code);
+        u64 second = core == CORE_MAIN ? request->main_second : request->efficient_second;
+        enum event_support support = survey_support(survey, core, code, second);
 
         unmodelled |= support == SUPPORT_UNMODELLED ? request->cores & BIT(core) : 0;
         counted |= support == SUPPORT_COUNTED ? request->cores & BIT(core) : 0;
@@ -60,7 +66,7 @@ static void leave_out_if_unmodelled(const struct survey *survey, struct event *e
     request->cores &= ~unmodelled;
     if (counted || !unmodelled)
         return;
-    if (request->period)
+    if (request->period || request->is_follower)
         fail("%s cannot be sampled: the virtual PMU does not model it; `baretrace list` shows "
              "which events count",
              event->name);
@@ -73,11 +79,16 @@ static void leave_out_if_unmodelled(const struct survey *survey, struct event *e
 /* It would take the event for an ordinary one. */
 static void refuse_if_kernel_is_old(const struct survey *survey, const struct event *event)
 {
-    if (event->request.precision && survey->cpus.count &&
-        survey->cpus.items->pebs.presence == PEBS_UNTOLD)
-        fail("%s cannot be sampled: the board's image is too old for precise events and --mem; "
-             "flash a new image, made with `baretrace image`",
-             event->name);
+    const struct counter_request_message *request = &event->request;
+
+    if (!survey_finds_old_kernel(survey))
+        return;
+    if (request->precision)
+        fail("%s cannot be sampled: " TOO_OLD("precise events and --mem"), event->name);
+    if (request->is_follower)
+        fail("%s cannot be sampled: " TOO_OLD("sampled groups"), event->name);
+    if (request->main_second || request->efficient_second)
+        fail("%s cannot be counted: " TOO_OLD("events with a second register"), event->name);
 }
 
 static void put_setup(struct passes *passes)
@@ -98,12 +109,15 @@ void passes_begin(struct passes *passes, struct event_list *list, const struct m
 {
     struct survey survey = {0};
 
-    if (machine && needs_survey(list, machine))
+    if (machine && (needs_survey(list, machine) ||
+                    (passes->setup.topdown_level && machine->kind == MACHINE_BOARD)))
         survey = survey_machine(machine, &passes->job->settings);
+    if (passes->setup.topdown_level && survey_finds_old_kernel(&survey))
+        fail(TOO_OLD("--topdown"));
     for_each_event(event, list) {
-        refuse_if_kernel_is_old(&survey, event);
         if (event->vendor_name)
             vendor_resolve(event, model ? model : surveyed_model(&survey, event));
+        refuse_if_kernel_is_old(&survey, event);
         leave_out_if_unmodelled(&survey, event);
         if (event_needs_counter(event))
             bake_message(&passes->job->messages, &counter_request_layout, &event->request);

@@ -5,6 +5,7 @@
 #include "host/util/log.h"
 #include "host/vpmu/query.h"
 #include "lib/pmu/placement.h"
+#include "lib/pmu/second_register.h"
 
 #define LEAF_SIGNATURE 0x1
 
@@ -34,6 +35,8 @@ static struct survey survey_of(const struct trace *trace,
                                      .health = (enum counter_health)health[i].health,
                                      .stalled = health[i].stalled};
         pmu_leave_out(&cpu->counters, cpu->stalled);
+        if (cpu->health != COUNTERS_ABSENT)
+            cpu->topdown = topdown_design_of(&cpu->counters, health[i].capabilities);
         if (health[i].tells_of_pebs)
             cpu->pebs = pebs_caps_of(&cpu->counters, health[i].capabilities, health[i].misc_enable);
     }
@@ -77,16 +80,22 @@ const struct surveyed_cpu *survey_first_of_kind(const struct survey *survey, enu
     return NULL;
 }
 
-enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code)
+enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code,
+                                  u64 second)
 {
     const struct surveyed_cpu *cpu = survey_first_of_kind(survey, core);
 
-    if (!cpu || cpu->health == COUNTERS_ABSENT || !pmu_counters_for(&cpu->counters, code))
+    if (!cpu || cpu->health == COUNTERS_ABSENT)
+        return SUPPORT_NONE;
+    code = second_register_complete(cpu->counters.rules, code, second);
+    if (!pmu_counters_for(&cpu->counters, code) ||
+        !second_register_suits(cpu->counters.rules, code, second))
         return SUPPORT_NONE;
 
     u32 signature = cpuid_get(&cpu->cpuid, LEAF_SIGNATURE, 0).eax;
 
-    return survey->pmu != PMU_EMULATED || vpmu_counts_code(signature, core == CORE_EFFICIENT, code)
+    return survey->pmu != PMU_EMULATED ||
+                   vpmu_counts_code(signature, core == CORE_EFFICIENT, code, second)
                ? SUPPORT_COUNTED
                : SUPPORT_UNMODELLED;
 }

@@ -3,6 +3,7 @@
 
 #include "host/machine/machine.h"
 #include "lib/pmu/pebs.h"
+#include "lib/pmu/topdown.h"
 #include "lib/wire/counters.h"
 
 struct surveyed_cpu {
@@ -11,6 +12,7 @@ struct surveyed_cpu {
     enum counter_health health;
     u64 stalled;
     struct pebs_caps pebs;
+    enum topdown_design topdown;
 };
 
 struct survey {
@@ -25,6 +27,12 @@ struct survey {
 struct survey survey_machine(const struct machine *machine, const struct job_message *settings);
 void survey_free(struct survey *survey);
 
+/* A kernel from before PEBS, top-down, sampled groups and second registers. */
+static inline bool survey_finds_old_kernel(const struct survey *survey)
+{
+    return survey->cpus.count && survey->cpus.items->pebs.presence == PEBS_UNTOLD;
+}
+
 /* NULL if the machine has none of that kind. */
 const struct surveyed_cpu *survey_first_of_kind(const struct survey *survey, enum core_kind core);
 
@@ -34,4 +42,6 @@ enum event_support {
     SUPPORT_COUNTED,
 };
 
-enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code);
+/* `second` is the value of the event's second register, or 0. */
+enum event_support survey_support(const struct survey *survey, enum core_kind core, u64 code,
+                                  u64 second);

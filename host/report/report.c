@@ -3,6 +3,8 @@
 #include "host/report/caveats.h"
 #include "host/report/cpu_use.h"
 #include "host/report/info.h"
+#include "host/report/ipc.h"
+#include "host/report/topdown.h"
 #include "host/util/function_name.h"
 #include "host/util/text.h"
 
@@ -65,6 +67,7 @@ struct report report_make(struct trace *trace, const struct report_options *opti
             section->rows = shown_rows(section->profile, options);
         else
             make_tree(section, options);
+        ipc_add_to_rows(section);
     }
     free(sources.items);
     return report;
@@ -166,7 +169,7 @@ void report_print(const struct screen *screen, const struct report *report)
         print_fact(screen, &(struct fact){"Trace",
                                           pool_printf(&trace->pool, "incomplete: %s", incomplete)});
     print_cpu_use(screen, trace);
-    if (!report->sections.count)
+    if (!topdown_print_trace(screen->out, trace) && !report->sections.count)
         fputs("\nThe trace holds no samples.\n", screen->out);
     for (size_t i = 0; i < report->sections.count; i++) {
         if (i)

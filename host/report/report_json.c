@@ -1,6 +1,7 @@
 /* `report --json`. docs/reports.md lists the keys. */
 #include "host/report/info.h"
 #include "host/report/report.h"
+#include "host/report/topdown.h"
 
 struct tree_writer {
     struct json *json;
@@ -51,6 +52,8 @@ static void put_rows(struct json *json, const struct section *section)
             json_number(json, "calls", row->calls);
         if (profile->self_ns.count)
             json_number(json, "self_ns", row->self_ns);
+        if (row->ipc > 0)
+            json_real(json, "ipc", row->ipc);
         json_end_object(json);
     }
     json_end_array(json);
@@ -100,6 +103,8 @@ static void put_section(struct json *json, const struct report *report,
         if (section->profile->self_ns.count)
             json_bool(json, "times_emulated", report->trace->pmu == PMU_EMULATED);
     }
+    if (source->event && source->event->ipc_group)
+        json_bool(json, "ipc_modelled", report->trace->pmu == PMU_EMULATED);
     json_text(json, "empty", section_emptiness(report, section));
     json_number(json, "selected", selected.count);
     json_number(json, "selected_weight", selected.weight);
@@ -121,6 +126,7 @@ void report_print_json(FILE *out, const struct report *report)
     json_begin_object(&json, NULL);
     json_text(&json, "command", trace_command(report->trace));
     json_bool(&json, "complete", trace_is_complete(report->trace));
+    topdown_to_json(&json, report->trace);
     json_begin_array(&json, "events");
     for (size_t i = 0; i < report->sections.count; i++)
         put_section(&json, report, &report->sections.items[i]);

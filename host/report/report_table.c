@@ -7,6 +7,7 @@
 
 #define GAP            2
 #define PERCENT_WIDTH  7
+#define IPC_WIDTH      5
 #define TIME_WIDTH     9
 #define WIDEST_PADDING 60 /* where no name is cut, one long one must not widen every line */
 #define INLINED_MARK   " (inlined)"
@@ -14,7 +15,8 @@
 
 struct columns {
     bool with_total;
-    size_t count, calls, group, name, detail, time; /* widths; 0 for a column that is left out */
+    size_t count, calls, ipc, group, name, detail,
+        time; /* widths; 0 for a column that is left out */
     size_t name_limit, detail_limit;
 };
 
@@ -61,6 +63,11 @@ static const char *name_heading(const struct profile *profile)
     return headings[profile->options->key].name ?: group_heading(profile);
 }
 
+static const char *ipc_heading(const struct profile *profile)
+{
+    return profile->trace->pmu == PMU_EMULATED ? "IPC (modelled)" : "IPC";
+}
+
 static void widen(size_t *width, size_t needed)
 {
     *width = MAX(*width, needed);
@@ -86,6 +93,8 @@ static struct columns measure(const struct profile *profile, const row_list *row
         widen(&columns.name,
               text_width(label->name) + (label->is_inlined ? strlen(INLINED_MARK) : 0));
         widen(&columns.detail, text_width(label->detail));
+        if (row->ipc > 0)
+            columns.ipc = MAX(strlen(ipc_heading(profile)), IPC_WIDTH);
         if (columns.calls)
             widen(&columns.calls, strlen(grouped(row->calls).text));
         if (has_groups)
@@ -102,7 +111,8 @@ static size_t with_gap(size_t width)
 static void fit(struct columns *columns, const struct screen *screen)
 {
     size_t numbers = with_gap(PERCENT_WIDTH) * (columns->with_total ? 2 : 1) +
-                     with_gap(columns->count) + with_gap(columns->calls) + with_gap(columns->time);
+                     with_gap(columns->count) + with_gap(columns->calls) + with_gap(columns->ipc) +
+                     with_gap(columns->time);
     size_t room = screen_room(screen, numbers);
 
     columns->group = MIN(columns->group, room / 3);
@@ -141,6 +151,8 @@ static void print_headings(const struct screen *screen, const struct profile *pr
     fprintf(out, "%*c%s  ", (int)(columns->count + 1 - strlen(unit)), toupper(*unit), unit + 1);
     if (columns->calls)
         fprintf(out, "%*s  ", (int)columns->calls, "Calls");
+    if (columns->ipc)
+        fprintf(out, "%*s  ", (int)columns->ipc, ipc_heading(profile));
     if (columns->group)
         pad(out, text_print_fitted(out, group_heading(profile), columns->group), columns->group);
 
@@ -168,6 +180,10 @@ static void print_row(const struct screen *screen, const struct profile *profile
     fprintf(out, "%*s  ", (int)columns->count, grouped(row->self.count).text);
     if (columns->calls)
         fprintf(out, "%*s  ", (int)columns->calls, grouped(row->calls).text);
+    if (row->ipc > 0)
+        fprintf(out, "%*.2f  ", (int)columns->ipc, row->ipc);
+    else if (columns->ipc)
+        fprintf(out, "%*s  ", (int)columns->ipc, "-");
     if (columns->group)
         pad(out, text_print_fitted(out, profile->labels.items[row->group].name, columns->group),
             columns->group);

@@ -9,6 +9,7 @@ struct row {
     struct cost self;
     struct cost total; /* a recursive function counts once a stack */
     u64 calls, self_ns;
+    double ipc; /* of its own code; 0 if unknown */
 };
 
 typedef ARRAY(struct row) row_list;

@@ -2,6 +2,7 @@
 #include "host/trace/embedded.h"
 #include "host/trace/jit/files.h"
 #include "host/trace/samples.h"
+#include "lib/pmu/events.h"
 #include "lib/pmu/pebs.h"
 #include "lib/string.h"
 #include "lib/wire/counters.h"
@@ -82,6 +83,9 @@ static bool take_event(struct trace *trace, const struct frame *frame)
     event->period = message.period;
     event->precision = (u8)MIN(message.precision, PRECISION_EVEN);
     event->has_accesses = message.has_accesses;
+    event->counts_cycles = message.generic == GENERIC_CYCLES;
+    if (message.group && (event->counts_cycles || message.generic == GENERIC_INSTRUCTIONS))
+        event->ipc_group = message.group << 8 | (u8)message.rings;
     event->name = pool_text(&trace->pool, message.name);
     event->source = pool_text(&trace->pool, message.source);
     return true;

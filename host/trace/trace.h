@@ -36,6 +36,8 @@ struct trace_event {
     u64 frequency, period;
     u8 precision; /* as in its message */
     bool has_accesses;
+    u64 ipc_group; /* shared by the cycles and instructions that one group reads; else 0 */
+    bool counts_cycles;
     const char *name, *source;
     u64 delivered;
     struct totals_message totals; /* the kernel's latest; see accounts.h */

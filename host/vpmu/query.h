@@ -4,5 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Whether the profile with this CPUID signature counts a code, as perf writes raw events. */
-bool vpmu_counts_code(uint32_t signature, bool on_efficient_core, uint64_t code);
+/* Whether the profile with this CPUID signature counts a code, as perf writes raw events, with that
+ * value in its second register. */
+bool vpmu_counts_code(uint32_t signature, bool on_efficient_core, uint64_t code, uint64_t second);

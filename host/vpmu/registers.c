@@ -10,6 +10,7 @@ const struct register_range *register_range_of(u32 number)
 {
     static const struct register_range *const lists[] = {
         intel_counter_registers,
+        second_registers,
         amd_counter_registers,
         pt_registers,
         ibs_registers,

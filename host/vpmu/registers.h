@@ -21,6 +21,7 @@ struct register_range {
 
 /* Each list ends with a zeroed range. */
 extern const struct register_range intel_counter_registers[];
+extern const struct register_range second_registers[];
 extern const struct register_range amd_counter_registers[];
 extern const struct register_range pebs_registers[];
 extern const struct register_range pt_registers[];

@@ -2,6 +2,7 @@
 
 #include "lib/pmu/constraints.h"
 #include "lib/pmu/events.h"
+#include "lib/pmu/second_register.h"
 
 #define FIRST_NORTHBRIDGE_SELECT 0xe0
 
@@ -31,7 +32,8 @@ static u32 fixed_counters_for(const struct pmu_caps *caps, u64 code)
 
 u64 pmu_counters_for(const struct pmu_caps *caps, u64 code)
 {
-    if (!code || code & ~caps->code_bits || pmu_needs_second_register(caps->rules, code))
+    if (!code || code & ~caps->code_bits ||
+        (pmu_needs_second_register(caps->rules, code) && !second_register_bits(caps->rules, code)))
         return 0;
     return (u64)fixed_counters_for(caps, code) << FIRST_FIXED_COUNTER |
            general_counters_for(caps, code);

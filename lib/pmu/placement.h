@@ -5,7 +5,7 @@
 
 /*
  * The counters, by number, that can count `code`. None if it is 0, has bits that this CPU lacks, or
- * needs a second register.
+ * needs a second register other than those of second_register.h.
  */
 u64 pmu_counters_for(const struct pmu_caps *caps, u64 code);
 

@@ -16,6 +16,7 @@ enum {
     MSG_COUNTER_PLAN,
     MSG_TALLY,
     MSG_COUNTER_PRESENCE,
+    MSG_TOPDOWN,
 };
 
 /*
@@ -30,9 +31,11 @@ struct counter_setup_message {
     u64 pass;
     struct bytes model; /* the name in lib/pmu/models.h that the codes are for; or empty */
     u64 is_repeat;      /* an earlier run has given the warnings */
+    u64 topdown_level;  /* 1 or 2 to have the kernel add the events of top-down; else 0 */
+    u64 topdown_rings;
 };
 MESSAGE(counter_setup, MSG_COUNTER_SETUP, whole_cpus, cpu_tallies, thread_tallies, may_repeat, pass,
-        model, is_repeat);
+        model, is_repeat, topdown_level, topdown_rings);
 
 #define RING_USER   1
 #define RING_KERNEL 2
@@ -49,11 +52,14 @@ struct counter_request_message {
     u64 is_optional;    /* if the machine lacks it, leave it out and do not refuse */
     u64 joins_previous; /* in the same pass */
     struct bytes name;
-    u64 precision;     /* enum precision, in lib/pmu/pebs.h */
-    u64 least_latency; /* for precise loads by their latency, in cycles; else 0 */
+    u64 precision;                     /* enum precision, in lib/pmu/pebs.h */
+    u64 least_latency;                 /* for precise loads by their latency, in cycles; else 0 */
+    u64 main_second, efficient_second; /* see lib/pmu/second_register.h; or 0 */
+    u64 is_follower; /* it has no period, and is read at each sample of its group's first */
 };
 MESSAGE(counter_request, MSG_COUNTER_REQUEST, generic, main_code, efficient_code, cores, rings,
-        period, frequency, is_optional, joins_previous, name, precision, least_latency);
+        period, frequency, is_optional, joins_previous, name, precision, least_latency, main_second,
+        efficient_second, is_follower);
 
 enum counter_health {
     COUNTERS_ABSENT,
@@ -105,6 +111,15 @@ struct counter_plan_message {
     struct bytes passes; /* a byte for each request: its pass, or PASS_NEVER */
 };
 MESSAGE(counter_plan, MSG_COUNTER_PLAN, pass_count, passes);
+
+/* The requests that the kernel has added for top-down, on one kind of core. */
+struct topdown_message {
+    u64 design; /* enum topdown_design */
+    u64 cores, rings;
+    u64 first_request;
+    struct bytes inputs; /* a byte for each request from that one on: its enum topdown_input */
+};
+MESSAGE(topdown, MSG_TOPDOWN, design, cores, rings, first_request, inputs);
 
 enum tally_column {
     TALLY_TIME, /* in TSC ticks */

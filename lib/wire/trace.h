@@ -77,8 +77,11 @@ struct event_message {
     struct bytes source; /* what interrupts, such as "HPET NMI" */
     u64 precision;       /* enum precision, as reached; a counter that has any uses PEBS */
     u64 has_accesses;    /* a counter's samples are of loads or stores */
+    u64 group;           /* the same for all events of a sampled group, and 0 for any other */
+    u64 generic, rings;  /* as in the request, for one of a group */
 };
-MESSAGE(event, MSG_EVENT, event, kind, frequency, period, name, source, precision, has_accesses);
+MESSAGE(event, MSG_EVENT, event, kind, frequency, period, name, source, precision, has_accesses,
+        group, generic, rings);
 
 enum thread_change {
     THREAD_STARTED,

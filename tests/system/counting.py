@@ -1,5 +1,6 @@
 """Programs with known counts, and the reading of what `stat` and `record` make of them."""
 
+import re
 from collections import Counter
 
 from harness import baretrace, workload
@@ -39,3 +40,14 @@ def samples_by(field, trace="baretrace.data"):
     """Numbers of samples by one field of `script`."""
     text = baretrace("script", "-i", trace, "-G", "-F", field).stdout.decode()
     return Counter(line.strip().rstrip(":") for line in text.splitlines())
+
+
+def bottlenecks(*scenes):
+    return workload("bottlenecks.c", "-static"), *scenes
+
+
+def topdown(*command, terms="u", flags=(), **options):
+    """Percentages of all slots, by the names of `stat -x` less what they have in common."""
+    return {re.sub(r"topdown-|[:/][uk]?$", "", row[2]): float(row[5])
+            for row in stat_rows(*command, flags=(f"--topdown={terms}", *flags), **options)
+            if "topdown-" in row[2]}

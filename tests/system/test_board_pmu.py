@@ -8,7 +8,7 @@ import pytest
 from board import LOG, boot_until_off, small_program, waiting_board, with_pmu
 from harness import BUILD, baretrace, info, record, slow
 
-LACKING = {"intel:skylake": "IBS", "amd:zen3": "Intel|Branch"}
+LACKING = {"intel:skylake": "IBS", "amd:zen3": "Intel|Branch|Top-down|Second"}
 
 
 def verdicts(console, **options):

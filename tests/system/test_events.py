@@ -39,7 +39,7 @@ def refusal(*words):
     ("image -o x.efi -e l1d.replacement", "add --cpu MODEL"),
     ("image -o x.efi -e l1d.replacement --cpu pentium", "skylake"),
     ("image -o x.efi -e l1d.replacment --cpu skylake", "did you mean l1d.replacement"),
-    ("image -o x.efi -e offcore_response_0 --cpu skylake", "needs a second register"),
+    ("image -o x.efi -e mem_trans_retired.load_latency --cpu skylake", "needs a second register"),
 ])
 def test_bad_event_gets_one_line_before_any_machine_starts(words, complaint):
     assert complaint in refusal(*words.split())

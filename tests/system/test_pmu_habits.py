@@ -104,9 +104,8 @@ def test_skymont_has_three_more_fixed_counters():
 
 
 @pytest.mark.parametrize("machine, event", [
-    ("intel:skylake", "r01b7"), ("intel:alderlake", "r40ad"),
-    ("intel:alderlake", "uops_retired.ms")])
-def test_event_that_needs_a_second_register_is_refused(machine, event):
+    ("intel:skylake", "r01b7"), ("intel:alderlake", "r40ad")])
+def test_event_that_needs_a_second_register_is_refused_without_its_value(machine, event):
     result = baretrace("stat", "--machine", machine, "-e", event, "--", known_loop(), status=125)
     assert "needs a second register" in result.stderr
 
@@ -129,7 +128,7 @@ def test_haswell_warns_where_siblings_spoil_each_others_counts():
 
 def test_event_that_is_not_modelled_has_no_count():
     # The second differs from an event that counts only in its unit mask, the third in a threshold.
-    names = ["cycle_activity.stalls_total", "dtlb_load_misses.stlb_hit", "r10000c0"]
+    names = ["uops_executed.thread", "dtlb_load_misses.stlb_hit", "r10000c0"]
     flags = ("--machine", "intel", "-e", ",".join([*names, "r00c4:u"]))
     *lacking, counted = stat_rows(known_loop(), flags=flags)
     assert [row[0] for row in lacking] == ["<not supported>"] * 3 and int(counted[0]) == BRANCHES

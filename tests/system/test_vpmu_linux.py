@@ -3,10 +3,12 @@
 import os
 import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import branches
+from counting import bottlenecks, topdown
 from harness import baretrace, require, run, workload
 from linux_guest import LinuxRun, run_linux
 from qemu_machine import built_once, qemu_10_environment
@@ -233,3 +235,35 @@ def test_perf_gets_the_branch_records_that_baretrace_gets(profile, reported, dep
     for branch in counts[0] | counts[1]:
         assert counts[0][branch] / counts[0].total() == pytest.approx(
             counts[1][branch] / counts[1].total(), abs=0.05)
+
+
+# perf 6.1 knows no top-down for Zen, and before Ice Lake it takes only whole cores.
+PERF_TOPDOWN = {"intel:skylake": "-a -C 0", "intel:alderlake": "--td-level 2",
+                "intel:sapphirerapids": "--td-level 2"}
+PERF_SHARES = ("retiring", "bad-spec", "fe-bound", "be-bound", "heavy-ops", "light-ops",
+               "br-mispredict", "machine-clears", "fetch-lat", "fetch-bw", "mem-bound",
+               "core-bound")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("profile", PERF_TOPDOWN)
+def test_perf_stat_topdown_and_offcore_agree_with_ours(profile):
+    """Linux leaves other lines in the caches, at the start and at each tick."""
+    command = bottlenecks("guess", "sweep", "spin", "guess", "sweep")
+    pinned = "taskset 1 " + " ".join(map(str, command))
+    unit = "cpu_core" if profile == "intel:alderlake" else "cpu"
+    select = "0xb7" if profile == "intel:skylake" else "0x2a"
+    offcore = f"{unit}/event={select},umask=1,offcore_rsp=0x10007/u"
+    linux = run_linux("linux", profile, "\n".join(
+        f"taskset 2 perf stat -x, --all-user --no-scale {flags} {pinned}"
+        for flags in (f"-o shares --topdown {PERF_TOPDOWN[profile]}", f"-o offcore -e {offcore}")),
+        command[:1], cpus=2)
+    ours = topdown(*command, terms="2,u", flags=("--machine", profile, "-e", offcore))
+    ours = {name.split("/")[-1]: share for name, share in ours.items()}
+    theirs = dict(zip(PERF_SHARES, map(float, re.findall(r"\d+\.\d", linux.text("shares")))))
+
+    assert len(theirs) == (4 if profile == "intel:skylake" else 12)
+    assert theirs == pytest.approx({name: ours[name] for name in theirs}, abs=3)
+    assert counts(linux.text("offcore")) == pytest.approx(
+        [int(Path("counts").read_text().split(";")[0])], rel=0.05)
+    assert linux.violations == [] and "unchecked MSR" not in linux.text("dmesg")

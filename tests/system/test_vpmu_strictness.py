@@ -82,6 +82,8 @@ def test_write_that_silicon_faults_on_is_reported_and_faults(bare, profile):
     ("intel:lunarlake", "write_msr 0x188, 0x430148 | write_msr 0x186, 0x430148", "to counter 0"),
     ("intel:alderlake", "write_msr 0x189, 0x4381d0 | write_msr 0x18a, 0x4381d0", "to counter 4"),
     ("intel:skylake", "write_msr 0x186, 0x4301b7", "needs a second register"),
+    ("intel:sapphirerapids", "write_msr 0x329, 0 | write_msr 0x30c, 0 | read_msr 0x329",
+     "not written after fixed counter 3"),
 ])
 def test_write_that_silicon_ignores_is_reported(bare, profile, write, pattern):
     result = bare(lines(write + " | result [faults]"), profile)

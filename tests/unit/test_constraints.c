@@ -125,22 +125,13 @@ static void test_fixed_counters_take_their_own_codes(void **state)
                                          {0}});
 }
 
-static void test_code_that_needs_a_second_register_gets_no_counter(void **state)
+static void test_code_that_needs_a_register_that_we_do_not_set_gets_no_counter(void **state)
 {
     (void)state;
     assert_wired(intel, (struct wired[]){{0x1a, 0x100b, 0},
-                                         {0x2c, 0x01bb, 0},
-                                         {0x3c, 0x01b7, 0},
                                          {0x3c, 0x01cd, 0},
-                                         {0x5e, 0x01c6, 0},
-                                         {0x8f, 0x012a, 0},
-                                         {0x8f, 0x012b, 0},
-                                         {0x97, 0x40ad, 0},
-                                         {0x97, 0x10004c2, 0},
-                                         {0xaa, 0x02c6, 0},
-                                         {0xbd, 0x03c6, 0},
                                          {0xbe, 0x05d0, 0},
-                                         {0x5c, 0x02b7, 0},
+                                         {0xaf, 0x0127, 0},
                                          {0xfe, 0x012a, 0},
                                          {0}});
 }
@@ -310,7 +301,7 @@ int main(void)
         cmocka_unit_test(test_lion_cove_has_its_own_constraints),
         cmocka_unit_test(test_events_that_are_free_get_every_counter),
         cmocka_unit_test(test_fixed_counters_take_their_own_codes),
-        cmocka_unit_test(test_code_that_needs_a_second_register_gets_no_counter),
+        cmocka_unit_test(test_code_that_needs_a_register_that_we_do_not_set_gets_no_counter),
         cmocka_unit_test(test_family_15h_tells_events_apart_by_their_high_bits),
         cmocka_unit_test(test_only_old_amd_parts_share_counters_in_a_package),
         cmocka_unit_test(test_paired_counter_is_read_before_the_fastest_core_can_wrap_it),

@@ -5,17 +5,21 @@
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/counters/flaws.h"
+#include "core/capture/counters/followers.h"
 #include "core/capture/counters/precise.h"
 #include "core/capture/counters/precision.h"
 #include "core/capture/counters/sampler.h"
 #include "core/capture/counters/self_test.h"
 #include "core/capture/counters/tally.h"
+#include "core/capture/counters/topdown.h"
 #include "core/capture/facility.h"
 #include "core/capture/pmi.h"
 #include "core/capture/ticker.h"
 #include "core/link/notes.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
+#include "drivers/perf_metrics.h"
+#include "drivers/pmc_intel.h"
 #include "lib/pmu/placement.h"
 #include "lib/string.h"
 
@@ -34,6 +38,7 @@ static void test_here(struct cpu *cpu)
     own->health = (enum counter_health)found.health;
     own->stalled = found.stalled;
     own->pebs.caps = pebs_caps_of(&own->bank.caps, found.capabilities, found.misc_enable);
+    topdown_find_design(own, found.capabilities);
     if (counter_plan.has_setup)
         outbox_describe(&counter_health_layout, &found);
 }
@@ -65,12 +70,27 @@ static bool take_over_timed_samples(void)
     return false;
 }
 
+static void describe_group(size_t request, struct event_message *message)
+{
+    const struct planned_event *event = &counter_plan.events[request];
+    bool leads = request + 1 < counter_plan.count && event[1].request.is_follower;
+
+    if (!leads && !event->request.is_follower)
+        return;
+    message->group = plan_leader_of(request) + 1;
+    message->generic = event->request.generic;
+    message->rings = event->request.rings;
+    if (event->request.is_follower)
+        message->source = bytes_of_text("reading it at each sample of its group");
+}
+
 static void describe_sampled_events(void)
 {
     for (size_t i = 0; i < counter_plan.count; i++) {
         struct planned_event *event = &counter_plan.events[i];
 
-        if (event->pass != counter_plan.setup.pass || !event->request.period)
+        if (event->pass != counter_plan.setup.pass ||
+            !(event->request.period || event->request.is_follower))
             continue;
 
         struct event_message message = {
@@ -83,13 +103,15 @@ static void describe_sampled_events(void)
 
         if (event->request.precision)
             precision_describe(&event->request, &message);
+        describe_group(i, &message);
         event->event = capture_add_event(&message);
     }
 }
 
 static const struct failure *prepare(bool *is_used)
 {
-    bool wants_cycles = job.prefer_cycles && job.frequency && !counter_plan.count;
+    bool wants_cycles = job.prefer_cycles && job.frequency && !counter_plan.count &&
+                        !counter_plan.setup.topdown_level;
 
     if (!counter_plan.has_setup && !wants_cycles)
         return NULL;
@@ -98,7 +120,7 @@ static const struct failure *prepare(bool *is_used)
     if (failure || (wants_cycles && !take_over_timed_samples()))
         return failure;
     *is_used = true;
-    failure = plan_make();
+    failure = topdown_add_to_plan() ?: plan_make();
     if (!failure)
         counters_warn_of_flaws();
     describe_sampled_events();
@@ -109,7 +131,10 @@ static void add_gauge(struct cpu_counters *own, const struct pmc *counter, u8 re
 {
     u64 interval = counter->sign / pmu_most_events_a_tick(&own->bank.caps, counter->control) * 2;
 
-    own->gauges[own->gauge_count++] = (struct gauge){counter, request, 0};
+    own->gauges[own->gauge_count++] =
+        (struct gauge){counter, request, counter_plan.events[request].metric_count, 0};
+    if (counter_plan.events[request].metric_count)
+        perf_metrics_add(&own->bank);
     if (!reading_interval || interval < reading_interval) {
         reading_interval = interval;
         next_reading = clock_now() + interval;
@@ -132,7 +157,23 @@ static const struct failure *add_counter(struct cpu_counters *own, unsigned numb
         return precise_add(own, number, control, request);
     if (wanted->period)
         return sampler_add(own, pmc_add(&own->bank, number, control | CONTROL_INTERRUPT), request);
-    add_gauge(own, pmc_add(&own->bank, number, control), request);
+    if (wanted->is_follower)
+        follower_add(own, number, control, request);
+    else
+        add_gauge(own, pmc_add(&own->bank, number, control), request);
+    return NULL;
+}
+
+static const struct failure *set_second_registers(const struct placement *placement)
+{
+    for (enum second_register which = SECOND_OFFCORE_0; which < SECOND_REGISTER_COUNT; which++) {
+        u64 value = placement->second_values[which];
+
+        if (value && !pmc_intel_set_second(which, value))
+            return refuse("%s=0x%lx cannot be counted: this machine lacks that second register, as "
+                          "KVM does, or some of those bits",
+                          which == SECOND_FRONT_END ? "frontend" : "offcore_rsp", value);
+    }
     return NULL;
 }
 
@@ -143,14 +184,15 @@ static const struct failure *cpu_start(struct cpu *cpu)
 
     if (own->health == COUNTERS_ABSENT || !plan_place(own, counter_plan.setup.pass, &placement))
         return NULL;
-    precise_open(own, &placement);
-    for (size_t i = 0; i < placement.count; i++) {
-        const struct failure *failure =
-            add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
 
-        if (failure)
-            return failure;
-    }
+    const struct failure *failure = set_second_registers(&placement);
+
+    precise_open(own, &placement);
+    for (size_t i = 0; i < placement.count && !failure; i++)
+        failure =
+            add_counter(own, placement.counters[i], placement.codes[i], placement.requests[i]);
+    if (failure)
+        return failure;
     samplers_listen(own);
     write_cr4(read_cr4() | CR4_USER_RDPMC);
     return NULL;
@@ -220,6 +262,7 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
     own->thread = thread->counters;
     if (!counter_plan.setup.whole_cpus) {
         samplers_load(own, own->thread);
+        followers_load(own, own->thread);
         tally_load(own, own->thread);
     }
     run_if(own, cpu->capture->gate_open);
@@ -239,6 +282,7 @@ static void thread_leaves(struct cpu *cpu, struct thread *thread)
     if (!counter_plan.setup.whole_cpus) {
         run_if(own, false);
         samplers_save(own, own->thread);
+        followers_save(own, own->thread);
     } else if (own->running) {
         tally_settle(own);
     }

@@ -16,23 +16,12 @@ static void warn_of_stalled_counters(void)
                  most);
 }
 
-static bool uses_siblings(void)
-{
-    for_each_program_cpu(cpu) {
-        for_each_program_cpu(other) {
-            if (other != cpu && cpus_share_core(cpu, other))
-                return true;
-        }
-    }
-    return false;
-}
-
 static void warn_of_errata(const struct counter_request_message *request)
 {
     const struct cpu_counters *own = counters_of[0];
     const char *name = (const char *)request->name.data;
 
-    if (pmc_leaks_to_sibling(&own->bank.errata, plan_code_on(own, request)) && uses_siblings())
+    if (pmc_leaks_to_sibling(&own->bank.errata, plan_code_on(own, request)) && plan_uses_siblings())
         run_warn("%s also adds to the counts of the SMT sibling on this processor (erratum "
                  "HSD29), so any count may be wrong; give --cpus one thread of each core",
                  name);

@@ -19,6 +19,17 @@ static const struct failure *keep_text(struct bytes *text)
     return text->data ? NULL : refuse_for_memory("the job");
 }
 
+static bool can_follow(const struct counter_request_message *request)
+{
+    if (!counter_plan.count || !request->joins_previous || request->period)
+        return false;
+
+    const struct planned_event *leader =
+        &counter_plan.events[plan_leader_of(counter_plan.count - 1)];
+
+    return leader->request.period && !leader->request.precision;
+}
+
 static const struct failure *accept_request(const struct frame *frame)
 {
     struct counter_request_message request;
@@ -27,6 +38,7 @@ static const struct failure *accept_request(const struct frame *frame)
         request.generic >= GENERIC_EVENT_COUNT || request.frequency > MAX_FREQUENCY ||
         request.precision > (request.period ? PRECISION_EVEN : PRECISION_NONE) ||
         request.least_latency > PEBS_MOST_LATENCY ||
+        (request.is_follower && !can_follow(&request)) ||
         ((request.period || request.frequency) && request.period < SHORTEST_PERIOD))
         return refuse("the job has an event that this kernel does not understand; write the "
                       "image again with the same baretrace");
@@ -53,13 +65,41 @@ const struct failure *plan_configure(const struct frame *frame)
 void plan_release(void)
 {
     heap_free((void *)counter_plan.setup.model.data);
-    for (size_t i = 0; i < counter_plan.count; i++)
+    for (size_t i = 0; i < counter_plan.count - counter_plan.topdown_count; i++)
         heap_free((void *)counter_plan.events[i].request.name.data);
+}
+
+size_t plan_leader_of(size_t request)
+{
+    while (counter_plan.events[request].request.is_follower)
+        request--;
+    return request;
+}
+
+bool plan_uses_siblings(void)
+{
+    for_each_program_cpu(cpu) {
+        for_each_program_cpu(other) {
+            if (other != cpu && cpus_share_core(cpu, other))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_of_topdown(const struct planned_event *event)
+{
+    return event >= counter_plan.events + counter_plan.count - counter_plan.topdown_count;
 }
 
 static const char *name_of(const struct planned_event *event)
 {
     return (const char *)event->request.name.data;
+}
+
+static u64 second_asked(const struct pmu_caps *caps, const struct counter_request_message *request)
+{
+    return caps->core == CORE_MAIN ? request->main_second : request->efficient_second;
 }
 
 /* 0 if it is not for this kind of core. */
@@ -69,7 +109,9 @@ static u64 code_asked(const struct pmu_caps *caps, const struct counter_request_
         return 0;
     if (request->generic)
         return pmu_generic_code(caps, (enum generic_event)request->generic);
-    return caps->core == CORE_MAIN ? request->main_code : request->efficient_code;
+    return second_register_complete(
+        caps->rules, caps->core == CORE_MAIN ? request->main_code : request->efficient_code,
+        second_asked(caps, request));
 }
 
 u64 plan_code_on(const struct cpu_counters *own, const struct counter_request_message *request)
@@ -77,6 +119,8 @@ u64 plan_code_on(const struct cpu_counters *own, const struct counter_request_me
     u64 code = code_asked(&own->bank.caps, request);
 
     if (own->health == COUNTERS_ABSENT || !(request->cores & BIT(own->bank.caps.core)))
+        return 0;
+    if (!second_register_suits(own->bank.caps.rules, code, second_asked(&own->bank.caps, request)))
         return 0;
     if (request->precision)
         return precision_code_on(own, request, code);
@@ -130,13 +174,17 @@ bool plan_place(const struct cpu_counters *own, u64 pass, struct placement *plac
     const struct pmu_caps *caps = &own->bank.caps;
     size_t taken = 0;
 
-    placement->count = 0;
+    *placement = (struct placement){0};
     for (size_t i = 0; i < counter_plan.count; i++) {
         u64 code = plan_code_on(own, &counter_plan.events[i].request);
         u64 helper = pebs_helper_code(caps->pebs_design, code);
 
         if (counter_plan.events[i].pass != pass || !code)
             continue;
+        code = second_register_claim(placement->second_values, caps->rules, code,
+                                     second_asked(caps, &counter_plan.events[i].request));
+        if (!code)
+            return false;
         if (helper)
             want_counter(own, placement, &taken, REQUEST_OF_HELPER, helper);
         want_counter(own, placement, &taken, (u8)i, code);
@@ -177,15 +225,32 @@ static const struct failure *check_sampling(const struct cpu_counters *own,
     return NULL;
 }
 
-static bool needs_second_register(const struct counter_request_message *request)
+/* NULL unless a second register is why it cannot be counted. */
+static const struct failure *refuse_for_second_register(const struct planned_event *event)
 {
     for_each_program_cpu(cpu) {
         const struct pmu_caps *caps = &counters_of[cpu->index]->bank.caps;
+        u64 code = code_asked(caps, &event->request), value = second_asked(caps, &event->request);
+        u64 bits = second_register_bits(caps->rules, code);
 
-        if (pmu_needs_second_register(caps->rules, code_asked(caps, request)))
-            return true;
+        if (!(event->request.cores & BIT(caps->core)))
+            continue;
+        if (bits && !value)
+            return refuse("%s cannot be counted: it needs a second register; give its value with "
+                          "offcore_rsp= or frontend=",
+                          name_of(event));
+        if (bits && value & ~bits)
+            return refuse("%s cannot be counted: its second register has only the bits 0x%lx",
+                          name_of(event), bits);
+        if (!bits && value)
+            return refuse("%s cannot be counted: this processor has no second register for it",
+                          name_of(event));
+        if (!bits && pmu_needs_second_register(caps->rules, code))
+            return refuse("%s cannot be counted: it needs a second register, which baretrace does "
+                          "not program for that",
+                          name_of(event));
     }
-    return false;
+    return NULL;
 }
 
 static const struct failure *refuse_missing(const struct planned_event *event)
@@ -203,10 +268,9 @@ static const struct failure *refuse_missing(const struct planned_event *event)
 
     if (failure)
         return failure;
-    if (needs_second_register(&event->request))
-        return refuse(
-            "%s cannot be counted: it needs a second register, which baretrace does not program",
-            name_of(event));
+    failure = refuse_for_second_register(event);
+    if (failure)
+        return failure;
     if (event->request.cores == BIT(CORE_EFFICIENT))
         return refuse("%s cannot be counted: none of the program's CPUs is an E-core that has "
                       "it; see --cpus, and `baretrace list`",
@@ -239,7 +303,7 @@ static const struct failure *check_event(const struct planned_event *event, bool
             return failure;
         able++;
     }
-    if (able && able < program_cpu_count && plan_is_first_run())
+    if (able && able < program_cpu_count && plan_is_first_run() && !is_of_topdown(event))
         run_warn("%s is counted on only %zu of the %zu CPUs, since the cores differ",
                  name_of(event), able, program_cpu_count);
     if (!able && event->request.precision && event->request.is_optional && plan_is_first_run())
@@ -287,6 +351,9 @@ static const struct failure *place_group(size_t first, size_t end, u64 *pass_cou
         *pass_count = MAX(*pass_count, pass + 1);
         if (!pass || counter_plan.setup.may_repeat)
             return NULL;
+        if (is_of_topdown(&counter_plan.events[first]))
+            return refuse("--topdown needs more counters than one run has; use `stat`, which "
+                          "repeats the run");
         return refuse("no counter is left for %s; ask for fewer events, or use `record` or "
                       "`stat`, which repeat the run",
                       name);
@@ -295,19 +362,34 @@ static const struct failure *place_group(size_t first, size_t end, u64 *pass_cou
                   name);
 }
 
+static const struct failure *place_groups(size_t first, size_t last_end, u64 *pass_count)
+{
+    const struct failure *failure = NULL;
+
+    for (size_t end; !failure && first < last_end; first = end) {
+        const struct planned_event *leader = &counter_plan.events[first];
+
+        for (end = first + 1; end < last_end; end++) {
+            if (!counter_plan.events[end].request.joins_previous)
+                break;
+        }
+        failure = place_group(first, end, pass_count);
+        move_group(end, end + leader->metric_count, UINT64_MAX, leader->pass);
+        end += leader->metric_count;
+    }
+    return failure;
+}
+
+/* The events of top-down go first, so that its first level has one run to itself. */
 const struct failure *plan_make(void)
 {
     u8 passes[MAX_COUNTER_REQUESTS];
     struct counter_plan_message message = {1, {passes, counter_plan.count}};
+    size_t asked = counter_plan.count - counter_plan.topdown_count;
     const struct failure *failure = check_model();
 
-    for (size_t first = 0, end; !failure && first < counter_plan.count; first = end) {
-        for (end = first + 1; end < counter_plan.count; end++) {
-            if (!counter_plan.events[end].request.joins_previous)
-                break;
-        }
-        failure = place_group(first, end, &message.pass_count);
-    }
+    failure = failure ?: place_groups(asked, counter_plan.count, &message.pass_count);
+    failure = failure ?: place_groups(0, asked, &message.pass_count);
     if (failure)
         return failure;
     for (size_t i = 0; i < counter_plan.count; i++)

@@ -7,6 +7,7 @@
 #include "core/capture/counters/sampler.h"
 
 #include "core/base/clock.h"
+#include "core/capture/counters/followers.h"
 #include "core/capture/pmi.h"
 #include "lib/string.h"
 
@@ -38,6 +39,31 @@ static void record_at_entry(const struct cpu_counters *own, const struct trap_fr
     recorder_sample(own->recorder, &entry, event, weight);
 }
 
+static ALWAYS_INLINE void record_in_rings(const struct cpu_counters *own,
+                                          const struct trap_frame *frame, u8 rings, u8 event,
+                                          u64 weight)
+{
+    if (rings & (trap_from_user(frame) ? RING_USER : RING_KERNEL))
+        recorder_sample(own->recorder, frame, event, weight);
+    else if (rings == RING_USER && own->cpu->thread)
+        record_at_entry(own, frame, event, weight);
+    else
+        recorder_filter(own->recorder, event);
+}
+
+/* As in perf, an event that has counted nothing gets no sample. */
+static __attribute__((noinline)) void record_followers(struct cpu_counters *own,
+                                                       const struct trap_frame *frame, u64 served)
+{
+    for (size_t i = 0; i < own->follower_count; i++) {
+        struct follower *follower = &own->followers[i];
+        u64 count = served & follower->leader->counter.global_bit ? follower_take(follower) : 0;
+
+        if (count)
+            record_in_rings(own, frame, follower->leader->rings, follower->event, count);
+    }
+}
+
 static __attribute__((noinline)) u64 load_after_review(const struct cpu_counters *own,
                                                        struct sampler *sampler, u64 skid)
 {
@@ -53,12 +79,7 @@ static __attribute__((noinline)) u64 record_with_care(const struct cpu_counters 
     u64 late = sampler->excess + value, skid = late % sampler->period;
     u64 weight = sampler->period + late - skid;
 
-    if (sampler->rings & (trap_from_user(frame) ? RING_USER : RING_KERNEL))
-        recorder_sample(own->recorder, frame, sampler->event, weight);
-    else if (sampler->rings == RING_USER && own->cpu->thread)
-        record_at_entry(own, frame, sampler->event, weight);
-    else
-        recorder_filter(own->recorder, sampler->event);
+    record_in_rings(own, frame, sampler->rings, sampler->event, weight);
     return pace_is_due(&sampler->pace) ? load_after_review(own, sampler, skid)
                                        : sampler_next_load(sampler, skid);
 }
@@ -120,6 +141,8 @@ static bool serve_several(struct cpu *cpu, const struct trap_frame *frame)
             served |= sampler->counter.global_bit;
         }
     }
+    if (own->follower_count)
+        record_followers(own, frame, served);
     if (served)
         pmc_acknowledge(&own->bank, served);
     pmi_unmask();
@@ -166,7 +189,8 @@ void samplers_listen(struct cpu_counters *own)
 {
     if (!own->sampler_count)
         return;
-    cpu_add_nmi_source(own->cpu, own->sampler_count == 1 ? serve_one : serve_several);
+    cpu_add_nmi_source(own->cpu,
+                       own->sampler_count == 1 && !own->follower_count ? serve_one : serve_several);
     pmi_unmask();
 }
 

@@ -4,6 +4,7 @@
 #include "core/capture/pace.h"
 #include "core/capture/recorder.h"
 #include "drivers/pebs.h"
+#include "lib/pmu/topdown.h"
 #include "lib/wire/counters.h"
 
 /* A counter that interrupts. It is loaded with minus what is left of its period. */
@@ -31,7 +32,16 @@ struct precise_sampler {
 struct gauge {
     const struct pmc *counter;
     u8 request;
+    u8 metric_count; /* it counts slots, and so many requests after its own are shares of them */
     u64 last_value;
+};
+
+/* A counter that is read when another is sampled: see followers.h. */
+struct follower {
+    const struct pmc *counter;
+    const struct sampler *leader;
+    u8 event, request;
+    u64 carried; /* what the thread had counted when it last left a CPU */
 };
 
 struct thread_counters {
@@ -65,6 +75,10 @@ struct cpu_counters {
     size_t precise_count;
     u64 random;
     struct pebs pebs;
+
+    struct follower followers[MAX_BANK_COUNTERS];
+    size_t follower_count;
+    enum topdown_design topdown; /* if the job asks for that */
 };
 
 /* By the CPU's index. */

@@ -3,6 +3,7 @@
 #include "core/base/clock.h"
 #include "core/capture/counters/plan.h"
 #include "core/link/outbox.h"
+#include "drivers/perf_metrics.h"
 #include "lib/wire/cursor.h"
 
 static void charge(struct cpu_counters *own, size_t column, u64 amount)
@@ -20,10 +21,31 @@ static u64 advance(u64 *last, u64 now)
     return difference;
 }
 
+/* The metrics are shares of all slots since their reset, so each stretch starts from nothing. */
+static void charge_metrics(struct cpu_counters *own, struct gauge *gauge, u64 slots)
+{
+    if (own->running)
+        pmc_stop(&own->bank);
+
+    u64 shares = perf_metrics_read();
+
+    for (size_t i = 1; i <= gauge->metric_count; i++, shares >>= 8)
+        charge(own, TALLY_FIRST_REQUEST + gauge->request + i, slots * (u8)shares / METRIC_WHOLE);
+    perf_metrics_reset(gauge->counter);
+    gauge->last_value = 0;
+    if (own->running)
+        pmc_start(&own->bank);
+}
+
 void tally_begin(struct cpu_counters *own)
 {
-    for (size_t i = 0; i < own->gauge_count; i++)
-        own->gauges[i].last_value = pmc_read(own->gauges[i].counter);
+    for (size_t i = 0; i < own->gauge_count; i++) {
+        struct gauge *gauge = &own->gauges[i];
+
+        if (gauge->metric_count)
+            perf_metrics_reset(gauge->counter);
+        gauge->last_value = pmc_read(gauge->counter);
+    }
     own->last_faults = own->cpu->page_faults;
     own->last_interrupts = own->cpu->interrupts;
     own->last_time = clock_now();
@@ -38,9 +60,11 @@ void tally_settle(struct cpu_counters *own)
     charge(own, TALLY_INTERRUPTS, advance(&own->last_interrupts, own->cpu->interrupts));
     for (size_t i = 0; i < own->gauge_count; i++) {
         struct gauge *gauge = &own->gauges[i];
+        u64 gain = advance(&gauge->last_value, pmc_read(gauge->counter)) & pmc_mask(gauge->counter);
 
-        charge(own, TALLY_FIRST_REQUEST + gauge->request,
-               advance(&gauge->last_value, pmc_read(gauge->counter)) & pmc_mask(gauge->counter));
+        charge(own, TALLY_FIRST_REQUEST + gauge->request, gain);
+        if (gauge->metric_count)
+            charge_metrics(own, gauge, gain);
     }
 }
 

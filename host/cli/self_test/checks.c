@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/report/topdown.h"
 #include "host/trace/accounts.h"
 #include "host/trace/precise.h"
 #include "host/trace/pt/replay.h"
@@ -153,6 +154,50 @@ static bool names_the_branch(const struct check *check, struct trace *trace, cha
     return is_regular && !leaves.others;
 }
 
+static void add_weight(void *weights, const struct trace_sample *sample)
+{
+    ((u64 *)weights)[sample->event] += sample->period;
+}
+
+/* A turn is two instructions, and one of them a branch. */
+static bool reads_its_group(const struct check *check, struct trace *trace, char **found)
+{
+    u64 weights[MAX_EVENTS] = {0};
+
+    (void)check;
+    trace_each_sample(trace, add_weight, weights);
+
+    double ratio = (double)weights[1] / (double)MAX(weights[0], 1);
+
+    *found = xprintf("%.2f instructions a branch, of 2 due", ratio);
+    return ratio > 1.9 && ratio < 2.1;
+}
+
+/* A turn retires in two slots, or in one where the core fuses its instructions. */
+static bool accounts_for_slots(const struct check *check, struct trace *trace, char **found)
+{
+    struct topdown topdown = {0};
+    double tally[TALLY_COLUMNS], retired = 0;
+
+    for (size_t i = 0; i < CORE_KIND_COUNT && topdown_of_trace(trace, &topdown, tally); i++) {
+        struct topdown_shares shares = topdown_shares_in(&topdown.sets[i], tally);
+
+        retired += shares.slots > 0 ? shares.slots * shares.of[USE_RETIRING] : 0;
+    }
+    retired /= (double)check->turns;
+    *found = xprintf("%.2f slots retired a turn, of 1 or 2 due%s", retired,
+                     topdown.is_modelled ? " (modelled)" : "");
+    return retired > 0.8 && retired < 2.4;
+}
+
+/* The kernel refuses the job otherwise. The loop itself leaves the core too seldom to tell more. */
+static bool keeps_its_value(const struct check *check, struct trace *trace, char **found)
+{
+    (void)check;
+    *found = xstrdup("the register of offcore responses keeps its value");
+    return trace->exit.cause == CAUSE_EXITED && !trace->exit.code;
+}
+
 const struct check checks[] = {
     {"A program", {"-F", "0"}, 1, exits_cleanly},
     {"HPET NMI", {TIMED, "hpet"}, UNTIL_TIMEOUT, keeps_sampling},
@@ -160,6 +205,12 @@ const struct check checks[] = {
     {"NMI from another CPU", {TIMED, "ipi"}, UNTIL_TIMEOUT, keeps_sampling},
     {"APIC timer", {TIMED, "maskable"}, UNTIL_TIMEOUT, keeps_sampling},
     {"Counter overflow", {"-e", "branches:u", "-c", "100000"}, 10000000, interrupts_each_period},
+    {"Sampled group",
+     {"-e", "{branches,instructions}:uS", "-c", "100000"},
+     1000000,
+     reads_its_group},
+    {"Top-down", {"--topdown=u"}, 1000000, accounts_for_slots},
+    {"Second register", {"-e", "cpu/offcore_rsp=0x10001/u", "-c", "100000"}, 1, keeps_its_value},
     {"Intel PEBS", {"-e", "branches:up", "-c", "100000"}, 2000000, names_the_branch},
     {"Branch records", {"-b", "-e", "branches:u", "-c", "100000"}, 1000000, records_the_loop},
     {"Intel PT", {"--pt=size=32K"}, 2000000, traces_every_instruction},

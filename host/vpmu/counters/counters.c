@@ -95,6 +95,9 @@ void counters_catch_up(struct cpu *cpu)
 {
     u64 were_running = running(&cpu->counters);
 
+    slots_catch_up(cpu, were_running & BIT(FIRST_FIXED_BIT + SLOTS_INDEX) &&
+                            cpu->counters.global_control & GLOBAL_METRICS &&
+                            counts_in_this_ring(cpu, &cpu->counters.fixed[SLOTS_INDEX]));
     for_each_bit(bit, cpu->counters.enabled)
     {
         struct counter *counter = counter_at(&cpu->counters, bit);
@@ -106,7 +109,7 @@ void counters_catch_up(struct cpu *cpu)
     }
 }
 
-/* Events come about once a cycle at most, so this wakes early or on time. */
+/* Only slots come more than about once a cycle, so this wakes early or on time. */
 void counters_plan(struct cpu *cpu)
 {
     u64 counting = 0;
@@ -117,7 +120,8 @@ void counters_plan(struct cpu *cpu)
 
         if (!counts_in_this_ring(cpu, counter))
             continue;
-        cpu_wake_at(cpu, cpu_now(cpu) + BIT(options.profile.width) - counter->value);
+        cpu_wake_at(cpu, cpu_now(cpu) + (BIT(options.profile.width) - counter->value) /
+                                            (counter->event >= EVENT_SLOTS ? WIDEST_CORE : 1));
         counting |= BIT(bit);
     }
     if (cpu->pebs.counters)
@@ -133,8 +137,11 @@ static enum event event_on(const struct cpu *cpu, unsigned bit, u64 select)
     if (bit < FIRST_FIXED_BIT)
         wiring_check(cpu, bit, select);
 
-    enum event event = bit < FIRST_FIXED_BIT ? event_of_select(cpu_core(cpu)->design, select)
-                                             : event_of_fixed_counter(bit - FIRST_FIXED_BIT);
+    unsigned which = second_register_of(cpu_core(cpu)->design, select);
+    u64 second = which == NO_SECOND_REGISTER ? 0 : cpu->counters.second[which];
+    enum event event = bit < FIRST_FIXED_BIT
+                           ? event_of_select(cpu_core(cpu)->design, select, second)
+                           : event_of_fixed_counter(bit - FIRST_FIXED_BIT);
 
     if (event != EVENT_END)
         return event;
@@ -183,7 +190,7 @@ bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value)
     else if (index >= RDPMC_FIXED && counters_have(counters, index - RDPMC_FIXED + FIRST_FIXED_BIT))
         *value = counters->fixed[index - RDPMC_FIXED].value;
     else if (index == RDPMC_METRICS && cpu_has_metrics(cpu))
-        *value = 0;
+        *value = metrics_read(cpu, 0);
     else
         return false;
     return true;

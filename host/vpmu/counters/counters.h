@@ -5,15 +5,18 @@
 #pragma once
 
 #include "host/vpmu/counters/events.h"
+#include "host/vpmu/counters/slots.h"
 
 struct cpu;
 
 enum {
     GENERAL_LIMIT = 10,
     FIXED_LIMIT = 7,
+    SLOTS_INDEX = 3,      /* among the fixed counters */
     FIRST_FIXED_BIT = 32, /* in the global registers */
 };
 
+#define GLOBAL_METRICS         BIT(48)
 #define STATUS_TOPA_PMI        BIT(55)
 #define STATUS_COUNTERS_FROZEN BIT(59)
 #define STATUS_PEBS            BIT(62)
@@ -32,6 +35,8 @@ struct counters {
     u64 enabled; /* by their own control; likewise */
     u64 global_control, global_status;
     u64 fixed_control, debug_control;
+    u64 second[NO_SECOND_REGISTER];
+    struct metrics metrics;
 };
 
 #define for_each_bit(bit, mask)                                                                    \

@@ -4,10 +4,9 @@
 
 enum {
     ANY_MASK = 0x100, /* only where the event has no unit masks that mean less of it */
-    MODELLED_FIXED_COUNTERS = 4,
 };
 
-/* Every instruction is one micro-op, and the core is one slot wide. */
+/* Every instruction is one micro-op. */
 static const struct event_code {
     unsigned designs;
     u16 number, unit_mask;
@@ -54,7 +53,6 @@ static const struct event_code {
     {COVES, 0x11, 0x0e, EVENT_FETCH_WALKS},
     {COVES, 0x12, 0x0e, EVENT_LOAD_WALKS},
     {COVES, 0x13, 0x0e, EVENT_STORE_WALKS},
-    {COVES, 0xa4, 0x01, EVENT_CYCLES}, /* slots */
     {COVES, 0xcd, 0x02, EVENT_STORES},
     {CORE_ATOM, 0xd0, 0x05, EVENT_SLOW_LOADS},
     {CORE_ATOM, 0xd0, 0x06, EVENT_STORES},
@@ -101,6 +99,104 @@ static const struct event_code {
     {CORE_ZEN, 0xfff, ANY_MASK, EVENT_NOTHING}, /* the odd half of a counter pair */
 };
 
+#define MATCHED_BITS                                                                               \
+    (SELECT_EVENT | SELECT_UNIT_MASK | SELECT_EDGE | SELECT_INVERT | SELECT_THRESHOLD |            \
+     SELECT_HIGH_EVENT)
+
+/* What top-down asks for. Many have a threshold or an edge, so these are whole codes. */
+static const struct slot_code {
+    unsigned designs;
+    enum event event;
+    u64 code;
+} slot_codes[] = {
+    {BIG_CORES, EVENT_FRONT_END_SLOTS, 0x019c},
+    {BIG_CORES, EVENT_NEVER, 0x010401c3}, /* machine clears */
+    {OLDER_CORES, EVENT_CYCLES, 0x023c},  /* with no sibling at work */
+    {OLDER_CORES, EVENT_STARVED_CYCLES, 0x0400019c},
+    {CORE_HASWELL, EVENT_RECOVERY_CYCLES, 0x0100030d},
+    {CORE_SKYLAKE, EVENT_RECOVERY_CYCLES, 0x010d},
+    {CORE_SKYLAKE, EVENT_RECOVERY_CYCLES, 0x0100010d},
+    {CORE_SKYLAKE, EVENT_STALL_CYCLES, 0x040004a3},
+    {CORE_SKYLAKE, EVENT_BACK_END_STALLS, 0x140014a3},
+    {CORE_SKYLAKE, EVENT_RETIRED_SLOTS, 0x02a6}, /* cycles with one port in use */
+    {CORE_SKYLAKE, EVENT_NEVER, 0x04a6},         /* with two */
+    {CORE_SKYLAKE, EVENT_NEVER, 0x40a6},         /* with a full store buffer */
+    {CORE_SKYLAKE, EVENT_NEVER, 0x04c2},         /* fused pairs */
+    {COVES, EVENT_SLOTS, 0x01a4},
+    {COVES, EVENT_BACK_END_SLOTS, 0x02a4},
+    {COVES, EVENT_WASTED_SLOTS, 0x04a4},
+    {COVES, EVENT_WASTED_SLOTS, 0x08a4},
+    {COVES, EVENT_MEMORY_SLOTS, 0x10a4},
+    {COVES, EVENT_NEVER, 0x01c2},            /* heavy operations */
+    {CORE_GOLDEN_COVE, EVENT_NEVER, 0x10ad}, /* dropped micro-ops */
+    {CORE_GOLDEN_COVE, EVENT_STARVED_CYCLES, 0x0600019c},
+    {CORE_ATOM, EVENT_RETIRED_SLOTS, 0x00c2},
+    {CORE_ATOM, EVENT_FRONT_END_SLOTS, 0x0071},
+    {CORE_ATOM, EVENT_FRONT_END_SLOTS, 0x7271},
+    {CORE_ATOM, EVENT_WASTED_SLOTS, 0x0073},
+    {CORE_ATOM, EVENT_WASTED_SLOTS, 0x0473},
+    {CORE_ATOM, EVENT_BACK_END_SLOTS, 0x0074},
+    {CORE_ATOM, EVENT_CORE_SLOTS, 0x0174},
+    {CORE_ATOM, EVENT_RETIRED_SLOTS, 0x02c2}, /* these three are Skymont's */
+    {CORE_ATOM, EVENT_FRONT_END_SLOTS, 0x019c},
+    {CORE_ATOM, EVENT_BACK_END_SLOTS, 0x02a4},
+    {CORE_ZEN, EVENT_DISPATCHED_SLOTS, 0x07aa},
+    {CORE_ZEN, EVENT_FRONT_END_SLOTS, 0x1000001a0},
+    {CORE_ZEN, EVENT_STARVED_CYCLES, 0x1060001a0},
+    {CORE_ZEN, EVENT_BACK_END_SLOTS, 0x100001ea0},
+    {CORE_ZEN, EVENT_NEVER, 0x1000060a0}, /* the sibling's slots */
+    {CORE_ZEN, EVENT_BACK_END_CYCLES, 0x02d6},
+    {CORE_ZEN, EVENT_BACK_END_STALLS, 0xa2d6},
+    {CORE_ZEN, EVENT_NEVER, 0x0096},      /* restarts */
+    {CORE_ZEN, EVENT_NEVER, 0x1000000c2}, /* microcode */
+};
+
+static const struct second_code {
+    unsigned designs;
+    u16 code;
+    unsigned which;
+} second_codes[] = {
+    {OLDER_CORES | CORE_ATOM, 0x01b7, OFFCORE_RSP_0},
+    {OLDER_CORES, 0x01bb, OFFCORE_RSP_1},
+    {CORE_ATOM, 0x02b7, OFFCORE_RSP_1},
+    {COVES, 0x012a, OFFCORE_RSP_0},
+    {COVES, 0x012b, OFFCORE_RSP_1},
+    {CORE_SKYLAKE | CORE_GOLDEN_COVE, 0x01c6, PEBS_FRONTEND},
+    {CORE_LION_COVE, 0x02c6, PEBS_FRONTEND},
+    {CORE_LION_COVE, 0x03c6, PEBS_FRONTEND},
+    {COVES, 0x40ad, PEBS_FRONTEND},
+    {COVES, 0x04c2, PEBS_FRONTEND},
+};
+
+unsigned second_register_of(enum core_design design, u64 select)
+{
+    for (size_t i = 0; i < COUNT_OF(second_codes); i++)
+        if (second_codes[i].designs & design &&
+            second_codes[i].code == (select & (SELECT_EVENT | SELECT_UNIT_MASK)))
+            return second_codes[i].which;
+    return NO_SECOND_REGISTER;
+}
+
+static enum event event_of_second(unsigned which, u64 value)
+{
+    static const struct {
+        bool is_of_front_end;
+        enum event event;
+        u64 value;
+    } meanings[] = {
+        {false, EVENT_LOAD_L2_MISSES, 0x10001}, /* demand reads of data, with any response */
+        {false, EVENT_L2_MISSES, 0x10007},      /* also for ownership, and of code */
+        {true, EVENT_NEVER, 0x08},              /* microcode */
+        {true, EVENT_L1I_MISSES, 0x12},
+        {true, EVENT_FETCH_WALKS, 0x15},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (meanings[i].is_of_front_end == (which == PEBS_FRONTEND) && meanings[i].value == value)
+            return meanings[i].event;
+    return EVENT_END;
+}
+
 /* The cycles in which fewer than 16 instructions or micro-ops retire, which are all. */
 static bool stands_for_cycles(enum core_design design, u64 select)
 {
@@ -110,15 +206,21 @@ static bool stands_for_cycles(enum core_design design, u64 select)
     return design & OLDER_CORES && (code == 0x108000c0 || code == 0x108001c0 || code == 0x108001c2);
 }
 
-enum event event_of_select(enum core_design design, u64 select)
+enum event event_of_select(enum core_design design, u64 select, u64 second)
 {
     u64 unit_mask = field_of(select, SELECT_UNIT_MASK);
 
     if (stands_for_cycles(design, select))
         return EVENT_CYCLES;
-    if (select & (SELECT_EDGE | SELECT_THRESHOLD) ||
-        (design & INTEL_CORES && select & (SELECT_EQUAL | SELECT_SECOND_UNIT_MASK)))
+    if (design & INTEL_CORES && select & (SELECT_EQUAL | SELECT_SECOND_UNIT_MASK))
         return EVENT_END;
+    for (size_t i = 0; i < COUNT_OF(slot_codes); i++)
+        if (slot_codes[i].designs & design && slot_codes[i].code == (select & MATCHED_BITS))
+            return slot_codes[i].event;
+    if (select & (SELECT_EDGE | SELECT_THRESHOLD))
+        return EVENT_END;
+    if (second_register_of(design, select) != NO_SECOND_REGISTER)
+        return event_of_second(second_register_of(design, select), second);
     for (const struct event_code *code = codes; code < codes + COUNT_OF(codes); code++)
         if (code->designs & design && code->number == event_number(select) &&
             (code->unit_mask == unit_mask || code->unit_mask == ANY_MASK))
@@ -126,23 +228,24 @@ enum event event_of_select(enum core_design design, u64 select)
     return EVENT_END;
 }
 
-/* After instructions come core cycles, reference cycles and slots, which are all one here. */
+/* Core cycles and reference cycles are one here. */
 enum event event_of_fixed_counter(unsigned index)
 {
-    if (index == 0)
-        return EVENT_INSTRUCTIONS;
-    return index < MODELLED_FIXED_COUNTERS ? EVENT_CYCLES : EVENT_END;
+    static const enum event events[] = {EVENT_INSTRUCTIONS, EVENT_CYCLES, EVENT_CYCLES,
+                                        EVENT_SLOTS};
+
+    return index < COUNT_OF(events) ? events[index] : EVENT_END;
 }
 
 /* Event 0 stands for a fixed counter, which the unit mask numbers from 1. */
-static enum event event_of_code(enum core_design design, u64 code)
+static enum event event_of_code(enum core_design design, u64 code, u64 second)
 {
     if (design & INTEL_CORES && !(code & ~SELECT_UNIT_MASK))
         return event_of_fixed_counter((unsigned)field_of(code, SELECT_UNIT_MASK) - 1);
-    return event_of_select(design, code);
+    return event_of_select(design, code, second);
 }
 
-bool vpmu_counts_code(uint32_t signature, bool on_efficient_core, uint64_t code)
+bool vpmu_counts_code(uint32_t signature, bool on_efficient_core, uint64_t code, uint64_t second)
 {
     const struct profile *profile = vpmu_profiles;
 
@@ -151,5 +254,5 @@ bool vpmu_counts_code(uint32_t signature, bool on_efficient_core, uint64_t code)
 
     const struct core *core = on_efficient_core ? &profile->efficient_core : &profile->core;
 
-    return event_of_code(core->design, code) < EVENT_NOTHING;
+    return event_of_code(core->design, code, second) < EVENT_NOTHING;
 }

@@ -62,10 +62,34 @@ enum event {
     EVENT_BACK_END_STALLS,
     EVENT_SLOW_LOADS, /* above the latency threshold, and only with PEBS */
 
+    /* These follow from the others, in slots.c, and may come several to a cycle. */
+    EVENT_SLOTS,
+    EVENT_RETIRED_SLOTS,
+    EVENT_WASTED_SLOTS,
+    EVENT_DISPATCHED_SLOTS,
+    EVENT_FRONT_END_SLOTS,
+    EVENT_BACK_END_SLOTS,
+    EVENT_MEMORY_SLOTS,
+    EVENT_CORE_SLOTS,
+    EVENT_RECOVERY_CYCLES,
+    EVENT_STARVED_CYCLES,
+    EVENT_STALL_CYCLES,
+    EVENT_BACK_END_CYCLES,
+    EVENT_NEVER, /* what does not befall this core, such as a machine clear */
+
     EVENT_NOTHING,
     EVENT_END,
 };
 
+enum {
+    OFFCORE_RSP_0,
+    OFFCORE_RSP_1,
+    PEBS_FRONTEND,
+    NO_SECOND_REGISTER,
+};
+
+unsigned second_register_of(enum core_design design, u64 select);
+
 /* Each gives EVENT_END for what the model lacks. */
-enum event event_of_select(enum core_design design, u64 select);
+enum event event_of_select(enum core_design design, u64 select, u64 second);
 enum event event_of_fixed_counter(unsigned index);

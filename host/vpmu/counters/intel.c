@@ -14,7 +14,6 @@
 #define FIXED_INTERRUPT  BIT(3)
 #define FIXED_ADAPTIVE   BIT(32)
 
-#define GLOBAL_METRICS    BIT(48)
 #define STATUS_LBR_FROZEN BIT(58)
 #define STATUS_ENCLAVE    BIT(60)
 #define STATUS_UNCORE     BIT(61)
@@ -133,6 +132,7 @@ static u64 read_fixed(struct cpu *cpu, u32 index)
 
 static refusal write_fixed(struct cpu *cpu, u32 index, u64 value)
 {
+    cpu->counters.metrics.is_stale |= index == SLOTS_INDEX;
     return store_if_allowed(&cpu->counters.fixed[index].value, value, low_bits(profile->width));
 }
 
@@ -261,18 +261,18 @@ static u64 read_zero(struct cpu *cpu, u32 index)
     return 0;
 }
 
-/* Top-down metrics are not modelled, but a P-core's driver may assume the register. */
-static refusal write_metrics(struct cpu *cpu, u32 index, u64 value)
+/* Alder Lake tells only of what both its kinds of core have. */
+static bool tells_of_metrics(const struct cpu *cpu)
 {
-    (void)cpu, (void)index, (void)value;
-    return NULL;
+    return cpu_has_metrics(cpu) &&
+           (!profile_is_hybrid(profile) || profile_lists_own_counters(profile));
 }
 
 static u64 read_capabilities(struct cpu *cpu, u32 index)
 {
     (void)index;
     return CAPABLE_OF_FULL_WIDTH | lbr_capabilities() | pebs_capabilities() |
-           bits_if(cpu_has_metrics(cpu), CAPABLE_OF_METRICS);
+           bits_if(tells_of_metrics(cpu), CAPABLE_OF_METRICS);
 }
 
 static u64 read_debug_control(struct cpu *cpu, u32 index)
@@ -293,7 +293,7 @@ const struct register_range intel_counter_registers[] = {
     {"PERFEVTSEL", 0x186, OLD_GENERAL_LIMIT, has_general, read_select, write_select},
     {"DEBUGCTL", 0x1d9, 1, always, read_debug_control, write_debug_control},
     {"FIXED_CTR", 0x309, OLD_FIXED_LIMIT, has_fixed, read_fixed, write_fixed},
-    {"PERF_METRICS", 0x329, 1, has_metrics, read_zero, write_metrics},
+    {"PERF_METRICS", 0x329, 1, has_metrics, metrics_read, metrics_write},
     {"PERF_CAPABILITIES", 0x345, 1, has_full_width, read_capabilities, NULL},
     {"FIXED_CTR_CTRL", 0x38d, 1, has_fixed, read_fixed_control, write_fixed_control},
     {"PERF_GLOBAL_STATUS", 0x38e, 1, has_fixed, read_status, NULL},

@@ -5,7 +5,6 @@
 
 enum {
     ANY_MASK = 0x100,
-    SECOND_REGISTER = 0, /* the model has none, so no counter will do */
     LOWER_FOUR = 0xf,
     EVEN = 0x15,
 };
@@ -40,32 +39,23 @@ static const struct wire {
     {CORE_LION_COVE, 0xcd, 0xcd, 0x02, BIT(0) | BIT(1)},
 
     {CORE_ZEN, 0x03, 0x03, ANY_MASK, EVEN},
-
-    /* Offcore responses and the front end's events. */
-    {OLDER_CORES | CORE_ATOM, 0xb7, 0xb7, 0x01, SECOND_REGISTER},
-    {OLDER_CORES, 0xbb, 0xbb, 0x01, SECOND_REGISTER},
-    {CORE_ATOM, 0xb7, 0xb7, 0x02, SECOND_REGISTER},
-    {COVES, 0x2a, 0x2b, 0x01, SECOND_REGISTER},
-    {CORE_SKYLAKE | CORE_GOLDEN_COVE, 0xc6, 0xc6, 0x01, SECOND_REGISTER},
-    {CORE_LION_COVE, 0xc6, 0xc6, 0x02, SECOND_REGISTER},
-    {CORE_LION_COVE, 0xc6, 0xc6, 0x03, SECOND_REGISTER},
-    {COVES, 0xad, 0xad, 0x40, SECOND_REGISTER},
-    {COVES, 0xc2, 0xc2, 0x04, SECOND_REGISTER},
 };
 
 void wiring_check(const struct cpu *cpu, unsigned counter, u64 select)
 {
     unsigned number = event_number(select),
              unit_mask = (unsigned)field_of(select, SELECT_UNIT_MASK);
+    unsigned second = second_register_of(cpu_core(cpu)->design, select);
 
+    if (second != NO_SECOND_REGISTER && !cpu->counters.second[second])
+        violation(cpu->index,
+                  "event %#04x with unit mask %#04x needs a second register, which is 0", number,
+                  unit_mask);
     for (const struct wire *wire = wires; wire < wires + COUNT_OF(wires); wire++) {
         if (!(wire->designs & cpu_core(cpu)->design) || number < wire->first ||
             number > wire->last || (wire->unit_mask != ANY_MASK && wire->unit_mask != unit_mask))
             continue;
-        if (wire->counters == SECOND_REGISTER)
-            violation(cpu->index, "event %#04x with unit mask %#04x needs a second register",
-                      number, unit_mask);
-        else if (!(wire->counters & BIT(counter)))
+        if (!(wire->counters & BIT(counter)))
             violation(cpu->index, "event %#04x with unit mask %#04x is not wired to counter %u",
                       number, unit_mask, counter);
     }
