@@ -73,6 +73,24 @@ static u32 select_msr(const struct lbr *lbr)
     return lbr->caps.design == LBR_AMD_V2 ? MSR_AMD_SELECT : MSR_LEGACY_SELECT;
 }
 
+static void select_branches(struct lbr *lbr, u64 filter)
+{
+    u64 select = 0, control = CONTROL_RECORD;
+    u64 kinds = BRANCHES_NEAR | BRANCHES_FAR;
+
+    /* A part that cannot tell kinds apart records all, and must not be told to. */
+    if (!(lbr->caps.features & LBR_FILTERS_KINDS))
+        filter = lbr->caps.design == LBR_ARCHITECTURAL ? filter & ~kinds : filter | kinds;
+    for (size_t i = 0; i < ARRAY_SIZE(filter_bits); i++) {
+        select |= (filter ^ ALL_BRANCHES) & filter_bits[i].filter ? BIT(filter_bits[i].select) : 0;
+        control |= filter & filter_bits[i].filter ? BIT(filter_bits[i].control) : 0;
+    }
+    if (lbr->caps.design == LBR_ARCHITECTURAL)
+        lbr->enable_bits = control;
+    else
+        msr_write(select_msr(lbr), select);
+}
+
 /* A hypervisor may show the model of a part whose registers it faults on. */
 static bool has_registers(const struct lbr *lbr)
 {
@@ -94,13 +112,12 @@ static bool records_a_loop(struct lbr *lbr)
     struct lbr_snapshot snapshot = {0};
 
     lbr_stop(lbr);
-    lbr_set_filter(lbr, ALL_BRANCHES);
+    select_branches(lbr, ALL_BRANCHES);
     lbr_load(lbr, &snapshot);
     lbr_start(lbr);
     spin_turns(TRIAL_TURNS);
     lbr_stop(lbr);
     lbr_read(lbr, &snapshot);
-    lbr_close(lbr);
     return snapshot.count;
 }
 
@@ -118,20 +135,7 @@ bool lbr_open(struct lbr *lbr, const struct cpuid_table *cpuid)
 
 void lbr_set_filter(struct lbr *lbr, u64 filter)
 {
-    u64 select = 0, control = CONTROL_RECORD;
-    u64 kinds = BRANCHES_NEAR | BRANCHES_FAR;
-
-    /* A part that cannot tell kinds apart records all, and must not be told to. */
-    if (!(lbr->caps.features & LBR_FILTERS_KINDS))
-        filter = lbr->caps.design == LBR_ARCHITECTURAL ? filter & ~kinds : filter | kinds;
-    for (size_t i = 0; i < ARRAY_SIZE(filter_bits); i++) {
-        select |= (filter ^ ALL_BRANCHES) & filter_bits[i].filter ? BIT(filter_bits[i].select) : 0;
-        control |= filter & filter_bits[i].filter ? BIT(filter_bits[i].control) : 0;
-    }
-    if (lbr->caps.design == LBR_ARCHITECTURAL)
-        lbr->enable_bits = control;
-    else
-        msr_write(select_msr(lbr), select);
+    select_branches(lbr, filter);
     lbr->freezes = filter & BRANCHES_IN_KERNEL && lbr->caps.features & LBR_FREEZES;
     if (lbr->freezes)
         msr_set_bits(MSR_DEBUG_CONTROL, DEBUG_FREEZE);
@@ -160,6 +164,8 @@ void lbr_close(const struct lbr *lbr)
     lbr_stop(lbr);
     if (lbr->freezes)
         msr_clear_bits(MSR_DEBUG_CONTROL, DEBUG_FREEZE);
+    if (lbr->freezes && lbr->caps.thaws_by_ack)
+        acknowledge_freeze(lbr); /* or the next job would record nothing */
 }
 
 /* Legacy records are a ring with a moving top. In the others, the first is the newest. */

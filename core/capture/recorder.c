@@ -177,6 +177,7 @@ static ALWAYS_INLINE void stamp(struct record *record, const struct occurrence *
     record->period = what->period;
     record->event = what->event;
     record->value_count = (u8)what->value_count;
+    record->kernel_depth = 0;
     record->branch_count = 0;
     record->time = what->time;
 }
@@ -239,7 +240,6 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
 
     recorder->tallies[event].taken++;
     record->thread = thread->id;
-    record->kernel_depth = 0;
     stamp(record, &(struct occurrence){.event = event, .time = clock_now(), .period = period});
 
     const struct space *space = aim_unwinder(recorder, thread, state_in(frame));

@@ -183,6 +183,15 @@ def test_old_image_is_refused_by_name():
 
 
 @pytest.mark.full
+def test_board_records_after_a_job_that_froze_them():
+    traced_path()
+    with waiting_board(*with_pmu("intel:skylake")) as line:
+        record(winding_path(), flags=("--target", line.tty, "-j", "k", "-e", "cycles", "-c", 20011))
+        record(winding_path(), flags=("--target", line.tty, "-b", *BY_INSTRUCTIONS))
+    assert_each_ends_the_path(samples(), 32)
+
+
+@pytest.mark.full
 def test_one_way_log_carries_the_records():
     traced_path()
     baretrace("image", "-o", "lab.efi", "--after", "poweroff", "-b", *BY_INSTRUCTIONS,
