@@ -208,6 +208,15 @@ u64 pebs_counters_for(const struct pmu_caps *caps, const struct pebs_caps *pebs,
     return counters & pmu_counters_for(caps, code);
 }
 
+bool pebs_takes_next_event(enum pebs_design design, u64 code, unsigned counter)
+{
+    if (designs[design].cycles)
+        return (code & CODE_EVENT) != CODE_PREC_DIST;
+    if (design == PEBS_ICE_LAKE || design == PEBS_UNKNOWN)
+        return counter != FIRST_FIXED_COUNTER;
+    return !(designs[design].even_counters & BIT(counter));
+}
+
 u32 pebs_least_period(enum pebs_design design, unsigned counter)
 {
     const struct design *facts = &designs[design];

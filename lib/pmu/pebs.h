@@ -75,5 +75,8 @@ u64 pebs_precise_form(enum pebs_design design, u64 code, enum precision precisio
 u64 pebs_counters_for(const struct pmu_caps *caps, const struct pebs_caps *pebs, u64 code,
                       enum precision precision);
 
+/* An overflow arms most counters, and the event after it writes the record. */
+bool pebs_takes_next_event(enum pebs_design design, u64 code, unsigned counter);
+
 /* The least that a counter may be loaded with. */
 u32 pebs_least_period(enum pebs_design design, unsigned counter);

@@ -9,7 +9,7 @@ import pytest
 
 import branches
 from counting import bottlenecks, topdown
-from harness import baretrace, require, run, workload
+from harness import baretrace, record, require, run, workload
 from linux_guest import LinuxRun, run_linux
 from qemu_machine import built_once, qemu_10_environment
 
@@ -267,3 +267,46 @@ def test_perf_stat_topdown_and_offcore_agree_with_ours(profile):
     assert counts(linux.text("offcore")) == pytest.approx(
         [int(Path("counts").read_text().split(";")[0])], rel=0.05)
     assert linux.violations == [] and "unchecked MSR" not in linux.text("dmesg")
+
+
+def loop_samples(text):
+    """Each distinct line of a script, with its share of all, if that is 2% or more."""
+    rows = Counter(tuple(line.split()) for line in text.splitlines())
+    return {row: count / rows.total() for row, count in rows.items() if count * 50 >= rows.total()}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("profile, detected", [
+    ("intel:skylake", r"PEBS fmt3\+"), ("intel:alderlake", r"PEBS fmt4\+-baseline"),
+    ("intel:sapphirerapids", r"PEBS fmt4\+-baseline")])
+def test_precise_samples_of_perf_are_those_of_baretrace(profile, detected):
+    """Loads and stores go apart: on Golden Cove, perf would have them take turns on one counter."""
+    mem = "perf mem record --ldlat 3 --all-user -B -N --no-bpf-event -t"
+    even = "r01c0:uppp" if profile == "intel:skylake" else "instructions:uppp"
+    cases = {  # by our event: perf's command, the fields to compare, and how many rows they give
+        even: (f"{RECORD} -e {even}", "ip", 6),
+        "branches:upp": (f"{RECORD} -e branches:upp", "ip", 1),
+        "mem-loads:upp": (f"{mem} load", "addr,ip", 1),
+        "mem-stores:upp": (f"{mem} store", "addr,ip", 1)}
+    runs = [(cpu, event, f"{event}{cpu}.data") for event in cases
+            for cpu in ((0, 1) if profile == "intel:alderlake" else (0,))]
+    linux = run_linux("linux", profile, "\n".join(
+        f"taskset {1 << cpu} {cases[event][0]} -c 10007 -o {data} {known_loop()}"
+        for cpu, event, data in runs), [known_loop()], cpus=2)
+
+    assert re.search(f"Performance Events: .*{detected}", linux.text("dmesg"))
+    assert not re.search("unchecked MSR|Dazed and confused|WARNING.*events/", linux.text("dmesg"))
+    assert linux.violations == []
+    for cpu, event, data in runs:
+        _, fields, distinct = cases[event]
+        record(known_loop(),
+               flags=("--machine", profile, "--cpus", f"{cpu},", "-e", event, "-c", 10007))
+        ours = baretrace("script", "-G", "-F", fields).stdout.decode()
+        theirs = perf(linux, "script", data, "-G", "-F", fields)
+
+        assert len(loop_samples(theirs)) == distinct, linux.text("output")
+        assert loop_samples(ours) == pytest.approx(loop_samples(theirs), abs=0.03)
+        assert len(ours.splitlines()) == pytest.approx(len(theirs.splitlines()), rel=0.05)
+        if event.startswith("mem"):
+            sources = perf(linux, "script", data, "-F", "data_src")
+            assert len(re.findall(r"LVL L1[^|]* hit", sources)) > 0.95 * TURNS / 10007

@@ -100,8 +100,9 @@ static void take_sample(const struct cpu_counters *own, const struct precise_sam
     }
     if (precise->access)
         describe_access(own, &sampler->counter, record, values);
-    recorder_sample_values(own->recorder, start, sampler->event, sampler->period + sampler->excess,
-                           values, precise->access ? PRECISE_ACCESS_COUNT : PRECISE_BASIC_COUNT);
+    recorder_sample_values(own->recorder, start, sampler->event,
+                           sampler->period + sampler->excess + precise->takes_next_event, values,
+                           precise->access ? PRECISE_ACCESS_COUNT : PRECISE_BASIC_COUNT);
 }
 
 static u64 draw_period(struct cpu_counters *own, u64 mean)
@@ -220,10 +221,12 @@ const struct failure *precise_add(struct cpu_counters *own, unsigned number, u64
     if (failure)
         return failure;
     own->precise_count++;
+    precise->takes_next_event = pebs_takes_next_event(design, control, number);
+    sampler->period -= precise->takes_next_event;
     sampler->rule.least = MAX(sampler->rule.least, pebs_least_period(design, number));
     precise->access =
         own->pebs.caps.has_addresses ? pebs_access_of(design, control) : PEBS_NO_ACCESS;
-    precise->mean_period = precise->access && !wanted->frequency ? wanted->period : 0;
+    precise->mean_period = precise->access && !wanted->frequency ? sampler->period : 0;
     reload(own, sampler);
     return NULL;
 }

@@ -25,7 +25,8 @@ struct sampler {
 struct precise_sampler {
     struct sampler sampler;
     enum pebs_access access;
-    u64 mean_period; /* about which the periods are drawn; 0 if they are not */
+    bool takes_next_event; /* so each period is one longer than the sampler has it */
+    u64 mean_period;       /* about which the periods are drawn; 0 if they are not */
 };
 
 /* A counter that only counts. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/report/mem/updates.h"
 #include "host/util/log.h"
 #include "host/util/path.h"
 #include "host/util/quantity.h"
@@ -193,6 +194,12 @@ struct mem_analysis *mem_analyse(struct trace *trace, const struct filter *filte
     fields_release(&collection.fields);
     free(collection.fetch_indexes.entries);
 
+    if (analysis->samples_them_apart) {
+        size_t sampled = analysis->accesses.count;
+
+        analysis->accesses.count = merge_updates(analysis->accesses.items, sampled);
+        analysis->merged_stores = sampled - analysis->accesses.count;
+    }
     analysis->all = group_of(&analysis->pool, analysis->accesses.items, analysis->accesses.count);
     analysis->lines = shared_lines_of(&analysis->pool, &analysis->all);
     array_sort(&analysis->fetches, compare_fetches);

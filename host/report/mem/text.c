@@ -27,6 +27,12 @@ static void print_header(const struct page *page)
                      grouped(analysis->all.tally.samples).text,
                      grouped(analysis->ops_without_access).text,
                      grouped(analysis->ops_in_kernel).text));
+    if (analysis->merged_stores)
+        page_say(page, "Updates",
+                 pool_printf(page->pool,
+                             "%s stores are left out, since their instructions also read: those "
+                             "count once, by their loads, as both",
+                             grouped(analysis->merged_stores).text));
     if (analysis->fetches_in_kernel)
         page_say(page, "Fetches",
                  pool_printf(page->pool, "left out: %s in the kernel",

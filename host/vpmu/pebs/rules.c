@@ -75,5 +75,8 @@ bool pebs_is_evenly_distributed(struct cpu *cpu, unsigned bit)
 {
     if (cpu_core(cpu)->design & OLDER_CORES)
         return event_code(counter_at(&cpu->counters, bit)) == CODE_EVEN_INSTRUCTIONS;
+    if (cpu_core(cpu)->design == CORE_ATOM && options.profile.pebs_format > FIRST_ADAPTIVE_FORMAT &&
+        bit == 1)
+        return true;
     return bit == 0 || bit == FIRST_FIXED_BIT;
 }
