@@ -266,7 +266,8 @@ static const struct failure *check_sampler(const struct ibs_caps *caps, enum ibs
 static const struct failure *check_cpu(const struct cpu *cpu, const struct ibs_caps *caps)
 {
     if (caps->presence == IBS_ABSENT && ibs.precise)
-        return refuse("%s: this machine has neither PEBS nor IBS; use --machine intel or amd", asker());
+        return refuse("%s: this machine has neither PEBS nor IBS; use --machine intel or amd",
+                      asker());
     if (caps->presence != IBS_PRESENT)
         return refuse("%s: %s", asker(), ibs_why_absent(&cpu->cpuid));
     if (ibs.asked.counting == IBS_COUNT_OPS && !caps->counts_ops)

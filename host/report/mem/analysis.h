@@ -21,7 +21,7 @@ struct mem_analysis {
     struct trace *trace;
     enum ranking ranking;
     struct ibs_setup setup;
-    u64 merged_stores; /* see updates.h */
+    u64 merged_stores;                         /* see updates.h */
     bool samples_accesses, samples_them_apart; /* loads by one event, and stores by another */
     bool is_modelled;
 
