@@ -198,7 +198,7 @@ def test_price_table_gets_the_same_verdict_on_every_vendor(machine):
 
     fixed = table_after("fixed")
     assert (fixed["name"], fixed["verdict"]) == ("load_prices", None)
-    assert "remote DRAM" in baretrace("diff", "baretrace.data.old", "baretrace.data").stdout.decode()
+    assert b"remote DRAM" in baretrace("diff", "baretrace.data.old", "baretrace.data").stdout
 
 
 @pytest.mark.full
@@ -233,6 +233,7 @@ def test_load_samples_of_a_real_program_name_instructions_that_load(machine):
     lines = baretrace("script", "-G", "-F", "insn").stdout.decode().splitlines()
     # In AT&T's syntax, a plain move reads memory only if that comes first.
     loads = [line for line in lines if re.search(
-        r"\b(pop|ret|leave|movs[bwlq]$)|^\s*(?!lea|nop|v?mov).*(\(|%fs:)|mov\w* +[^,]*(\(|%fs:)", line)]
+        r"\b(pop|ret|leave|movs[bwlq]$)|^\s*(?!lea|nop|v?mov).*(\(|%fs:)"
+        r"|mov\w* +[^,]*(\(|%fs:)", line)]
     print(f"{len(loads)} of {len(lines)}")
     assert len(lines) > 500 and len(loads) >= 0.98 * len(lines)

@@ -171,8 +171,8 @@ def ibs_samples(linux, function):
     start = symbols(remote_sweep())[function]
     end = min(address for address in symbols(remote_sweep()).values() if address > start)
     samples = []
-    for record in perf(linux, "report", "ibs.data", "-D").split("\n\n"):
-        fields = dict(re.findall(r"\b([A-Z]\w+):?[ \t]+(\w+)", record))
+    for entry in perf(linux, "report", "ibs.data", "-D").split("\n\n"):
+        fields = dict(re.findall(r"\b([A-Z]\w+):?[ \t]+(\w+)", entry))
         if start <= int(fields.get("IbsOpRip", "0"), 16) < end:
             samples.append(fields)
     return samples
