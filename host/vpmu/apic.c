@@ -83,14 +83,12 @@ static bool send(struct cpu *cpu, enum interrupt_source source)
     return true;
 }
 
-void apic_raise_after(struct cpu *cpu, enum interrupt_source source, unsigned least_skid)
+void apic_raise(struct cpu *cpu, enum interrupt_source source)
 {
-    unsigned skid = options.profile.skid > least_skid ? options.profile.skid : least_skid;
-
     if (cpu->apic.is_skidding[source])
         return;
     cpu->apic.is_skidding[source] = true;
-    cpu->apic.lands_at[source] = cpu_now(cpu) + skid;
+    cpu->apic.lands_at[source] = cpu_now(cpu) + options.profile.skid;
     cpu_wake_at(cpu, cpu->apic.lands_at[source]);
 }
 

@@ -27,12 +27,7 @@ void apic_reset(struct apic *apic);
 void apic_add_extended_registers(void);
 
 /* The interrupt lands after the profile's skid, even if its source is stopped meanwhile. */
-void apic_raise_after(struct cpu *cpu, enum interrupt_source source, unsigned least_skid);
-
-static inline void apic_raise(struct cpu *cpu, enum interrupt_source source)
-{
-    apic_raise_after(cpu, source, 0);
-}
+void apic_raise(struct cpu *cpu, enum interrupt_source source);
 
 /* Sends those that have finished skidding. True if one got past its mask. */
 bool apic_send_due(struct cpu *cpu);

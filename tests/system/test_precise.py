@@ -94,8 +94,8 @@ def test_precise_cycles_are_ibs_on_amd_and_follow_the_frequency():
 
 
 @pytest.mark.parametrize("machine, model, least_whole", [
-    (SKYLAKE, "", 0.75), slow(SAPPHIRE, "", 0.75), slow(SAPPHIRE, "skid=100", 0.2),
-    slow(SAPPHIRE, "pebs-groups=off", 0.5), ("amd", "", 0.5)])
+    (SKYLAKE, "skid=12", 0.75), slow(SAPPHIRE, "skid=12", 0.75), slow(SAPPHIRE, "skid=100", 0.2),
+    slow(SAPPHIRE, "pebs-groups=off,skid=12", 0.5), ("amd", "", 0.5)])
 def test_stack_fits_its_leaf_or_is_not_whole(machine, model, least_whole):
     event = "r0c1:upp" if machine == "amd" else "instructions:upp"
     record_on(machine, "-e", event, "-c", 997, model=model,
@@ -108,6 +108,17 @@ def test_stack_fits_its_leaf_or_is_not_whole(machine, model, least_whole):
     figures = info()
     assert least_whole * figures["samples"] < figures["stacks_complete"] <= fitting
     assert figures["stack_ends"]["moved_on"] > 0
+
+
+def test_sample_of_a_call_or_a_return_has_the_stack_from_before_it():
+    record_on(SAPPHIRE, "-e", "r02c4:upp,r08c4:upp", "-c", 131,
+              command=[workload("quick_calls.c", "-static"), 1000])
+    for event, leaves in ("r02c4:upp", ("middle",)), ("r08c4:upp", ("middle", "leaf")):
+        text = baretrace("export", "--format", "folded", "-e", event, "-o", "-").stdout.decode()
+        assert set(re.findall(r";main;((?:red|green|blue)\S*) ", text)) == {
+            f"{colour}_middle" + f";{colour}_leaf" * (leaf == "leaf")
+            for colour in ("red", "green", "blue") for leaf in leaves}
+    assert not info()["stack_ends"]["moved_on"]
 
 
 def test_threads_that_share_a_cpu_keep_their_own_progress():

@@ -57,7 +57,7 @@ void counters_reset(struct cpu *cpu)
     counters->debug_control = bits_if(options.starts_freezing, DEBUG_FREEZE_ON_PMI);
 }
 
-void counters_note_pmi(struct cpu *cpu, u64 status)
+void counters_raise_pmi(struct cpu *cpu, u64 status)
 {
     struct counters *counters = &cpu->counters;
 
@@ -69,11 +69,6 @@ void counters_note_pmi(struct cpu *cpu, u64 status)
         else
             counters->global_control = 0;
     }
-}
-
-void counters_raise_pmi(struct cpu *cpu, u64 status)
-{
-    counters_note_pmi(cpu, status);
     apic_raise(cpu, SOURCE_PMI);
 }
 

@@ -71,7 +71,5 @@ bool counters_need_model(struct cpu *cpu);
 /* For rdpmc. False if there is no such counter. */
 bool counters_read_by_index(struct cpu *cpu, u32 index, u64 *value);
 
-/* Sets `status` in the global status register, and freezes what should freeze. */
-void counters_note_pmi(struct cpu *cpu, u64 status);
-/* The same, and interrupts through LVTPC. */
+/* Sets `status` in the global status register and interrupts through LVTPC. */
 void counters_raise_pmi(struct cpu *cpu, u64 status);

@@ -20,8 +20,6 @@ enum {
 enum {
     /* Stalls cannot be foreseen. Longer ones move a sample of cycles to the end of its block. */
     STALL_ALLOWANCE = 1024,
-    /* The program runs on for so many cycles, as it does on silicon, whatever the skid is. */
-    LEAST_SKID = 12,
 };
 
 void pebs_see_events(struct cpu *cpu, unsigned bit, u64 events, bool overflowed)
@@ -111,13 +109,6 @@ static void check_set_up(struct cpu *cpu, unsigned bit)
     cpu->pebs.reported |= bits_if(fault, BIT(bit));
 }
 
-static void interrupt(struct cpu *cpu)
-{
-    counters_note_pmi(cpu, STATUS_PEBS);
-    if (options.counters_interrupt)
-        apic_raise_after(cpu, SOURCE_PMI, LEAST_SKID);
-}
-
 /* Where the buffer is full, the counter is not reloaded either. */
 static void write_record(struct cpu *cpu, unsigned bit, const struct modelled_run *modelled)
 {
@@ -137,8 +128,11 @@ static void write_record(struct cpu *cpu, unsigned bit, const struct modelled_ru
     transfer(cpu, cpu->pebs.area + AREA_INDEX, &next, 1, true);
     counter_at(&cpu->counters, bit)->value = reload & low_bits(options.profile.width);
     cpu->counters.global_status &= ~BIT(bit);
-    if (next >= threshold)
-        interrupt(cpu);
+    if (next < threshold)
+        return;
+    cpu->counters.global_status |= STATUS_PEBS;
+    if (options.counters_interrupt)
+        counters_raise_pmi(cpu, STATUS_PEBS);
 }
 
 /* Silicon follows only some loads. The model follows all. */
