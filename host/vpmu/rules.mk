@@ -1,7 +1,7 @@
 # The virtual PMU. It links against nothing: QEMU supplies its symbols when it loads the plugin.
 
 # Vector code that joins neighbouring counts stalls on each block's separate stores to them.
-VPMU_FLAGS := $(HOST_FLAGS) -O2 -fno-tree-vectorize -flto -fPIC -fno-plt -fvisibility=hidden
+VPMU_FLAGS := $(HOST_FLAGS) -O2 -fno-tree-vectorize -flto=auto -fPIC -fno-plt -fvisibility=hidden
 
 $(BUILD)/obj/vpmu/%.o: host/vpmu/%.c
 	$(call step,CC) $(CC) $(VPMU_FLAGS) $(WARNINGS) $(DEPENDENCY_FLAGS) -c $< -o $@
