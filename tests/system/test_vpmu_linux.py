@@ -23,8 +23,8 @@ NO_LIBC = ("-static", "-nostdlib", "-fno-stack-protector")
 # What Linux says at boot, and how many general counters it then uses.
 DETECTED = {
     "intel:yonah": ("Core events", 2),
-    "intel:broadwell": ("Broadwell events, full-width counters", 4),
-    "intel:skylake": ("Skylake events, full-width counters", 4),
+    "intel:broadwell": ("Broadwell events, 16-deep LBR, full-width counters", 4),
+    "intel:skylake": ("Skylake events, 32-deep LBR, full-width counters", 4),
     "intel:alderlake": ("Alderlake Hybrid events, .*full-width counters", 8),
     "intel:sapphirerapids": ("Sapphire Rapids events, .*full-width counters", 8),
     "amd:k10": ("AMD PMU driver", 4),
