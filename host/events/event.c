@@ -95,6 +95,8 @@ static void take_name(struct event *event, const char *word)
         return;
     if (!strcmp(word, "offcpu-time"))
         fail("-e %s: use `record --off-cpu` for that", event->name);
+    if (!strncmp(word, "topdown-", strlen("topdown-")))
+        fail("-e %s: use `stat --topdown` for that", event->name);
     events_offer_names(&nearest);
     if (nearest.best && islower((u8)*word) && !strpbrk(word, "._:"))
         fail("-e %s: no such event; did you mean %s?", event->name, nearest.best);

@@ -4,6 +4,9 @@
 
 #include "host/util/sort.h"
 
+/* With fewer, the ratio is mostly that of whatever ran before. */
+#define LEAST_SAMPLES 5
+
 static int compare_labels(const struct label *one, const struct label *other)
 {
     return strcmp(one->name ?: "", other->name ?: "")
@@ -70,7 +73,7 @@ void ipc_add_to_rows(struct section *section)
         const struct named_cost *twin =
             bsearch(&key, costs.items, costs.count, sizeof(key), by_name);
 
-        if (twin && twin->weight && key.weight)
+        if (twin && twin->weight && key.weight && row->self.count >= LEAST_SAMPLES)
             row->ipc = event->counts_cycles ? (double)twin->weight / (double)key.weight
                                             : (double)key.weight / (double)twin->weight;
     }

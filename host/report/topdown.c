@@ -45,7 +45,7 @@ void topdown_take_frame(struct topdown *topdown, const struct frame *frame)
 {
     struct topdown_message message;
 
-    if (!message_decode(&topdown_layout, frame, &message) ||
+    if (!message_decode(&topdown_layout, frame, &message) || !message.design ||
         message.design >= TOPDOWN_DESIGN_COUNT || message.inputs.size > INPUT_COUNT ||
         message.first_request > MAX_COUNTER_REQUESTS - message.inputs.size)
         return;

@@ -86,6 +86,7 @@ def test_level_1_is_whole_where_the_host_holds_a_counter(monkeypatch):
 @pytest.mark.parametrize("words, complaint", [
     ("stat --machine amd:zen3 --topdown", "--topdown is not possible: .*zen3"),
     ("stat --topdown=3", "expected a level"),
+    ("stat -e topdown-retiring", "use `stat --topdown`"),
     ("top --topdown", "has no effect"),
     ("stat -e {cycles,instructions}:S", "leave out the S"),
     ("record -e cycles:S", "S goes after a group"),
