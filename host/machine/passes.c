@@ -8,8 +8,7 @@
 #include "host/util/signals.h"
 #include "lib/string.h"
 
-#define TOO_OLD(what)                                                                              \
-    "the board's image is too old for " what "; flash a new image, made with `baretrace image`"
+static bool found_kernel_too_old;
 
 /* The survey is empty where there is no machine to ask. */
 static const struct pmu_model *surveyed_model(const struct survey *survey,
@@ -76,6 +75,19 @@ static void leave_out_if_unmodelled(const struct survey *survey, struct event *e
     request->is_optional = true;
 }
 
+static _Noreturn void refuse_old_kernel(const char *asked, const char *feature)
+{
+    found_kernel_too_old = true;
+    fail("%s cannot be used: the board's image is too old for %s; flash a new image, made with "
+         "`baretrace image`",
+         asked, feature);
+}
+
+bool passes_found_kernel_too_old(void)
+{
+    return found_kernel_too_old;
+}
+
 /* It would take the event for an ordinary one. */
 static void refuse_if_kernel_is_old(const struct survey *survey, const struct event *event)
 {
@@ -84,11 +96,11 @@ static void refuse_if_kernel_is_old(const struct survey *survey, const struct ev
     if (!survey_finds_old_kernel(survey))
         return;
     if (request->precision)
-        fail("%s cannot be sampled: " TOO_OLD("precise events and --mem"), event->name);
+        refuse_old_kernel(event->name, "precise events and --mem");
     if (request->is_follower)
-        fail("%s cannot be sampled: " TOO_OLD("sampled groups"), event->name);
+        refuse_old_kernel(event->name, "sampled groups");
     if (request->main_second || request->efficient_second)
-        fail("%s cannot be counted: " TOO_OLD("events with a second register"), event->name);
+        refuse_old_kernel(event->name, "events with a second register");
 }
 
 static void put_setup(struct passes *passes)
@@ -113,7 +125,7 @@ void passes_begin(struct passes *passes, struct event_list *list, const struct m
                     (passes->setup.topdown_level && machine->kind == MACHINE_BOARD)))
         survey = survey_machine(machine, &passes->job->settings);
     if (passes->setup.topdown_level && survey_finds_old_kernel(&survey))
-        fail(TOO_OLD("--topdown"));
+        refuse_old_kernel("--topdown", "top-down");
     for_each_event(event, list) {
         if (event->vendor_name)
             vendor_resolve(event, model ? model : surveyed_model(&survey, event));

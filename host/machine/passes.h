@@ -26,6 +26,9 @@ struct passes {
 void passes_begin(struct passes *passes, struct event_list *list, const struct machine *machine,
                   const struct pmu_model *model);
 
+/* For a handler at exit: whether that is why passes_begin() has failed. */
+bool passes_found_kernel_too_old(void);
+
 /* For each frame of a run. */
 void passes_take_frame(struct passes *passes, const struct frame *frame);
 

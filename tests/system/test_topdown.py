@@ -181,7 +181,7 @@ def test_one_way_log_has_the_shares_and_the_group():
 def test_board_with_an_old_image_refuses_each_by_name():
     Path("kept.efi").write_bytes(lzma.decompress((ROOT / "tests/format1/lab.efi.xz").read_bytes()))
     with waiting_board(*with_pmu("intel:skylake"), image="kept.efi") as line:
-        for words, feature in (("stat --topdown", "--topdown"),
+        for words, feature in (("stat --topdown", "top-down"),
                                ("record -e {cycles,instructions}:S", "sampled groups"),
                                ("stat -e cpu/offcore_rsp=0x10001/", "events with a second")):
             result = baretrace(*words.split(), "--target", line.tty, "--", known_loop(), status=125)

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/machine/machine.h"
+#include "host/machine/passes.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/signals.h"
@@ -48,6 +48,13 @@ static char *listen_until_end(pid_t child, int messages, bool is_aloud)
     return (char *)said.data;
 }
 
+/* The host refuses on behalf of a kernel that is too old to, and does not return from that. */
+static void note_refusal(int status, void *was_answered)
+{
+    (void)status;
+    *(bool *)was_answered |= passes_found_kernel_too_old();
+}
+
 struct attempt attempt_run(attempt_body *body, const void *context, bool is_aloud)
 {
     int messages = memory_file("messages", (struct bytes){0}, 0);
@@ -63,6 +70,7 @@ struct attempt attempt_run(attempt_body *body, const void *context, bool is_alou
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
         dup2(messages, STDERR_FILENO);
+        on_exit(note_refusal, was_answered);
         int status = body(context, path);
 
         *was_answered = machine_has_answered();
