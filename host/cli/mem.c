@@ -74,7 +74,8 @@ static int run(char **operands)
 
     (void)operands;
     if (!trace_has_memory_samples(trace))
-        fail("%s has no IBS samples and none of PEBS; record with `baretrace record --mem`",
+        fail("%s has no IBS samples and none of PEBS; use `baretrace record --mem` or `record "
+             "--ibs`",
              trace->path);
     if (as_dump) {
         summary_warn_of_gaps(trace);

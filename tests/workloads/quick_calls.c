@@ -1,7 +1,7 @@
 /* Calls of a few instructions, each with one possible caller: x_leaf <- x_middle <- main. */
 #include <stdlib.h>
 
-#define SEPARATE __attribute__((noipa))
+#define SEPARATE __attribute__((noinline))
 
 #define CHAIN(name, turns)                                                                         \
     static SEPARATE void name##_leaf(void)                                                         \
