@@ -93,7 +93,7 @@ static int run(char **operands)
 
 const struct command mem_command = {
     .name = "mem",
-    .summary = "Show which objects, threads and nodes the sampled loads and stores fell on",
+    .summary = "Show the objects, threads and nodes of sampled loads and stores",
     .usage = "[-i FILE] [--json] [OPTIONS]",
     .description =
         "Ranks heap blocks, mappings, variables and stacks by their sampled loads and stores, and "
