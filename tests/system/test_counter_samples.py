@@ -187,6 +187,7 @@ def test_board_takes_nmis_between_jobs_and_keeps_no_counter_state():
         assert unclaimed_in_next_run() == 0
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("profile", ["intel:skylake", "intel:broadwell"])
 def test_image_for_one_model_samples_there_and_refuses_another(profile):
     baretrace("image", "-o", "job.efi", "--after", "poweroff", "--cpu", "skylake", "-c", PERIOD,

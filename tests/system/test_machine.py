@@ -27,6 +27,7 @@ def boots():
             for line in lines]
 
 
+@pytest.mark.full
 def test_saved_machine_is_shared_replaced_when_damaged_and_kept_within_bounds():
     environment = qemu_wrapper()
     cache = Path("cache/baretrace")

@@ -145,6 +145,7 @@ def test_tty_gets_its_settings_back_after_ctrl_c():
     os.close(slave)
 
 
+@pytest.mark.full
 def test_late_host_gets_the_whole_run_over_a_bad_line_and_again():
     with board(*SOCKET, "-kernel", bake("lab.efi")), Relay() as relay:
         wait_until(lambda: b"{t1QBD" in relay.from_board.carried)  # MSG_END, as text
@@ -165,6 +166,7 @@ def test_live_console_with_no_return_path_gives_the_run():
     assert_sampled_three_paths()
 
 
+@pytest.mark.full
 def test_live_window_of_the_qemu_command_in_the_docs():
     page = (ROOT / "docs" / "lab-boards.md").read_text()
     command = re.search(r"^qemu-system-x86_64 (.*\\\n)*.*[^&\n]", page, re.MULTILINE)[0]
@@ -182,6 +184,7 @@ def window(size):
             "-device", "ivshmem-plain,memdev=w")
 
 
+@pytest.mark.full
 def test_window_of_4_gib_is_pulled_after_power_off():
     boot_until_off(*window("4G"), "-kernel",
                    bake("lab.efi", "--transport", "shm", "--after", "poweroff"))

@@ -51,6 +51,7 @@ def test_board_is_described_without_its_secrets():
     assert 250 << 20 < 4096 * sum(int(pages, 16) for pages in ranges) <= 256 << 20
 
 
+@pytest.mark.full
 def test_board_with_an_old_image_gives_what_it_can():
     Path("kept.efi").write_bytes(lzma.decompress((ROOT / "tests/format1/lab.efi.xz").read_bytes()))
     with waiting_board(image="kept.efi") as line:

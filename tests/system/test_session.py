@@ -70,6 +70,7 @@ def test_timeout_ends_a_program_that_waits_for_input():
     os.close(writer)
 
 
+@pytest.mark.full
 def test_timeout_ends_a_machine_that_is_dead():
     with spinning("--timeout", "3") as process:
         os.kill(process.qemu, signal.SIGSTOP)

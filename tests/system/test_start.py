@@ -61,6 +61,7 @@ def test_kvm_that_fails_its_trial_is_tried_once(stand_in, fault, cause, warnings
         assert len(kvm_boots()) == is_first
 
 
+@pytest.mark.full
 def test_kvm_that_fails_after_its_trial_gives_way_to_emulation(stand_in):
     assert "using KVM" in succeeds_under("kvm", stand_in())
     assert len(kvm_boots()) == 2

@@ -46,6 +46,7 @@ def free_memory():
     return next(numbers(payload)[7] for kind, payload in binary_frames(trace) if kind == MSG_RUN)
 
 
+@pytest.mark.full
 def test_job_over_a_slow_and_damaged_line_gives_a_complete_trace(line):
     line.paced = line.damages = True
     settings = termios.tcgetattr(line.slave)
@@ -58,6 +59,7 @@ def test_job_over_a_slow_and_damaged_line_gives_a_complete_trace(line):
     assert termios.tcgetattr(line.slave) == settings
 
 
+@pytest.mark.full
 def test_999_samples_a_second_stream_at_115200_baud_with_no_backlog(line):
     on(line.tty, small_program("yardstick.c"), 1)
     line.paced = True
@@ -142,6 +144,7 @@ def test_next_job_runs_after_its_host_died_while_sending(line):
     assert on(line.tty, small_program("fates.c"), 4, status=4).stdout == b"4\n"
 
 
+@pytest.mark.full
 def test_board_with_one_cpu_takes_jobs():
     with waiting_board("-smp", "1", "-trace", "apic_deliver_irq", "-D", "apic.log") as relay:
         on(relay.tty, small_program("fates.c"), "spin", flags=("--timeout", 0.3), status=124)

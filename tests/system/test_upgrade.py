@@ -41,6 +41,7 @@ def kernel_frames():
     return {name for stack in folded() for name in stack if name.endswith("_[k]")}
 
 
+@pytest.mark.full
 def test_board_gives_its_kernels_symbols_once_over_a_damaged_line(later):
     with waiting_board() as line:
         job = ("record", "--target", line.tty, "--", scenes(), "read_zeros")
@@ -53,6 +54,7 @@ def test_board_gives_its_kernels_symbols_once_over_a_damaged_line(later):
     assert line.from_board.faults
 
 
+@pytest.mark.full
 def test_pt_of_another_builds_kernel_and_vdso_decodes_here_and_in_perf(later):
     with waiting_board(*with_pmu("intel:skylake")) as line:
         later("record", "--target", line.tty, "--pt=user,kernel", "--", scenes(), "read_clock")

@@ -31,7 +31,8 @@ DETECTED = {
     "amd:zen3": ("core perfctr, AMD PMU driver", 6),
     "amd:zen4": ("core perfctr, AMD PMU driver", 6),
 }
-QUICK = ["intel:skylake"]
+pytestmark = pytest.mark.full
+
 MACHINES = [*DETECTED, "intel:skylake@qemu10", "amd:zen4@qemu10"]
 
 TWO_NODES = [word for node in (0, 1) for word in (
@@ -43,8 +44,7 @@ RECORD = "perf record -B -N --no-bpf-event"
 
 def on(*vendors, without=()):
     return pytest.mark.parametrize("machine", [
-        pytest.param(machine, marks=[] if machine in QUICK else pytest.mark.full)
-        for machine in MACHINES if machine.startswith(vendors) and machine not in without])
+        machine for machine in MACHINES if machine.startswith(vendors) and machine not in without])
 
 
 on_all = on("intel", "amd")
@@ -204,7 +204,6 @@ def test_perf_script_gives_ibs_data_and_fetch_addresses(linux):
     assert any(event.startswith("ibs_fetch") for event, _ in ours)
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("profile, reported, depth", [
     ("intel:skylake", "32-deep LBR", 32), ("intel:alderlake", "Architectural LBR", 32),
     ("intel:sapphirerapids", "Architectural LBR", 32), ("amd:zen4", "16-deep LBR", 16)])
@@ -245,7 +244,6 @@ PERF_SHARES = ("retiring", "bad-spec", "fe-bound", "be-bound", "heavy-ops", "lig
                "core-bound")
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("profile", PERF_TOPDOWN)
 def test_perf_stat_topdown_and_offcore_agree_with_ours(profile):
     """Linux leaves other lines in the caches, at the start and at each tick."""
@@ -275,7 +273,6 @@ def loop_samples(text):
     return {row: count / rows.total() for row, count in rows.items() if count * 50 >= rows.total()}
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("profile, detected", [
     ("intel:skylake", r"PEBS fmt3\+"), ("intel:alderlake", r"PEBS fmt4\+-baseline"),
     ("intel:sapphirerapids", r"PEBS fmt4\+-baseline")])
