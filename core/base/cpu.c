@@ -157,14 +157,22 @@ void cpus_call(const struct cpu_set *set, void (*function)(struct cpu *cpu))
     }
 }
 
+void cpu_call(struct cpu *cpu, void (*function)(struct cpu *cpu))
+{
+    called_function = function;
+    publish(cpu->called, true);
+    if (cpu == this_cpu())
+        cpu_answer_call(cpu);
+    else
+        lapic_send_wake(cpu->apic_id);
+    while (observe(cpu->called))
+        spin_hint();
+}
+
 void cpus_call_in_turn(void (*function)(struct cpu *cpu))
 {
-    for_each_program_cpu(cpu) {
-        struct cpu_set one = {0};
-
-        cpu_set_add(&one, cpu->index);
-        cpus_call(&one, function);
-    }
+    for_each_program_cpu(cpu)
+        cpu_call(cpu, function);
 }
 
 static void attempt_here(struct cpu *cpu)

@@ -123,6 +123,9 @@ void service_wake(void);
  */
 void cpus_call(const struct cpu_set *set, void (*function)(struct cpu *cpu));
 
+/* The same on one CPU, which need not be the program's. */
+void cpu_call(struct cpu *cpu, void (*function)(struct cpu *cpu));
+
 /* The same on all of the program's CPUs, but on one after another. */
 void cpus_call_in_turn(void (*function)(struct cpu *cpu));
 

@@ -17,9 +17,9 @@
  * records follow every source of NMIs, since they must stay frozen until all have been served.
  */
 static const struct facility *const facilities[] = {
-    &disturbance_facility, &stopwatch_facility, &probe_facility,  &pt_facility,
-    &ibs_facility,         &counters_facility,  &ticker_facility, &software_facility,
-    &off_cpu_facility,     &branches_facility,
+    &disturbance_facility, &stopwatch_facility, &probe_facility,       &pt_facility,
+    &ibs_facility,         &counters_facility,  &ticker_facility,      &software_facility,
+    &off_cpu_facility,     &branches_facility,  &cpu_control_facility, &energy_facility,
 };
 
 static struct {
@@ -286,6 +286,8 @@ void capture_stop(void)
     capture.has_stopped = true;
     update_switch();
     cpus_call_in_turn(stop_here);
+    for_each_facility(stop)
+        facility->stop();
     sample_stream_end();
 }
 
@@ -335,6 +337,12 @@ bool capture_drain(void)
             return true;
     }
     return python_drain();
+}
+
+void capture_poll(void)
+{
+    for_each_facility(poll)
+        facility->poll();
 }
 
 void capture_dump(void)

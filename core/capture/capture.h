@@ -62,6 +62,7 @@ void capture_end_hold(struct cpu *cpu);
 
 /* For the service loop: see struct facility. */
 bool capture_drain(void);
+void capture_poll(void);
 void capture_dump(void);
 void capture_finish(void);
 

@@ -1,6 +1,7 @@
-/* What else bears on a run's figures, where it can be read: SMIs, clock speed and microcode. */
+/* What else bears on a run's figures, where it can be read: SMIs, the clock and microcode. */
 
 #include "core/base/clock.h"
+#include "core/capture/cpu_control.h"
 #include "core/capture/facility.h"
 #include "core/link/notes.h"
 #include "core/memory/pages.h"
@@ -13,6 +14,8 @@ static struct {
     struct cpu_activity at_start[MAX_CPUS];
     struct cpu_activity total;
     u32 microcode;
+    unsigned throttling;
+    bool has_run;
 } disturbance JOB_STATE;
 
 static const struct failure *prepare(bool *is_used)
@@ -29,6 +32,7 @@ static const struct failure *cpu_start(struct cpu *cpu)
 {
     disturbance.microcode = cpu_health_microcode(&cpu->cpuid);
     disturbance.at_start[cpu->index] = cpu_health_activity(&cpu->cpuid);
+    cpu_health_take_throttling(&cpu->cpuid); /* what came before is not this run's */
     disturbance.started[cpu->index] = true;
     return NULL;
 }
@@ -40,6 +44,8 @@ static void cpu_stop(struct cpu *cpu)
 
     if (!disturbance.started[cpu->index])
         return;
+    disturbance.has_run = true;
+    disturbance.throttling |= cpu_health_take_throttling(&cpu->cpuid);
     total->has_smis = now.has_smis;
     total->smis = MAX(total->smis, now.smis - start->smis); /* one SMI stops every CPU */
     total->actual_cycles += now.actual_cycles - start->actual_cycles;
@@ -53,6 +59,17 @@ static u64 effective_mhz(u64 actual_cycles, u64 nominal_cycles)
     return nominal_cycles ? clock_hz() / HZ_PER_MHZ * actual_cycles / nominal_cycles : 0;
 }
 
+static void report_throttling(unsigned causes)
+{
+    run_report_statistic("throttled", causes);
+    if (causes & THROTTLED_BY_HEAT)
+        run_warn("the processor was throttled by its temperature; cool it, or lower --cpu-freq");
+    if (causes & THROTTLED_BY_BOARD)
+        run_warn("the processor was throttled by the board (PROCHOT); check its power supply");
+    if (causes & THROTTLED_BY_POWER)
+        run_warn("the processor was throttled by a limit on power or current; lower --cpu-freq");
+}
+
 static void finish(void)
 {
     u64 mhz = effective_mhz(disturbance.total.actual_cycles, disturbance.total.nominal_cycles);
@@ -61,6 +78,10 @@ static void finish(void)
         run_report_statistic("smis", disturbance.total.smis);
     if (mhz)
         run_report_statistic("effective_mhz", mhz);
+    if (disturbance.throttling)
+        report_throttling(disturbance.throttling);
+    if (disturbance.has_run)
+        cpu_control_check_clock(mhz);
     if (disturbance.microcode)
         run_report_statistic("microcode", disturbance.microcode);
 }

@@ -33,6 +33,7 @@ struct facility {
     void (*switched)(bool on);
 
     void (*cpu_stop)(struct cpu *cpu); /* also after a failure; the gate is shut */
+    void (*stop)(void);                /* after every cpu_stop() */
 
     /* The program, --delay and holds open and shut the gate. With or without the lock. */
     void (*gate)(struct cpu *cpu, bool open);
@@ -42,6 +43,7 @@ struct facility {
 
     /* In the service loop, without the lock. */
     bool (*drain)(void);  /* may call link_send() once; true if it did */
+    void (*poll)(void);   /* in each round while the program runs, even if the link is full */
     void (*dump)(void);   /* the user's SIGUSR1 */
     void (*finish)(void); /* after the last drain: the totals */
 
@@ -49,9 +51,9 @@ struct facility {
     void (*release)(void);
 };
 
-extern const struct facility branches_facility, counters_facility, disturbance_facility,
-    ibs_facility, off_cpu_facility, probe_facility, pt_facility, software_facility,
-    stopwatch_facility, ticker_facility;
+extern const struct facility branches_facility, counters_facility, cpu_control_facility,
+    disturbance_facility, energy_facility, ibs_facility, off_cpu_facility, probe_facility,
+    pt_facility, software_facility, stopwatch_facility, ticker_facility;
 
 /* For a message in a facility's range that it cannot read. */
 const struct failure *facility_refuse_message(const struct frame *frame);

@@ -187,6 +187,7 @@ static bool is_due(u64 *time, u64 next)
 static void keep_appointments(void)
 {
     ticker_poll();
+    capture_poll();
     if (is_due(&due.timeout, TIME_NEVER))
         time_out();
     if (clock_now() >= observe(due.delay) && lock_soon()) {

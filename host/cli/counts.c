@@ -101,6 +101,10 @@ static void take_statistics(struct counts *counts, const struct trace *trace)
             series_add(&counts->effective_mhz, note->value);
         else if (!strcmp(note->text, "microcode"))
             counts->microcode = note->value;
+        for (size_t domain = 0; domain < ENERGY_DOMAIN_COUNT; domain++) {
+            if (!strcmp(note->text, energy_names[domain].key))
+                series_add(&counts->microjoules[domain], note->value);
+        }
     }
 }
 

@@ -37,6 +37,7 @@ struct counts {
     struct map row_places;
     u64 began, ended; /* this run */
     struct series elapsed, interrupts, smis, effective_mhz;
+    struct series microjoules[ENERGY_DOMAIN_COUNT];
     u64 microcode;
     u64 modelled; /* a bit for each request */
     struct topdown topdown;

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "host/cli/counts.h"
 #include "host/util/log.h"
@@ -10,6 +11,8 @@
 #define NAME_WIDTH   32
 #define METRIC_WIDTH 44
 #define MODELLED     " (modelled)"
+
+#define MICROJOULES_A_JOULE 1e6
 
 /* What stands after the #. */
 struct metric {
@@ -43,6 +46,8 @@ static const struct ratio {
 
 static bool is_modelled(const struct counts *counts, const struct event *event)
 {
+    if (event->is_energy)
+        return counts->is_emulated;
     return event_needs_counter(event) &&
            counts->modelled & BIT(event->column - TALLY_FIRST_REQUEST);
 }
@@ -79,6 +84,10 @@ static struct metric metric_of(const struct counts *counts, const struct line *l
 {
     if (!line->series->count || line->row->columns[TALLY_TIME].mean <= 0)
         return (struct metric){0};
+    if (line->event->is_energy)
+        return (struct metric){.value = line->series->mean / MICROJOULES_A_JOULE * NS_PER_SECOND /
+                                        MAX(counts->elapsed.mean, 1),
+                               .unit = "Watts"};
     if (line->event->column == TALLY_TIME)
         return (struct metric){.value = line->series->mean / MAX(counts->elapsed.mean, 1),
                                .unit = "CPUs utilized"};
@@ -112,6 +121,11 @@ static struct short_text value_of(const struct counts *counts, const struct line
         return (struct short_text){"<not supported>"};
     if (!line->series->count || !counts->was_switched_on)
         return value;
+    if (line->event->is_energy) {
+        snprintf(value.text, sizeof(value.text), "%.*f", group ? 3 : 6,
+                 line->series->mean / MICROJOULES_A_JOULE);
+        return value;
+    }
     if (column == TALLY_TIME)
         count = hundredths / 100;
 
@@ -125,6 +139,8 @@ static struct short_text value_of(const struct counts *counts, const struct line
 
 static const char *unit_of(const struct line *line)
 {
+    if (line->event->is_energy)
+        return "Joules";
     return line->event->column == TALLY_TIME ? "msec" : "";
 }
 
@@ -183,7 +199,8 @@ static void print_columns(FILE *out, const struct counts *counts, const struct l
 
     if (line->row->label)
         fprintf(out, counts->scope == SCOPE_CPU ? "%-7s" : "%22s", line->row->label);
-    fprintf(out, "%18s %-4s ", value_of(counts, line, true).text, unit_of(line));
+    fprintf(out, "%18s %-*s ", value_of(counts, line, true).text,
+            (int)strlen(counts->list->has_energy ? "Joules" : "msec"), unit_of(line));
 
     int width = fprintf(out, "%s%s", line->event->name, line->is_modelled ? MODELLED : "");
     if (line->metric.unit || has_spread)
@@ -202,6 +219,8 @@ static void print_lines(FILE *out, const struct counts *counts, const char *sepa
             const struct count_row *row = &counts->rows.items[i];
             struct line line = {.row = row, .event = event, .series = &row->columns[event->column]};
 
+            if (event->is_energy)
+                line.series = &counts->microjoules[event->domain];
             line.is_modelled =
                 line.series->count && counts->was_switched_on && is_modelled(counts, event);
             line.metric = metric_of(counts, &line);
@@ -288,7 +307,8 @@ static char *disturbance_of(const struct counts *counts)
     if (counts->elapsed.count > 1)
         fprintf(out, " in %" PRIu64 " runs", counts->elapsed.count);
     if (counts->effective_mhz.count)
-        fprintf(out, ", at %.3f GHz", counts->effective_mhz.mean / 1000);
+        fprintf(out, ", at %.3f GHz%s", counts->effective_mhz.mean / 1000,
+                counts->is_emulated ? MODELLED : "");
     if (counts->microcode)
         fprintf(out, ", microcode 0x%" PRIx64, counts->microcode);
     fclose(out);

@@ -2,6 +2,7 @@
 #include "host/cli/reader_options.h"
 #include "host/export/flame_graph.h"
 #include "host/report/report.h"
+#include "host/report/settings.h"
 #include "host/report/summary.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
@@ -65,6 +66,7 @@ static int run(char **operands)
     diff.absolute = absolute;
     summary_warn_of_gaps(old);
     summary_warn_of_gaps(new);
+    warn_of_different_settings(old, new);
     show(&diff);
     diff_release(&diff);
     trace_close(old);

@@ -4,6 +4,7 @@
 
 #include "host/cli/capture_options.h"
 #include "host/cli/command.h"
+#include "host/cli/control_options.h"
 #include "host/cli/counter_options.h"
 #include "host/cli/line_options.h"
 #include "host/cli/program_options.h"
@@ -138,7 +139,7 @@ const struct command image_command = {
     .example = "baretrace image -o lab.img\n"
                "baretrace image -o gzip.efi --after poweroff -- gzip -9 -k big.txt",
     .groups = {&image_options, &line_options, &cpu_model_options, CAPTURE_GROUPS, &run_options,
-               &program_options},
+               &program_options, &control_options},
     .takes_program = true,
     .run = run_image,
 };

@@ -52,6 +52,6 @@ const struct machine *machine_from_options(unsigned needs)
     machine.transport = transport;
     machine.qemu_words = qemu_words.words.items;
     machine.qemu_word_count = qemu_words.words.count;
-    machine_choose(&machine, needs);
+    machine_choose(&machine, needs | (control_is_wanted() ? FACILITY_POWER : 0));
     return &machine;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/cli/console_options.h"
+#include "host/cli/control_options.h"
 #include "host/cli/file_options.h"
 #include "host/cli/program_options.h"
 #include "host/machine/machine.h"
@@ -9,7 +10,8 @@
 extern const struct option_group machine_options;
 
 #define MACHINE_GROUPS                                                                             \
-    &run_options, &program_options, &file_options, &machine_options, &target_options
+    &run_options, &program_options, &file_options, &control_options, &machine_options,             \
+        &target_options
 
 /* Chosen for a job that needs these FACILITY_* bits. */
 const struct machine *machine_from_options(unsigned needs);

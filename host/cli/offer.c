@@ -237,6 +237,14 @@ size_t offer_print_events(const struct survey *survey, const char *word)
     for (const struct software_event *event = software_events; event->name; event++)
         print_event(&section, event->name, event->alias, limit_of_software_event(event));
 
+    begin_section(&section, xstrdup("Energy events, where the machine has the meter"));
+    for (size_t i = 0; i < ENERGY_DOMAIN_COUNT; i++) {
+        char *name = xprintf("power/%s/", energy_names[i].event);
+
+        print_event(&section, name, NULL, "only for stat");
+        free(name);
+    }
+
     begin_section(&section, xstrdup("Raw events"));
     if (survey->cpus.items->health != COUNTERS_ABSENT) {
         print_event(&section, "rNNNN", NULL, "the unit mask and event select, in hexadecimal");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/cli/control_options.h"
 #include "host/cli/file_options.h"
 #include "host/pack/files.h"
 #include "host/pack/program.h"
@@ -127,6 +128,7 @@ struct job *job_from_options(char **command, bool has_host)
         job_pack_tree(job, files.words.items[i]);
     if (has_host)
         file_options_add_to_job(job);
+    control_add_to_job(job);
     job_set_program(job, command);
     return job;
 }

@@ -51,7 +51,11 @@ static void check_options(void)
             fail("-e %s: stat takes no samples; leave out period and freq", event->name);
         if (event->request.is_follower)
             fail("-e %s: stat takes no samples; leave out the S", event->name);
-        if (event->column == NO_TALLY)
+        if (event->is_energy && (per_cpu || per_thread || per_process))
+            fail("-e %s: energy is the whole machine's, and cannot be divided; count it in a run "
+                 "of its own",
+                 event->name);
+        if (event->column == NO_TALLY && !event->is_energy)
             fail("-e %s: that can be sampled and not counted; use `baretrace record`", event->name);
     }
     if (!chosen.events.count)
@@ -155,7 +159,8 @@ static int run_stat(char **command)
     struct job *job = job_from_options(command, true);
     struct counting counting = {
         .machine = machine_from_options(
-            chosen.request_count || topdown_is_wanted() ? FACILITY_COUNTERS : 0),
+            (chosen.request_count || topdown_is_wanted() ? FACILITY_COUNTERS : 0) |
+            (chosen.has_energy ? FACILITY_POWER : 0)),
         .passes = {.job = job,
                    .setup = {.whole_cpus = whole_cpus,
                              .cpu_tallies = true,

@@ -51,6 +51,8 @@ void events_offer_names(struct suggestion *suggestion)
         suggestion_offer(suggestion, generic_names[i].name);
     for (const struct software_event *software = software_events; software->name; software++)
         suggestion_offer(suggestion, software->name);
+    for (size_t i = 0; i < ENERGY_DOMAIN_COUNT; i++)
+        suggestion_offer(suggestion, energy_names[i].event);
 }
 
 static bool take_known_name(struct event *event, const char *word)
@@ -66,6 +68,14 @@ static bool take_known_name(struct event *event, const char *word)
         if (is_called(word, software->name, software->alias)) {
             event->column = software->column;
             event->source = software->source;
+            return true;
+        }
+    }
+    for (enum energy_domain domain = 0; domain < ENERGY_DOMAIN_COUNT; domain++) {
+        if (is_called(word, energy_names[domain].event, NULL)) {
+            event->column = NO_TALLY;
+            event->is_energy = true;
+            event->domain = domain;
             return true;
         }
     }
@@ -196,7 +206,7 @@ static void take_unit_or_name(struct event *event, const char *word)
         event->request.cores = BIT(CORE_EFFICIENT);
     else if (!strcmp(word, "intel_pt") || !strncmp(word, "ibs_", strlen("ibs_")))
         fail("-e %s: use --%s for that", event->name, word[1] == 'n' ? "pt" : "ibs");
-    else if (strcmp(word, "cpu") != 0)
+    else if (strcmp(word, "cpu") != 0 && strcmp(word, "power") != 0)
         take_name(event, word);
 }
 
@@ -214,6 +224,8 @@ static const char *take_with_terms(struct event *event, char *text)
 
         label = named ? named : label;
     }
+    if (!strcmp(first, "power") && !event->is_energy)
+        fail("-e %s: power has energy-pkg, energy-cores and energy-ram", event->name);
     take_modifiers(event, text + (*text == ':'));
     return label;
 }
@@ -288,6 +300,7 @@ static void add_event(struct event_list *list, char *name, bool joins_previous)
     if (!event.request.rings)
         event.request.rings = RING_USER | RING_KERNEL;
     event.request.name = bytes_of_text(event.name);
+    list->has_energy |= event.is_energy;
     list->request_count += event_needs_counter(&event);
     if (list->request_count > MAX_COUNTER_REQUESTS)
         fail("-e: one command takes at most %d events", MAX_COUNTER_REQUESTS);

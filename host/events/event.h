@@ -5,6 +5,7 @@
 #include "host/util/suggest.h"
 #include "lib/pmu/events.h"
 #include "lib/wire/counters.h"
+#include "lib/wire/power.h"
 #include "lib/wire/waits.h"
 
 struct event {
@@ -14,15 +15,18 @@ struct event {
     enum software_source source; /* by which the kernel can sample it with no counter */
     bool is_mem_loads;           /* by that name, which with `p` means loads by their latency */
     bool is_offcore;             /* by its term, so that it may leave its code to the core */
+    bool is_energy;              /* of the whole machine, so in no tally */
+    enum energy_domain domain;
     struct counter_request_message request;
 };
 
 struct event_list {
     ARRAY(struct event) events;
     size_t request_count;
+    bool has_energy;
 };
 
-/* The column of an event that can only be sampled. */
+/* The column of an event that can only be sampled, and of energy. */
 #define NO_TALLY (TALLY_FIRST_REQUEST - 1)
 
 /* What the kernel tallies or samples by itself. Ends in {0}. */

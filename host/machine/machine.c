@@ -22,6 +22,8 @@ static bool has_answered;
 
 static const char *facility_name(unsigned bits)
 {
+    if (bits & FACILITY_POWER)
+        return "control of the processor or energy meters";
     if (bits & FACILITY_PT)
         return "Intel PT";
     if (bits & FACILITY_BRANCHES)

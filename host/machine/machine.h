@@ -15,6 +15,7 @@ enum facility_bit {
     FACILITY_PRECISE = 16,  /* PEBS or IBS */
     FACILITY_ACCESSES = 32, /* either, with addresses and data sources */
     FACILITY_BRANCHES = 64,
+    FACILITY_POWER = 128, /* the clock, the prefetchers and energy, which KVM never offers */
 };
 
 enum machine_kind {

@@ -133,6 +133,9 @@ void passes_begin(struct passes *passes, struct event_list *list, const struct m
         leave_out_if_unmodelled(&survey, event);
         if (event_needs_counter(event))
             bake_message(&passes->job->messages, &counter_request_layout, &event->request);
+        if (event->is_energy)
+            bake_message(&passes->job->messages, &energy_request_layout,
+                         &(struct energy_request_message){event->domain});
     }
     survey_free(&survey);
     if (model)

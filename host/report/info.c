@@ -8,6 +8,7 @@
 #include "host/report/caveats.h"
 #include "host/report/processes.h"
 #include "host/report/pt/info.h"
+#include "host/report/settings.h"
 #include "host/report/stops.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
@@ -65,6 +66,10 @@ static void add_machine(struct overview *overview)
         format_size(run->memory_size).text, run->x2apic ? "x2APIC" : "xAPIC");
     overview_add(overview, "Processor", "%s%sTSC at %.3f GHz", phrase_for_processor(trace),
                  *phrase_for_processor(trace) ? ", " : "", (double)run->tsc_hz / NS_PER_SECOND);
+    if (phrase_for_clock(trace))
+        overview_add(overview, "Clock", "%s", phrase_for_clock(trace));
+    if (*phrase_for_settings(trace))
+        overview_add(overview, "Settings", "%s", phrase_for_settings(trace));
     overview_add(overview, "PMU", "%s", pmus[trace->pmu]);
     overview_add(overview, "Options", "--call-graph %s%s%s --seed %" PRIu64 "%s%s",
                  call_graph_name(trace), run->user_stacks_only ? " -U" : "",

@@ -7,12 +7,14 @@
 #include "host/report/processes.h"
 #include "host/report/pt/info.h"
 #include "host/report/python_advice.h"
+#include "host/report/settings.h"
 #include "host/report/stops.h"
 #include "host/trace/precise.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
+#include "lib/wire/power.h"
 #include "lib/wire/probe.h"
 
 #define STATUS_MASK 0xff
@@ -78,14 +80,15 @@ static void print_samples(struct trace *trace)
         log_note("to lose none, sample less often, raise --buffer, or add --lossless");
 }
 
-static void print_file(const struct trace *trace)
+static void print_file(struct trace *trace)
 {
+    const char *clock = phrase_for_clock(trace);
     struct stat status;
 
     if (!stat(trace->path, &status))
-        log_note("the run took %s; its trace is %s (%s)",
-                 format_duration(run_duration_ns(trace)).text, trace->path,
-                 format_size((u64)status.st_size).text);
+        log_note("the run took %s%s%s; its trace is %s (%s)",
+                 format_duration(run_duration_ns(trace)).text, clock ? " at " : "", clock ?: "",
+                 trace->path, format_size((u64)status.st_size).text);
 }
 
 static void warn_of_each(sentences *problems)
@@ -148,6 +151,8 @@ static void print_refusal(struct trace *trace)
         {MSG_SOFTWARE_REQUEST, "sampling of page-faults, context-switches and syscalls"},
         {MSG_BRANCH_REQUEST, "branch records (-b, -j and --call-graph lbr)"},
         {MSG_SLOW_CALL, "--longer-than"},
+        {MSG_CPU_CONTROL, "--cpu-freq and --prefetchers"},
+        {MSG_ENERGY_REQUEST, "energy events"},
     };
     const char *reason = pool_text(&trace->pool, trace->exit.reason);
 

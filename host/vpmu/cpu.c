@@ -5,6 +5,8 @@
 
 #define LEAF_ADDRESS_WIDTHS 0x80000008
 #define PHYSICAL_WIDTH      BITS(7, 0)
+#define LEAF_TOPOLOGY       0xb
+#define TOPOLOGY_SHIFT      BITS(4, 0)
 
 struct cpu cpus[CPU_LIMIT];
 unsigned cpu_count;
@@ -36,6 +38,7 @@ void cpus_reset(void)
         };
         counters_reset(cpu);
         apic_reset(&cpu->apic);
+        power_reset(cpu);
     }
     northbridge_reset();
 }
@@ -58,6 +61,19 @@ const struct core *cpu_core(const struct cpu *cpu)
     bool is_efficient = profile_is_hybrid(&options.profile) && !cpu_is_performance_core(cpu);
 
     return is_efficient ? &options.profile.efficient_core : &options.profile.core;
+}
+
+static u32 id_at_level(const struct cpu *cpu, enum topology_level level)
+{
+    u32 eax, apic_id, ebx, ecx;
+
+    qemu.cpuid(cpu->guest, LEAF_TOPOLOGY, level, &eax, &ebx, &ecx, &apic_id);
+    return apic_id >> field_of(eax, TOPOLOGY_SHIFT);
+}
+
+bool cpus_share(const struct cpu *one, const struct cpu *other, enum topology_level level)
+{
+    return id_at_level(one, level) == id_at_level(other, level);
 }
 
 unsigned cpu_physical_width(const struct cpu *cpu)

@@ -6,6 +6,7 @@
 #include "host/vpmu/ibs/ibs.h"
 #include "host/vpmu/lbr/lbr.h"
 #include "host/vpmu/pebs/pebs.h"
+#include "host/vpmu/power/power.h"
 #include "host/vpmu/pt/pt.h"
 #include "host/vpmu/qemu/guest.h"
 
@@ -33,6 +34,7 @@ struct cpu {
     struct pt pt;
     struct ibs ibs;
     struct lbr lbr;
+    struct power power;
 } __attribute__((aligned(2048))); /* so that finding one takes only a shift */
 
 /* Our interrupts are addressed with eight bits, and all ones is everybody. */
@@ -60,6 +62,14 @@ static inline bool cpu_has_metrics(const struct cpu *cpu)
 {
     return cpu_core(cpu)->design & COVES;
 }
+
+/* As CPUID's topology leaf numbers them. */
+enum topology_level {
+    LEVEL_CORE,
+    LEVEL_PACKAGE,
+};
+
+bool cpus_share(const struct cpu *one, const struct cpu *other, enum topology_level level);
 
 unsigned cpu_physical_width(const struct cpu *cpu);
 

@@ -16,7 +16,10 @@
 #define LEAF_LBR               0x1c
 #define LEAF_EXTENDED          0x80000000
 #define LEAF_EXTENDED_FEATURES 0x80000001
+#define LEAF_AMD_POWER         0x80000007
+#define LEAF_AMD_SIZES         0x80000008
 #define LEAF_IBS               0x8000001b
+#define LEAF_AMD_FEATURES_2    0x80000021
 #define LEAF_PERFMON_V2        0x80000022
 
 #define HAS_PERF_CAPABILITIES BIT(15) /* leaf 1, ECX */
@@ -36,6 +39,17 @@
 #define HAS_PERFMON_V2        BIT(0) /* leaf 0x80000022, EAX */
 #define HAS_LBR_V2            BIT(1)
 #define LBR_V2_DEPTH          BITS(9, 4) /* EBX */
+
+#define HAS_SPEEDSTEP        BIT(7) /* leaf 1, ECX */
+#define HAS_TURBO            BIT(1) /* leaf 6, EAX */
+#define HAS_PACKAGE_THERMAL  BIT(6)
+#define HAS_HWP              BIT(7)
+#define HAS_PSTATES          BIT(7) /* leaf 0x80000007, EDX */
+#define HAS_BOOST            BIT(9)
+#define HAS_RAPL             BIT(14)
+#define HAS_CPPC             BIT(27) /* leaf 0x80000008, EBX */
+#define HAS_PREFETCH_CONTROL BIT(13) /* leaf 0x80000021, EAX */
+#define HAS_THERMAL_STATUS   BIT(22) /* leaf 1, EDX */
 
 enum {
     ARCHITECTURAL_EVENTS = 7,
@@ -169,6 +183,26 @@ static void amend_for_amd(u32 leaf, struct cpuid_answer *answer)
     }
 }
 
+static void amend_for_power(const struct cpu *cpu, u32 leaf, struct cpuid_answer *answer)
+{
+    bool is_modern_intel = power_is_modern_intel(cpu, 0), is_zen = power_is_zen(cpu, 0);
+
+    if (leaf == LEAF_FEATURES && is_modern_intel) {
+        answer->ecx |= HAS_SPEEDSTEP;
+        answer->edx |= HAS_THERMAL_STATUS;
+    } else if (leaf == LEAF_POWER) {
+        answer->eax |= (u32)bits_if(is_modern_intel, HAS_TURBO | HAS_PACKAGE_THERMAL |
+                                                         bits_if(options.hwp_is_on, HAS_HWP));
+        answer->ecx |= (u32)bits_if(profile->version > 0, HAS_CLOCK_FEEDBACK);
+    } else if (leaf == LEAF_AMD_POWER && profile->vendor == VENDOR_AMD) {
+        answer->edx |= (u32)(HAS_PSTATES | bits_if(is_zen, HAS_BOOST | HAS_RAPL));
+    } else if (leaf == LEAF_AMD_SIZES) {
+        answer->ebx |= (u32)bits_if(is_zen && options.hwp_is_on, HAS_CPPC);
+    } else if (leaf == LEAF_AMD_FEATURES_2) {
+        answer->eax |= (u32)bits_if(profile->has_prefetch_control, HAS_PREFETCH_CONTROL);
+    }
+}
+
 /* Past its own highest leaf QEMU repeats another, which would pass for features. */
 static bool only_the_profile_has(const struct cpu *cpu, u32 leaf)
 {
@@ -185,8 +219,7 @@ struct cpuid_answer cpuid_answer(const struct cpu *cpu, u32 leaf, u32 subleaf)
         answer = ask_qemu(cpu, leaf, subleaf);
     if (leaf == LEAF_FEATURES)
         answer.eax = profile->signature;
-    if (leaf == LEAF_POWER)
-        answer.ecx |= (u32)bits_if(profile->version > 0, HAS_CLOCK_FEEDBACK);
+    amend_for_power(cpu, leaf, &answer);
     if (profile->vendor == VENDOR_INTEL)
         amend_for_intel(cpu, leaf, subleaf, &answer);
     else

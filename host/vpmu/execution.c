@@ -32,6 +32,7 @@ OUT_OF_LINE static void follow_ring(struct cpu *cpu)
     if (cpu->in_user_mode == guest_in_user_mode(cpu->guest))
         return;
     counters_catch_up(cpu);
+    energy_leave_ring(cpu);
     cpu->in_user_mode = !cpu->in_user_mode;
     counters_plan(cpu);
 }

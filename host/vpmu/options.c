@@ -11,6 +11,9 @@ enum {
     SKID_LIMIT = 1000000,
     STOLEN_LIMIT = 16,
     LEAST_PT_OVERFLOW_BYTES = 256,
+    LEAST_MHZ = 100,
+    MOST_MHZ = 10000,
+    FINEST_ENERGY_UNIT = 31,
 };
 
 struct options options;
@@ -106,6 +109,14 @@ static void parse_option(const char *word, unsigned cpu_count)
         options.profile.pebs_format *= parse_switch(word, text);
     else if ((text = value_of(word, "pebs-groups")))
         options.pebs_is_basic = !parse_switch(word, text);
+    else if ((text = value_of(word, "hwp")))
+        options.hwp_is_on = parse_switch(word, text);
+    else if ((text = value_of(word, "throttle")))
+        options.throttle_mhz = (unsigned)parse_number(word, text, LEAST_MHZ, MOST_MHZ);
+    else if ((text = value_of(word, "energy-wraps")))
+        options.energy_wraps = parse_switch(word, text);
+    else if ((text = value_of(word, "energy-unit")))
+        options.energy_unit = (unsigned)parse_number(word, text, 1, FINEST_ENERGY_UNIT);
     else if ((text = value_of(word, "ibs-lvt")))
         options.firmware_assigns_lvt = parse_switch(word, text);
     else if ((text = value_of(word, "ibs")))

@@ -15,6 +15,9 @@ struct options {
     bool pebs_is_basic; /* no adaptive groups */
     bool firmware_assigns_lvt;
     u64 pt_overflow_bytes; /* 0 for never */
+    bool hwp_is_on;        /* or CPPC */
+    bool energy_wraps;
+    unsigned throttle_mhz, energy_unit; /* 0 for none; for the part's own */
 
     unsigned node_count;
     u64 ram_bytes;

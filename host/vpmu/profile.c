@@ -157,6 +157,7 @@ const struct profile vpmu_profiles[] = {
         .version = 2,
         .core = {CORE_ZEN, 6, 0},
         .width = 48,
+        .has_prefetch_control = true,
         .ibs = 0xbff,
     },
     {0},

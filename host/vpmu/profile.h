@@ -72,6 +72,8 @@ struct profile {
     bool pt_needs_branches; /* erratum BDM106 */
     bool pt_has_stray_fup;  /* erratum BDM70 */
 
+    bool has_prefetch_control; /* AMD's */
+
     u32 ibs;
     unsigned ibs_lvt; /* the extended LVT entry that firmware gave to IBS, if it gave one */
 };

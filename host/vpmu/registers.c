@@ -19,6 +19,8 @@ const struct register_range *register_range_of(u32 number)
         northbridge_registers,
         apic_registers,
         platform_registers,
+        clock_registers,
+        energy_registers,
         NULL,
     };
 

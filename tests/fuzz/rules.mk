@@ -25,6 +25,7 @@ JOB_SOURCES := core/base/job.c core/run/intake.c core/linux/strings.c core/linux
     core/linux/fs/node.c core/space/content.c core/capture/capture.c core/capture/disturbance.c \
     core/capture/ibs.c core/capture/python.c core/capture/stopwatch.c core/capture/ticker.c \
     core/capture/branches.c core/capture/off_cpu.c core/capture/software_events.c \
+    core/capture/cpu_control.c core/capture/energy.c \
     $(wildcard core/capture/counters/*.c core/capture/probes/*.c core/capture/pt/*.c)
 JOB_OBJECTS := $(JOB_SOURCES:%.c=$(BUILD)/obj/fuzz/%.o)
 $(JOB_OBJECTS) $(BUILD)/obj/fuzz/tests/fuzz/job_format.o: FUZZ_FLAGS += $(ON_HOST_FLAGS)

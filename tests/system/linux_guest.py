@@ -50,12 +50,17 @@ def download_kernel(folder):
     if not package:
         pytest.skip("apt knows no linux-image-amd64; run apt-get update")
     run("apt-get", "download", package[1], cwd=folder)
-    run("sh", "-ec", "dpkg-deb --fsys-tarfile *.deb | tar x ./boot\n"
-        "mv boot/vmlinuz* vmlinuz; rm -r boot *.deb", cwd=folder)
+    run("sh", "-ec", "dpkg-deb --fsys-tarfile *.deb |"
+        " tar x --wildcards --transform 's,.*/,,' './boot/vmlinuz*' '*/events/rapl.ko*'\n"
+        "mv vmlinuz* vmlinuz; rm *.deb", cwd=folder)
 
 
 def kernel():
-    return built_once(BUILD / "linux", download_kernel) / "vmlinuz"
+    return built_once(BUILD / "linux-image", download_kernel) / "vmlinuz"
+
+
+def rapl_module():
+    return next(kernel().parent.glob("rapl.ko*"))
 
 
 def copy_into(root, path, destination=None):

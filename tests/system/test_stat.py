@@ -133,7 +133,8 @@ def test_table_is_laid_out_as_perfs_and_marks_what_is_modelled():
     assert figures(r" +page-faults +# +[\d.]+ .?/sec")[0] >= 16  # as in known_loop.S
     assert f"Performance counter stats for '{known_loop()}' (2 runs):" in text
     assert re.search(r"[\d.]+ \+- [\d.]+ seconds time elapsed", text)
-    assert re.search(r"Disturbance: 0 interrupts and 0 SMIs in 2 runs, at [\d.]+ GHz, micro", text)
+    assert re.search(r"Disturbance: 0 interrupts and 0 SMIs in 2 runs, at [\d.]+ GHz "
+                     r"\(modelled\), micro", text)
 
 
 def test_fields_are_perfs_with_a_mark_after_them():

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import branches
-from counting import bottlenecks, topdown
+from counting import bottlenecks, stat_rows, topdown
 from harness import baretrace, record, require, run, workload
-from linux_guest import LinuxRun, run_linux
+from linux_guest import LinuxRun, rapl_module, run_linux
 from qemu_machine import built_once, qemu_10_environment
 
 TURNS = 1000000
@@ -264,6 +264,25 @@ def test_perf_stat_topdown_and_offcore_agree_with_ours(profile):
     assert theirs == pytest.approx({name: ours[name] for name in theirs}, abs=3)
     assert counts(linux.text("offcore")) == pytest.approx(
         [int(Path("counts").read_text().split(";")[0])], rel=0.05)
+    assert linux.violations == [] and "unchecked MSR" not in linux.text("dmesg")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("profile, meters", [
+    ("intel:skylake", ("pkg", "cores", "ram")), ("intel:sapphirerapids", ("pkg", "ram")),
+    ("amd:zen3", ("pkg",))])
+def test_linuxs_rapl_driver_reads_the_energy_that_we_read(profile, meters):
+    """Linux is kept from changing the clock. Its figures also hold the start of a process."""
+    program = workload("../vpmu/known_loop.S", f"-DTURNS={50 * TURNS}", *NO_LIBC)
+    events = ",".join(f"power/energy-{meter}/" for meter in meters)
+    linux = run_linux("linux", profile,
+                      f"insmod {rapl_module()}\nperf stat -o energy -x, -a -e {events} {program}",
+                      [program, rapl_module()], kernel_options="intel_pstate=disable")
+    theirs = re.findall(r"^([\d.]+),Joules", linux.text("energy"), re.MULTILINE)
+    ours = [row[0] for row in stat_rows(program, flags=("--machine", profile, "-e", events))]
+
+    assert len(theirs) == len(meters), linux.text("output")
+    assert list(map(float, theirs)) == pytest.approx(list(map(float, ours)), rel=0.01)
     assert linux.violations == [] and "unchecked MSR" not in linux.text("dmesg")
 
 

@@ -13,6 +13,8 @@
 #define MISC_HAS_COUNTERS BIT(7)
 #define MISC_LACKS_BTS    BIT(11)
 #define MISC_LACKS_PEBS   BIT(12)
+#define MISC_SPEEDSTEP    BIT(16)
+#define MISC_AT_RESET     (MISC_FAST_STRINGS | MISC_SPEEDSTEP)
 #define MISC_READ_ONLY    (MISC_HAS_COUNTERS | MISC_LACKS_BTS | MISC_LACKS_PEBS)
 
 #define LATENCY_THRESHOLD BITS(15, 0)
@@ -55,14 +57,14 @@ static bool has_groups(const struct cpu *cpu, u32 index)
 
 static u64 read_misc(struct cpu *cpu, u32 index)
 {
-    return (MISC_FAST_STRINGS ^ cpu->pebs.misc_changes) | MISC_HAS_COUNTERS | MISC_LACKS_BTS |
+    return (MISC_AT_RESET ^ cpu->pebs.misc_changes) | MISC_HAS_COUNTERS | MISC_LACKS_BTS |
            bits_if(!has_pebs(cpu, index), MISC_LACKS_PEBS);
 }
 
 static refusal write_misc(struct cpu *cpu, u32 index, u64 value)
 {
     (void)index;
-    cpu->pebs.misc_changes = (value ^ MISC_FAST_STRINGS) & ~MISC_READ_ONLY;
+    cpu->pebs.misc_changes = (value ^ MISC_AT_RESET) & ~MISC_READ_ONLY;
     return NULL;
 }
 
