@@ -14,6 +14,7 @@
 #define LEAF_CRYSTAL           0x15
 #define LEAF_CORE_TYPE         0x1a
 #define LEAF_LBR               0x1c
+#define LEAF_HYPERVISOR        0x40000000
 #define LEAF_EXTENDED          0x80000000
 #define LEAF_EXTENDED_FEATURES 0x80000001
 #define LEAF_AMD_POWER         0x80000007
@@ -76,6 +77,13 @@ static void name_vendor(struct cpuid_answer *answer, const char name[12])
     memcpy(&answer->ebx, name, sizeof(u32));
     memcpy(&answer->edx, name + sizeof(u32), sizeof(u32));
     memcpy(&answer->ecx, name + 2 * sizeof(u32), sizeof(u32));
+}
+
+static void name_hypervisor(struct cpuid_answer *answer, const char name[12])
+{
+    memcpy(&answer->ebx, name, sizeof(u32));
+    memcpy(&answer->ecx, name + sizeof(u32), sizeof(u32));
+    memcpy(&answer->edx, name + 2 * sizeof(u32), sizeof(u32));
 }
 
 static void raise_highest_leaf(struct cpuid_answer *answer)
@@ -219,6 +227,8 @@ struct cpuid_answer cpuid_answer(const struct cpu *cpu, u32 leaf, u32 subleaf)
         answer = ask_qemu(cpu, leaf, subleaf);
     if (leaf == LEAF_FEATURES)
         answer.eax = profile->signature;
+    if (leaf == LEAF_HYPERVISOR && options.names_kvm)
+        name_hypervisor(&answer, "KVMKVMKVM\0\0");
     amend_for_power(cpu, leaf, &answer);
     if (profile->vendor == VENDOR_INTEL)
         amend_for_intel(cpu, leaf, subleaf, &answer);

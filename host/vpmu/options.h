@@ -16,6 +16,7 @@ struct options {
     bool firmware_assigns_lvt;
     u64 pt_overflow_bytes; /* 0 for never */
     bool hwp_is_on;        /* or CPPC */
+    bool names_kvm;
     bool energy_wraps;
     unsigned throttle_mhz, energy_unit; /* 0 for none; for the part's own */
 

@@ -10,12 +10,12 @@ import pytest
 from board import LOG, boot_until_off, small_program, waiting_board, with_pmu
 from counting import INSTRUCTIONS, known_loop, stat_rows
 from harness import ROOT, baretrace, info, record, slow, workload
-from synthetic import Synthetic
+from synthetic import NOTE, Synthetic
 
 PERF_CTL, PREFETCH, HWP_REQUEST = 0x199, 0x1a4, 0x774
 HWCR, PSTATE, CPPC_REQUEST, AMD_PREFETCH = 0xc0010015, 0xc0010062, 0xc00102b3, 0xc0000108
 SETTINGS = {PERF_CTL, PREFETCH, HWP_REQUEST, HWCR, PSTATE, CPPC_REQUEST, AMD_PREFETCH}
-NOTE, STATISTIC = 8, 2
+STATISTIC = 2
 NO_BOOST = 1 << 25 | 1 << 24
 ENERGY = "power/energy-pkg/,power/energy-cores/,power/energy-ram/"
 SLOW = ("--cpu-freq", 1200, "--prefetchers", "off")
@@ -89,12 +89,11 @@ def test_hwp_or_cppc_is_used_where_firmware_left_it_on(model, profile, speed, ma
 
 @pytest.mark.parametrize("command, flags, status", [
     (("sh", "-c", "kill -SEGV $$"), (), 139),
-    slow(("sleep", 600), ("--timeout", 0.2), 124),
-    slow(("true",), ("--ibs",), 125)])
+    slow(("sleep", 600), ("--timeout", 0.2), 124)])
 def test_settings_are_undone_however_the_job_ends(model, command, flags, status):
-    result = record(*command, flags=("--machine", "intel", *SLOW, *flags), status=status)
+    record(*command, flags=("--machine", "intel", *SLOW, *flags), status=status)
 
-    assert settings_made_and_undone() == ([] if status == 125 else [BIG, BIG]), result.stderr
+    assert settings_made_and_undone() == [BIG, BIG]
 
 
 @pytest.mark.full
@@ -146,6 +145,17 @@ def test_board_that_cannot_is_refused_by_name(image, words, reason):
         assert reason in baretrace("record", *SLOW, *job, status=125).stderr
         energy = baretrace("stat", "-e", ENERGY, *job, status=125 if image else 0).stderr
     assert ("too old for energy events" if image else "no such meter") in energy
+
+
+@pytest.mark.full
+def test_kvm_is_refused_by_name():
+    with waiting_board(*with_pmu("intel:skylake", "kvm=on", "log=registers")) as line:
+        job = ("--target", line.tty, "--", small_program("three_paths.c"), 1)
+        for flag, value, name in (("--cpu-freq", "max", "--cpu-freq"), ("-e", ENERGY, "events"),
+                                  ("--prefetchers", "on", "--prefetchers")):
+            refusal = baretrace("stat", flag, value, *job, status=125).stderr
+            assert f"{name} cannot be used under KVM" in refusal
+    assert settings_made_and_undone() == []
 
 
 def test_throttling_and_a_missed_clock_are_warned_of(model):
