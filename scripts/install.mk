@@ -25,7 +25,7 @@ install: all
 	install -D -m 644 -t "$(root)/share/doc/baretrace" $(wildcard README.md) LICENSE
 	install -D -m 644 -t "$(root)/share/doc/baretrace/docs" docs/*.md
 	install -D -m 644 -t "$(root)/share/doc/baretrace/docs/images" docs/images/*
-	install -D -m 644 -t "$(root)/share/doc/baretrace/examples" $(wildcard examples/*.c examples/*.h examples/*.lua)
+	install -D -m 644 -t "$(root)/share/doc/baretrace/examples" $(wildcard examples/*.c examples/*.h examples/*.lua examples/*.py examples/*.yaml)
 
 uninstall:
 	rm -f "$(root)/bin/baretrace" "$(root)/$(MANUAL_PATH)" "$(root)/$(COMPLETION_PATH)"

@@ -17,6 +17,7 @@
 #define MAX_QUEUE_SIZE  (256 * MIB)
 #define QUEUE_SHARE     16 /* of memory, one part in this many */
 #define WRITES_PER_POLL 64
+#define HOST_PATIENCE   (60 * NS_PER_SECOND)
 #define INPUT_PAUSE     (20 * NS_PER_MS)
 
 static struct link_setup_message setup;
@@ -207,6 +208,13 @@ bool link_has_room(void)
 void link_send(u8 type, struct bytes payload)
 {
     channel_send(channel, type, payload);
+}
+
+bool link_awaits_host(void)
+{
+    const struct channel_peer *peer = &channel->peer;
+
+    return peer->has_answered && !peer->present && clock_ns() - peer->heard_at < HOST_PATIENCE;
 }
 
 bool link_is_flushed(void)

@@ -39,3 +39,6 @@ void link_send(u8 type, struct bytes payload);
 
 /* Whether all that was sent has left the machine, and on a two-way link has been confirmed. */
 bool link_is_flushed(void);
+
+/* Whether a host has only just fallen silent, and may come back for what it has missed. */
+bool link_awaits_host(void);

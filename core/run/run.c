@@ -14,6 +14,7 @@
 #include "core/memory/heap.h"
 #include "core/memory/kernel_map.h"
 #include "core/memory/pages.h"
+#include "core/run/baked_jobs.h"
 #include "core/run/ending.h"
 #include "core/run/intake.h"
 #include "core/run/returned_files.h"
@@ -65,17 +66,6 @@ static void forget_job(struct intake *intake)
     heap_trim();
     swept_memory = pages_end_job();
     kernel_unlock();
-}
-
-static const struct failure *receive_baked_job(struct intake *intake, struct bytes *baked)
-{
-    struct frame frame;
-
-    while (!intake->is_whole && frame_find(baked, true, &frame) == FRAME_FOUND)
-        run_end_if(intake_accept(intake, &frame));
-    if (intake->has_begun && !intake->is_whole)
-        return refuse("the job in this image is damaged; write the image again");
-    return NULL;
 }
 
 static void receive_job_from_host(struct intake *intake)
@@ -145,7 +135,8 @@ static const struct failure *start_program(const struct intake *intake)
     return NULL;
 }
 
-static void start_run(const struct intake *intake, u64 free_memory)
+static void start_run(const struct intake *intake, const struct job_label_message *label,
+                      u64 free_memory)
 {
     if (job.wall_time)
         clock_set_wall_time(job.wall_time);
@@ -153,6 +144,8 @@ static void start_run(const struct intake *intake, u64 free_memory)
     service_begin_run();
 
     kernel_lock();
+    if (label->number)
+        outbox_describe(&job_label_layout, label);
     if (!run_has_ended())
         run_end_if(cpus_assign(job.cpu_count, job.cpu_list));
     describe_run(&intake->arguments, free_memory);
@@ -222,6 +215,13 @@ static void finish_run(void)
         service_flush_link();
 }
 
+/* The next run takes its place in the link's queue. */
+static void see_run_delivered(void)
+{
+    while (!link_is_flushed() || link_awaits_host())
+        service_work_or_halt(TIME_NEVER);
+}
+
 static void leave_as_asked(enum after_job after)
 {
     const struct acpi_address *reset = &acpi_machine.reset;
@@ -242,19 +242,23 @@ static void leave_as_asked(enum after_job after)
 
 void run_jobs(struct bytes baked)
 {
+    struct baked_jobs jobs = {.rest = baked};
+
     status_show_machine();
     service_open();
     for (;;) {
         u64 free_memory = pages_free_bytes();
         struct intake intake = {0};
 
-        run_end_if(receive_baked_job(&intake, &baked));
+        run_end_if(baked_jobs_take(&jobs, &intake));
         if (!intake.has_begun)
             receive_job_from_host(&intake);
-        start_run(&intake, free_memory);
+        start_run(&intake, &jobs.label, free_memory);
         while (program_is_running())
             service_work_or_halt(service_cpu->runs_program ? sched_run_threads() : TIME_NEVER);
         finish_run();
+        if (label_promises_more(&jobs.label))
+            see_run_delivered();
 
         enum after_job after = (enum after_job)job.after;
         forget_job(&intake);

@@ -18,6 +18,7 @@ struct command {
     /* With takes_program, the first operand ends the options and any number may follow it. */
     bool takes_program;
     unsigned min_operands, max_operands;
+    bool checks_options_itself; /* run() calls the groups' checks, since it may take more options */
 
     /* `operands` ends in NULL. Returns the exit status; stdout is flushed and checked for it. */
     int (*run)(char **operands);

@@ -2,10 +2,14 @@
 
 #include "host/cli/program_options.h"
 
+/* A board that is well speaks once a second. */
+#define LEAST_RESET_AFTER   (2 * NS_PER_SECOND)
+#define DEFAULT_RESET_AFTER (30 * NS_PER_SECOND)
+
 const char *const encoding_names[] = {"auto", "text", "binary", NULL};
 const char *const transport_names[] = {"serial", "shm", NULL};
 
-static struct console_request request = {.sends_jobs = true};
+static struct console_request request = {.sends_jobs = true, .reset_after = DEFAULT_RESET_AFTER};
 static unsigned encoding;
 
 static void check_target(void)
@@ -20,7 +24,10 @@ static void check_target(void)
     if (!request.name) {
         option_reject("baud", "without --target");
         option_reject("encoding", "without --target");
+        option_reject("reset", "without --target");
     }
+    if (!request.reset)
+        option_reject("reset-after", "without --reset");
 }
 
 static const struct option_spec target_specs[] = {
@@ -33,6 +40,12 @@ static const struct option_spec target_specs[] = {
      "of what is sent to the board: auto (binary where the line is clean, but text through "
      "exec:), text or binary",
      take_choice, .target = &encoding, .choices = encoding_names},
+    {"reset", 0, "COMMAND",
+     "power-cycle a board that does not answer with this shell command, wait for it, and run the "
+     "job once more",
+     take_text, .target = &request.reset},
+    {"reset-after", 0, "SECONDS", "how long the board may be silent before that (default 30)",
+     take_seconds, .target = &request.reset_after, .min = LEAST_RESET_AFTER},
     {0},
 };
 

@@ -215,6 +215,11 @@ static void add_to_job(struct job *job, const struct machine *machine)
 
 const struct facility counters_facility = {needs, add_to_job};
 
+const struct pmu_model *cpu_model_from_options(void)
+{
+    return model;
+}
+
 struct passes *counter_passes(void)
 {
     return passes.job ? &passes : NULL;

@@ -14,3 +14,6 @@ struct passes *counter_passes(void);
 
 /* For -e: `target` is a struct event_list. */
 void take_events(const struct option_use *use);
+
+/* --cpu, or NULL. */
+const struct pmu_model *cpu_model_from_options(void);

@@ -41,6 +41,17 @@ static u64 row_id(const struct counts *counts, const struct trace *trace, u64 ta
     return counts->scope == SCOPE_WHOLE ? 0 : tally_id;
 }
 
+void counts_begin_run(struct counts *counts)
+{
+    for (size_t i = 0; i < counts->rows.count; i++) {
+        struct count_row *row = &counts->rows.items[i];
+
+        memset(row->this_run, 0, sizeof(row->this_run));
+        row->in_this_run = false;
+    }
+    counts->began = counts->ended = 0;
+}
+
 void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame)
 {
     struct tally_message tally;

@@ -46,6 +46,9 @@ struct counts {
     bool was_switched_on; /* in any run */
 };
 
+/* Forgets what a run that broke off has left. */
+void counts_begin_run(struct counts *counts);
+
 /* For each frame of a run; then once it has ended. The second is false if it counted nothing. */
 void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame);
 bool counts_end_run(struct counts *counts, struct trace *trace);
@@ -53,6 +56,13 @@ void counts_free(struct counts *counts);
 
 /* The standard error of the mean, which is what perf gives. */
 double series_spread(const struct series *series);
+
+/* One event of one row, for a table. The caller frees both. */
+struct count_cell {
+    char *heading, *value;
+};
+struct count_cell counts_cell(const struct counts *counts, const struct count_row *row,
+                              const struct event *event);
 
 /* As perf stat lays them out; with a `separator`, as perf stat -x does. */
 void counts_print(FILE *out, const struct counts *counts, const char *separator);

@@ -144,6 +144,26 @@ static const char *unit_of(const struct line *line)
     return line->event->column == TALLY_TIME ? "msec" : "";
 }
 
+static struct line line_of(const struct counts *counts, const struct count_row *row,
+                           const struct event *event)
+{
+    return (struct line){.row = row,
+                         .event = event,
+                         .series = event->is_energy ? &counts->microjoules[event->domain]
+                                                    : &row->columns[event->column]};
+}
+
+struct count_cell counts_cell(const struct counts *counts, const struct count_row *row,
+                              const struct event *event)
+{
+    struct line line = line_of(counts, row, event);
+    const char *unit = unit_of(&line);
+
+    return (struct count_cell){xprintf("%s%s%s%s", event->name, *unit ? " " : "", unit,
+                                       is_modelled(counts, event) ? MODELLED : ""),
+                               xstrdup(value_of(counts, &line, false).text)};
+}
+
 static double relative_spread(const struct series *series)
 {
     return series->mean > 0 ? 100 * series_spread(series) / series->mean : 0;
@@ -217,10 +237,8 @@ static void print_lines(FILE *out, const struct counts *counts, const char *sepa
     for_each_event(event, counts->list) {
         for (size_t i = 0; i < counts->rows.count; i++) {
             const struct count_row *row = &counts->rows.items[i];
-            struct line line = {.row = row, .event = event, .series = &row->columns[event->column]};
+            struct line line = line_of(counts, row, event);
 
-            if (event->is_energy)
-                line.series = &counts->microjoules[event->domain];
             line.is_modelled =
                 line.series->count && counts->was_switched_on && is_modelled(counts, event);
             line.metric = metric_of(counts, &line);

@@ -26,6 +26,11 @@ bool option_given(const char *name)
     return find_given(name);
 }
 
+const struct option_use *option_given_at(size_t index)
+{
+    return index < given.count ? &given.items[index] : NULL;
+}
+
 void option_reject(const char *name, const char *when)
 {
     const struct option_use *use = find_given(name);
@@ -200,7 +205,7 @@ char **options_parse(const struct command *command, char **words)
     operands[count] = NULL;
     check_operands(command, operands, count);
     for (const struct option_group *const *group = command->groups; *group; group++) {
-        if ((*group)->check)
+        if ((*group)->check && !command->checks_options_itself)
             (*group)->check();
     }
     return operands;

@@ -59,6 +59,9 @@ size_t index_of_word(const struct option_use *use, const char *word, const char 
 /* By long name. False for an option that this subcommand does not have. */
 bool option_given(const char *name);
 
+/* The options that were given, in their order; NULL past the last. */
+const struct option_use *option_given_at(size_t index);
+
 /*
  * No option is ignored: if it was given, fails with "--NAME has no effect " and `when`, which may
  * go on to give advice after a semicolon. "without --OTHER" advises adding that.

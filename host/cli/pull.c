@@ -1,5 +1,7 @@
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "host/cli/campaign.h"
 #include "host/cli/command.h"
 #include "host/cli/console_options.h"
 #include "host/link/boot_log.h"
@@ -15,7 +17,7 @@
 /* What looks like a live console may be a command that replays a log, with more runs to come. */
 #define NEXT_RUN_PATIENCE NS_PER_SECOND
 
-static const char *output = DEFAULT_TRACE_PATH, *image;
+static const char *output = DEFAULT_TRACE_PATH, *image, *table;
 static struct console_request request;
 
 struct pull {
@@ -23,7 +25,9 @@ struct pull {
     struct file_source image_files;
     struct recording *recording; /* of the run that is arriving */
     char *path;
+    struct campaign campaign;
     struct map runs_seen;
+    struct map traces_of_job; /* by its number in a list, or 0: how many so far */
     u32 run;
     unsigned run_count;
     u64 began, ended_at; /* by monotonic_ns() */
@@ -33,12 +37,15 @@ struct pull {
 
 static const struct option_spec pull_specs[] = {
     {"output", 'o', "FILE",
-     "the trace (default baretrace.data); further runs go to FILE.2, FILE.3 and so on", take_text,
-     .target = &output},
+     "the trace (default baretrace.data); further runs go to FILE.2, FILE.3 and so on, and those "
+     "of a list to FILE.job1, FILE.job2",
+     take_text, .target = &output},
     {"baud", 0, "N", "the tty's rate (default 115200)", take_number, .target = &request.baud,
      .min = MIN_BAUD, .max = MAX_BAUD},
     {"image", 0, "FILE", "take symbols from this image, for files that are not on this machine",
      take_text, .target = &image},
+    {"table", 0, "FILE", "write a row of CSV here for each job of `image --stat`", take_text,
+     .target = &table},
     {"timeout", 0, "SECONDS", "stop listening after this long, and keep what came", take_seconds,
      .target = &request.patience},
     {0},
@@ -51,21 +58,43 @@ static void finish_run(struct pull *pull)
     if (!pull->recording)
         return;
     board_describe(pull->recording, request.name, &pull->console);
+    streams_end_line(recording_streams(pull->recording));
+    campaign_end_run(&pull->campaign, recording_trace(pull->recording));
     pull->failed |=
         !recording_finish(pull->recording, image ? &pull->image_files : NULL, SUMMARY_FULL);
     pull->recording = NULL;
     free(pull->path);
 }
 
-static void begin_run(struct pull *pull, u32 run)
+/* NULL for a run that only counts. */
+static char *path_of_run(struct pull *pull, const struct frame *first)
+{
+    struct job_label_message label;
+
+    if (!message_decode(&job_label_layout, first, &label))
+        label = (struct job_label_message){0};
+    if (label.events.size)
+        return NULL;
+
+    u64 job = label.name.size ? label.number : 0;
+    u64 count = ++map_slot(&pull->traces_of_job, job, 0)->number;
+    char *stem = job ? xprintf("%s.job%" PRIu64, output, job) : xstrdup(output);
+    char *path = count > 1 ? xprintf("%s.%" PRIu64, stem, count) : xstrdup(stem);
+
+    free(stem);
+    return path;
+}
+
+static void begin_run(struct pull *pull, const struct frame *first)
 {
     finish_run(pull);
-    pull->run = run;
+    pull->run = first->run;
+    pull->run_count++;
     pull->ended_at = 0;
-    pull->path = pull->run_count++ ? xprintf("%s.%u", output, pull->run_count) : xstrdup(output);
+    pull->path = path_of_run(pull, first);
     pull->recording = recording_open(pull->path);
     recording_keep_refusal(pull->recording);
-    map_slot(&pull->runs_seen, run, 0)->number = true;
+    map_slot(&pull->runs_seen, first->run, 0)->number = true;
 }
 
 static void take_frame(struct pull *pull, const struct frame *frame)
@@ -73,10 +102,11 @@ static void take_frame(struct pull *pull, const struct frame *frame)
     if (!pull->recording || frame->run != pull->run) {
         if (is_link_message(frame->type) || map_get(&pull->runs_seen, frame->run, 0).number)
             return;
-        begin_run(pull, frame->run);
+        begin_run(pull, frame);
     }
     recording_take(pull->recording, frame);
-    if (frame->type == MSG_END || frame->type == MSG_PANIC)
+    campaign_take_frame(&pull->campaign, recording_trace(pull->recording), frame);
+    if (frame->type == MSG_PANIC || (frame->type == MSG_END && !campaign_goes_on(&pull->campaign)))
         pull->ended_at = monotonic_ns();
 }
 
@@ -156,6 +186,10 @@ static int run_pull(char **operands)
     struct pull pull = {0};
 
     request.name = operands[0];
+    if (table) {
+        output_check_path(table);
+        refuse_to_replace_trace(table);
+    }
     if (image)
         pull.image_files = image_files(image);
     signals_catch();
@@ -168,14 +202,16 @@ static int run_pull(char **operands)
     if (!pull.run_count)
         fail_for_no_run(&pull.console, &line);
     finish_run(&pull);
+    campaign_finish(&pull.campaign, table);
     free(pull.runs_seen.entries);
+    free(pull.traces_of_job.entries);
     return pull.failed ? EXIT_FAILED : 0;
 }
 
 const struct command pull_command = {
     .name = "pull",
     .summary = "Get a trace from a board's console, a saved log or a memory window",
-    .usage = "[-o FILE] [--baud N] [--image FILE] CONSOLE",
+    .usage = "[-o FILE] [--baud N] [--image FILE] [--table FILE] CONSOLE",
     .description =
         "CONSOLE is a tty, tcp:HOST:PORT, exec:COMMAND, a saved log, a memory window (live or "
         "dumped), or - for stdin. A live console is read to the end of the run; where the board "

@@ -28,12 +28,14 @@ static void take_frame(void *passes, const struct frame *frame)
 static int record_once(const struct machine *machine, const struct job *job, const char *path,
                        bool *may_go_on)
 {
-    const struct session_plan plan = {.job = job,
-                                      .recording = recording_open(path),
-                                      .on_frame = counter_passes() ? take_frame : NULL,
-                                      .context = counter_passes()};
-    int status = machine_run(machine, &plan);
+    struct session_plan plan = {
+        .job = job, .on_frame = counter_passes() ? take_frame : NULL, .context = counter_passes()};
+    int status;
 
+    do {
+        plan.recording = recording_open(path);
+        status = machine_run(machine, &plan);
+    } while (machine_calls_for_rerun(plan.recording));
     *may_go_on = run_can_be_repeated(recording_trace(plan.recording));
     if (!recording_finish(plan.recording, NULL, quiet ? SUMMARY_PROBLEMS : SUMMARY_FULL))
         return EXIT_FAILED;

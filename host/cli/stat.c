@@ -1,3 +1,5 @@
+#include "host/cli/stat.h"
+
 #include <string.h>
 
 #include "host/cli/command.h"
@@ -7,8 +9,6 @@
 #include "host/cli/topdown_options.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
-
-#define MOST_RUNS 10000
 
 #define DEFAULT_EVENTS                                                                             \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"         \
@@ -22,28 +22,18 @@ static u64 run_count = 1;
 static const char *separator, *output;
 static bool detailed, whole_cpus, per_cpu, per_thread, per_process;
 
-static void add_optional_events(const char *names)
+static void add_optional_events(struct event_list *list, const char *names)
 {
-    size_t first = chosen.events.count;
+    size_t first = list->events.count;
 
-    events_parse(&chosen, names);
-    for (size_t i = first; i < chosen.events.count; i++)
-        chosen.events.items[i].request.is_optional = true;
+    events_parse(list, names);
+    for (size_t i = first; i < list->events.count; i++)
+        list->events.items[i].request.is_optional = true;
 }
 
-static void check_options(void)
+void stat_settle_events(struct event_list *list)
 {
-    if (output) {
-        output_check_path(output);
-        refuse_to_replace_trace(output);
-    }
-    if (per_cpu)
-        option_reject("per-thread", "with --per-cpu; choose one");
-    if (per_cpu || per_thread)
-        option_reject("per-process", "with --per-cpu or --per-thread; choose one");
-    if (separator && !strcmp(separator, "\\t"))
-        separator = "\t";
-    for_each_event(event, &chosen) {
+    for_each_event(event, list) {
         if (event->request.precision)
             fail("-e %s: PEBS and IBS only sample, and counts are exact; leave out the p",
                  event->name);
@@ -58,10 +48,25 @@ static void check_options(void)
         if (event->column == NO_TALLY && !event->is_energy)
             fail("-e %s: that can be sampled and not counted; use `baretrace record`", event->name);
     }
-    if (!chosen.events.count)
-        add_optional_events(topdown_is_wanted() ? "task-clock" : DEFAULT_EVENTS);
+    if (!list->events.count)
+        add_optional_events(list, topdown_is_wanted() ? "task-clock" : DEFAULT_EVENTS);
+}
+
+static void check_options(void)
+{
+    if (output) {
+        output_check_path(output);
+        refuse_to_replace_trace(output);
+    }
+    if (per_cpu)
+        option_reject("per-thread", "with --per-cpu; choose one");
+    if (per_cpu || per_thread)
+        option_reject("per-process", "with --per-cpu or --per-thread; choose one");
+    if (separator && !strcmp(separator, "\\t"))
+        separator = "\t";
+    stat_settle_events(&chosen);
     if (detailed)
-        add_optional_events(DETAILED_EVENTS);
+        add_optional_events(&chosen, DETAILED_EVENTS);
 }
 
 static const struct option_spec stat_specs[] = {
@@ -106,15 +111,19 @@ static void take_frame(void *context, const struct frame *frame)
 /* False if no further run should follow. */
 static bool run_pass(struct counting *counting, size_t pass)
 {
-    const struct session_plan plan = {.job = counting->passes.job,
-                                      .recording = recording_open(NULL),
-                                      .on_frame = take_frame,
-                                      .context = counting};
-    struct trace *trace = recording_trace(plan.recording);
+    struct session_plan plan = {
+        .job = counting->passes.job, .on_frame = take_frame, .context = counting};
+    int status;
 
-    counting->trace = trace;
     passes_select(&counting->passes, pass);
-    int status = machine_run(counting->machine, &plan);
+    do {
+        plan.recording = recording_open(NULL);
+        counting->trace = recording_trace(plan.recording);
+        counts_begin_run(&counting->counts);
+        status = machine_run(counting->machine, &plan);
+    } while (machine_calls_for_rerun(plan.recording));
+
+    struct trace *trace = recording_trace(plan.recording);
     bool may_go_on = counts_end_run(&counting->counts, trace) && run_can_be_repeated(trace);
 
     if (!recording_finish(plan.recording, NULL, SUMMARY_PROBLEMS))

@@ -7,8 +7,10 @@ struct console_request {
     const char *name;
     u64 baud; /* for a tty; 0 for DEFAULT_BAUD */
     enum link_encoding encoding;
-    u64 patience;    /* ns to wait for the board; 0 for the default */
-    bool sends_jobs; /* a log, a window or stdin will not do */
+    u64 patience;      /* ns to wait for the board; 0 for the default */
+    bool sends_jobs;   /* a log, a window or stdin will not do */
+    const char *reset; /* a shell command that power-cycles the board; or NULL */
+    u64 reset_after;   /* ns of silence */
 };
 
 struct console {

@@ -23,7 +23,7 @@ struct recording {
     u32 next_sequence;
     bool has_gap;
     bool has_samples; /* or Intel PT */
-    bool is_fenced, keeps_refusal;
+    bool is_fenced, keeps_refusal, is_abandoned;
     struct trace *trace;
     struct streams streams;
     struct returned_files returned;
@@ -55,7 +55,7 @@ static bool has_result(const struct recording *recording)
     const struct trace *trace = recording->trace;
 
     return (recording->has_samples || trace->threads.count || trace->has_exit) &&
-           !trace_was_refused(trace);
+           !trace_was_refused(trace) && !recording->is_abandoned;
 }
 
 void recording_keep_refusal(struct recording *recording)
@@ -226,6 +226,19 @@ static bool embed_and_summarise(struct trace_writer *writer, const struct file_s
     (summary == SUMMARY_FULL ? summary_print : summary_print_problems)(trace);
     trace_close(trace);
     return embedded;
+}
+
+void recording_abandon(struct recording *recording)
+{
+    recording->is_abandoned = true;
+    streams_end_line(&recording->streams);
+    recording_flush(recording);
+    if (recording == unfinished)
+        settle_earlier_traces();
+    trace_writer_close(&recording->writer);
+    returned_files_finish(&recording->returned, false);
+    trace_close(recording->trace);
+    free(recording);
 }
 
 bool recording_finish(struct recording *recording, const struct file_source *source,

@@ -39,6 +39,9 @@ u64 recording_size(const struct recording *recording);
 /* For `pull`, whose caller is promised a trace of whatever run it was given. */
 void recording_keep_refusal(struct recording *recording);
 
+/* For a run that is to be made again: frees the recording, and puts an earlier trace back. */
+void recording_abandon(struct recording *recording);
+
 enum recording_summary {
     SUMMARY_FULL,
     SUMMARY_PROBLEMS,

@@ -166,6 +166,14 @@ int machine_run(const struct machine *machine, const struct session_plan *plan)
     return status;
 }
 
+bool machine_calls_for_rerun(struct recording *recording)
+{
+    if (!target_begin_rerun())
+        return false;
+    recording_abandon(recording);
+    return true;
+}
+
 bool machine_has_answered(void)
 {
     return has_answered;

@@ -61,6 +61,12 @@ void machine_choose(struct machine *machine, unsigned needs);
  */
 int machine_run(const struct machine *machine, const struct session_plan *plan);
 
+/*
+ * After machine_run(): true if a board hung and has been reset, and the job should be run once
+ * more. The recording has then been abandoned, and the new run needs another.
+ */
+bool machine_calls_for_rerun(struct recording *recording);
+
 /* A job's `cpu_count` that meets every kind of core: all of a board's, or two of the virtual PMU's.
  */
 static inline u64 machine_cpus_of_each_kind(const struct machine *machine)

@@ -49,11 +49,15 @@ struct survey survey_machine(const struct machine *machine, const struct job_mes
     struct job *job = job_new(true, (struct job_message){.cpu_count = settings->cpu_count,
                                                          .cpu_list = settings->cpu_list,
                                                          .timeout = settings->timeout});
-    const struct session_plan plan = {
-        .job = job, .recording = recording_open(NULL), .on_frame = note_health, .context = health};
+    struct session_plan plan = {.job = job, .on_frame = note_health, .context = health};
+    int status;
 
     bake_message(&job->messages, &counter_setup_layout, &(struct counter_setup_message){0});
-    int status = machine_run(machine, &plan);
+    do {
+        plan.recording = recording_open(NULL);
+        status = machine_run(machine, &plan);
+    } while (machine_calls_for_rerun(plan.recording));
+
     struct survey survey = survey_of(recording_trace(plan.recording), health);
 
     recording_finish(plan.recording, NULL, SUMMARY_PROBLEMS);

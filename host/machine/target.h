@@ -9,3 +9,6 @@ void target_open(const struct console_request *request);
 
 /* Sends the job, runs it to its end, and returns the status that we should exit with. */
 int target_run(const struct session_plan *plan);
+
+/* Whether the board hung in that run and has been reset. If so, the next run is its last try. */
+bool target_begin_rerun(void);

@@ -73,6 +73,12 @@ void bake_message(struct baked *baked, const struct message_layout *layout, cons
     bake_frame(baked, layout->type, encode_or_fail(layout, message, payload));
 }
 
+void bake_frames(struct baked *baked, struct bytes frames)
+{
+    for (struct frame frame; frame_find(&frames, true, &frame) == FRAME_FOUND;)
+        bake_frame(baked, frame.type, frame.payload);
+}
+
 static bool locate_headers(struct bytes efi, struct pe_places *places)
 {
     u32 offset;

@@ -16,5 +16,8 @@ struct baked {
 void bake_frame(struct baked *baked, u8 type, struct bytes payload);
 void bake_message(struct baked *baked, const struct message_layout *layout, const void *message);
 
+/* Adds the frames of another `struct baked`. */
+void bake_frames(struct baked *baked, struct bytes frames);
+
 /* A copy of `efi`, which is build/baretrace.efi, with the frames added. Fails on a bad file. */
 struct buffer bake_image(struct bytes efi, struct bytes frames);

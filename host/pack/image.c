@@ -61,18 +61,34 @@ static void bake_kernel_symbols(struct baked *baked)
     free(pack.data);
 }
 
-struct buffer image_for_board(const struct link_setup_message *line, const struct job *job)
+void image_bake_job(struct baked *jobs, const struct job *job)
+{
+    job_send(job,
+             &(struct frame_sink){bake_timeless, &(struct baking){jobs, job}, FRAME_MAX_PAYLOAD});
+}
+
+struct buffer image_for_jobs(const struct link_setup_message *line, const struct baked *jobs)
 {
     struct baked baked = {0};
 
     bake_message(&baked, &link_setup_layout, line);
     bake_kernel_symbols(&baked);
-    if (job)
-        job_send(job, &(struct frame_sink){bake_timeless, &(struct baking){&baked, job},
-                                           FRAME_MAX_PAYLOAD});
+    bake_frames(&baked, bytes_of_buffer(&jobs->frames));
 
     struct buffer image = image_with_frames(&baked);
     free(baked.frames.data);
+    return image;
+}
+
+struct buffer image_for_board(const struct link_setup_message *line, const struct job *job)
+{
+    struct baked jobs = {0};
+
+    if (job)
+        image_bake_job(&jobs, job);
+
+    struct buffer image = image_for_jobs(line, &jobs);
+    free(jobs.frames.data);
     return image;
 }
 

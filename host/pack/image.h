@@ -10,6 +10,10 @@ struct buffer image_with_frames(const struct baked *baked);
 /* With no job, it waits for them. Files lose owners, and dates unless kept, so images repeat. */
 struct buffer image_for_board(const struct link_setup_message *line, const struct job *job);
 
+/* The same in two steps, for any number of jobs. */
+void image_bake_job(struct baked *jobs, const struct job *job);
+struct buffer image_for_jobs(const struct link_setup_message *line, const struct baked *jobs);
+
 /* Fails unless `path` is a regular file or nothing: a slip must not wipe a disk. */
 void image_check_path(const char *path);
 

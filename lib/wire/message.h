@@ -28,6 +28,7 @@ enum message_type {
     MSG_PYTHON = 18,   /* lib/wire/python.h, as is the next */
     MSG_PYTHON_CODE = 19,
     MSG_THREAD_TIME = 20, /* lib/wire/waits.h */
+    MSG_JOB_LABEL = 21,   /* lib/wire/job_label.h */
     MSG_INVENTORY = 23,   /* lib/wire/inventory.h */
 
     /* A job, from the host: lib/wire/job.h. */
