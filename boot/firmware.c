@@ -53,7 +53,7 @@ static u64 find_table(EFI_GUID guid)
     return 0;
 }
 
-static void *protocol_of(EFI_HANDLE handle, EFI_GUID guid)
+void *firmware_protocol(EFI_HANDLE handle, EFI_GUID guid)
 {
     void *protocol;
 
@@ -80,7 +80,7 @@ static EFI_PIXEL_BITMASK pixel_layout(const EFI_GRAPHICS_OUTPUT_MODE_INFORMATION
 static struct boot_screen screen_of(EFI_HANDLE handle)
 {
     const EFI_GRAPHICS_OUTPUT_PROTOCOL *output =
-        protocol_of(handle, (EFI_GUID)EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID);
+        firmware_protocol(handle, (EFI_GUID)EFI_GRAPHICS_OUTPUT_PROTOCOL_GUID);
 
     if (!output || !output->Mode || !output->Mode->Info)
         return (struct boot_screen){0};
@@ -172,7 +172,8 @@ void firmware_describe_machine(struct boot_info *boot)
 
 struct bytes firmware_baked_job(EFI_HANDLE image)
 {
-    const EFI_LOADED_IMAGE *loaded = protocol_of(image, (EFI_GUID)EFI_LOADED_IMAGE_PROTOCOL_GUID);
+    const EFI_LOADED_IMAGE *loaded =
+        firmware_protocol(image, (EFI_GUID)EFI_LOADED_IMAGE_PROTOCOL_GUID);
 
     if (!loaded)
         return (struct bytes){0};

@@ -14,6 +14,9 @@ void *firmware_allocate(u64 size, u64 limit);
 
 void firmware_print(const CHAR16 *text);
 
+/* NULL if the handle has none. */
+void *firmware_protocol(EFI_HANDLE handle, EFI_GUID guid);
+
 /* Fills in the ACPI root, the screen, the time and the way to power off, where the firmware has
  * them. */
 void firmware_describe_machine(struct boot_info *boot);

@@ -1,9 +1,10 @@
-/* The UEFI application: places the kernel, gathers a boot_info, leaves the firmware and jumps. */
+/* The UEFI application: places the kernel, gathers a boot_info, takes the machine and jumps. */
 
 #include "arch/instructions.h"
 #include "arch/paging.h"
 #include "boot/firmware.h"
 #include "boot/memory_map.h"
+#include "boot/stick.h"
 #include "lib/boot_log.h"
 #include "lib/string.h"
 
@@ -91,6 +92,45 @@ static _Noreturn void enter_kernel(const struct boot_info *boot)
     halt_forever();
 }
 
+/* Otherwise the firmware would clear the screen and boot something else. */
+static void wait_for_key(void)
+{
+    UINTN which;
+
+    if (!firmware->ConIn)
+        return;
+    firmware_print(L"Press a key to go back to the firmware.\r\n");
+    firmware->ConIn->Reset(firmware->ConIn, FALSE);
+    firmware->BootServices->WaitForEvent(1, &firmware->ConIn->WaitForKey, &which);
+}
+
+/* The drivers that have read the stick are to write it too. */
+static bool keep_firmware(EFI_HANDLE image, struct boot_info *boot, struct memory_map *map)
+{
+    const CHAR16 *trouble = stick_open(image, memory_map_free_size(map), &boot->stick);
+
+    if (!trouble && !memory_map_share_with_firmware(firmware->BootServices, map, boot))
+        trouble = L"The firmware has too little memory for the kernel.";
+    if (!trouble)
+        return true;
+    firmware_print(L"" BOOT_LOG_HALTED);
+    firmware_print(trouble);
+    firmware_print(L"\r\n");
+    wait_for_key();
+    return false;
+}
+
+static bool leave_firmware(EFI_HANDLE image, struct boot_info *boot, struct memory_map *map)
+{
+    if (!memory_map_leave_firmware(firmware->BootServices, image, map)) {
+        /* The console need not work after an attempt to leave, but there is nothing to lose. */
+        firmware_print(L"" BOOT_LOG_HALTED "The firmware refuses ExitBootServices.\r\n");
+        return false;
+    }
+    memory_map_convert(map, boot);
+    return true;
+}
+
 EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system_table)
 {
     struct memory_map map;
@@ -105,12 +145,10 @@ EFI_STATUS efi_main(EFI_HANDLE image, EFI_SYSTEM_TABLE *system_table)
                        "The firmware has too little memory for the kernel.\r\n");
         return EFI_OUT_OF_RESOURCES;
     }
-    if (!memory_map_leave_firmware(firmware->BootServices, image, &map)) {
-        /* The console need not work after an attempt to leave, but there is nothing to lose. */
-        firmware_print(L"" BOOT_LOG_HALTED "The firmware refuses ExitBootServices.\r\n");
+
+    bool has_stick = stick_is_wanted((struct bytes){(const u8 *)boot->job, boot->job_size});
+    if (!(has_stick ? keep_firmware : leave_firmware)(image, boot, &map))
         return EFI_LOAD_ERROR;
-    }
-    memory_map_convert(&map, boot);
     boot->firmware_map = (u64)map.descriptors;
     boot->firmware_map_size = map.size;
     boot->firmware_map_item_size = map.descriptor_size;

@@ -3,7 +3,9 @@
 #define SPARE_DESCRIPTORS 64
 #define VIDEO_RAM         0xa0000
 #define EXIT_ATTEMPTS     16
-#define SPECIAL_PURPOSE   0x40000 /* RAM that is set aside for a device or an application */
+#define FIRMWARE_PAGES    (16 * MIB / EFI_PAGE_SIZE) /* for its drivers' buffers */
+#define LOWEST_CLAIM      (32 * MIB) /* U-Boot has live data below, which its map calls free */
+#define SPECIAL_PURPOSE   0x40000    /* RAM that is set aside for a device or an application */
 
 static EFI_STATUS read_map(EFI_BOOT_SERVICES *services, struct memory_map *map)
 {
@@ -33,9 +35,11 @@ static const EFI_MEMORY_DESCRIPTOR *descriptor_at(const struct memory_map *map, 
     return offset < map->size ? (const void *)(map->descriptors + offset) : NULL;
 }
 
-static struct boot_range range_of(const EFI_MEMORY_DESCRIPTOR *descriptor)
+static struct boot_range range_of(const struct memory_map *map,
+                                  const EFI_MEMORY_DESCRIPTOR *descriptor)
 {
     u32 type = descriptor->Type;
+    bool is_of_services = type == EfiBootServicesCode || type == EfiBootServicesData;
     struct boot_range range = {
         .start = descriptor->PhysicalStart,
         .end = descriptor->PhysicalStart + descriptor->NumberOfPages * EFI_PAGE_SIZE,
@@ -44,8 +48,7 @@ static struct boot_range range_of(const EFI_MEMORY_DESCRIPTOR *descriptor)
 
     if (type == EfiLoaderCode || type == EfiLoaderData)
         range.kind = BOOT_MEMORY_LOADER;
-    else if ((type == EfiConventionalMemory || type == EfiBootServicesCode ||
-              type == EfiBootServicesData) &&
+    else if ((type == EfiConventionalMemory || (is_of_services && !map->firmware_stays)) &&
              !(descriptor->Attribute & SPECIAL_PURPOSE))
         range.kind = BOOT_MEMORY_FREE;
     return range;
@@ -57,13 +60,25 @@ u64 memory_map_top(const struct memory_map *map)
     u64 top = 0;
 
     for (size_t i = 0; (descriptor = descriptor_at(map, i)); i++) {
-        struct boot_range range = range_of(descriptor);
+        struct boot_range range = range_of(map, descriptor);
 
         if (range.kind != BOOT_MEMORY_RESERVED || descriptor->Type == EfiACPIReclaimMemory ||
             descriptor->Type == EfiACPIMemoryNVS)
             top = MAX(top, range.end);
     }
     return top;
+}
+
+u64 memory_map_free_size(const struct memory_map *map)
+{
+    const EFI_MEMORY_DESCRIPTOR *descriptor;
+    u64 size = 0;
+
+    for (size_t i = 0; (descriptor = descriptor_at(map, i)); i++) {
+        if (descriptor->Type == EfiConventionalMemory)
+            size += descriptor->NumberOfPages * EFI_PAGE_SIZE;
+    }
+    return size;
 }
 
 /* A timer event in the firmware can change the map at any moment, which makes our key stale. */
@@ -87,7 +102,7 @@ static struct boot_range lowest_range_from(const struct memory_map *map, u64 add
     struct boot_range lowest = {0};
 
     for (size_t i = 0; (descriptor = descriptor_at(map, i)); i++) {
-        struct boot_range range = range_of(descriptor);
+        struct boot_range range = range_of(map, descriptor);
 
         if (range.start >= address && range.end > range.start &&
             (!lowest.end || range.start < lowest.start))
@@ -124,4 +139,49 @@ void memory_map_convert(const struct memory_map *map, struct boot_info *boot)
     }
     if (!boot->trampoline)
         boot->trampoline = last_free_low_page(boot);
+}
+
+/* The firmware may have allocated since the map was read, which it does from the top down. */
+static void claim(EFI_BOOT_SERVICES *services, struct boot_range *range)
+{
+    for (u64 pages = (range->end - range->start) / EFI_PAGE_SIZE; pages; pages = pages * 7 / 8) {
+        EFI_PHYSICAL_ADDRESS address = range->start;
+
+        if (services->AllocatePages(AllocateAddress, EfiLoaderData, pages, &address) ==
+            EFI_SUCCESS) {
+            range->end = range->start + pages * EFI_PAGE_SIZE;
+            return;
+        }
+    }
+    range->kind = BOOT_MEMORY_RESERVED;
+}
+
+bool memory_map_share_with_firmware(EFI_BOOT_SERVICES *services, struct memory_map *map,
+                                    struct boot_info *boot)
+{
+    EFI_PHYSICAL_ADDRESS share = 4 * GIB - 1; /* some controllers reach no higher */
+
+    /* Its share is taken only while the map is read, so that it does not show as free. */
+    if (services->AllocatePages(AllocateMaxAddress, EfiBootServicesData, FIRMWARE_PAGES, &share) !=
+        EFI_SUCCESS)
+        return false;
+
+    EFI_STATUS status = read_map(services, map);
+
+    services->FreePages(share, FIRMWARE_PAGES);
+    if (status != EFI_SUCCESS)
+        return false;
+    map->firmware_stays = true;
+    memory_map_convert(map, boot);
+    for (size_t i = 0; i < boot->range_count; i++) {
+        struct boot_range *range = &boot->ranges[i];
+
+        if (range->kind == BOOT_MEMORY_FREE && range->end <= LOWEST_CLAIM)
+            range->kind = BOOT_MEMORY_RESERVED;
+        if (range->kind == BOOT_MEMORY_FREE) {
+            range->start = MAX(range->start, LOWEST_CLAIM);
+            claim(services, range);
+        }
+    }
+    return true;
 }

@@ -6,7 +6,8 @@ EFI_FOLDERS := /usr/lib /usr/lib64 /usr/lib64/gnuefi /usr/lib/gnuefi /usr/lib/gn
 efi_file = $(firstword $(wildcard $(addsuffix /$(1),$(EFI_FOLDERS))) $(1))
 
 LOADER_OBJECTS := $(patsubst %,$(BUILD)/obj/efi/%.o, \
-                    $(basename $(wildcard boot/*.c boot/*.asm) arch/string.c))
+                    $(basename $(wildcard boot/*.c boot/*.asm) arch/string.c lib/crc32.c \
+                               lib/wire/frame.c lib/wire/message.c))
 
 # $(call link_efi,OBJECTS) makes the application $@. Since gnu-efi 3.0.18 the start-up code calls
 # _entry, which would bring in a library that we do not use, with a memcpy of its own.

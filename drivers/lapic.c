@@ -41,8 +41,10 @@ enum {
 };
 
 #define LVT_DELIVERY      0x700
+#define LVT_PENDING       0x1000u
 #define LVT_SMI           0x200
 #define SPURIOUS_APIC_ON  0x100
+#define HIGHEST_PRIORITY  0xf0
 #define DIVIDE_BY_16      0x3
 #define IN_SERVICE_WORDS  8
 #define LVTS_WITH_THERMAL 5
@@ -198,4 +200,23 @@ void lapic_timer_start(u32 ticks)
 u32 lapic_timer_remaining(void)
 {
     return lapic_read(REG_TIMER_CURRENT);
+}
+
+struct lapic_timer lapic_timer_save(void)
+{
+    return (struct lapic_timer){lapic_read(REG_LVT_TIMER), lapic_read(REG_TIMER_DIVIDE),
+                                lapic_read(REG_TIMER_INITIAL)};
+}
+
+void lapic_timer_restore(struct lapic_timer timer)
+{
+    lapic_timer_start(0);
+    lapic_write(REG_TIMER_DIVIDE, timer.divider);
+    lapic_write(REG_LVT_TIMER, timer.entry & ~LVT_PENDING);
+    lapic_timer_start(timer.ticks);
+}
+
+void lapic_hold_interrupts(bool hold)
+{
+    lapic_write(REG_TASK_PRIORITY, hold ? HIGHEST_PRIORITY : 0);
 }

@@ -44,3 +44,14 @@ void lapic_await_wake(void);
  */
 void lapic_timer_start(u32 ticks);
 u32 lapic_timer_remaining(void);
+
+/* For lending the timer to the firmware. Restoring it starts its count anew. */
+struct lapic_timer {
+    u32 entry, divider, ticks;
+};
+
+struct lapic_timer lapic_timer_save(void);
+void lapic_timer_restore(struct lapic_timer timer);
+
+/* Keeps maskable interrupts pending, even for code that turns them on. */
+void lapic_hold_interrupts(bool hold);

@@ -26,6 +26,14 @@ struct boot_screen {
     u32 red, green, blue; /* the bits of each in a pixel */
 };
 
+/* All zeros unless the traces go to the stick, for which the firmware's boot services are kept. */
+struct boot_stick {
+    u64 append;              /* the loader's bool (u64 size), which needs `page_root` in CR3 */
+    u64 buffer, buffer_size; /* what it appends to the file */
+    u64 room;                /* on the stick */
+    u32 number;              /* of the file */
+};
+
 /* Addresses are physical. */
 struct boot_info {
     u64 kernel;
@@ -38,6 +46,7 @@ struct boot_info {
     u64 wall_time;                                               /* ns since 1970, or 0 */
     u64 firmware_map, firmware_map_size, firmware_map_item_size; /* as UEFI gave it; only sent on */
     struct boot_screen screen;
+    struct boot_stick stick;
     size_t range_count;
     struct boot_range ranges[BOOT_MAX_RANGES]; /* ascending */
 };

@@ -104,7 +104,7 @@ const struct failure *cpus_assign(size_t count, struct bytes list)
     assign_up_to(count, false);
     assign_up_to(count, true);
     if (!program_cpu_count) /* one core: its other thread, or else the service CPU itself */
-        assign(all_cpus[0]);
+        assign(all_cpus[all_cpus[0] == service_cpu ? all_cpu_count - 1 : 0]);
     if (program_cpu_count < count)
         return refuse("%zu CPUs were asked for, and this machine can spare %zu beside the service "
                       "CPU's core",

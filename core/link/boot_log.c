@@ -30,7 +30,7 @@ void boot_log_close(void)
 /* The search for the UART can raise alarms of its own. */
 static void say(const char *label, const char *text)
 {
-    if (is_speaking)
+    if (is_speaking || setup->transport == TRANSPORT_STICK)
         return;
     is_speaking = true;
     serial_line_say(setup, label, text);

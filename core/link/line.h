@@ -1,4 +1,4 @@
-/* What the link runs over. No call waits. */
+/* What the link runs over. No call waits, but for `store`. */
 #pragma once
 
 #include "lib/link/messages.h"
@@ -15,6 +15,11 @@ struct line {
     bool (*rest)(bool has_output);
     bool (*is_drained)(void);
     u64 room_at; /* if not 0, the time at which output could go on, and no interrupt will say so */
+
+    /* Only for a line that keeps a run until it has ended. See link.h. */
+    void (*show_progress)(void);
+    const char *(*begin_ending)(void);
+    void (*store)(bool is_last);
 };
 
 /* Each gives NULL, and says why on the screen, if the machine has no such line. */

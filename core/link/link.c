@@ -5,6 +5,7 @@
 #include "core/link/boot_log.h"
 #include "core/link/held_files.h"
 #include "core/link/line.h"
+#include "core/link/line_stick.h"
 #include "core/link/own_symbols.h"
 #include "core/link/reserved_window.h"
 #include "core/link/screen.h"
@@ -53,6 +54,9 @@ static const struct line *open_window(void)
 /* Either kind of line is better than none. */
 static const struct line *open_line(void)
 {
+    if (setup.transport == TRANSPORT_STICK)
+        return stick_line_open();
+
     bool wants_window = setup.transport == TRANSPORT_WINDOW;
     const struct line *found = wants_window ? open_window() : serial_line_open(&setup);
 
@@ -65,7 +69,7 @@ static u64 queue_size(void)
 {
     u64 size = MIN_QUEUE_SIZE;
 
-    while (!setup.host_expected && size < MAX_QUEUE_SIZE &&
+    while (!setup.host_expected && !link_keeps_runs() && size < MAX_QUEUE_SIZE &&
            2 * size <= pages_total_bytes() / QUEUE_SHARE)
         size *= 2;
     return size;
@@ -116,6 +120,10 @@ static void show_progress(u64 now)
         service_cpu->runs_program)
         return;
     progress_at = now;
+    if (link_keeps_runs()) {
+        line->show_progress();
+        return;
+    }
     screen_progress("%s. %s. %lu KiB sent, %lu KiB to go.",
                     channel->busy ? "Running"
                     : has_job     ? "Finished"
@@ -220,4 +228,20 @@ bool link_awaits_host(void)
 bool link_is_flushed(void)
 {
     return channel_is_flushed(channel) && (!line || line->is_drained());
+}
+
+bool link_keeps_runs(void)
+{
+    return line && line->store;
+}
+
+const char *link_begin_ending(void)
+{
+    return link_keeps_runs() ? line->begin_ending() : NULL;
+}
+
+void link_store_run(bool is_last)
+{
+    if (link_keeps_runs())
+        line->store(is_last);
 }

@@ -1,6 +1,6 @@
 /*
- * Numbered frames to and from the host, over the UART or the memory window. Only the service loop
- * calls these, with interrupts off; a panic takes its place once the other CPUs have stopped.
+ * Numbered frames to and from the host, over a UART, a memory window or a stick. Only the service
+ * loop calls these, with interrupts off; a panic takes its place once the other CPUs have stopped.
  */
 #pragma once
 
@@ -42,3 +42,12 @@ bool link_is_flushed(void);
 
 /* Whether a host has only just fallen silent, and may come back for what it has missed. */
 bool link_awaits_host(void);
+
+/* Whether a run is kept, in limited room, until it has ended. The next two do nothing otherwise. */
+bool link_keeps_runs(void);
+
+/* Opens the room that was held back for a run's last frames. Says what was lost so far, or NULL. */
+const char *link_begin_ending(void);
+
+/* Writes the flushed run to the stick, and waits. No facility may be running. */
+void link_store_run(bool is_last);

@@ -151,7 +151,8 @@ void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)
     if (!boot_cpu->online && all_cpu_count < MAX_CPUS) /* there is no MADT, or a wrong one */
         enrol(boot_cpu, &(struct acpi_cpu){.apic_id = lapic_id()}, acpi_machine.cpu_count);
 
-    service_cpu = choose_service_cpu(all_cpus, all_cpu_count);
+    /* The firmware may be called only on the CPU that it runs on. */
+    service_cpu = boot->stick.append ? boot_cpu : choose_service_cpu(all_cpus, all_cpu_count);
     publish(next_step, then);
     for (size_t i = 0; i < all_cpu_count; i++)
         cpu_alert(all_cpus[i]);

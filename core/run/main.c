@@ -1,6 +1,7 @@
 /* Start-up, in the order in which the parts need each other. */
 
 #include "core/base/clock.h"
+#include "core/link/line_stick.h"
 #include "core/link/link.h"
 #include "core/link/screen.h"
 #include "core/linux/syscall.h"
@@ -29,8 +30,10 @@ static const u8 *map_acpi(u64 address, size_t size)
     return kernel_map_physical(address, size, CACHE_NORMAL);
 }
 
-static void init_interrupt_controllers(void)
+static void init_interrupt_controllers(const struct boot_info *boot)
 {
+    bool firmware_stays = boot->stick.append; /* and knows only the APIC mode that it chose */
+
     ioapic_silence_legacy_controllers();
     for (size_t i = 0; i < acpi_machine.ioapic_count; i++) {
         const struct acpi_ioapic *ioapic = &acpi_machine.ioapics[i];
@@ -40,7 +43,9 @@ static void init_interrupt_controllers(void)
             ioapic_add(registers, ioapic->first_gsi);
     }
     lapic_choose_mode(kernel_map_physical(lapic_address(), PAGE_SIZE, CACHE_NONE),
-                      should_enter_x2apic(&boot_cpu.cpuid));
+                      !firmware_stays && should_enter_x2apic(&boot_cpu.cpuid));
+    if (firmware_stays)
+        stick_line_adopt(boot);
     lapic_init();
 }
 
@@ -89,7 +94,7 @@ void kernel_main(struct boot_info *boot)
     tell_of_doubts();
     power_set_firmware_call(boot->power_off, boot->page_root);
 
-    init_interrupt_controllers();
+    init_interrupt_controllers(boot);
     init_hpet();
     clock_init(boot->wall_time);
     syscalls_init();

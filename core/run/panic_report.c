@@ -56,12 +56,14 @@ static void report(const struct trap_frame *frame, const char *reason)
     size_t size = message_encode(&panic_layout, &message, payload, sizeof(payload));
     u64 give_up = clock_after(FLUSH_PATIENCE_NS);
 
+    link_begin_ending();
     while (!link_has_room() && clock_now() < give_up)
         link_poll();
     if (link_has_room())
         link_send(MSG_PANIC, (struct bytes){payload, size});
     while (!link_is_flushed() && clock_now() < give_up)
         link_poll();
+    link_store_run(true); /* perhaps not on the firmware's own CPU, but there is nothing to lose */
 }
 
 void panic_report(const struct trap_frame *frame, const char *reason)

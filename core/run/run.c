@@ -188,6 +188,16 @@ static void report_disturbances(void)
     run_report_statistic("queued_time_ns", clock_to_ns(sched_queued_time()));
 }
 
+/* A stick that is full has still kept room for the repeats of the totals. */
+static void make_room_for_ending(void)
+{
+    service_flush_link();
+
+    const char *loss = link_begin_ending();
+    if (loss)
+        run_warn("%s", loss);
+}
+
 static void finish_run(void)
 {
     kernel_lock();
@@ -202,6 +212,8 @@ static void finish_run(void)
     sample_stream_report_totals(true);
     outbox_describe(&exit_layout, run_exit());
     returned_files_send();
+    if (link_keeps_runs())
+        make_room_for_ending();
 
     struct end_message end = {clock_now()};
     int copies = link_is_two_way() ? 1 : ONE_WAY_COPIES;
@@ -211,7 +223,7 @@ static void finish_run(void)
     for (int i = 0; i < copies; i++)
         outbox_send(&end_layout, &end);
     service_send_all();
-    if (job.after == AFTER_REBOOT || job.after == AFTER_POWER_OFF)
+    if (link_keeps_runs() || job.after == AFTER_REBOOT || job.after == AFTER_POWER_OFF)
         service_flush_link();
 }
 
@@ -262,6 +274,7 @@ void run_jobs(struct bytes baked)
 
         enum after_job after = (enum after_job)job.after;
         forget_job(&intake);
+        link_store_run(after != AFTER_WAIT);
         leave_as_asked(after);
     }
 }

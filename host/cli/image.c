@@ -79,6 +79,7 @@ static void reject_job_options(void)
             if (*group != &line_options && spec->target != &output)
                 option_reject(spec->name, "without a program; give it to `record --target`");
     }
+    option_reject("to-stick", "without a program; name one after --");
     if (line_from_options().transport == TRANSPORT_WINDOW)
         fail("an image that waits for jobs needs a serial line; name a program to use a window");
 }
@@ -110,7 +111,9 @@ static void say_what_comes_next(u64 size, bool has_job, bool is_disk)
                  has_job ? "runs its job at boot" : "waits for jobs");
     if (is_disk)
         log_note("copy it to a stick with: dd if=%s of=/dev/STICK bs=1M conv=fsync", word);
-    if (has_job)
+    if (stick_room_from_options())
+        log_note("boot a PC from the stick, then get the results with: baretrace pull STICK");
+    else if (has_job)
         log_note("get the results with: baretrace pull --image %s CONSOLE", word);
     else
         log_note("run a job with: baretrace record --target CONSOLE -- PROG ARGS");
@@ -126,7 +129,8 @@ static int run_image(char **command)
     struct link_setup_message line = line_from_options();
     struct buffer efi = image_for_jobs(&line, &jobs);
     bool is_disk = output_ends_in(".img");
-    struct bytes content = is_disk ? disk_around(bytes_of_buffer(&efi)) : bytes_of_buffer(&efi);
+    struct bytes content = is_disk ? disk_around(bytes_of_buffer(&efi), stick_room_from_options())
+                                   : bytes_of_buffer(&efi);
 
     image_write(output, content);
     say_what_comes_next(content.size, jobs.count, is_disk);
@@ -144,9 +148,10 @@ const struct command image_command = {
     .description =
         "With no program, the image waits for jobs from `record`, `stat` and `list` with --target. "
         "With one, it runs that job at boot, with no host attached, and writes the trace to its "
-        "serial console for `pull`. It then holds only the files that are packed and the "
-        "variables that --env names. The same input gives the same bytes.",
+        "serial console for `pull`, or with --to-stick to the stick. It then holds only the files "
+        "that are packed and the variables that --env names. The same input gives the same bytes.",
     .example = "baretrace image -o lab.img\n"
+               "baretrace image -o stick.img --to-stick -- gzip -9 -k big.txt\n"
                "baretrace image -o gzip.efi --after poweroff -- gzip -9 -k big.txt\n"
                "baretrace image -o lab.img --stat --job '--cpus 1' --job '--cpus 4' -- ./app",
     .groups = {&image_options, &line_options, JOB_GROUPS},

@@ -9,6 +9,7 @@
 #include "host/util/log.h"
 #include "host/util/quantity.h"
 #include "lib/link/serial.h"
+#include "lib/link/stick.h"
 #include "lib/link/window.h"
 
 #define WINDOW_ALIGNMENT (4 * KIB)
@@ -18,6 +19,7 @@
 
 static struct link_setup_message setup;
 static unsigned transport, encoding;
+static u64 stick_room;
 
 static bool names_legacy_port(const char *text)
 {
@@ -64,12 +66,26 @@ static void take_window(const struct option_use *use)
     free(size);
 }
 
+static void take_stick(const struct option_use *use)
+{
+    stick_room = STICK_DEFAULT_ROOM;
+    if (use->value)
+        take_size(use);
+}
+
 static void check_line(void)
 {
     static const char *const about_serial[] = {"baud", "encoding", "uart", "uart-clock",
                                                "uart-stride"};
     u64 baud = setup.baud ? setup.baud : DEFAULT_BAUD;
 
+    if (stick_room) {
+        option_reject("transport", "with --to-stick");
+        option_reject("window", "with --to-stick");
+        for (size_t i = 0; i < ARRAY_SIZE(about_serial); i++)
+            option_reject(about_serial[i], "with --to-stick");
+        transport = TRANSPORT_STICK;
+    }
     if (setup.window_address && !option_given("transport"))
         transport = TRANSPORT_WINDOW;
     if (transport == TRANSPORT_SERIAL)
@@ -90,6 +106,9 @@ static void check_line(void)
 }
 
 static const struct option_spec line_specs[] = {
+    {"to-stick", 0, "[=SIZE]",
+     "write the trace to the stick itself, which gets this much room (default 256M)", take_stick,
+     .target = &stick_room, .min = MIB, .max = 4 * GIB},
     {"transport", 0, "LINK", "serial (the default), or shm for a memory window", take_choice,
      .target = &transport, .choices = transport_names},
     {"baud", 0, "N", "the UART's rate (default: as the firmware's SPCR says, else 115200)",
@@ -118,4 +137,9 @@ struct link_setup_message line_from_options(void)
     setup.transport = transport;
     setup.encoding = encoding;
     return setup;
+}
+
+u64 stick_room_from_options(void)
+{
+    return stick_room;
 }

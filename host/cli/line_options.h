@@ -7,3 +7,6 @@
 extern const struct option_group line_options;
 
 struct link_setup_message line_from_options(void);
+
+/* How much room --to-stick asks for; 0 without it. */
+u64 stick_room_from_options(void);

@@ -7,6 +7,7 @@
 #include "host/link/boot_log.h"
 #include "host/machine/board.h"
 #include "host/pack/image_files.h"
+#include "host/pack/stick.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -190,6 +191,8 @@ static int run_pull(char **operands)
         output_check_path(table);
         refuse_to_replace_trace(table);
     }
+    if (!image && is_stick(request.name))
+        image = stick_read_image(request.name);
     if (image)
         pull.image_files = image_files(image);
     signals_catch();
@@ -210,13 +213,14 @@ static int run_pull(char **operands)
 
 const struct command pull_command = {
     .name = "pull",
-    .summary = "Get a trace from a board's console, a saved log or a memory window",
+    .summary = "Get a trace from a stick, a console, a saved log or a memory window",
     .usage = "[-o FILE] [--baud N] [--image FILE] [--table FILE] CONSOLE",
     .description =
         "CONSOLE is a tty, tcp:HOST:PORT, exec:COMMAND, a saved log, a memory window (live or "
-        "dumped), or - for stdin. A live console is read to the end of the run; where the board "
-        "hears us, it sends the run from its start and repeats what was damaged. A log is read to "
-        "its end and gives every run in it. The program's output passes through.",
+        "dumped), - for stdin, or a stick of `image --to-stick`: its device, image or folder. A "
+        "live console is read to the end of the run; where the board hears us, it sends the run "
+        "from its start and repeats what was damaged. A log or a stick gives every run in it. The "
+        "program's output passes through.",
     .example = "baretrace pull --image lab.img /dev/ttyUSB0\n"
                "baretrace pull 'exec:ipmitool -I lanplus -H bmc -U admin -E sol activate'\n"
                "baretrace pull minicom.cap",

@@ -9,6 +9,7 @@
 #include "host/link/console_command.h"
 #include "host/link/console_socket.h"
 #include "host/link/console_tty.h"
+#include "host/pack/stick.h"
 #include "host/util/clock.h"
 #include "host/util/compression.h"
 #include "host/util/log.h"
@@ -49,6 +50,17 @@ static struct console over_log(int input, u64 size)
 
     return (struct console){connection_over_descriptors(input, -1, &options), "serial", false, size,
                             false};
+}
+
+static struct console over_stick(const char *name)
+{
+    u64 size;
+
+    descriptor = stick_read_runs(name, &size);
+
+    struct console console = over_log(descriptor, size);
+    console.transport = "stick";
+    return console;
 }
 
 /* As QEMU makes it, and as it stays until the kernel has started. */
@@ -142,9 +154,12 @@ static struct console open_path(const struct console_request *request)
     }
     if (request->sends_jobs)
         refuse_one_way(name);
+    if (is_stick(name))
+        return over_stick(name);
     if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
-        fail("%s is a %s; name a tty, a saved log or a memory window", name,
-             S_ISDIR(status.st_mode) ? "folder" : "disk");
+        fail("%s is a %s; name a tty, a saved log, a memory window, or a stick that `image "
+             "--to-stick` made",
+             name, S_ISDIR(status.st_mode) ? "folder" : "disk");
     descriptor = open(name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     if (descriptor < 0)
         fail("cannot open %s: %m", name);

@@ -15,7 +15,7 @@ struct console_request {
 
 struct console {
     struct connection *connection;
-    const char *transport; /* "serial" or "shm" */
+    const char *transport; /* "serial", "shm" or "stick" */
     bool is_live;          /* a machine may be at the other end, so the input need never end */
     u64 size;              /* of a saved log or a dump, else 0 */
     bool is_local_socket;  /* an emulator's, so there is no cable and no baud rate */

@@ -21,6 +21,7 @@ static inline bool is_link_message(u8 type)
 enum link_transport {
     TRANSPORT_SERIAL,
     TRANSPORT_WINDOW,
+    TRANSPORT_STICK,
 };
 
 enum link_encoding {
