@@ -158,7 +158,7 @@ void campaign_end_run(struct campaign *campaign, struct trace *trace)
 
 bool campaign_goes_on(const struct campaign *campaign)
 {
-    return label_promises_more(&campaign->label);
+    return campaign->run_has_label && label_promises_more(&campaign->label);
 }
 
 void campaign_finish(struct campaign *campaign, const char *path)

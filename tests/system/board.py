@@ -185,3 +185,16 @@ def waiting_board(*words, image=None):
     with board(*SOCKET, "-kernel", image, *words), Relay() as relay:
         relay.wait_for_kernel()
         yield relay
+
+
+@contextlib.contextmanager
+def ser2net(tty, protocol):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    Path("ser2net.yaml").write_text(f"connection: &board\n  accepter: {protocol},127.0.0.1,{port}\n"
+                                    f"  connector: serialdev,{tty},115200n81,local\n")
+    with started(installed("/usr/sbin/ser2net"), "-n", "-u", "-c", "ser2net.yaml",
+                 env={"DBUS_SYSTEM_BUS_ADDRESS": "unix:path=no-mdns"}):
+        listening = f"0100007F:{port:04X} 00000000:0000"
+        wait_until(lambda: listening in Path("/proc/net/tcp").read_text())
+        yield f"tcp:127.0.0.1:{port}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from board import installed, small_program, started, waiting_board
+from board import installed, ser2net, small_program, started, waiting_board
 from harness import BARETRACE, BUILD, ROOT, TIME_LIMIT, baretrace, folded, info, record, run
 
 MONITOR = ("-action", "reboot=reset", "-monitor", "pipe:monitor")
@@ -34,8 +34,8 @@ def resets():
 
 
 @contextlib.contextmanager
-def job(subcommand, relay, *words, stdin=subprocess.DEVNULL):
-    with started(BARETRACE, subcommand, "--target", relay.tty, "--reset", RESET,
+def job(subcommand, console, *words, stdin=subprocess.DEVNULL):
+    with started(BARETRACE, subcommand, "--target", console, "--reset", RESET,
                  "--reset-after", 6, *words, stdin=stdin, stdout=subprocess.PIPE,
                  stderr=subprocess.PIPE, bufsize=0) as process:
         yield process
@@ -51,12 +51,13 @@ def slow_copy():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("cpus", [1, 2])
-def test_board_that_hangs_in_a_job_is_reset_and_the_job_finishes(cpus):
+@pytest.mark.parametrize("cpus, server", [(1, None), (2, "tcp")])
+def test_board_that_hangs_in_a_job_is_reset_and_the_job_finishes(cpus, server):
     Path("input").write_text("begin\n")
     with board_with_switch("-smp", cpus) as relay, open("input") as source:
         record(small_program("fates.c"), 3, flags=("--target", relay.tty), status=3)
-        with job("record", relay, *slow_copy(), stdin=source) as process:
+        with (ser2net(relay.tty, server) if server else contextlib.nullcontext(relay.tty) as line,
+              job("record", line, *slow_copy(), stdin=source) as process):
             assert process.stdout.readline() == b"begin\n"
             hang()
             status, output, said = outcome(process)
@@ -68,7 +69,8 @@ def test_board_that_hangs_in_a_job_is_reset_and_the_job_finishes(cpus):
 def test_board_that_hung_earlier_is_reset_and_a_busy_one_is_not():
     with board_with_switch("-smp", 1) as relay:
         hang()
-        with job("stat", relay, "--timeout", 12, "--", small_program("fates.c"), "spin") as process:
+        with job("stat", relay.tty, "--timeout", 12,
+                 "--", small_program("fates.c"), "spin") as process:
             status, _, said = outcome(process)
     assert (status, resets()) == (124, 1) and "task-clock" in said, said
 
@@ -76,14 +78,14 @@ def test_board_that_hung_earlier_is_reset_and_a_busy_one_is_not():
 @pytest.mark.full
 def test_job_gets_one_more_try_and_none_if_it_has_used_up_a_pipe():
     with board_with_switch() as relay:
-        with job("stat", relay, *slow_copy()) as process:
+        with job("stat", relay.tty, *slow_copy()) as process:
             for _ in range(2):
                 assert process.stdout.readline() == b"\n"
                 hang()
             status, _, said = outcome(process)
         assert (status, resets()) == (125, 1) and "hung in this job again" in said, said
 
-        with job("record", relay, *slow_copy(), stdin=subprocess.PIPE) as process:
+        with job("record", relay.tty, *slow_copy(), stdin=subprocess.PIPE) as process:
             process.stdin.write(b"begin\n")
             assert process.stdout.readline() == b"begin\n"
             hang()

@@ -2,14 +2,13 @@
 
 import contextlib
 import signal
-import socket
 import subprocess
 import termios
 from pathlib import Path
 
 import pytest
 
-from board import (BYTES_A_SECOND, assert_sampled_three_paths, binary_frames, installed, numbers,
+from board import (BYTES_A_SECOND, assert_sampled_three_paths, binary_frames, numbers, ser2net,
                    small_program, started, wait_until, waiting_board)
 from harness import BARETRACE, TIME_LIMIT, info, record, require, run
 
@@ -151,19 +150,6 @@ def test_board_with_one_cpu_takes_jobs():
         on(relay.tty, small_program("three_paths.c"), 20000)
     assert_sampled_three_paths()
     assert "delivery_mode 0 vector 224" in Path("apic.log").read_text(), "the UART interrupts"
-
-
-@contextlib.contextmanager
-def ser2net(tty, protocol):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    Path("ser2net.yaml").write_text(f"connection: &board\n  accepter: {protocol},127.0.0.1,{port}\n"
-                                    f"  connector: serialdev,{tty},115200n81,local\n")
-    with started(installed("/usr/sbin/ser2net"), "-n", "-u", "-c", "ser2net.yaml",
-                 env={"DBUS_SYSTEM_BUS_ADDRESS": "unix:path=no-mdns"}):
-        listening = f"0100007F:{port:04X} 00000000:0000"
-        wait_until(lambda: listening in Path("/proc/net/tcp").read_text())
-        yield f"tcp:127.0.0.1:{port}"
 
 
 @pytest.mark.full
