@@ -54,6 +54,23 @@ def start_of_run(log, index):
             if log[place + 8:place + 12] == bytes(4)][index]
 
 
+def rewritten(log, change):
+    """Each frame goes through `change`, which keeps its size, and is sealed again."""
+    out = bytearray()
+    for match in re.finditer(rb"\xb7\x54\x01.{9}(..)", log, re.DOTALL):
+        end = match.start() + 16 + int.from_bytes(match[1], "little")
+        frame = log[match.start():end]
+        if zlib.crc32(frame).to_bytes(4, "little") == log[end:end + 4]:
+            frame = bytearray(change(frame))
+            frame[14:16] = zlib.crc32(frame[:14]).to_bytes(4, "little")[:2]
+            out += frame + zlib.crc32(frame).to_bytes(4, "little")
+    return bytes(out)
+
+
+def from_next_boot(frame):
+    return frame[:7] + bytes([frame[7] ^ 0x55]) + frame[8:]
+
+
 def test_each_job_gives_a_trace_or_a_row_by_its_own_options(log):
     said, rows = pull(log)
     assert sorted(os.listdir()) == ["baretrace.data.job3", "baretrace.data.job5", "counts.csv"]
@@ -101,22 +118,14 @@ def test_run_that_lost_one_cpus_tally_is_left_out(log):
 
 
 def test_second_boot_overwrites_no_trace(log):
-    Path("twice.log").write_bytes(log[:start_of_run(log, 5)] + with_other_runs(log))
+    Path("twice.log").write_bytes(log[:start_of_run(log, 5)] + rewritten(log, from_next_boot))
     baretrace("pull", "twice.log")
     assert info("baretrace.data.job3")["samples"] == info("baretrace.data.job3.2")["samples"]
 
 
-def with_other_runs(log):
-    """As another boot would number them."""
-    out = bytearray()
-    for match in re.finditer(rb"\xb7\x54\x01.{9}(..)", log, re.DOTALL):
-        end = match.start() + 16 + int.from_bytes(match[1], "little")
-        frame = bytearray(log[match.start():end])
-        if zlib.crc32(frame).to_bytes(4, "little") == log[end:end + 4]:
-            frame[7] ^= 0x55
-            frame[14:16] = zlib.crc32(frame[:14]).to_bytes(4, "little")[:2]
-            out += frame + zlib.crc32(frame).to_bytes(4, "little")
-    return bytes(out)
+def test_name_of_a_job_stays_text(log):
+    said, rows = pull(rewritten(log, lambda frame: frame.replace(b"--stat", b'\x1b[2J",')))
+    assert "\x1b" not in said and rows[1]["options"].startswith('\\x1b[2J", -e')
 
 
 @pytest.mark.full
