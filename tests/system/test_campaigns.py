@@ -145,6 +145,24 @@ def test_live_pull_stays_to_the_end_of_the_list(transport):
     assert "(2 runs)" in said and "insn per cycle" in said and "retiring" in said.lower()
 
 
+@pytest.mark.full
+def test_stick_keeps_each_job_of_each_boot():
+    baretrace("image", "-o", "stick.img", "--to-stick=8M", "--after", "poweroff",
+              "--job", "--stat -r 2 --cpu-freq 1200", "--job", "-F 499 --cpus 3", "--job", "--pt",
+              "--job", "--stat --cpu-freq 3000", "--", small_program("three_paths.c"), 100)
+    for _ in range(2):
+        boot_until_off("-serial", "none", "-smp", 4, *with_pmu("intel:skylake"),
+                       "-drive", "format=raw,file=stick.img,if=none,id=stick",
+                       "-device", "qemu-xhci", "-device", "usb-storage,drive=stick")
+    assert "arrive" not in baretrace("pull", "--table", "counts.csv", "stick.img").stderr
+    with open("counts.csv") as table:
+        rows = list(csv.DictReader(table))
+    assert [(row["job"], row["runs"]) for row in rows] == 2 * [("1", "2"), ("4", "1")]
+    assert [int(row["MHz (modelled)"]) for row in rows] == pytest.approx(2 * [1200, 3000], rel=0.15)
+    for name in "job2", "job3", "job2.2", "job3.2":
+        assert info(f"baretrace.data.{name}")["complete"]
+
+
 def test_same_list_gives_the_same_bytes():
     for name in "one.efi", "two.efi":
         baretrace("image", "-o", name, "--job", "--stat", "--job", "-F 99",
