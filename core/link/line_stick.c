@@ -131,9 +131,8 @@ static void stick_line_store(bool is_last)
     if (!is_last)
         screen_progress("More jobs follow. Leave the stick in.");
     else
-        screen_progress(has_failed
-                            ? "Finished, but a trace is lost."
-                            : "Finished. Take the stick out, and give it to `baretrace pull`.");
+        screen_progress(has_failed ? "Finished, but a trace is lost."
+                                   : "Finished. The stick can be taken out.");
 }
 
 const struct line *stick_line_open(void)

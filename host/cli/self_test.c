@@ -8,6 +8,7 @@
 #include "host/cli/self_test/attempt.h"
 #include "host/cli/self_test/checks.h"
 #include "host/cli/self_test/report_file.h"
+#include "host/cli/self_test/stick.h"
 #include "host/report/phrases.h"
 #include "host/util/log.h"
 #include "host/util/quantity.h"
@@ -20,7 +21,8 @@
 
 extern const struct command record_command;
 
-static const char *output;
+static const char *output, *stick;
+static bool to_stick;
 static u64 timeout;
 
 static const struct option_spec self_test_specs[] = {
@@ -29,6 +31,10 @@ static const struct option_spec self_test_specs[] = {
      take_text, .target = &output},
     {"timeout", 0, "SECONDS", "fail a check that takes longer, or whose board does not answer",
      take_seconds, .target = &timeout, .max = LONGEST_TIMEOUT_NS},
+    {"to-stick", 0, NULL, "run nothing here: write -o OUT.img, a stick that tests the PC it boots",
+     take_flag, .target = &to_stick},
+    {"from", 0, "STICK", "judge what that stick has brought back: its device, image or folder",
+     take_text, .target = &stick},
     {0},
 };
 
@@ -58,11 +64,15 @@ static char **parse_as_record(const struct check *check, const char *path)
 
 static int run_check(const void *check, const char *path)
 {
+    if (stick)
+        return stick_test_take_check(check, path);
     return record_command.run(parse_as_record(check, path));
 }
 
 static int take_inventory(const void *check, const char *path)
 {
+    if (stick)
+        return stick_test_take_check(NULL, path);
     parse_as_record(check, path);
 
     const struct machine *machine = machine_from_options(0);
@@ -215,11 +225,31 @@ static void write_report(const struct attempt *inventory)
                       });
 }
 
+/* A stick's PC is not ours to choose or to stop. */
+static void reject_machine_options(const char *when)
+{
+    for (size_t i = 0; option_given_at(i); i++) {
+        const struct option_spec *spec = option_given_at(i)->spec;
+
+        if (spec->target != &output && spec->target != (to_stick ? (void *)&to_stick : &stick))
+            option_reject(spec->name, when);
+    }
+}
+
 static int run_self_test(char **operands)
 {
     struct attempt inventory = {0};
 
     (void)operands;
+    if (to_stick) {
+        reject_machine_options("with --to-stick");
+        stick_test_write(output);
+        return 0;
+    }
+    if (stick) {
+        reject_machine_options("with --from");
+        stick_test_open(stick);
+    }
     if (output)
         report_file_check(output);
     signals_catch();
@@ -240,13 +270,15 @@ static int run_self_test(char **operands)
 const struct command self_test_command = {
     .name = "self-test",
     .summary = "Check that each of a machine's facilities really delivers",
-    .usage = "[-o FILE] [--timeout SECONDS] [MACHINE]",
+    .usage = "[-o FILE] [--timeout SECONDS] [MACHINE | --to-stick | --from STICK]",
     .description =
         "Runs a tiny program under each timer, the counters, PEBS, Intel PT and AMD IBS, and "
         "checks what "
         "comes back. Attach the file of -o to a bug report: it is text, and holds no serial "
         "number or licence key. The exit status is 1 if a facility is accepted and then fails.",
     .example = "baretrace self-test --target /dev/ttyUSB0 -o board.txt\n"
+               "baretrace self-test --to-stick -o stick.img\n"
+               "baretrace self-test --from /media/me/BARETRACE -o pc.txt\n"
                "baretrace self-test --machine amd",
     .groups = {&self_test_options, &machine_options, &target_options},
     .run = run_self_test,

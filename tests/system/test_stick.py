@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,10 @@ def fill_stick(leave):
     mtools("mcopy", "filler", "::")
 
 
+def wait_for_program():
+    wait_until(lambda: Path(SOCKET).exists() and "CPL=3" in monitor("info registers -a"))
+
+
 def refusal(**options):
     log = Path("console.log")
     with pc(serial=f"file:{log}", **options):
@@ -122,9 +127,28 @@ def test_full_stick_keeps_the_start_and_the_totals():
 def test_power_cut_during_the_job_leaves_the_stick_clean(port):
     make_stick(rounds=2000000000)
     with pc("-qmp", f"unix:{SOCKET},server=on,wait=off", port=port):
-        wait_until(lambda: Path(SOCKET).exists() and "CPL=3" in monitor("info registers -a"))
+        wait_for_program()
     assert_clean()
     assert "RUN00001.BTR holds no trace" in baretrace("pull", "stick.img", status=125).stderr
+
+
+@pytest.mark.full
+def test_panic_reaches_the_stick():
+    make_stick(rounds=2000000000)
+    with pc("-qmp", f"unix:{SOCKET},server=on,wait=off"):
+        wait_for_program()
+        monitor("mce 1 1 0xbe00000000000000 5 0 0")
+        wait_until(lambda: "machine check" in baretrace("pull", "stick.img", status=None).stderr)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("machine", ["-smp 1", "-m 5G", "-m 192M"])
+def test_other_pcs(machine):
+    bake("stick.img", "--to-stick", "--after", "poweroff")
+    boot(*machine.split())
+    assert_clean()
+    baretrace("pull", "stick.img")
+    assert_sampled_three_paths()
 
 
 @pytest.mark.full
@@ -160,3 +184,45 @@ def test_stick_with_no_room_is_found_before_the_job():
     make_stick()
     fill_stick(leave=100000)
     assert "The stick is full" in refusal()
+
+
+@pytest.mark.full
+def test_self_test_comes_back_on_the_stick():
+    baretrace("self-test", "--to-stick", "-o", "stick.img")
+
+    def has_passed():
+        time.sleep(3)
+        result = baretrace("self-test", "--from", "stick.img", "-o", "report.txt", status=None)
+        return result.returncode == 0 and result
+
+    with pc(*with_pmu("intel:skylake")):
+        result = wait_until(has_passed)
+    found = dict(re.findall(r"(?m)^(.*?) +(works|refused|FAILS) ", result.stdout.decode()))
+    assert {"Counter overflow", "Intel PT", "IBS op"} < set(found)
+    assert found == {name: "refused" if "IBS" in name else "works" for name in found}
+    report = Path("report.txt").read_text()
+    assert "[acpi]" in report and "[memory map]" in report and "[missing]" not in report
+
+
+@pytest.mark.full
+def test_each_job_of_a_list_is_written():
+    make_stick("--job", "--cpus 1", "--job", "--cpus 3")
+    boot()
+    assert_clean()
+    baretrace("pull", "stick.img")
+    traces = [info(f"baretrace.data.job{number}") for number in (1, 2)]
+    assert [(trace["complete"], trace["cpus"]) for trace in traces] == [(True, 1), (True, 3)]
+    assert "no check of" in baretrace("self-test", "--from", "stick.img", status=125).stderr
+
+
+@pytest.mark.parametrize("words, complaint", [
+    (("image", "-o", "a.img", "--to-stick"), "without a program"),
+    (("image", "-o", "a.img", "--to-stick", "--baud", 9600, "true"), "no effect with --to-stick"),
+    (("image", "-o", "a.img", "--to-stick=5G", "true"), "--to-stick"),
+    (("self-test", "--to-stick"), "needs -o OUT.img"),
+    (("self-test", "--from", ".", "--machine", "tcg"), "no effect with --from"),
+    (("self-test", "--from", "."), "of a stick"),
+    (("pull", "."), "is a folder"),
+])
+def test_misuse_is_named(words, complaint):
+    assert complaint in baretrace(*words, status=125).stderr
