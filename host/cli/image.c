@@ -16,6 +16,7 @@
 #include "host/util/mapped_file.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
+#include "lib/link/stick.h"
 
 static const char *output;
 static struct word_list job_lines;
@@ -71,6 +72,14 @@ static void check_output(void)
              output);
 }
 
+static void check_stick_size(void)
+{
+    u64 room = stick_room_from_options();
+
+    if (room && room != STICK_DEFAULT_ROOM && !output_ends_in(".img"))
+        fail("the SIZE of --to-stick has no effect on an .efi file; leave it out");
+}
+
 /* Each job that is sent later brings its own. */
 static void reject_job_options(void)
 {
@@ -111,6 +120,8 @@ static void say_what_comes_next(u64 size, bool has_job, bool is_disk)
                  has_job ? "runs its job at boot" : "waits for jobs");
     if (is_disk)
         log_note("copy it to a stick with: dd if=%s of=/dev/STICK bs=1M conv=fsync", word);
+    else if (stick_room_from_options())
+        log_note("it writes only to a partition that has a file named " STICK_MARK);
     if (stick_room_from_options())
         log_note("boot a PC from the stick, then get the results with: baretrace pull STICK");
     else if (has_job)
@@ -124,6 +135,7 @@ static int run_image(char **command)
 {
     check_output();
     line_options.check();
+    check_stick_size();
 
     struct baked jobs = bake_jobs(command);
     struct link_setup_message line = line_from_options();

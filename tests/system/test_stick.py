@@ -219,6 +219,7 @@ def test_each_job_of_a_list_is_written():
     (("image", "-o", "a.img", "--to-stick"), "without a program"),
     (("image", "-o", "a.img", "--to-stick", "--baud", 9600, "true"), "no effect with --to-stick"),
     (("image", "-o", "a.img", "--to-stick=5G", "true"), "--to-stick"),
+    (("image", "-o", "a.efi", "--to-stick=8M", "true"), "no effect on an .efi"),
     (("self-test", "--to-stick"), "needs -o OUT.img"),
     (("self-test", "--from", ".", "--machine", "tcg"), "no effect with --from"),
     (("self-test", "--from", "."), "of a stick"),
