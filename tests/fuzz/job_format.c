@@ -77,6 +77,7 @@ void cpus_call_in_turn(void (*function)(struct cpu *cpu)) {}
 void cpu_remove_nmi_sources(struct cpu *cpu) {}
 void sample_stream_release(void) {}
 void run_warn(const char *format, ...) {}
+u64 clock_from_ns(u64 ns) { return ns; }
 s64 clock_read(int clock) { return 0; }
 void sched_wake_all(struct list *waiters) {}
 /* clang-format on */
