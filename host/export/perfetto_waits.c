@@ -180,8 +180,13 @@ void perfetto_write_waits(const struct export *export, struct perfetto *perfetto
                                 xcalloc(trace->threads.count + 1, sizeof(struct runner))};
 
     /* Every other thread begins with a wait for a CPU. */
-    for (size_t i = 0; i < trace->threads.count; i++)
-        timeline.runners[i].is_running = trace->threads.items[i].id == FIRST_PROCESS_ID;
+    for (size_t i = 0; i < trace->threads.count; i++) {
+        const struct trace_thread *thread = &trace->threads.items[i];
+
+        if (thread->id == FIRST_PROCESS_ID)
+            timeline.runners[i] =
+                (struct runner){.is_running = true, .since = trace_ns(trace, thread->time.began)};
+    }
     each_story(trace, write_story, &timeline);
     for (size_t i = 0; i < trace->threads.count; i++) {
         const struct trace_thread *thread = &trace->threads.items[i];
