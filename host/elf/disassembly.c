@@ -1,27 +1,14 @@
 /* Zydis writes AT&T's operands with Intel's mnemonics, so those are respelt as objdump has them. */
 #include "host/elf/disassembly.h"
 
-#include <Zydis/Zydis.h>
 #include <stdio.h>
 #include <string.h>
 
-struct decoded {
-    ZydisDecodedInstruction it;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
+#include "host/elf/decoded.h"
 
 struct mnemonic {
     char text[32];
 };
-
-static bool decode(struct bytes code, struct decoded *decoded)
-{
-    ZydisDecoder decoder;
-
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    return code.size && ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size,
-                                                            &decoded->it, decoded->operands));
-}
 
 static enum flow_kind flow_of(const ZydisDecodedInstruction *it)
 {
@@ -38,7 +25,7 @@ struct instruction instruction_decode(struct bytes code, u64 address)
 {
     struct decoded decoded;
 
-    if (!decode(code, &decoded))
+    if (!decode_with_operands(code, &decoded))
         return (struct instruction){.size = 1};
 
     struct instruction instruction = {.size = decoded.it.length, .flow = flow_of(&decoded.it)};
@@ -152,7 +139,7 @@ struct instruction_text instruction_format(struct bytes code, u64 address)
     struct decoded decoded;
     ZydisDecodedInstruction *it = &decoded.it;
 
-    if (!decode(code, &decoded))
+    if (!decode_with_operands(code, &decoded))
         return result;
     if (it->meta.category == ZYDIS_CATEGORY_WIDENOP)
         it->operand_count_visible = MIN(it->operand_count_visible, 1);

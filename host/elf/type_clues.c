@@ -1,7 +1,6 @@
 #include "host/elf/type_clues.h"
 
-#include <Zydis/Zydis.h>
-
+#include "host/elf/decoded.h"
 #include "host/elf/dwarf_variables.h"
 
 #define MOST_STEPS     96
@@ -13,12 +12,6 @@
 #define RAX          BIT(0)
 #define RDI          BIT(5)
 #define CALLEE_SAVED (BIT(3) | BIT(6) | BIT(12) | BIT(13) | BIT(14) | BIT(15))
-
-struct decoded {
-    u64 address, next;
-    ZydisDecodedInstruction whole;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
 
 /* One way on from a call, with the copies of its result. */
 struct path {
@@ -37,17 +30,10 @@ static bool decode(const struct object_tables *tables, u64 address, struct decod
 {
     const struct segment *segment = segment_find(tables, address);
     u64 offset = segment ? address - segment->address : 0;
-    ZydisDecoder decoder;
 
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!segment || offset >= segment->code.size ||
-        ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, segment->code.data + offset,
-                                           segment->code.size - offset, &decoded->whole,
-                                           decoded->operands)))
-        return false;
-    decoded->address = address;
-    decoded->next = address + decoded->whole.length;
-    return true;
+    return segment && offset < segment->code.size &&
+           decode_with_operands(
+               (struct bytes){segment->code.data + offset, segment->code.size - offset}, decoded);
 }
 
 static unsigned dwarf_number(ZydisRegister part)
@@ -89,7 +75,7 @@ static void forget_what_is_written(struct path *path, const struct decoded *deco
 {
     struct spot spot;
 
-    for (size_t i = 0; i < decoded->whole.operand_count; i++) {
+    for (size_t i = 0; i < decoded->it.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
 
         if (!(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) || !spot_of(operand, &spot))
@@ -99,7 +85,7 @@ static void forget_what_is_written(struct path *path, const struct decoded *deco
         if (!spot.is_in_memory)
             path->registers &= ~BIT(spot.base);
     }
-    if (decoded->whole.meta.category == ZYDIS_CATEGORY_CALL)
+    if (decoded->it.meta.category == ZYDIS_CATEGORY_CALL)
         path->registers &= CALLEE_SAVED;
 }
 
@@ -109,8 +95,8 @@ static void note_copy(struct pursuit *pursuit, struct path *path, const struct d
     ZyanU64 global;
 
     if (!spot_of(decoded->operands, &spot)) {
-        if (ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&decoded->whole, decoded->operands,
-                                                  decoded->address, &global)))
+        if (ZYAN_SUCCESS(
+                ZydisCalcAbsoluteAddress(&decoded->it, decoded->operands, path->pc, &global)))
             pursuit->finding->record = dwarf_record_behind_global(pursuit->file, global);
     } else if (spot.is_in_memory) {
         path->slot = spot;
@@ -122,15 +108,16 @@ static void note_copy(struct pursuit *pursuit, struct path *path, const struct d
 /* False where the path ends. */
 static bool step(struct pursuit *pursuit, struct path *path, const struct decoded *decoded)
 {
-    ZydisInstructionCategory category = decoded->whole.meta.category;
+    ZydisInstructionCategory category = decoded->it.meta.category;
     bool copies =
-        decoded->whole.mnemonic == ZYDIS_MNEMONIC_MOV && holds_result(path, &decoded->operands[1]);
+        decoded->it.mnemonic == ZYDIS_MNEMONIC_MOV && holds_result(path, &decoded->operands[1]);
     bool is_direct = decoded->operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-    u64 target = decoded->next + decoded->operands[0].imm.value.u;
+    u64 next = path->pc + decoded->it.length;
+    u64 target = next + decoded->operands[0].imm.value.u;
 
     if (category == ZYDIS_CATEGORY_RET) {
         if (path->registers & RAX) {
-            pursuit->finding->record = dwarf_record_returned(pursuit->file, decoded->address);
+            pursuit->finding->record = dwarf_record_returned(pursuit->file, path->pc);
             pursuit->finding->is_returned = true;
         }
         return false;
@@ -142,7 +129,7 @@ static bool step(struct pursuit *pursuit, struct path *path, const struct decode
         note_copy(pursuit, path, decoded);
     if (category == ZYDIS_CATEGORY_COND_BR && pursuit->path_count < MOST_PATHS)
         pursuit->paths[pursuit->path_count++] = (struct path){target, path->registers, path->slot};
-    path->pc = category == ZYDIS_CATEGORY_UNCOND_BR ? target : decoded->next;
+    path->pc = category == ZYDIS_CATEGORY_UNCOND_BR ? target : next;
     return (category != ZYDIS_CATEGORY_UNCOND_BR || is_direct) &&
            (path->registers || path->slot.is_in_memory);
 }
@@ -188,11 +175,11 @@ static void follow_operand(struct elf_file *file, const struct object_tables *ta
 
     /* A call, push or pop uses the stack too, and a sample does not say which access it saw. */
     if (!decode(tables, finding->address, &decoded) ||
-        decoded.whole.meta.category == ZYDIS_CATEGORY_CALL ||
-        decoded.whole.meta.category == ZYDIS_CATEGORY_PUSH ||
-        decoded.whole.meta.category == ZYDIS_CATEGORY_POP)
+        decoded.it.meta.category == ZYDIS_CATEGORY_CALL ||
+        decoded.it.meta.category == ZYDIS_CATEGORY_PUSH ||
+        decoded.it.meta.category == ZYDIS_CATEGORY_POP)
         return;
-    for (size_t i = 0; i < decoded.whole.operand_count_visible; i++) {
+    for (size_t i = 0; i < decoded.it.operand_count_visible; i++) {
         if (!spot_of(&decoded.operands[i], &spot) || !spot.is_in_memory)
             continue;
 
