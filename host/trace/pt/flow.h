@@ -31,6 +31,15 @@ struct step {
 
 typedef ARRAY(struct step) step_list;
 
+/* Instructions in a row, and how often they ran. Tallies add up, and their blocks may overlap. */
+struct block_tally {
+    u64 first;
+    u32 count;
+    u32 thread;
+    u64 runs;
+    u64 taken; /* how often the last, a conditional branch, jumped */
+};
+
 struct flow_request {
     struct pt_chunk chunk;
     const struct code_image *image;

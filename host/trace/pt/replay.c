@@ -100,12 +100,26 @@ static void take_instructions(struct replay *replay, const struct step *step)
         run(replay, step->first, step->last, step->count);
 }
 
+static void tally_step(struct replay *replay, const struct step *step)
+{
+    const struct replayed_thread *thread = replay->thread;
+
+    if (thread->exit == STEP_CONDITIONAL &&
+        step->first != site_end(site_at(replay->sites, thread->last)))
+        replay->visitor->tally(replay, &(struct block_tally){thread->last, 1, thread->id, 0, 1});
+    if (step->count)
+        replay->visitor->tally(replay,
+                               &(struct block_tally){step->first, step->count, thread->id, 1, 0});
+}
+
 static void take_path(struct replay *replay, const struct step *step)
 {
     struct replayed_thread *thread = replay->thread;
 
     if (replay->visitor->branch)
         report_branch(replay, step->first);
+    if (replay->visitor->tally)
+        tally_step(replay, step);
     call_stack_arrive(replay, step->first);
     if (step->count)
         take_instructions(replay, step);
@@ -281,7 +295,7 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
     replay.sites->trace = trace;
     pt_decode(trace, library,
               &(struct flow_visitor){take_chunk, before_waiting, &replay,
-                                     .merges = !visitor->wants_every_branch});
+                                     .merges = !visitor->wants_every_branch && !visitor->tally});
     for (size_t i = 0; i < trace->processes.count; i++)
         report_crash(&replay, process_end(trace, trace->processes.items[i]));
     end_threads(&replay);

@@ -65,6 +65,9 @@ struct replay_visitor {
     void (*crash)(struct replay *replay, u64 address); /* at the instruction that faulted */
     void (*before_waiting)(struct replay *replay);     /* for a file to grow */
 
+    /* At any time before the end, and about no `replay->thread`. Far cheaper than every branch. */
+    void (*tally)(struct replay *replay, const struct block_tally *block);
+
     /* Without it, `run` and `branch` see nothing of the path within a function. */
     bool wants_every_branch;
 
