@@ -4,7 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "host/trace/accounts.h"
+#include "host/report/limits.h"
+#include "host/report/phrases.h"
 #include "host/util/sort.h"
 
 /* Welford's method, which keeps equal counts exact. */
@@ -49,7 +50,17 @@ void counts_begin_run(struct counts *counts)
         memset(row->this_run, 0, sizeof(row->this_run));
         row->in_this_run = false;
     }
+    memset(counts->whole.this_run, 0, sizeof(counts->whole.this_run));
     counts->began = counts->ended = 0;
+}
+
+static void add_tally(struct count_row *row, const struct tally_message *tally)
+{
+    struct reader in = reader_over(tally->columns);
+
+    row->in_this_run = true;
+    for (size_t i = 0; i < TALLY_COLUMNS && in.next < in.end; i++)
+        row->this_run[i] += get_number(&in);
 }
 
 void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame)
@@ -62,15 +73,10 @@ void counts_take_frame(struct counts *counts, const struct trace *trace, const s
     if (tally.began && (!counts->began || tally.began < counts->began))
         counts->began = tally.began;
     counts->ended = MAX(counts->ended, tally.ended);
-    if (tally.is_thread != (counts->scope >= SCOPE_THREAD))
-        return;
-
-    struct count_row *row = row_with_id(counts, row_id(counts, trace, tally.id));
-    struct reader in = reader_over(tally.columns);
-
-    row->in_this_run = true;
-    for (size_t i = 0; i < TALLY_COLUMNS && in.next < in.end; i++)
-        row->this_run[i] += get_number(&in);
+    if (!tally.is_thread)
+        add_tally(&counts->whole, &tally);
+    if (tally.is_thread == (counts->scope >= SCOPE_THREAD))
+        add_tally(row_with_id(counts, row_id(counts, trace, tally.id)), &tally);
 }
 
 static void label_row(const struct counts *counts, struct count_row *row, const struct trace *trace)
@@ -87,8 +93,6 @@ static void end_row(const struct counts *counts, struct count_row *row, const st
 {
     const struct passes *passes = counts->passes;
 
-    if (!row->label)
-        label_row(counts, row, trace);
     row->this_run[TALLY_TIME] = trace_ticks_to_ns(trace, row->this_run[TALLY_TIME]);
     for (size_t i = 0; i < TALLY_COLUMNS; i++) {
         if (i < TALLY_FIRST_REQUEST ||
@@ -123,6 +127,9 @@ static void describe(struct counts *counts, struct trace *trace)
 {
     counts->command = xstrdup(trace_command(trace));
     counts->machine = xstrdup(trace->machine);
+    counts->processor = xstrdup(phrase_for_processor(trace));
+    counts->cpu_count = trace->run.cpu_count;
+    counts->pmu = trace->pmu;
     counts->is_emulated = counts->topdown.is_modelled = trace->pmu == PMU_EMULATED;
     for_each_event(event, counts->list) {
         u64 generic = event->request.generic;
@@ -147,8 +154,11 @@ static void sort_rows(struct counts *counts)
 
 bool counts_end_run(struct counts *counts, struct trace *trace)
 {
+    const char *flaw = phrase_for_flaw(trace);
     u64 interrupts = 0;
 
+    if (flaw && !counts->flaw)
+        counts->flaw = xstrdup(flaw);
     if (!trace->has_end || !trace->has_exit || trace_was_refused(trace))
         return false;
     if (!counts->command)
@@ -157,9 +167,13 @@ bool counts_end_run(struct counts *counts, struct trace *trace)
         struct count_row *row = &counts->rows.items[i];
 
         interrupts += row->this_run[TALLY_INTERRUPTS];
-        if (row->in_this_run)
-            end_row(counts, row, trace);
+        if (!row->in_this_run)
+            continue;
+        if (!row->label)
+            label_row(counts, row, trace);
+        end_row(counts, row, trace);
     }
+    end_row(counts, &counts->whole, trace);
     sort_rows(counts);
     series_add(&counts->interrupts, interrupts);
     series_add(&counts->elapsed, trace_ticks_to_ns(trace, counts->ended - counts->began));
@@ -177,4 +191,6 @@ void counts_free(struct counts *counts)
     free(counts->row_places.entries);
     free(counts->command);
     free(counts->machine);
+    free(counts->processor);
+    free(counts->flaw);
 }

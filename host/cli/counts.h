@@ -25,6 +25,7 @@ struct count_row {
     bool in_this_run;
     u64 this_run[TALLY_COLUMNS];
     struct series columns[TALLY_COLUMNS]; /* times are in ns */
+    struct series calls;                  /* of a region */
 };
 
 /* Fill in the first three, and leave the rest zeroed. */
@@ -35,13 +36,18 @@ struct counts {
 
     ARRAY(struct count_row) rows;
     struct map row_places;
+    struct count_row whole; /* the sum of the CPUs, whatever the scope */
+    ARRAY(struct count_row) regions;
     u64 began, ended; /* this run */
     struct series elapsed, interrupts, smis, effective_mhz;
     struct series microjoules[ENERGY_DOMAIN_COUNT];
     u64 microcode;
     u64 modelled; /* a bit for each request */
     struct topdown topdown;
-    char *command, *machine;
+    char *command, *machine, *processor;
+    u64 cpu_count;
+    enum pmu_kind pmu;
+    char *flaw; /* the first reason why these counts must not be compared; or NULL */
     bool is_emulated;
     bool was_switched_on; /* in any run */
 };
@@ -57,12 +63,34 @@ void counts_free(struct counts *counts);
 /* The standard error of the mean, which is what perf gives. */
 double series_spread(const struct series *series);
 
-/* One event of one row, for a table. The caller frees both. */
+/* Over all runs. */
+u64 series_total(const struct series *series);
+
+/* How often each event was counted. */
+size_t counts_repeats(const struct counts *counts);
+
+/* One event of one row. */
+struct count_value {
+    const struct series *series;
+    const char *absence; /* "not supported" or "not counted"; NULL if there is a count */
+    u64 count;           /* the mean, rounded; times are in ns and energy in microjoules */
+    bool is_modelled;
+};
+struct count_value counts_value(const struct counts *counts, const struct count_row *row,
+                                const struct event *event);
+
+/* The same for a table. The caller frees both. */
 struct count_cell {
     char *heading, *value;
 };
 struct count_cell counts_cell(const struct counts *counts, const struct count_row *row,
                               const struct event *event);
+
+/* Fills `tally` for topdown.h. */
+void counts_tally(const struct count_row *row, double tally[TALLY_COLUMNS]);
+
+/* `settings` are the options that bear on the counts, and `status` is the program's. */
+void counts_print_json(FILE *out, const struct counts *counts, const char *settings, int status);
 
 /* As perf stat lays them out; with a `separator`, as perf stat -x does. */
 void counts_print(FILE *out, const struct counts *counts, const char *separator);

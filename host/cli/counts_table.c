@@ -110,17 +110,40 @@ static u64 rounded(double value)
     return value < (double)INT64_MAX ? (u64)llround(value) : INT64_MAX;
 }
 
+static struct line line_of(const struct counts *counts, const struct count_row *row,
+                           const struct event *event)
+{
+    return (struct line){.row = row,
+                         .event = event,
+                         .series = event->is_energy ? &counts->microjoules[event->domain]
+                                                    : &row->columns[event->column]};
+}
+
+struct count_value counts_value(const struct counts *counts, const struct count_row *row,
+                                const struct event *event)
+{
+    const struct series *series = line_of(counts, row, event).series;
+    struct count_value value = {series, NULL, rounded(series->mean), is_modelled(counts, event)};
+
+    if (event_needs_counter(event) &&
+        counts->passes->of_request[event->column - TALLY_FIRST_REQUEST] == PASS_NEVER)
+        value.absence = "not supported";
+    else if (!series->count || !counts->was_switched_on)
+        value.absence = "not counted";
+    return value;
+}
+
 static struct short_text value_of(const struct counts *counts, const struct line *line, bool group)
 {
-    struct short_text value = {"<not counted>"};
+    const char *absence = counts_value(counts, line->row, line->event).absence;
     size_t column = line->event->column;
     u64 count = rounded(line->series->mean), hundredths = (count + 5000) / 10000;
+    struct short_text value;
 
-    if (event_needs_counter(line->event) &&
-        counts->passes->of_request[column - TALLY_FIRST_REQUEST] == PASS_NEVER)
-        return (struct short_text){"<not supported>"};
-    if (!line->series->count || !counts->was_switched_on)
+    if (absence) {
+        snprintf(value.text, sizeof(value.text), "<%s>", absence);
         return value;
+    }
     if (line->event->is_energy) {
         snprintf(value.text, sizeof(value.text), "%.*f", group ? 3 : 6,
                  line->series->mean / MICROJOULES_A_JOULE);
@@ -144,15 +167,6 @@ static const char *unit_of(const struct line *line)
     return line->event->column == TALLY_TIME ? "msec" : "";
 }
 
-static struct line line_of(const struct counts *counts, const struct count_row *row,
-                           const struct event *event)
-{
-    return (struct line){.row = row,
-                         .event = event,
-                         .series = event->is_energy ? &counts->microjoules[event->domain]
-                                                    : &row->columns[event->column]};
-}
-
 struct count_cell counts_cell(const struct counts *counts, const struct count_row *row,
                               const struct event *event)
 {
@@ -169,7 +183,7 @@ static double relative_spread(const struct series *series)
     return series->mean > 0 ? 100 * series_spread(series) / series->mean : 0;
 }
 
-static size_t repeat_count(const struct counts *counts)
+size_t counts_repeats(const struct counts *counts)
 {
     size_t passes = MAX(counts->passes->count, 1);
 
@@ -189,7 +203,7 @@ static void print_fields(FILE *out, const struct counts *counts, const struct li
     fprintf(out, "%s%s%s%s", value_of(counts, line, false).text, gap, unit_of(line), gap);
     text_print_field(out, line->event->name, gap);
     fputs(gap, out);
-    if (repeat_count(counts) > 1)
+    if (counts_repeats(counts) > 1)
         fprintf(out, "%.2f%%%s", relative_spread(line->series), gap);
     fprintf(out, "%" PRIu64 "%s100.00%s",
             line->series->count ? rounded(line->row->columns[TALLY_TIME].mean) : 0, gap, gap);
@@ -215,7 +229,7 @@ static int print_metric(FILE *out, const struct line *line)
 
 static void print_columns(FILE *out, const struct counts *counts, const struct line *line)
 {
-    bool has_spread = line->series->count && repeat_count(counts) > 1;
+    bool has_spread = line->series->count && counts_repeats(counts) > 1;
 
     if (line->row->label)
         fprintf(out, counts->scope == SCOPE_CPU ? "%-7s" : "%22s", line->row->label);
@@ -270,12 +284,18 @@ static void print_topdown_fields(FILE *out, const struct counts *counts,
         fprintf(out, "%s%s", gap, gap);
         text_print_field(out, name, gap);
         fprintf(out, "%s%s%" PRIu64 "%s100.00%s%.3f%sof all slots", gap,
-                repeat_count(counts) > 1 ? gap : "", rounded(row->columns[TALLY_TIME].mean), gap,
+                counts_repeats(counts) > 1 ? gap : "", rounded(row->columns[TALLY_TIME].mean), gap,
                 gap, 100 * shares.of[use], gap);
         fprintf(out, "%s%s\n", counts->is_emulated ? gap : "",
                 counts->is_emulated ? "modelled" : "");
         free(name);
     }
+}
+
+void counts_tally(const struct count_row *row, double tally[TALLY_COLUMNS])
+{
+    for (size_t column = 0; column < TALLY_COLUMNS; column++)
+        tally[column] = row->columns[column].count ? row->columns[column].mean : NAN;
 }
 
 static void print_topdown(FILE *out, const struct counts *counts, const char *separator)
@@ -284,8 +304,7 @@ static void print_topdown(FILE *out, const struct counts *counts, const char *se
         const struct count_row *row = &counts->rows.items[i];
         double tally[TALLY_COLUMNS];
 
-        for (size_t column = 0; column < TALLY_COLUMNS; column++)
-            tally[column] = row->columns[column].count ? row->columns[column].mean : NAN;
+        counts_tally(row, tally);
         for (size_t kind = 0; separator && kind < CORE_KIND_COUNT; kind++)
             print_topdown_fields(out, counts, row, &counts->topdown.sets[kind], tally, separator);
         if (!separator)
@@ -298,21 +317,21 @@ static void print_elapsed(FILE *out, const struct counts *counts)
     const struct series *elapsed = &counts->elapsed;
     double seconds = elapsed->mean / NS_PER_SECOND;
 
-    if (repeat_count(counts) > 1)
+    if (counts_repeats(counts) > 1)
         fprintf(out, "\n%18.6f +- %.6f seconds time elapsed  ( +- %5.2f%% )\n\n", seconds,
                 series_spread(elapsed) / NS_PER_SECOND, relative_spread(elapsed));
     else
         fprintf(out, "\n%18.9f seconds time elapsed\n\n", seconds);
 }
 
-static u64 total_of(const struct series *series)
+u64 series_total(const struct series *series)
 {
     return rounded(series->mean * (double)series->count);
 }
 
 static char *disturbance_of(const struct counts *counts)
 {
-    u64 interrupts = total_of(&counts->interrupts), smis = total_of(&counts->smis);
+    u64 interrupts = series_total(&counts->interrupts), smis = series_total(&counts->smis);
     char *text;
     size_t size;
     FILE *out = open_memstream(&text, &size);
@@ -336,8 +355,8 @@ static char *disturbance_of(const struct counts *counts)
 static void print_table(FILE *out, const struct counts *counts, const char *disturbance)
 {
     fprintf(out, "\n Performance counter stats for '%s'", counts->command);
-    if (repeat_count(counts) > 1)
-        fprintf(out, " (%zu runs)", repeat_count(counts));
+    if (counts_repeats(counts) > 1)
+        fprintf(out, " (%zu runs)", counts_repeats(counts));
     fputs(":\n\n", out);
     print_lines(out, counts, NULL);
     print_elapsed(out, counts);

@@ -20,7 +20,7 @@
 static struct event_list chosen;
 static u64 run_count = 1;
 static const char *separator, *output;
-static bool detailed, whole_cpus, per_cpu, per_thread, per_process;
+static bool as_json, detailed, whole_cpus, per_cpu, per_thread, per_process;
 
 static void add_optional_events(struct event_list *list, const char *names)
 {
@@ -58,6 +58,8 @@ static void check_options(void)
         output_check_path(output);
         refuse_to_replace_trace(output);
     }
+    if (as_json)
+        option_reject("field-separator", "with --json; choose one");
     if (per_cpu)
         option_reject("per-thread", "with --per-cpu; choose one");
     if (per_cpu || per_thread)
@@ -79,6 +81,7 @@ static const struct option_spec stat_specs[] = {
      take_number, .target = &run_count, .min = 1, .max = MOST_RUNS},
     {"field-separator", 'x', "SEP", "one line an event, with perf's fields separated by SEP",
      take_text, .target = &separator},
+    {"json", 'j', NULL, "print the counts as JSON", take_flag, .target = &as_json},
     {"output", 'o', "FILE", "write the counts here, and not to stderr", take_text,
      .target = &output},
     {"all-cpus", 'a', NULL,
@@ -146,11 +149,45 @@ static void run_all(struct counting *counting)
     }
 }
 
-static void write_counts(const struct counts *counts)
+/* Of the options that change what one program counts, in this order. The caller frees it. */
+static char *settings_given(void)
+{
+    static const char *const names[] = {"all-cpus",      "clear-env",     "cpu-freq", "delay",
+                                        "deterministic", "huge-pages",    "numa",     "prefault",
+                                        "prefetchers",   "start-disabled"};
+    char *settings = xstrdup("");
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        for (size_t at = 0; option_given_at(at); at++) {
+            const struct option_use *use = option_given_at(at);
+            char *earlier = settings;
+
+            if (strcmp(use->spec->name, names[i]) != 0)
+                continue;
+            settings = xprintf("%s%s--%s%s%s", earlier, *earlier ? " " : "", names[i],
+                               use->value ? " " : "", use->value ?: "");
+            free(earlier);
+        }
+    }
+    return settings;
+}
+
+static void print_counts(FILE *out, const struct counting *counting)
+{
+    char *settings = settings_given();
+
+    if (as_json)
+        counts_print_json(out, &counting->counts, settings, counting->status);
+    else
+        counts_print(out, &counting->counts, separator);
+    free(settings);
+}
+
+static void write_counts(const struct counting *counting)
 {
     struct destination destination = destination_open(output, false);
 
-    counts_print(destination.file, counts, separator);
+    print_counts(destination.file, counting);
     destination_close(&destination);
 }
 
@@ -184,9 +221,9 @@ static int run_stat(char **command)
     passes_begin(&counting.passes, &chosen, counting.machine, NULL);
     run_all(&counting);
     if (counting.counts.elapsed.count && output)
-        write_counts(&counting.counts);
+        write_counts(&counting);
     else if (counting.counts.elapsed.count)
-        counts_print(stderr, &counting.counts, separator);
+        print_counts(stderr, &counting);
     counts_free(&counting.counts);
     events_free(&chosen);
     job_free(job);

@@ -119,7 +119,7 @@ const char *phrase_for_incomplete(struct trace *trace)
         with_count(trace, reasons, missing, missing == 1 ? "frame is lost" : "frames are lost");
     reasons = with_count(trace, reasons, malformed,
                          malformed == 1 ? "frame makes no sense" : "frames make no sense");
-    if (trace->has_end && !trace->sealed)
+    if (trace->has_end && trace->path && !trace->sealed)
         reasons = joined(trace, reasons, "the symbols that follow the run are missing or cut");
     return *reasons ? reasons : NULL;
 }

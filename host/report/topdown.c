@@ -181,15 +181,10 @@ bool topdown_print_trace(FILE *out, struct trace *trace)
     return true;
 }
 
-void topdown_to_json(struct json *json, struct trace *trace)
+void topdown_put_json(struct json *json, const struct topdown *topdown, const double *tally)
 {
-    struct topdown topdown;
-    double tally[TALLY_COLUMNS];
-
-    if (!topdown_of_trace(trace, &topdown, tally))
-        return;
     json_begin_array(json, "topdown");
-    for (const struct topdown_set *set = topdown.sets; set < topdown.sets + CORE_KIND_COUNT;
+    for (const struct topdown_set *set = topdown->sets; set < topdown->sets + CORE_KIND_COUNT;
          set++) {
         struct topdown_shares shares = topdown_shares_in(set, tally);
 
@@ -197,7 +192,7 @@ void topdown_to_json(struct json *json, struct trace *trace)
             continue;
         json_begin_object(json, NULL);
         json_text(json, "core", topdown_methods[set->design].name);
-        json_bool(json, "modelled", topdown.is_modelled);
+        json_bool(json, "modelled", topdown->is_modelled);
         json_real(json, "slots", shares.slots);
         json_begin_object(json, "percent");
         for (enum slot_use use = USE_RETIRING; use < USE_COUNT; use++) {
@@ -208,4 +203,13 @@ void topdown_to_json(struct json *json, struct trace *trace)
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+void topdown_to_json(struct json *json, struct trace *trace)
+{
+    struct topdown topdown;
+    double tally[TALLY_COLUMNS];
+
+    if (topdown_of_trace(trace, &topdown, tally))
+        topdown_put_json(json, &topdown, tally);
 }

@@ -32,6 +32,9 @@ struct topdown_shares topdown_shares_in(const struct topdown_set *set, const dou
 void topdown_print(FILE *out, const struct topdown *topdown, const double *tally,
                    const char *label);
 
+/* The same under the key "topdown". */
+void topdown_put_json(struct json *json, const struct topdown *topdown, const double *tally);
+
 /* As in `stat -x`: "topdown-retiring", or "cpu_atom/topdown-retiring/u". The caller frees it. */
 char *topdown_event_name(const struct topdown_set *set, enum slot_use use);
 
