@@ -1,7 +1,7 @@
 # The baretrace command.
 
 HOST_FLAGS := $(COMMON_FLAGS) -D_GNU_SOURCE -pthread
-HOST_LIBS  := -ldw -lelf -lipt -lZydis -lpfm -liberty -lzstd -llzma -lz -lxxhash -lm -pthread
+HOST_LIBS  := -ldw -lelf -lipt -lZydis -lpfm -liberty -lzstd -llzma -lz -lxxhash -lcjson -lm -pthread
 CFLAGS     ?= -O2
 
 LIB_SOURCES  := $(call sources,lib,*.c)

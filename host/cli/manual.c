@@ -27,6 +27,7 @@ struct definition {
 
 static const struct definition exit_statuses[] = {
     {"0 to 123, 128 + N", "The program's own status, or the signal that ended it."},
+    {"123", "With --fail-above, a count rose past its limit."},
     {"124", "The run timed out."},
     {"125", "baretrace itself failed or refused."},
     {"126", "That file cannot be run."},

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "host/cli/baseline_options.h"
 #include "host/cli/command.h"
 #include "host/cli/counter_options.h"
 #include "host/cli/counts.h"
@@ -54,6 +55,8 @@ void stat_settle_events(struct event_list *list)
 
 static void check_options(void)
 {
+    bool has_default_events = !chosen.events.count;
+
     if (output) {
         output_check_path(output);
         refuse_to_replace_trace(output);
@@ -69,6 +72,7 @@ static void check_options(void)
     stat_settle_events(&chosen);
     if (detailed)
         add_optional_events(&chosen, DETAILED_EVENTS);
+    baseline_prepare(&chosen, has_default_events, output);
 }
 
 static const struct option_spec stat_specs[] = {
@@ -143,33 +147,13 @@ static void run_all(struct counting *counting)
             if (pass == 1 && !run)
                 log_note("the events outnumber the counters, so the program runs %zu times%s",
                          counting->passes.count, run_count > 1 ? " for each repeat" : "");
-            if (!run_pass(counting, pass))
-                return;
-        }
-    }
-}
-
-/* Of the options that change what one program counts, in this order. The caller frees it. */
-static char *settings_given(void)
-{
-    static const char *const names[] = {"all-cpus",      "clear-env",     "cpu-freq", "delay",
-                                        "deterministic", "huge-pages",    "numa",     "prefault",
-                                        "prefetchers",   "start-disabled"};
-    char *settings = xstrdup("");
-
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        for (size_t at = 0; option_given_at(at); at++) {
-            const struct option_use *use = option_given_at(at);
-            char *earlier = settings;
-
-            if (strcmp(use->spec->name, names[i]) != 0)
+            if (run_pass(counting, pass))
                 continue;
-            settings = xprintf("%s%s--%s%s%s", earlier, *earlier ? " " : "", names[i],
-                               use->value ? " " : "", use->value ?: "");
-            free(earlier);
+            if (!counting->counts.flaw)
+                counting->counts.flaw = xstrdup("the runs were broken off");
+            return;
         }
     }
-    return settings;
 }
 
 static void print_counts(FILE *out, const struct counting *counting)
@@ -224,6 +208,7 @@ static int run_stat(char **command)
         write_counts(&counting);
     else if (counting.counts.elapsed.count)
         print_counts(stderr, &counting);
+    counting.status = baseline_judge(&counting.counts, counting.status);
     counts_free(&counting.counts);
     events_free(&chosen);
     job_free(job);
@@ -239,8 +224,9 @@ const struct command stat_command = {
         "Counts are never scaled: where the events outnumber the counters, the program is run "
         "again for the rest. Events in braces, {A,B}, are counted in the same run.",
     .example = "baretrace stat -- gzip -9 -c big.txt > /dev/null\n"
-               "baretrace stat -e instructions:u,branches:u -r 10 --machine amd -- ./app",
-    .groups = {&stat_options, &gate_options, MACHINE_GROUPS},
+               "baretrace stat -e instructions:u,branches:u -r 10 --machine amd -- ./app\n"
+               "baretrace stat -e instructions:u --baseline main.json --fail-above 1 -- ./app",
+    .groups = {&stat_options, &baseline_options, &gate_options, MACHINE_GROUPS},
     .takes_program = true,
     .min_operands = 1,
     .run = run_stat,

@@ -27,7 +27,7 @@ u64 frequency_reached(const struct trace *trace, const struct trace_event *event
     return seconds > 0 ? (u64)MIN((double)event_account(event).taken / seconds, UINT32_MAX) : 0;
 }
 
-static bool misses_its_rate(const struct trace *trace, const struct trace_event *event)
+bool event_misses_its_rate(const struct trace *trace, const struct trace_event *event)
 {
     double due = capture_seconds(trace) * (double)event->frequency;
     double taken = (double)event_account(event).taken;
@@ -62,7 +62,7 @@ void list_caveats(struct trace *trace, const struct trace_event *event, sentence
          each++) {
         if (event && each != event)
             continue;
-        if (misses_its_rate(trace, each))
+        if (event_misses_its_rate(trace, each))
             *array_push(caveats) = phrase_for_rate(trace, each);
         skids |= has_emulators_skid(trace, each);
     }

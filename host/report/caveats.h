@@ -6,6 +6,8 @@
 /* Samples for each second that the program ran with capture on; 0 where that is unknown. */
 u64 frequency_reached(const struct trace *trace, const struct trace_event *event);
 
+bool event_misses_its_rate(const struct trace *trace, const struct trace_event *event);
+
 /* A rate that was not reached, skid, and unnamed code. With no `event`, for all of the trace. */
 void list_caveats(struct trace *trace, const struct trace_event *event, sentences *caveats);
 

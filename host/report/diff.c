@@ -2,14 +2,11 @@
 
 #include <math.h>
 
-#include "host/report/info.h"
-#include "host/report/report.h"
 #include "host/util/log.h"
-#include "host/util/quantity.h"
 #include "host/util/sort.h"
 #include "host/util/text.h"
 
-#define NOTABLE_CHANGE 0.5
+#define STANDARD_ERRORS 2 /* a change within so many is noise */
 
 struct merging {
     struct diff *diff;
@@ -17,15 +14,6 @@ struct merging {
     u32 *labels;      /* the common label for each of the side's own */
     ARRAY(u32) nodes; /* the common node at each depth */
 };
-
-struct change {
-    const struct label *label;
-    u32 rank;
-    struct cost old, new;
-    double old_share, new_share;
-};
-
-typedef ARRAY(struct change) change_list;
 
 static bool merge_node(void *context, const struct tree_step *step)
 {
@@ -57,6 +45,7 @@ static void merge_side(struct diff *diff, struct diff_side *side,
     tree_walk(&profile->tree, &(struct tree_visitor){.enter = merge_node}, &merging);
     free(merging.labels);
     free(merging.nodes.items);
+    side->gaps = profile->gaps;
     profile_free(profile);
 }
 
@@ -103,7 +92,52 @@ static int compare_changes(const void *first, const void *second)
                               : order_of(one->rank, other->rank);
 }
 
-static change_list changes_of(const struct diff *diff, bool by_total)
+bool diff_is_sampled(const struct diff *diff)
+{
+    return source_is_sampled(&diff->old.source) || source_is_sampled(&diff->new.source);
+}
+
+/* Of a weight, where samples fall at random. */
+static double variance_of(struct cost cost)
+{
+    return cost.count ? (double)cost.weight * (double)cost.weight / (double)cost.count : 0;
+}
+
+/* The same of a side's share. A share of its own whole is binomial. */
+static double share_variance(const struct diff *diff, const struct diff_side *side,
+                             struct cost cost)
+{
+    double share = diff_share(diff, side, cost);
+
+    if (!cost.count)
+        return 0;
+    if (diff->absolute)
+        return share * share / (double)cost.count;
+    return share * (100 - share) / (double)tree_total(&side->tree).count;
+}
+
+static bool is_within_noise(const struct diff *diff, const struct change *change)
+{
+    double variance = share_variance(diff, &diff->old, change->old) +
+                      share_variance(diff, &diff->new, change->new);
+
+    return diff_is_sampled(diff) &&
+           fabs(change->new_share - change->old_share) <= STANDARD_ERRORS * sqrt(variance);
+}
+
+bool diff_total_is_within_noise(const struct diff *diff)
+{
+    struct cost old = tree_total(&diff->old.tree), new = tree_total(&diff->new.tree);
+    double noise = STANDARD_ERRORS * sqrt(variance_of(old) + variance_of(new));
+
+    /* Whichever code its samples strike, a counter's total is right to within one of them. */
+    if (!diff->old.source.weighs_time && old.count && new.count)
+        noise =
+            fmax((double)old.weight / (double)old.count, (double)new.weight / (double)new.count);
+    return diff_is_sampled(diff) && fabs((double)new.weight - (double)old.weight) <= noise;
+}
+
+change_list diff_changes(const struct diff *diff, bool by_total)
 {
     row_list old = rows_of(diff->names, &diff->old.tree),
              new = rows_of(diff->names, &diff->new.tree);
@@ -120,6 +154,8 @@ static change_list changes_of(const struct diff *diff, bool by_total)
 
         change.old_share = diff_share(diff, &diff->old, change.old);
         change.new_share = diff_share(diff, &diff->new, change.new);
+        change.has_moved = change.old.weight != change.new.weight;
+        change.is_within_noise = is_within_noise(diff, &change);
         if (change.old.count || change.new.count)
             *array_push(&changes) = change;
     }
@@ -127,106 +163,4 @@ static change_list changes_of(const struct diff *diff, bool by_total)
     free(old.items);
     free(new.items);
     return changes;
-}
-
-static void print_side(const struct screen *screen, const char *label, const struct diff_side *side)
-{
-    struct trace *trace = side->trace;
-    struct cost total = tree_total(&side->tree);
-
-    print_fact(screen, &(struct fact){
-                           label, pool_printf(&trace->pool, "%s: %s %s of %s, in %s",
-                                              pool_text(&trace->pool, bytes_of_text(trace->path)),
-                                              grouped(total.count).text, side->source.unit,
-                                              side->source.title,
-                                              format_duration(run_duration_ns(trace)).text)});
-    if (side->source.event) {
-        struct account account = event_account(side->source.event);
-
-        print_fact(screen, &(struct fact){"", phrase_for_account(trace, &account)});
-        print_caveats(screen, trace, side->source.event);
-    }
-}
-
-static void print_change(const struct screen *screen, const struct change *change)
-{
-    double delta = change->new_share - change->old_share;
-    enum style style = fabs(delta) < NOTABLE_CHANGE ? STYLE_PLAIN
-                       : delta > 0                  ? STYLE_HOT
-                                                    : STYLE_COLD;
-
-    screen_print(screen, style, "%+7.2f%%", delta);
-
-    int used =
-        fprintf(screen->out, "  %6.2f%%  %6.2f%%  %9s  %9s  ", change->old_share, change->new_share,
-                grouped(change->old.count).text, grouped(change->new.count).text);
-    print_marked_label(screen, change->label,
-                       screen_room(screen, strlen("+100.00%") + (size_t)MAX(used, 0)));
-    putc('\n', screen->out);
-}
-
-void diff_print(const struct screen *screen, const struct diff *diff, bool by_total)
-{
-    change_list changes = changes_of(diff, by_total);
-
-    print_side(screen, "Old", &diff->old);
-    print_side(screen, "New", &diff->new);
-    print_fact(screen,
-               &(struct fact){"Shares", pool_printf(&diff->new.trace->pool, "%s cost, of %s",
-                                                    by_total ? "total" : "self",
-                                                    diff->absolute ? "the old trace's whole"
-                                                                   : "each trace's own whole")});
-    if (diff->memory)
-        mem_comparison_print(screen, diff->memory);
-    screen_print(screen, STYLE_HEADING, "\n%8s  %7s  %7s  %9s  %9s  %s", "Change", "Old", "New",
-                 "Old count", "New count", "Name");
-    putc('\n', screen->out);
-    for (size_t i = 0; i < changes.count; i++)
-        print_change(screen, &changes.items[i]);
-    free(changes.items);
-}
-
-static void put_side(struct json *json, const char *key, const struct diff_side *side)
-{
-    json_begin_object(json, key);
-    json_text(json, "event", side->source.name);
-    json_bool(json, "modelled", side->source.is_modelled);
-    if (side->source.event)
-        caveats_to_json(json, side->trace, side->source.event);
-    json_bool(json, "complete", trace_is_complete(side->trace));
-    json_number(json, "selected", tree_total(&side->tree).count);
-    if (side->source.event) {
-        struct account account = event_account(side->source.event);
-
-        account_to_json(json, &account);
-    }
-    json_end_object(json);
-}
-
-void diff_print_json(FILE *out, const struct diff *diff, bool by_total)
-{
-    change_list changes = changes_of(diff, by_total);
-    struct json json = {.out = out};
-
-    json_begin_object(&json, NULL);
-    put_side(&json, "old", &diff->old);
-    put_side(&json, "new", &diff->new);
-    json_begin_array(&json, "rows");
-    for (size_t i = 0; i < changes.count; i++) {
-        const struct change *change = &changes.items[i];
-
-        json_begin_object(&json, NULL);
-        json_text(&json, "name", change->label->name);
-        json_number(&json, "old", change->old.count);
-        json_number(&json, "new", change->new.count);
-        json_real(&json, "old_percent", change->old_share);
-        json_real(&json, "new_percent", change->new_share);
-        json_real(&json, "change", change->new_share - change->old_share);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
-    if (diff->memory)
-        mem_comparison_to_json(&json, diff->memory);
-    json_end_object(&json);
-    free(changes.items);
 }

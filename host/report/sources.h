@@ -25,6 +25,11 @@ struct source {
     void (*gather)(struct figures *figures);
 };
 
+static inline bool source_is_sampled(const struct source *source)
+{
+    return source->event || source->weighs_time;
+}
+
 typedef ARRAY(struct source) source_list;
 
 /*

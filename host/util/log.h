@@ -3,8 +3,9 @@
 
 #include "lib/types.h"
 
-/* As timeout(1) has them. Any other status is the traced program's. */
+/* From 124, as timeout(1) has them. Any other status is the traced program's. */
 enum exit_status {
+    EXIT_PAST_LIMIT = 123, /* of --fail-above */
     EXIT_TIMED_OUT = 124,
     EXIT_FAILED = 125,
     EXIT_CANNOT_RUN = 126,

@@ -78,7 +78,13 @@ static void make_reports(FILE *out, struct trace *trace, const struct profile_op
     }
 
     struct diff diff = diff_make(trace, trace, options);
+    struct judgement judgement =
+        diff_judge(&diff, &options->filter, &(limit_list){&(struct limit){0}, 1, 1});
+
+    diff.shows_all = true;
     diff_print(&screen, &diff, false);
+    diff_print_markdown(out, &diff, false, &judgement);
+    judgement_release(&judgement);
     flame_graph_write_diff(out, &diff);
     diff_release(&diff);
     info_print(&screen, trace);

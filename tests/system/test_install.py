@@ -89,7 +89,7 @@ INSTALLED_USES = {
     "annotate": ("", r"%[er]\w\w"),
     "script": ("", "cpu-clock|cycles"),
     "mem": ("", "modelled"),
-    "diff": ("baretrace.data baretrace.data", r"\+0.00%"),
+    "diff": ("baretrace.data baretrace.data", r"\+0.000%"),
     "export": ("--format folded -o -", r";[a-z_]+_\[k\]"),
     "stat": ("--machine intel -e instructions:u -- true", r"\d +instructions:u"),
     "top": ("--machine tcg -- true", "Self +Total"),

@@ -215,7 +215,7 @@ def test_a_terminal_gets_colour_and_lines_that_fit():
     trace.finish().write()
     assert max(map(len, text("report").splitlines())) > 100 and "\x1b" not in text("report")
     for command in (["report"], ["report", "--callers"], ["report", "-s", "thread,line"], ["info"],
-                    ["diff", "baretrace.data"]):
+                    ["diff", "--all", "baretrace.data"]):
         assert "\x1b[" in on_terminal(*command)
         plain = on_terminal(*command, columns=64, NO_COLOR="1")
         assert "\x1b" not in plain and max(map(len, plain.splitlines())) <= 64

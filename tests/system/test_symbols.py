@@ -167,7 +167,7 @@ def export(name, *flags):
 def test_hostile_names_stay_text_in_terminal_output(hostile_trace):
     for command in (["report"], ["report", "--callers", "-s", "thread,function"], ["script"],
                     ["report", "-s", "comm"], ["report", "-s", "file"], ["info"],
-                    ["diff", "baretrace.data"]):
+                    ["diff", "--all", "baretrace.data"]):
         text = baretrace(*command).stdout.decode()
         assert r"a b\x0a\x1b[2J\xc2\x9b\xe2\x80\xae é漢\xff" in text
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]", text)
