@@ -15,12 +15,13 @@ struct cpu {
     const struct block *block; /* entered and not yet retired, else &no_block */
     u64 start;                 /* its address */
     struct guest_state *guest;
-    u64 tally, tally_limit; /* of retired blocks that are not yet in `events` */
-    u64 due;                /* the cycle at which something needs attention */
-    bool is_watched;        /* by PT or the model, which must see each block */
-    bool is_modelled;       /* caches, TLBs and the branch predictor run */
-    bool in_user_mode;      /* the ring that events are being charged to */
-    u64 events[EVENT_END];  /* totals that only ever grow; the cycles are this CPU's clock */
+    u64 tally;                           /* of retired blocks that are not yet in `events` */
+    u64 tally_limit, traced_tally_limit; /* without and with PT; both 0 when it is closed */
+    u64 due;                             /* the cycle at which something needs attention */
+    bool is_watched;                     /* by the model or PT's ranges, so that no tally is kept */
+    bool is_modelled;                    /* caches, TLBs and the branch predictor run */
+    bool in_user_mode;                   /* the ring that events are being charged to */
+    u64 events[EVENT_END]; /* totals that only ever grow; the cycles are this CPU's clock */
 
     struct run abandoned; /* the instruction at which a block was cut short, if any */
     struct qemu_cpu *qemu_cpu;
@@ -72,6 +73,21 @@ enum topology_level {
 bool cpus_share(const struct cpu *one, const struct cpu *other, enum topology_level level);
 
 unsigned cpu_physical_width(const struct cpu *cpu);
+
+static inline void cpu_count_retired(struct cpu *cpu, unsigned instructions, unsigned branches)
+{
+    cpu->events[EVENT_CYCLES] += instructions;
+    cpu->events[EVENT_INSTRUCTIONS] += instructions;
+    cpu->events[EVENT_BRANCHES] += branches;
+}
+
+/* Nothing may look at the events, or change what is due, while a tally is open. */
+static inline void cpu_close_tally(struct cpu *cpu)
+{
+    cpu_count_retired(cpu, (unsigned)field_of(cpu->tally, TALLY_INSTRUCTIONS),
+                      (unsigned)field_of(cpu->tally, TALLY_BRANCHES));
+    cpu->tally = cpu->tally_limit = cpu->traced_tally_limit = 0;
+}
 
 static inline u64 cpu_now(const struct cpu *cpu)
 {

@@ -4,27 +4,13 @@
 #include "host/vpmu/model/model.h"
 #include "host/vpmu/translation.h"
 
-static void count(struct cpu *cpu, unsigned instructions, unsigned branches)
-{
-    cpu->events[EVENT_CYCLES] += instructions;
-    cpu->events[EVENT_INSTRUCTIONS] += instructions;
-    cpu->events[EVENT_BRANCHES] += branches;
-}
-
-/* Nothing may look at the events, or change what is due, while a tally is open. */
-static void close_tally(struct cpu *cpu)
-{
-    count(cpu, (unsigned)field_of(cpu->tally, TALLY_INSTRUCTIONS),
-          (unsigned)field_of(cpu->tally, TALLY_BRANCHES));
-    cpu->tally = cpu->tally_limit = 0;
-}
-
 static void open_tally(struct cpu *cpu)
 {
     u64 most = field_of(TALLY_INSTRUCTIONS, TALLY_INSTRUCTIONS);
+    u64 *limit = cpu->pt.is_triggered ? &cpu->traced_tally_limit : &cpu->tally_limit;
 
     if (!cpu->is_watched && cpu->due > cpu_now(cpu))
-        cpu->tally_limit = as_field(lesser(cpu->due - cpu_now(cpu), most), TALLY_INSTRUCTIONS);
+        *limit = as_field(lesser(cpu->due - cpu_now(cpu), most), TALLY_INSTRUCTIONS);
 }
 
 OUT_OF_LINE static void follow_ring(struct cpu *cpu)
@@ -46,7 +32,7 @@ static void retire(struct cpu *cpu, const struct run *run)
 
     const struct instruction *last = run_last(run);
 
-    count(cpu, run->end - run->first, last->flow != FLOW_NEXT);
+    cpu_count_retired(cpu, run->end - run->first, last->flow != FLOW_NEXT);
     if (cpu->is_modelled)
         model_retire(cpu, run);
     if (cpu->pt.is_triggered)
@@ -68,7 +54,7 @@ static struct run take_whole_block(struct cpu *cpu, u64 next)
 /* The CPU is between instructions, at `next`. */
 static void arrive(struct cpu *cpu, u64 next)
 {
-    close_tally(cpu);
+    cpu_close_tally(cpu);
     if (cpu->block != &no_block) {
         struct run run = take_whole_block(cpu, next);
 
@@ -94,7 +80,7 @@ static bool cut_block(struct cpu *cpu)
 {
     u64 rip = cpu->guest->rip;
 
-    close_tally(cpu);
+    cpu_close_tally(cpu);
     for (unsigned i = 0; i < cpu->block->count; i++) {
         if (cpu->start + cpu->block->instructions[i].offset == rip) {
             struct run run = take_whole_block(cpu, rip);
@@ -172,15 +158,6 @@ OUT_OF_LINE ALL_INLINE static void follow_block_closely(struct cpu *cpu, const s
     enter_if_nothing_is_due(cpu, block);
 }
 
-OUT_OF_LINE ALL_INLINE static void follow_traced_block(struct cpu *cpu, const struct block *block)
-{
-    const struct block *done = cpu->block;
-
-    count(cpu, done->count, done->branches);
-    pt_near_branch(cpu, done->flow, cpu->start + done->size, cpu->guest->rip);
-    enter_if_nothing_is_due(cpu, block);
-}
-
 /* This runs every four instructions or so, and is nearly all that counting costs. */
 ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
 {
@@ -191,13 +168,16 @@ ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
     if (usually(tally < cpu->tally_limit)) {
         cpu->tally = tally;
         enter(cpu, block);
-    } else if (!done->is_plain || !cpu->is_watched) {
-        if (cpu->is_modelled || !is_another_round(cpu, block))
-            follow_any_block(cpu, block);
-    } else if (cpu->is_modelled || cpu->pt.control & CTL_RANGES) {
+    } else if (tally < cpu->traced_tally_limit) {
+        u64 after = cpu->start + done->size;
+
+        cpu->tally = tally;
+        enter(cpu, block);
+        pt_near_branch(cpu, done->flow, after, cpu->start);
+    } else if (done->is_plain && cpu->is_watched) {
         follow_block_closely(cpu, block);
-    } else {
-        follow_traced_block(cpu, block);
+    } else if (cpu->is_modelled || !is_another_round(cpu, block)) {
+        follow_any_block(cpu, block);
     }
 }
 
@@ -226,7 +206,7 @@ static void stop_at_exception(struct cpu *cpu)
     if (has_looped || !cut_block(cpu))
         arrive(cpu, rip);
     else if (run_last(&cpu->abandoned)->flow == FLOW_SOFTWARE_INTERRUPT)
-        count(cpu, 1, 1); /* QEMU raises it like a fault, but it retires */
+        cpu_count_retired(cpu, 1, 1); /* QEMU raises it like a fault, but it retires */
 }
 
 static void on_exception(struct qemu_cpu *qemu_cpu)

@@ -103,7 +103,7 @@ static void adopt_new_settings(struct cpu *cpu)
     if (needs_model && !cpu->is_modelled)
         model_resume(cpu);
     translation_want_accesses(cpu, needs_model);
-    cpu->is_watched = needs_model || cpu->pt.is_triggered;
+    cpu->is_watched = needs_model || (cpu->pt.is_triggered && cpu->pt.control & CTL_RANGES);
 }
 
 static void on_wrmsr(unsigned cpu_index, void *instruction)

@@ -41,7 +41,8 @@ static void trace_return(struct cpu *cpu, u64 target)
     }
 }
 
-OUT_OF_LINE static void trace_transfer(struct cpu *cpu, enum flow flow, u64 after, u64 target)
+OUT_OF_LINE ALL_INLINE static void trace_transfer(struct cpu *cpu, enum flow flow, u64 after,
+                                                  u64 target)
 {
     /* A call to the next instruction only fetches its own address. */
     if (flow == FLOW_INDIRECT_CALL || (flow == FLOW_CALL && target != after))
@@ -250,6 +251,7 @@ static bool attend_to_overflow(struct cpu *cpu)
     if (!packets->is_overflowing) {
         if (!options.pt_overflow_bytes || packets->since_overflow < options.pt_overflow_bytes)
             return false;
+        packets_catch_up(cpu);
         packets->is_overflowing = true;
         packets->overflow_ends_at = cpu_now(cpu) + OVERFLOW_CYCLES;
     }
@@ -290,8 +292,8 @@ void pt_start(struct cpu *cpu)
     pt->owes_stray_fup = options.profile.pt_has_stray_fup;
     pt->in_context = is_in_context(cpu);
     pt->mode = EXECUTION_UNREPORTED;
-    pt->packets.knows_last_ip = false;
     forget_returns(pt);
+    packets_start(cpu);
     pt_output_start(cpu);
     pt_timing_start(cpu);
     if (!counts_bytes || pt->packets.since_psb == 0 || is_psb_due(pt))

@@ -28,7 +28,8 @@
 #define CYC_LATER_BITS BITS(7, 1)
 
 enum {
-    OUTCOMES_A_PACKET = 6
+    OUTCOMES_A_PACKET = 6,
+    OUTCOMES_A_WORD = OUTCOMES_A_PACKET * sizeof(u64),
 };
 
 enum compression {
@@ -42,6 +43,7 @@ OUT_OF_LINE static void drain(struct cpu *cpu)
 {
     struct pt_packets *packets = &cpu->pt.packets;
 
+    cpu_close_tally(cpu);
     pt_output_write(cpu, packets->waiting, packets->waiting_size);
     packets->since_psb += packets->waiting_size;
     packets->since_overflow += packets->waiting_size;
@@ -68,15 +70,45 @@ static void stamp(struct cpu *cpu)
         pt_timing_stamp(cpu);
 }
 
-OUT_OF_LINE static void send_outcomes(struct cpu *cpu)
+/* Sends all outcomes but the latest `kept`. */
+OUT_OF_LINE static void send_outcomes_but(struct cpu *cpu, unsigned kept)
+{
+    struct pt_packets *packets = &cpu->pt.packets;
+    u64 bytes = 0;
+    unsigned size = 0;
+
+    for (unsigned left = packets->outcome_count; left > kept; size++) {
+        unsigned count = (unsigned)lesser(left - kept, OUTCOMES_A_PACKET);
+
+        left -= count;
+        bytes |= (BIT(count) | (packets->outcomes >> left & low_bits(count))) << 1 << 8 * size;
+    }
+    packets->outcome_count = kept;
+    stamp(cpu);
+    put(cpu, bytes, size);
+}
+
+static void send_outcomes(struct cpu *cpu)
+{
+    if (cpu->pt.packets.outcome_count > 0)
+        send_outcomes_but(cpu, 0);
+}
+
+void packets_catch_up(struct cpu *cpu)
+{
+    unsigned count = cpu->pt.packets.outcome_count;
+
+    if (count >= OUTCOMES_A_PACKET)
+        send_outcomes_but(cpu, count % OUTCOMES_A_PACKET);
+}
+
+void packets_start(struct cpu *cpu)
 {
     struct pt_packets *packets = &cpu->pt.packets;
 
-    if (packets->outcome_count == 0)
-        return;
-    stamp(cpu);
-    put(cpu, (BIT(packets->outcome_count) | packets->outcomes) << 1, 1);
-    packets->outcomes = packets->outcome_count = 0;
+    packets->knows_last_ip = false;
+    /* It is cheaper to make eight packets at once, but with CYC each has its own time. */
+    packets->outcome_limit = cpu->pt.control & CTL_CYC ? OUTCOMES_A_PACKET : OUTCOMES_A_WORD;
 }
 
 static void put_in_order(struct cpu *cpu, u64 bytes, unsigned size)
@@ -90,8 +122,8 @@ void packet_outcome(struct cpu *cpu, bool taken)
     struct pt_packets *packets = &cpu->pt.packets;
 
     packets->outcomes = packets->outcomes << 1 | taken;
-    if (++packets->outcome_count == OUTCOMES_A_PACKET)
-        send_outcomes(cpu);
+    if (++packets->outcome_count == packets->outcome_limit)
+        send_outcomes_but(cpu, 0);
 }
 
 static enum compression choose_compression(const struct pt_packets *packets, u64 ip)
@@ -163,7 +195,7 @@ void packet_overflow(struct cpu *cpu)
 {
     struct pt_packets *packets = &cpu->pt.packets;
 
-    packets->outcomes = packets->outcome_count = 0;
+    packets->outcome_count = 0;
     packets->knows_last_ip = false;
     put(cpu, OPCODE_OVF, 2);
 }

@@ -20,6 +20,9 @@ enum execution_mode {
     EXECUTION_UNREPORTED,
 };
 
+/* Call when tracing starts. */
+void packets_start(struct cpu *cpu);
+
 void packet_outcome(struct cpu *cpu, bool taken);
 void packet_ip(struct cpu *cpu, enum ip_packet kind, u64 ip);
 void packet_disable_without_ip(struct cpu *cpu);
@@ -35,6 +38,9 @@ void packet_crystal_alignment(struct cpu *cpu, u64 crystal, u64 remainder);
 void packet_core_ratio(struct cpu *cpu, u8 ratio);
 void packet_mtc(struct cpu *cpu, u64 period);
 void packet_cyc(struct cpu *cpu, u64 cycles);
+
+/* Sends the outcomes that fill packets. Call it before telling the time. */
+void packets_catch_up(struct cpu *cpu);
 
 /* Sends everything on to memory. */
 void packets_flush(struct cpu *cpu);

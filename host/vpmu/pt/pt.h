@@ -52,7 +52,8 @@ struct pt_output {
 struct pt_packets {
     u8 waiting[2 * PT_BURST_BYTES];
     unsigned waiting_size;
-    unsigned outcomes, outcome_count; /* of branches, for the next TNT packet */
+    u64 outcomes; /* of branches, for the next TNT packets; the latest is lowest */
+    unsigned outcome_count, outcome_limit;
     u64 last_ip;
     bool knows_last_ip;
     bool awaits_target;            /* a FUP is out, and the packet that it belongs with is not */
@@ -88,7 +89,10 @@ struct pt {
 void pt_start(struct cpu *cpu);
 void pt_stop(struct cpu *cpu);
 
-/* All that a plain block needs where no address range is in use. `after` is the block's end. */
+/*
+ * All that a plain block needs where no address range is in use. `after` is the block's end. The
+ * CPU's tally may be open.
+ */
 void pt_near_branch(struct cpu *cpu, enum flow flow, u64 after, u64 target);
 
 /* These three are for a triggered trace, between instructions. */

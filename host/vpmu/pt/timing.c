@@ -77,8 +77,10 @@ void pt_timing_synchronise(struct cpu *cpu)
 
 void pt_timing_tick(struct cpu *cpu)
 {
-    if (cpu->pt.control & CTL_MTC)
+    if (cpu->pt.control & CTL_MTC) {
+        packets_catch_up(cpu);
         tick_at(cpu, qemu.read_tsc(cpu->guest));
+    }
 }
 
 void pt_timing_stamp(struct cpu *cpu)
