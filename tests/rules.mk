@@ -13,7 +13,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/te
 
 # These tests run the kernel's own allocators, on memory and a CPU that tests/kernel/machine.c fakes.
 KERNEL_TESTS := $(patsubst tests/kernel/%.c,$(BUILD)/unit/%,$(wildcard tests/kernel/test_*.c))
-KERNEL_TESTED_SOURCES := core/memory/pages.c core/memory/heap.c core/space/areas.c \
+KERNEL_TESTED_SOURCES := core/memory/pages.c core/memory/heap.c core/space/areas.c core/base/job.c \
     core/space/content.c core/sched/timer.c core/linux/signal/queue.c tests/kernel/machine.c
 ON_HOST_FLAGS := -ffreestanding -include tests/kernel/on_host.h
 

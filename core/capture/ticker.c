@@ -150,6 +150,8 @@ static const struct failure *prepare(bool *is_used)
     const struct failure *failure = choose_source();
     if (failure)
         return failure;
+    if (ticker.source == TIMER_MASKABLE && job.deterministic)
+        return refuse("--deterministic leaves no maskable timer for samples; leave out --timer");
     if (ticker.source == TIMER_MASKABLE)
         run_warn("timed samples come from a maskable timer, which cannot see into ring 0");
     ticker.event = capture_add_event(&(struct event_message){

@@ -1,7 +1,7 @@
 #include "core/linux/alarm.h"
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 #define SHORTEST_WAIT_NS     (20 * NS_PER_US) /* or a tiny interval would starve the program */
@@ -16,7 +16,7 @@ static void wait_for_expiry(struct alarm *alarm, u64 now)
 
     if (alarm->clock < 0)
         wait = MAX(wait / program_cpu_count, SHORTEST_CPU_WAIT_NS);
-    timer_start(&alarm->timer, clock_after(MAX(wait, SHORTEST_WAIT_NS)), check);
+    timer_start(&alarm->timer, job_clock_after(MAX(wait, SHORTEST_WAIT_NS)), check);
 }
 
 static void check(struct timer *timer)

@@ -1,8 +1,8 @@
 #include "core/linux/clocks.h"
 
-#include "core/base/clock.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 /* A negative clock is the complement of an id, above three bits of which this says "thread". */
@@ -15,11 +15,11 @@ static s64 read_cpu_clock(s32 id, bool of_thread)
     if (!of_thread) {
         const struct process *process = process_by_id(id);
 
-        return process ? (s64)clock_to_ns(sched_process_time(&process->usage)) : -EINVAL;
+        return process ? (s64)job_clock_to_ns(sched_process_time(&process->usage)) : -EINVAL;
     }
 
     const struct task *task = task_by_id(id);
-    return task ? (s64)clock_to_ns(sched_thread_time(&task->thread)) : -EINVAL;
+    return task ? (s64)job_clock_to_ns(sched_thread_time(&task->thread)) : -EINVAL;
 }
 
 s64 clock_read(int clock)
@@ -28,12 +28,12 @@ s64 clock_read(int clock)
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:
     case CLOCK_TAI:
-        return (s64)((clock_ns() + clock_wall_offset()) & INT64_MAX);
+        return (s64)((job_clock_ns() + job_clock_wall_offset()) & INT64_MAX);
     case CLOCK_MONOTONIC:
     case CLOCK_MONOTONIC_RAW:
     case CLOCK_MONOTONIC_COARSE:
     case CLOCK_BOOTTIME:
-        return (s64)clock_ns();
+        return (s64)job_clock_ns();
     case CLOCK_PROCESS_CPUTIME_ID:
     case CLOCK_THREAD_CPUTIME_ID:
         return read_cpu_clock(0, clock == CLOCK_THREAD_CPUTIME_ID);
@@ -62,7 +62,7 @@ int clock_for_any_thread(int clock)
 
 u64 clock_ticks_of(u64 time)
 {
-    return clock_to_ns(time) / NS_PER_CLOCK_TICK;
+    return job_clock_to_ns(time) / NS_PER_CLOCK_TICK;
 }
 
 struct timespec timespec_of(u64 ns)
@@ -93,7 +93,7 @@ s64 timeval_to_ns(struct timeval time)
 
 u64 deadline_after(u64 ns)
 {
-    u64 deadline = clock_after(ns), earlier = this_task()->deadline;
+    u64 deadline = job_clock_after(ns), earlier = this_task()->deadline;
 
     return earlier ? MIN(deadline, earlier) : deadline;
 }
@@ -123,9 +123,9 @@ u64 deadline_after_ms(int milliseconds)
 
 u64 time_left_until(u64 deadline)
 {
-    u64 now = clock_now();
+    u64 now = job_clock_now();
 
-    return deadline > now ? clock_to_ns(deadline - now) : 0;
+    return deadline > now ? job_clock_to_ns(deadline - now) : 0;
 }
 
 SYSCALL(clock_gettime, int clock, u64 to)

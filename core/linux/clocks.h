@@ -13,7 +13,7 @@ struct timeval timeval_of(u64 ns);
 s64 timespec_to_ns(struct timespec time);
 s64 timeval_to_ns(struct timeval time);
 
-/* The TSC value at which a wait ends. A call that a signal has restarted keeps its first. */
+/* When a wait ends, by the job's clock. A call that a signal has restarted keeps its first. */
 u64 deadline_after(u64 ns);
 
 /* The same for the timespec at `from`; TIME_NEVER if `from` is 0. */
@@ -30,5 +30,5 @@ int clock_of_process(u32 id);
 /* A name for the caller's `clock` that means the same in every thread. */
 int clock_for_any_thread(int clock);
 
-/* From TSC ticks to those of times() and /proc. */
+/* From the ticks of the job's clock to those of times() and /proc. */
 u64 clock_ticks_of(u64 time);

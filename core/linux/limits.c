@@ -2,12 +2,12 @@
 
 #include <linux/times.h>
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/layout.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/start_stack.h"
 #include "core/linux/syscall.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 #define DEFAULT_OPEN_FILES 1024
@@ -149,7 +149,7 @@ struct usage usage_sum(struct usage one, struct usage other)
 /* Time in ring 0 is not told apart: that would cost two reads of the TSC on every entry. */
 bool usage_put(u64 to, struct usage usage, u64 peak_memory)
 {
-    struct timeval time = timeval_of(clock_to_ns(usage.time));
+    struct timeval time = timeval_of(job_clock_to_ns(usage.time));
     struct rusage result = {
         .ru_utime = {time.tv_sec, time.tv_usec},
         .ru_maxrss = (long)(peak_memory / KIB),
@@ -185,5 +185,5 @@ SYSCALL(times, u64 to)
         .tms_cutime = (long)clock_ticks_of(this_process()->children_usage.time),
     };
 
-    return !to || put_user(to, &times) ? (s64)clock_ticks_of(clock_now()) : -EFAULT;
+    return !to || put_user(to, &times) ? (s64)clock_ticks_of(job_clock_now()) : -EFAULT;
 }

@@ -1,6 +1,5 @@
 #include "core/linux/output.h"
 
-#include "core/base/clock.h"
 #include "core/base/job_state.h"
 #include "core/link/outbox.h"
 #include "core/sched/scheduler.h"
@@ -11,7 +10,7 @@ void output_wait_for_room(void)
 {
     while (outbox_is_full()) {
         service_wake();
-        sched_wait(&waiters, TIME_NEVER, false);
+        sched_wait_for_host(&waiters);
     }
 }
 

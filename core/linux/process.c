@@ -1,10 +1,10 @@
 #include "core/linux/process.h"
 
-#include "core/base/clock.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/proc.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
+#include "core/sched/job_clock.h"
 
 struct list all_processes JOB_STATE;
 size_t process_count JOB_STATE;
@@ -53,7 +53,7 @@ struct process *process_create(struct task *first)
         return NULL;
     process->id = first->id;
     process->users = 1;
-    process->start_time = clock_now();
+    process->start_time = job_clock_now();
     list_append(&all_processes, &process->in_all_processes);
     process_count++;
     process_add_task(process, first);

@@ -15,6 +15,7 @@
 #include "core/linux/vdso/map.h"
 #include "core/linux/wait_causes.h"
 #include "core/memory/pages.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_pages.h"
 
 #define DEFAULT_UMASK 022
@@ -56,12 +57,13 @@ const struct failure *program_start(const struct string_block *arguments,
                                     const struct string_block *environment,
                                     const struct run_calls *calls)
 {
-    struct task *task = task_create(first_thread);
+    const struct failure *failure = job_clock_start();
+    struct task *task = failure ? NULL : task_create(first_thread);
 
     if (!task)
-        return refuse_for_memory("the program");
+        return failure ?: refuse_for_memory("the program");
+    failure = capture_thread_begins(&task->thread);
 
-    const struct failure *failure = capture_thread_begins(&task->thread);
     struct process *process = failure ? NULL : process_create(task);
     if (!process) {
         task_destroy(task);
@@ -112,4 +114,5 @@ void program_release(void)
     nodes_release();
     vdso_release();
     user_pages_release();
+    job_clock_stop();
 }

@@ -7,12 +7,12 @@
 #include <linux/utsname.h>
 
 #include "arch/msr.h"
-#include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
+#include "core/linux/memory_shown.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
-#include "core/memory/pages.h"
+#include "core/sched/job_clock.h"
 #include "core/sched/load.h"
 #include "core/space/user_copy.h"
 #include "lib/format.h"
@@ -43,11 +43,11 @@ SYSCALL(sysinfo, u64 to)
 {
     static struct sysinfo info; /* static, so that its padding holds nothing of ours */
 
-    info.uptime = (long)(clock_ns() / NS_PER_SECOND);
+    info.uptime = (long)(job_clock_ns() / NS_PER_SECOND);
     for (size_t i = 0; i < LOAD_SPANS; i++)
         info.loads[i] = (load_read().averages[i] << SI_LOAD_SHIFT) / LOAD_ONE;
-    info.totalram = pages_total_bytes();
-    info.freeram = pages_free_bytes();
+    info.totalram = memory_shown().total;
+    info.freeram = memory_shown().free;
     info.procs = (u16)thread_count;
     info.mem_unit = 1;
     return put_user(to, &info) ? 0 : -EFAULT;

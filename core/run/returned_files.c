@@ -1,5 +1,7 @@
 #include "core/run/returned_files.h"
 
+#include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/jit_files.h"
@@ -40,6 +42,12 @@ static enum file_kind kind_of(const struct node *node)
     return S_ISDIR(node->mode) ? FILE_DIRECTORY : FILE_LINK;
 }
 
+/* A deterministic job's dates would mislead the host's make. */
+static u64 time_for_host(const struct node *node)
+{
+    return job.deterministic ? clock_ns() + clock_wall_offset() : node->modified;
+}
+
 static void send_entry(const struct entry *entry, bool with_content)
 {
     const struct node *node = entry->node;
@@ -48,7 +56,7 @@ static void send_entry(const struct entry *entry, bool with_content)
                           .kind = kind_of(node),
                           .content = with_content ? CONTENT_FOLLOWS : CONTENT_NONE,
                           .mode = node->mode & ~(u32)S_IFMT,
-                          .modified = node->modified,
+                          .modified = time_for_host(node),
                           .size = with_content ? node->content.size : 0,
                           .target = bytes_of_text(node->target ? node->target : ""),
                       });

@@ -101,6 +101,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
         .directory = job.directory,
         .swept_memory = swept_memory,
         .sends_jit_data = true,
+        .deterministic = job.deterministic,
     };
 
     outbox_describe(&run_layout, &run);
@@ -184,6 +185,8 @@ static void report_disturbances(void)
     run_report_statistic("nmis_unclaimed", unclaimed_nmis);
     run_report_statistic("context_switches", sched_switch_count());
     run_report_statistic("page_faults", page_faults);
+    if (job.deterministic) /* the scheduler has counted instructions, not time */
+        return;
     run_report_statistic("busy_time_ns", clock_to_ns(busy_time));
     run_report_statistic("queued_time_ns", clock_to_ns(sched_queued_time()));
 }

@@ -13,7 +13,7 @@ static struct load_figures figures JOB_STATE;
 /* A timer would disturb the program. The count has not changed since these samples were due. */
 void load_catch_up(void)
 {
-    u64 now = clock_now(), interval = clock_hz() * SAMPLE_SECONDS;
+    u64 now = job_clock_now(), interval = job_clock_hz() * SAMPLE_SECONDS;
 
     figures.runnable = load_runnable;
     load_next_sample = load_next_sample ?: now + interval;

@@ -1,7 +1,7 @@
 /* How many threads run or want to, and the averages of that. It needs the kernel lock. */
 #pragma once
 
-#include "core/base/clock.h"
+#include "core/sched/job_clock.h"
 
 #define LOAD_SPANS 3 /* of 1, 5 and 15 minutes */
 #define LOAD_ONE   65536
@@ -20,7 +20,7 @@ void load_catch_up(void);
 /* By 1 or -1. */
 static inline void load_change(int threads)
 {
-    if (unlikely(clock_now() >= load_next_sample))
+    if (unlikely(job_clock_now() >= load_next_sample))
         load_catch_up();
     load_runnable += (u64)threads;
 }

@@ -1,9 +1,9 @@
 #include "core/sched/scheduler.h"
 
 #include "arch/msr.h"
-#include "core/base/clock.h"
 #include "core/base/outcome.h"
 #include "core/memory/pages.h"
+#include "core/sched/job_clock.h"
 #include "core/sched/load.h"
 #include "core/sched/lock.h"
 #include "core/space/tlb.h"
@@ -90,7 +90,7 @@ static void make_runnable(struct thread *thread)
         return;
     }
     list_append(&queue, &thread->in_queue);
-    thread->queued_since = clock_now();
+    thread->queued_since = job_clock_now();
     for_each_program_cpu(cpu) {
         if (may_run_on(thread, cpu) && !timer_is_running(&schedules[cpu->index].slice))
             prompt(cpu);
@@ -109,7 +109,7 @@ static struct thread *first_waiting_for(const struct cpu *cpu)
 static void leave_queue(struct thread *thread)
 {
     list_remove(&thread->in_queue);
-    queued_time += clock_now() - thread->queued_since;
+    queued_time += job_clock_now() - thread->queued_since;
 }
 
 static struct thread *take_next(const struct cpu *cpu)
@@ -163,7 +163,7 @@ static void switch_to(struct thread *next)
     struct cpu *cpu = this_cpu();
     struct cpu_schedule *schedule = &schedules[cpu->index];
     struct thread *previous = cpu->thread;
-    u64 now = clock_now();
+    u64 now = job_clock_now();
 
     timer_cancel(&schedule->slice);
     schedule->slice_over = false;
@@ -237,14 +237,14 @@ void sched_checkpoint(void)
 
     struct timer *slice = &schedules[cpu->index].slice;
     if (!timer_is_running(slice) && first_waiting_for(cpu))
-        timer_start(slice, clock_after(sched_slice_ns(cpu->thread)), end_slice);
+        timer_start(slice, job_clock_after(sched_slice_ns(cpu->thread)), end_slice);
 }
 
 void sched_leave_process(void)
 {
     struct thread *thread = this_thread();
 
-    thread->process_usage->time += clock_now() - thread->running_since;
+    thread->process_usage->time += job_clock_now() - thread->running_since;
     thread->process_usage = NULL;
 }
 
@@ -289,7 +289,7 @@ enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptib
     struct thread *thread = this_thread();
 
     if (deadline != TIME_NEVER) {
-        if (deadline <= clock_now())
+        if (deadline <= job_clock_now())
             return WAKE_TIMEOUT;
         timer_start(&thread->timeout, deadline, time_out);
     }
@@ -302,9 +302,37 @@ enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptib
     return thread->woken_by;
 }
 
+/* Keeps the CPU. False if the run ended first. */
+static bool stand_still_on(struct list *waiters)
+{
+    struct list_link *link = &this_thread()->in_queue;
+
+    job_clock_now(); /* for the service CPU, which dates what it receives */
+    list_append(waiters, link);
+    while (link->list && !run_has_ended()) {
+        kernel_unlock();
+        halt_until_interrupt();
+        kernel_lock();
+    }
+
+    bool was_woken = !link->list;
+    list_remove(link);
+    return was_woken;
+}
+
+void sched_wait_for_host(struct list *waiters)
+{
+    if (!job.deterministic || !stand_still_on(waiters))
+        sched_wait(waiters, TIME_NEVER, false);
+}
+
 void sched_wake(struct thread *thread, enum wake_reason reason)
 {
     list_remove(&thread->in_queue);
+    if (unlikely(thread->state == THREAD_RUNNING)) { /* it stands still */
+        prompt(thread->cpu);
+        return;
+    }
     timer_cancel(&thread->timeout);
     thread->woken_by = reason;
     activate(thread, reason);
@@ -326,7 +354,7 @@ void sched_interrupt(struct thread *thread)
 
 static u64 time_of_this_turn(const struct thread *thread)
 {
-    return thread && thread->state == THREAD_RUNNING ? clock_now() - thread->running_since : 0;
+    return thread && thread->state == THREAD_RUNNING ? job_clock_now() - thread->running_since : 0;
 }
 
 u64 sched_thread_time(const struct thread *thread)
@@ -352,7 +380,7 @@ u64 sched_cpu_time(const struct cpu *cpu)
 
 u64 sched_queued_time(void)
 {
-    u64 time = queued_time, now = clock_now();
+    u64 time = queued_time, now = job_clock_now();
 
     list_for_each(struct thread, thread, &queue, in_queue)
         time += now - thread->queued_since;
@@ -397,11 +425,12 @@ u64 sched_run_threads(void)
         timers_expire();
 
         struct thread *next = take_next(cpu);
-        if (!next) {
+        if (next) {
+            switch_to(next);
+        } else if (!job_clock_skip_to(timers_next())) {
             next_timer = timers_next();
             break;
         }
-        switch_to(next);
     }
     kernel_unlock();
     return next_timer;

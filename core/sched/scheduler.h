@@ -38,13 +38,16 @@ void sched_set_affinity(struct thread *thread, const struct cpu_set *set);
  */
 enum wake_reason sched_wait(struct list *waiters, u64 deadline, bool interruptible);
 
+/* The same for what the host has to do. In a deterministic job no other thread runs meanwhile. */
+void sched_wait_for_host(struct list *waiters);
+
 void sched_wake(struct thread *thread, enum wake_reason reason);
 void sched_wake_all(struct list *waiters);
 
 /* Brings the thread to a checkpoint soon, out of an interruptible wait if need be. */
 void sched_interrupt(struct thread *thread);
 
-/* In TSC ticks. */
+/* In ticks of the job's clock. */
 u64 sched_thread_time(const struct thread *thread);
 u64 sched_process_time(const struct usage *process);
 u64 sched_cpu_time(const struct cpu *cpu); /* of all threads there */

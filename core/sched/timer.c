@@ -1,7 +1,7 @@
 #include "core/sched/timer.h"
 
-#include "core/base/clock.h"
 #include "core/base/job_state.h"
+#include "core/sched/job_clock.h"
 
 static struct list timers[MAX_CPUS] JOB_STATE; /* each CPU's, soonest first */
 static bool are_expiring;
@@ -40,7 +40,7 @@ void timers_expire(void)
         return;
 
     /* Read once, so that a timer with a tiny period cannot keep us here. */
-    u64 now = clock_now();
+    u64 now = job_clock_now();
     for (struct timer *timer = soonest(); timer && timer->time <= now; timer = soonest()) {
         timer_cancel(timer);
         are_expiring = true;
@@ -63,7 +63,7 @@ u64 timers_next(void)
 
 void timers_arm(void)
 {
-    cpu_interrupt_at(timers_next());
+    job_clock_interrupt_at(timers_next());
 }
 
 bool timers_pending(const struct cpu *cpu)

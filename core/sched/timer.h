@@ -1,4 +1,4 @@
-/* One-shot timers. There is no tick: a CPU without a timer is never interrupted. */
+/* One-shot timers, by the job's clock. There is no tick: a CPU without one is never interrupted. */
 #pragma once
 
 #include "core/base/cpu.h"

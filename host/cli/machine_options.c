@@ -52,6 +52,9 @@ const struct machine *machine_from_options(unsigned needs)
     machine.transport = transport;
     machine.qemu_words = qemu_words.words.items;
     machine.qemu_word_count = qemu_words.words.count;
-    machine_choose(&machine, needs | (control_is_wanted() ? FACILITY_POWER : 0));
+    repeat_check_machine(machine.kind);
+    needs |= control_is_wanted() ? FACILITY_POWER : 0;
+    needs |= deterministic_is_wanted() ? FACILITY_INSTRUCTION_CLOCK : 0;
+    machine_choose(&machine, needs);
     return &machine;
 }

@@ -6,6 +6,7 @@
 
 #include "host/cli/control_options.h"
 #include "host/cli/file_options.h"
+#include "host/cli/repeat_options.h"
 #include "host/pack/files.h"
 #include "host/pack/program.h"
 #include "host/util/log.h"
@@ -105,7 +106,7 @@ static void set_variable(struct job *job, const char *word)
         fail("--env %s: expected NAME or NAME=VALUE", word);
     if (!value)
         fail("--env %s: that variable is not set; write %s=VALUE", name, name);
-    if (!equals && job->settings.has_host)
+    if (!equals && job->settings.has_host && !option_given("clear-env"))
         fail("--env %s has no effect: the program gets the whole environment; leave it out", name);
     job_set_variable(job, name, value);
     free(name);
@@ -122,6 +123,7 @@ struct job *job_from_options(char **command, bool has_host)
             option_reject(spec->name, "without a program");
         return job;
     }
+    repeat_add_to_job(job);
     for (size_t i = 0; i < variables.words.count; i++)
         set_variable(job, variables.words.items[i]);
     for (size_t i = 0; i < files.words.count; i++)

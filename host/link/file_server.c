@@ -108,7 +108,7 @@ static void begin_listing(struct file_server *server, const struct found_file *f
         close(folder);
         return;
     }
-    server->listing = fdopendir(folder);
+    listing_open(&server->listing, folder, server->sender.job);
     server->listing_is_public = found->is_public && found->status.st_mode & S_IXOTH;
     record(server, SERVED_LISTED, 0);
 }
@@ -172,13 +172,11 @@ static void answer(struct file_server *server, const struct file_request_message
 static void end_request(struct file_server *server)
 {
     file_sender_release(&server->sender);
-    if (server->listing)
-        closedir(server->listing);
+    listing_close(&server->listing);
     free(server->path);
     free(server->code.data);
     server->code = (struct buffer){0};
     server->code_left = 0;
-    server->listing = NULL;
     server->path = NULL;
 }
 
@@ -216,10 +214,11 @@ void file_server_take(struct file_server *server, struct bytes piece)
 static void send_entry(struct file_server *server, const char *name)
 {
     char *path = path_join(server->path, name);
-    struct found_file found = {.file = {dirfd(server->listing), name, path},
+    struct found_file found = {.file = {server->listing.folder, name, path},
                                .is_public = server->listing_is_public};
 
-    if (path_is_plain(bytes_of_text(path)) && !is_machine_path(path)) {
+    if (path_is_plain(bytes_of_text(path)) && !is_machine_path(path) &&
+        !listing_leaves_out(server->sender.job, path)) {
         if (!fstatat(found.file.folder, name, &found.status, AT_SYMLINK_NOFOLLOW) &&
             may_show(server, &found))
             file_sender_start(&server->sender, found.file, false);
@@ -233,11 +232,11 @@ bool file_server_step(struct file_server *server)
 {
     if (!server->path || server->code_left)
         return false;
-    const struct dirent *entry = server->listing ? readdir(server->listing) : NULL;
+    const char *name = listing_next(&server->listing);
     const struct frame_sink *sink = server->sender.sink;
 
-    if (entry) {
-        send_entry(server, entry->d_name);
+    if (name) {
+        send_entry(server, name);
     } else if (!file_sender_step(&server->sender) &&
                !read_ahead_step(&server->ahead, &server->sender)) {
         sink->put(sink->context, MSG_FILE_REPLY_END, (struct bytes){0});

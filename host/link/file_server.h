@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include <dirent.h>
-
+#include "host/link/listing.h"
 #include "host/link/read_ahead.h"
 #include "host/link/recording.h"
 #include "host/pack/file_sender.h"
@@ -20,7 +19,7 @@ struct file_server {
 
     /* The open request. */
     char *path;
-    DIR *listing;
+    struct listing listing;
     bool listing_is_public;
     struct buffer code; /* that the program wrote, as it arrives */
     u64 code_left;

@@ -13,6 +13,7 @@
 #include "host/util/text.h"
 
 #define TICK_NS           (100 * NS_PER_MS)
+#define INPUT_PATIENCE_NS (5 * NS_PER_SECOND)
 #define PROGRESS_AFTER_NS (500 * NS_PER_MS)
 #define FRAMES_AT_ONCE    256
 
@@ -37,7 +38,7 @@ struct session {
     struct frame_sink sink;
     struct file_server files;
     u64 input_wanted;
-    bool input_runs_ahead;
+    bool input_runs_ahead, warned_of_input;
     bool told_output_closed[STDERR_FILENO + 1];
     bool passed_on_stop, asked_to_time_out;
 
@@ -85,6 +86,12 @@ static void note_start_of_run(struct session *session)
 /* Not from a terminal, whose next line may be the shell's, nor ahead of Ctrl-C on a slow line. */
 static void want_input(struct session *session, const struct input_request_message *request)
 {
+    if (session->plan->job->settings.deterministic && isatty(STDIN_FILENO)) {
+        log_warning("typing would not repeat, so with --deterministic the program's input is "
+                    "empty; redirect it from a file");
+        sink_message(&session->sink, &input_layout, &(struct input_message){0});
+        return;
+    }
     session->input_runs_ahead =
         request->ahead && !isatty(STDIN_FILENO) && session->sink.payload_size == FRAME_MAX_PAYLOAD;
     session->input_wanted =
@@ -200,11 +207,24 @@ static void show_progress(const struct session *session, u64 now)
                      format_size(recording_size(recording)).text);
 }
 
+/* Such a job stands still for a mere poll() of a pipe, which may never end. */
+static void warn_if_input_stalls(struct session *session, u64 now)
+{
+    if (!session->plan->job->settings.deterministic || !session->input_wanted ||
+        session->warned_of_input ||
+        now - MAX(session->last_served, session->run_began) < INPUT_PATIENCE_NS)
+        return;
+    session->warned_of_input = true;
+    log_warning("with --deterministic the whole job waits for standard input; if it needs none, "
+                "add < /dev/null");
+}
+
 static void tick(struct session *session, u64 now)
 {
     if (now - session->last_tick < TICK_NS)
         return;
     session->last_tick = now;
+    warn_if_input_stalls(session, now);
     if (session->plan->on_tick)
         session->plan->on_tick(session->plan->context);
     else

@@ -38,6 +38,8 @@ static const char *facility_name(unsigned bits)
 /* NULL if KVM will do. */
 static char *reason_against_kvm(struct machine *machine, unsigned needs, bool *is_news)
 {
+    if (needs & FACILITY_INSTRUCTION_CLOCK)
+        return xstrdup("KVM has no --deterministic");
     if (machine_has_qemu_word(machine, "-plugin"))
         return xstrdup("KVM has no -plugin");
     if (machine_has_qemu_word(machine, "-icount"))

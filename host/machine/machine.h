@@ -16,6 +16,7 @@ enum facility_bit {
     FACILITY_ACCESSES = 32, /* either, with addresses and data sources */
     FACILITY_BRANCHES = 64,
     FACILITY_POWER = 128, /* the clock, the prefetchers and energy, which KVM never offers */
+    FACILITY_INSTRUCTION_CLOCK = 256, /* the virtual PMU's alone */
 };
 
 enum machine_kind {

@@ -105,6 +105,7 @@ static char *try_launching(struct run *run)
         .hardware.node_count = (unsigned)machine->node_count,
         .hardware.memory = memory_for(machine, job, image.size),
         .profile = machine->profile,
+        .has_instruction_clock = job->settings.deterministic,
         .extra_words = machine->qemu_words,
         .extra_count = machine->qemu_word_count,
         .boots_cold = machine->boots_cold,

@@ -86,6 +86,8 @@ char *vpmu_plugin_argument(const struct vpmu_setup *setup)
     append(&text, ",profile=");
     append(&text, setup->profile->name);
     append(&text, setup->profile->options);
+    if (setup->has_instruction_clock)
+        append(&text, ",instruction-clock=on");
     append(&text, ",report=");
     append_path(&text, setup->report_path);
     if (setup->node_count > 1) {

@@ -20,6 +20,7 @@ struct vpmu_setup {
     const char *plugin_path;
     const char *report_path; /* gains a line for each violation */
     unsigned cpu_count;      /* all that QEMU has, the service CPU too */
+    bool has_instruction_clock;
 
     /* Nodes are equal consecutive shares of RAM. The rest matters only with two or more. */
     unsigned node_count;

@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -18,6 +19,14 @@
 #include "lib/string.h"
 #include "lib/wire/cursor.h"
 #include "lib/wire/trace.h"
+
+#define HIDDEN_DATE (DETERMINISTIC_WALL_TIME - NS_PER_SECOND * 24 * 3600)
+
+/* With another date, Python would compile its libraries again in every run. */
+static bool hides_date(const struct job *job, const char *path)
+{
+    return job->settings.deterministic && fnmatch("*/python3?(.*)/*.py", path, FNM_EXTMATCH) != 0;
+}
 
 static enum file_kind kind_of_mode(mode_t mode)
 {
@@ -44,7 +53,7 @@ static struct file_message describe(const struct job *job, struct host_file file
     message.mode = status.st_mode & ALLPERMS;
     message.user_id = status.st_uid;
     message.group_id = status.st_gid;
-    message.modified = ns_of_timespec(status.st_mtim);
+    message.modified = hides_date(job, file.path) ? HIDDEN_DATE : ns_of_timespec(status.st_mtim);
     if (message.kind == FILE_REGULAR)
         message.size = (u64)status.st_size;
     if (message.kind == FILE_LINK) {

@@ -60,13 +60,15 @@ void job_free(struct job *job)
 {
     if (!job)
         return;
-    for (size_t i = 0; i < job->environment.count; i++)
-        free(job->environment.items[i]);
+    job_clear_environment(job);
+    for (size_t i = 0; i < job->own_files.count; i++)
+        free(job->own_files.items[i]);
     for (size_t i = 0; i < job->files.count; i++)
         free(job->files.items[i].path);
     for (size_t i = 0; i < job->code_files.count; i++)
         free(job->code_files.items[i]);
     free(job->environment.items);
+    free(job->own_files.items);
     free(job->files.items);
     free(job->code_files.items);
     free(job->hooks.items);
@@ -115,6 +117,12 @@ void job_set_variable(struct job *job, const char *name, const char *value)
         variable = array_push(&job->environment);
     free(*variable);
     *variable = text;
+}
+
+void job_clear_environment(struct job *job)
+{
+    while (job->environment.count)
+        free(job->environment.items[--job->environment.count]);
 }
 
 static void send_strings(const struct frame_sink *sink, enum string_list list,

@@ -29,7 +29,8 @@ struct job {
     char *write_back; /* the folder of --write-back, free of links; or NULL */
     char **arguments; /* ends in NULL; NULL in a job that only describes the machine */
     ARRAY(char *) environment;
-    struct baked messages; /* each facility's own: add them with bake_message() */
+    ARRAY(char *) own_files; /* where this command writes, which a deterministic job is not shown */
+    struct baked messages;   /* each facility's own: add them with bake_message() */
     ARRAY(struct file_hook) hooks;
 
     /* host/pack/files.h fills these. */
@@ -54,6 +55,7 @@ const struct packed_file *job_packed_file(const struct job *job, struct bytes pa
 /* NULL if the job has no such variable. */
 const char *job_variable(const struct job *job, const char *name);
 void job_set_variable(struct job *job, const char *name, const char *value);
+void job_clear_environment(struct job *job);
 
 /* All of it, from MSG_JOB to MSG_START. A job can be sent any number of times. */
 void job_send(const struct job *job, const struct frame_sink *sink);

@@ -93,6 +93,7 @@ static void put_run(struct json *json, struct trace *trace)
     json_bool(json, "user_stacks_only", run->user_stacks_only);
     json_bool(json, "lossless", run->lossless);
     json_number(json, "seed", run->seed);
+    json_bool(json, "deterministic", run->deterministic);
 }
 
 static void put_machine(struct json *json, struct trace *trace)

@@ -69,6 +69,16 @@ static u64 ibs_entry(const struct cpu *cpu)
                                       : LVT_MASKED;
 }
 
+static void send_to_self(u64 message)
+{
+    write_physical(APIC_PAGE | as_field(own_id(), MSI_DESTINATION), sizeof(u32), message);
+}
+
+void apic_send_vector(u8 vector)
+{
+    send_to_self(vector);
+}
+
 /* An interrupt that meets a masked entry is lost, not held. */
 static bool send(struct cpu *cpu, enum interrupt_source source)
 {
@@ -79,7 +89,7 @@ static bool send(struct cpu *cpu, enum interrupt_source source)
         return false;
     if (options.profile.vendor == VENDOR_INTEL)
         write_apic(APIC_LVTPC, lvt | LVT_MASKED);
-    write_physical(APIC_PAGE | as_field(own_id(), MSI_DESTINATION), sizeof(u32), lvt & LVT_MESSAGE);
+    send_to_self(lvt & LVT_MESSAGE);
     return true;
 }
 

@@ -32,3 +32,6 @@ void apic_raise(struct cpu *cpu, enum interrupt_source source);
 /* Sends those that have finished skidding. True if one got past its mask. */
 bool apic_send_due(struct cpu *cpu);
 void apic_send_all(struct cpu *cpu);
+
+/* An ordinary interrupt for the running CPU, at once. */
+void apic_send_vector(u8 vector);

@@ -4,6 +4,7 @@
 #include "host/vpmu/apic.h"
 #include "host/vpmu/counters/counters.h"
 #include "host/vpmu/ibs/ibs.h"
+#include "host/vpmu/instruction_clock.h"
 #include "host/vpmu/lbr/lbr.h"
 #include "host/vpmu/pebs/pebs.h"
 #include "host/vpmu/power/power.h"
@@ -36,6 +37,7 @@ struct cpu {
     struct ibs ibs;
     struct lbr lbr;
     struct power power;
+    struct instruction_clock instruction_clock;
 } __attribute__((aligned(2048))); /* so that finding one takes only a shift */
 
 /* Our interrupts are addressed with eight bits, and all ones is everybody. */

@@ -41,6 +41,9 @@
 #define HAS_LBR_V2            BIT(1)
 #define LBR_V2_DEPTH          BITS(9, 4) /* EBX */
 
+#define HAS_RDRAND BIT(30) /* leaf 1, ECX */
+#define HAS_RDSEED BIT(18) /* leaf 7, EBX */
+
 #define HAS_SPEEDSTEP        BIT(7) /* leaf 1, ECX */
 #define HAS_TURBO            BIT(1) /* leaf 6, EAX */
 #define HAS_PACKAGE_THERMAL  BIT(6)
@@ -211,6 +214,14 @@ static void amend_for_power(const struct cpu *cpu, u32 leaf, struct cpuid_answer
     }
 }
 
+static void hide_randomness(u32 leaf, u32 subleaf, struct cpuid_answer *answer)
+{
+    if (leaf == LEAF_FEATURES)
+        answer->ecx &= (u32)~HAS_RDRAND;
+    else if (leaf == LEAF_MORE_FEATURES && subleaf == 0)
+        answer->ebx &= (u32)~HAS_RDSEED;
+}
+
 /* Past its own highest leaf QEMU repeats another, which would pass for features. */
 static bool only_the_profile_has(const struct cpu *cpu, u32 leaf)
 {
@@ -229,6 +240,8 @@ struct cpuid_answer cpuid_answer(const struct cpu *cpu, u32 leaf, u32 subleaf)
         answer.eax = profile->signature;
     if (leaf == LEAF_HYPERVISOR && options.names_kvm)
         name_hypervisor(&answer, "KVMKVMKVM\0\0");
+    if (options.has_instruction_clock)
+        hide_randomness(leaf, subleaf, &answer);
     amend_for_power(cpu, leaf, &answer);
     if (profile->vendor == VENDOR_INTEL)
         amend_for_intel(cpu, leaf, subleaf, &answer);

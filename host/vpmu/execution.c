@@ -104,9 +104,10 @@ static void attend(struct cpu *cpu)
         pt_attend(cpu);
 
     bool interrupted = apic_send_due(cpu);
+    bool alarm_rang = instruction_clock_attend(cpu);
     bool block_is_gone = translation_review(cpu);
 
-    if (interrupted || block_is_gone)
+    if (interrupted || alarm_rang || block_is_gone)
         qemu.leave_block(cpu->qemu_cpu);
 }
 

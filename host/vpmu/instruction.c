@@ -14,6 +14,7 @@ enum {
     ESCAPE = 0x0f,
     TWO_BYTE = 0x100, /* added to an opcode that follows ESCAPE */
     MOD_REGISTER = 3,
+    MODRM_RDTSCP = 0xf9,
 };
 
 struct encoding {
@@ -109,6 +110,8 @@ static enum role role_of(const struct encoding *encoding)
         return ROLE_CPUID;
     case TWO_BYTE | 0x30:
         return ROLE_WRMSR;
+    case TWO_BYTE | 0x31:
+        return ROLE_RDTSC;
     case TWO_BYTE | 0x32:
         return ROLE_RDMSR;
     case TWO_BYTE | 0x33:
@@ -123,7 +126,9 @@ static enum role role_of(const struct encoding *encoding)
         if (encoding->rex & REX_R)
             return ROLE_NONE;
         return reg == 3 ? ROLE_WRITE_CR3 : ROLE_FLUSH_TLB;
-    case TWO_BYTE | 0x01: /* invlpg */
+    case TWO_BYTE | 0x01: /* rdtscp, invlpg */
+        if (encoding->modrm == MODRM_RDTSCP)
+            return ROLE_RDTSCP;
         return reg == 7 && names_memory(encoding) ? ROLE_FLUSH_TLB : ROLE_NONE;
     default:
         return ROLE_NONE;

@@ -21,6 +21,8 @@ enum role {
     ROLE_RDMSR,
     ROLE_WRMSR,
     ROLE_RDPMC,
+    ROLE_RDTSC,
+    ROLE_RDTSCP,
     ROLE_HALT,
     ROLE_READ_PORT, /* 32 bits, at the port in DX */
     ROLE_WRITE_PORT,

@@ -111,6 +111,8 @@ static void parse_option(const char *word, unsigned cpu_count)
         options.pebs_is_basic = !parse_switch(word, text);
     else if ((text = value_of(word, "kvm")))
         options.names_kvm = parse_switch(word, text);
+    else if ((text = value_of(word, "instruction-clock")))
+        options.has_instruction_clock = parse_switch(word, text);
     else if ((text = value_of(word, "hwp")))
         options.hwp_is_on = parse_switch(word, text);
     else if ((text = value_of(word, "throttle")))

@@ -17,6 +17,7 @@ struct options {
     u64 pt_overflow_bytes; /* 0 for never */
     bool hwp_is_on;        /* or CPPC */
     bool names_kvm;
+    bool has_instruction_clock;
     bool energy_wraps;
     unsigned throttle_mhz, energy_unit; /* 0 for none; for the part's own */
 

@@ -21,6 +21,7 @@ const struct register_range *register_range_of(u32 number)
         platform_registers,
         clock_registers,
         energy_registers,
+        instruction_clock_registers,
         NULL,
     };
 

@@ -32,6 +32,7 @@ extern const struct register_range apic_registers[];
 extern const struct register_range platform_registers[];
 extern const struct register_range clock_registers[];
 extern const struct register_range energy_registers[];
+extern const struct register_range instruction_clock_registers[];
 
 /* NULL if the register is QEMU's. */
 const struct register_range *register_range_of(u32 number);

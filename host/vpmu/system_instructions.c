@@ -70,6 +70,21 @@ static void on_rdpmc(unsigned cpu_index, void *instruction)
     finish_read(cpu, instruction, exists, value);
 }
 
+static void on_rdtsc(unsigned cpu_index, void *data)
+{
+    struct cpu *cpu = &cpus[cpu_index];
+    const struct instruction *instruction = data;
+
+    if (!guest_in_user_mode(cpu->guest) || !instruction_clock_is_on(cpu))
+        return;
+    TAKE_OVER(cpu);
+    cpu->guest->rax = (u32)instruction_clock_now(cpu);
+    cpu->guest->rdx = instruction_clock_now(cpu) >> 32;
+    if (instruction->role == ROLE_RDTSCP)
+        cpu->guest->rcx = 0;
+    finish(cpu, instruction, true);
+}
+
 /* NULL where QEMU should go on: the register is not ours, or the ring forbids it. */
 static const struct register_range *addressed_range(const struct cpu *cpu)
 {
@@ -162,6 +177,9 @@ qemu_exec_callback *system_instruction_callback(enum role role)
         return on_cpuid;
     case ROLE_RDPMC:
         return on_rdpmc;
+    case ROLE_RDTSC:
+    case ROLE_RDTSCP:
+        return options.has_instruction_clock ? on_rdtsc : NULL;
     case ROLE_RDMSR:
         return on_rdmsr;
     case ROLE_WRMSR:

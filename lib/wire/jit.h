@@ -14,7 +14,7 @@ enum jit_format {
 /* A piece of one write to such a file. The pieces of a write follow each other. */
 struct jit_data_message {
     u64 time;
-    u64 clock;   /* CLOCK_MONOTONIC at `time`, which is what a jitdump's records go by */
+    u64 clock;   /* CLOCK_MONOTONIC at `time`, which a jitdump's records go by; or 0 */
     u64 file;    /* tells the files of a run apart */
     u64 format;  /* enum jit_format */
     u64 process; /* the PID in the file's name */

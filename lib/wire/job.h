@@ -12,6 +12,9 @@
 #define MAX_BUFFER_SIZE     GIB
 #define MAX_FREQUENCY       100000
 
+/* At which a deterministic job begins: 2025-01-01, in ns since 1970. */
+#define DETERMINISTIC_WALL_TIME (1735689600 * NS_PER_SECOND)
+
 /* In order of preference. */
 enum timer_source {
     TIMER_AUTO,
@@ -59,12 +62,13 @@ struct job_message {
     struct bytes host_name;
     u64 follows_processes; /* the host can tell processes apart, so the program may start them */
     u64 sends_inventory;   /* lib/wire/inventory.h */
+    u64 deterministic;     /* core/sched/job_clock.h */
 };
 MESSAGE(job, MSG_JOB, has_host, after, frequency, timer_source, prefer_cycles, call_graph,
         max_depth, user_stacks_only, lossless, buffer_size, start_disabled, delay, timeout,
         data_mappings, cpu_count, huge_pages, prefault, seed, wall_time, user_id, group_id,
         terminals, terminal_rows, terminal_columns, cpu_list, program, directory, host_name,
-        follows_processes, sends_inventory);
+        follows_processes, sends_inventory, deterministic);
 
 #define MAX_STRINGS_SIZE (2 * MIB) /* arguments and environment together */
 

@@ -7,6 +7,7 @@
 
 #include "core/base/panic.h"
 #include "core/memory/heap.h"
+#include "core/sched/job_clock.h"
 #include "drivers/acpi.h"
 
 struct acpi_machine acpi_machine = {
@@ -22,7 +23,12 @@ void panic(const char *format, ...)
     __builtin_trap();
 }
 
-void cpu_interrupt_at(u64 time)
+u64 job_clock_read_instructions(void)
+{
+    panic("no job here is deterministic");
+}
+
+void job_clock_interrupt_at(u64 time)
 {
     interrupt_asked_for = time;
 }

@@ -9,7 +9,7 @@
 #define HOLE_START (5 * MIB + 3 * PAGE_SIZE)
 #define HOLE_END   (6 * MIB + 1 * PAGE_SIZE)
 
-/* What cpu_interrupt_at() was last given. */
+/* What job_clock_interrupt_at() was last given. */
 extern u64 interrupt_asked_for;
 
 /* For cmocka: the first once, and the second after each test, which must have freed everything. */

@@ -4,9 +4,9 @@
 #include "core/linux/fs/host_files.h"
 #include "core/linux/fs/lookup.h"
 #include "core/linux/fs/regular.h"
+#include "core/linux/memory_shown.h"
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
-#include "core/memory/pages.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
@@ -38,7 +38,7 @@ static u64 access_time(const struct node *node)
     return node->has_access_time ? node->accessed : node->modified;
 }
 
-static struct stat status_of(const struct node *node)
+static struct stat status_of(struct node *node)
 {
     u64 size = S_ISLNK(node->mode)   ? strlen(node->target)
                : S_ISDIR(node->mode) ? PAGE_SIZE
@@ -47,7 +47,7 @@ static struct stat status_of(const struct node *node)
 
     return (struct stat){
         .st_dev = OUR_DEVICE,
-        .st_ino = node->id,
+        .st_ino = node_number(node),
         .st_nlink = node->links, /* 1 for a directory tells find(1) not to count on it */
         .st_mode = node->mode,
         .st_uid = node->user_id,
@@ -109,7 +109,7 @@ SYSCALL(statx, int directory, u64 path, int flags, u32 wanted, u64 to)
         .stx_uid = node->user_id,
         .stx_gid = node->group_id,
         .stx_mode = (u16)node->mode,
-        .stx_ino = node->id,
+        .stx_ino = node_number(node),
         .stx_size = (u64)status.st_size,
         .stx_blocks = (u64)status.st_blocks,
         .stx_atime = {(s64)status.st_atime, (u32)status.st_atime_nsec, 0},
@@ -129,9 +129,9 @@ static s64 describe_file_system(int directory, u64 path, u64 to)
     struct statfs system = {
         .f_type = TMPFS_MAGIC,
         .f_bsize = PAGE_SIZE,
-        .f_blocks = (long)(pages_total_bytes() / PAGE_SIZE),
-        .f_bfree = (long)(pages_free_bytes() / PAGE_SIZE),
-        .f_bavail = (long)(pages_free_bytes() / PAGE_SIZE),
+        .f_blocks = (long)(memory_shown().total / PAGE_SIZE),
+        .f_bfree = (long)(memory_shown().free / PAGE_SIZE),
+        .f_bavail = (long)(memory_shown().free / PAGE_SIZE),
         .f_namelen = MAX_NAME_LENGTH,
         .f_frsize = PAGE_SIZE,
     };

@@ -3,6 +3,7 @@
 #include <asm/ioctls.h>
 
 #include "core/base/job.h"
+#include "core/base/outcome.h"
 #include "core/link/outbox.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/output.h"
@@ -10,6 +11,7 @@
 #include "core/linux/syscall.h"
 #include "core/linux/tty/pty.h"
 #include "core/memory/pages.h"
+#include "core/sched/scheduler.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
 
@@ -26,6 +28,7 @@ static struct {
     size_t start, end, capacity;
     u64 total;
     bool asked, at_end;
+    struct list filler;
 } input JOB_STATE;
 
 static bool output_closed[STREAM_COUNT] JOB_STATE;
@@ -61,19 +64,33 @@ static u8 *input_data(void)
     return input.large ?: input.small;
 }
 
+static void ask_for_more(void)
+{
+    size_t room = input.capacity - input.end, size = MIN(room, outbox_data_size());
+
+    input.asked = true;
+    outbox_send(&input_request_layout, &(struct input_request_message){size, room - size});
+    service_wake();
+}
+
 /* While the buffer is empty. */
 static void ask_for_input(void)
 {
-    size_t size = outbox_data_size();
-
     if (!input.large && input.total >= READ_AHEAD_AFTER)
         input.large = pages_alloc(LARGE_INPUT_SIZE, PAGES_FOR_PROGRAM, 0);
     input.start = input.end = 0;
-    input.capacity = input.large ? MIN(input.total, LARGE_INPUT_SIZE) : size;
-    input.asked = true;
-    outbox_send(&input_request_layout,
-                &(struct input_request_message){size, input.capacity - size});
-    service_wake();
+    input.capacity = input.large ? MIN(input.total, LARGE_INPUT_SIZE) : outbox_data_size();
+    ask_for_more();
+}
+
+/* A deterministic job must not see when the input came, nor in what pieces. */
+static void await_full_buffer(void)
+{
+    while (!run_has_ended() && !input.at_end && input.end < input.capacity) {
+        if (!input.asked)
+            ask_for_more();
+        sched_wait_for_host(&input.filler);
+    }
 }
 
 /* The host reads its stdin only on request, so a program that reads none takes none. */
@@ -83,7 +100,9 @@ static bool has_input_or_asks(void)
         return true;
     if (!input.asked)
         ask_for_input();
-    return false;
+    if (job.deterministic)
+        await_full_buffer();
+    return input.start < input.end || input.at_end;
 }
 
 static bool is_watched_for_input(void)
@@ -108,9 +127,11 @@ static s64 read_input(struct file *file, struct transfer *to)
     if (!transfer_give(to, input_data() + input.start, size))
         return -EFAULT;
     input.start += size;
-    input.at_end &= !is_terminal(0);    /* one can type on after Ctrl-D */
-    if (size && is_watched_for_input()) /* an edge-triggered epoll would not look again */
-        has_input_or_asks();
+    input.at_end &= !is_terminal(0); /* one can type on after Ctrl-D */
+
+    /* An edge-triggered epoll would not look again. */
+    if (size && input.start == input.end && is_watched_for_input() && has_input_or_asks())
+        readiness_signal(&readiness, POLLIN);
     return (s64)size;
 }
 
@@ -247,7 +268,10 @@ void console_accept(const struct frame *frame)
     input.total += size;
     input.at_end = !size;
     input.asked = message.more_follows;
-    readiness_signal(&readiness, POLLIN);
+    if (job.deterministic)
+        sched_wake_all(&input.filler);
+    else
+        readiness_signal(&readiness, POLLIN);
 }
 
 void console_close_output(u64 descriptor)

@@ -6,11 +6,11 @@
 
 #include <linux/eventpoll.h>
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 #define MAX_NESTING 4 /* epolls below another one */
@@ -235,7 +235,7 @@ static s64 collect_or_sleep(struct epoll *epoll, u64 to, int limit, u64 deadline
         enum wake_reason reason = signals_wait(&epoll->waiters, deadline);
 
         if (reason != WAKE_EVENT)
-            return clock_now() >= deadline ? 0 : -EINTR;
+            return job_clock_now() >= deadline ? 0 : -EINTR;
         count = collect(epoll, to, limit);
     }
     if (epoll->ready.first)

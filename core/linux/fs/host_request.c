@@ -30,7 +30,7 @@ s64 host_request_await_reply(void)
     publish(host_request.prompt_until, clock_after(PROMPT_REPLY_NS));
     service_wake();
     if (!run_has_ended())
-        sched_wait(&host_request.asker, TIME_NEVER, false);
+        sched_wait_for_host(&host_request.asker);
 
     host_request.open = false;
     host_request.about = NULL;

@@ -1,6 +1,7 @@
 #include "core/linux/fs/jit_files.h"
 
 #include "core/base/clock.h"
+#include "core/base/job.h"
 #include "core/base/job_state.h"
 #include "core/capture/capture.h"
 #include "core/link/notes.h"
@@ -55,8 +56,8 @@ static void send(struct node *node, const struct space *space, u64 offset, u64 s
     u64 now = clock_now();
     struct jit_data_message message = {
         .time = now,
-        .clock = clock_to_ns(now),
-        .file = node->id,
+        .clock = job.deterministic ? 0 : clock_to_ns(now),
+        .file = node_number(node),
         .format = node->jit.format,
         .process = node->jit.process,
         .writer = space ? space->id + 1 : 0,

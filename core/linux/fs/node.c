@@ -14,7 +14,7 @@ static struct {
     struct node *root, *anonymous;
     struct entry **buckets;
     size_t bucket_count, entry_count;
-    u64 last_id, last_cookie;
+    u64 last_number, last_cookie;
     struct list forgettable; /* oldest first */
     size_t forgettable_count;
     struct list graveyard;
@@ -29,13 +29,19 @@ struct node *node_create(u32 mode)
     if (node)
         *node = (struct node){
             .content.destroy = bury,
-            .id = ++tree.last_id,
             .modified = (u64)clock_read(CLOCK_REALTIME),
             .mode = mode,
             .user_id = (u32)job.user_id,
             .group_id = (u32)job.group_id,
         };
     return node;
+}
+
+u64 node_number(struct node *node)
+{
+    if (!node->number)
+        node->number = ++tree.last_number;
+    return node->number;
 }
 
 static struct node *create_host_directory(void)
@@ -66,7 +72,7 @@ struct node *node_anonymous(void)
 /* FNV-1a. */
 static struct entry **bucket_of(const struct node *directory, struct bytes name)
 {
-    u64 hash = 0xcbf29ce484222325 ^ directory->id << 8;
+    u64 hash = 0xcbf29ce484222325 ^ (u64)directory << 8;
 
     for (size_t i = 0; i < name.size; i++)
         hash = (hash ^ name.data[i]) * 0x100000001b3;

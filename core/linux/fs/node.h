@@ -30,7 +30,8 @@ struct entry {
 
 struct node {
     struct content content;
-    u64 id, modified;
+    u64 number; /* see node_number() */
+    u64 modified;
     u64 accessed;       /* if `has_access_time`; reading does not set it */
     u64 status_changed; /* 0 if that was when it was modified */
     u32 mode, user_id, group_id, links;
@@ -101,6 +102,9 @@ void entry_set(struct entry *entry, struct node *node);
 /* The same at the program's wish, which sets the directory's time. */
 void entry_change(struct entry *entry, struct node *node);
 void entry_move_to_end(struct entry *entry);
+
+/* The inode number. It is given on first sight, so the order in which files arrive cannot show. */
+u64 node_number(struct node *node);
 
 /* The root is its own. */
 struct node *node_parent(struct node *node);

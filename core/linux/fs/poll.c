@@ -1,11 +1,11 @@
 /* poll and select. The first scan watches each file that is not ready, for the rest of the call. */
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/file.h"
 #include "core/linux/signal/signal.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 #define SET_COUNT 3
@@ -33,7 +33,7 @@ static bool wake_poller(struct watcher *watcher)
 
 static struct poller poller_until(u64 deadline)
 {
-    return (struct poller){.adds_watches = deadline > clock_now()};
+    return (struct poller){.adds_watches = deadline > job_clock_now()};
 }
 
 static u32 poll_and_watch(struct poller *poller, struct file *file, u32 events, u32 counted)
@@ -64,7 +64,7 @@ static s64 await_change(struct poller *poller, u64 deadline)
         return -ENOMEM;
     if (signals_wait(&poller->thread, deadline) == WAKE_EVENT)
         return 0;
-    return clock_now() >= deadline ? -ETIMEDOUT : -ERESTART_UNHANDLED;
+    return job_clock_now() >= deadline ? -ETIMEDOUT : -ERESTART_UNHANDLED;
 }
 
 static void end_watches(struct poller *poller)

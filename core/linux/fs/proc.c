@@ -144,7 +144,7 @@ static int number_in(struct bytes name)
     return (int)number;
 }
 
-static struct bytes describe(const struct node *node, char text[MAX_PATH_SIZE])
+static struct bytes describe(struct node *node, char text[MAX_PATH_SIZE])
 {
     const char *kind = S_ISSOCK(node->mode) ? "socket" : "anon_inode";
 
@@ -154,7 +154,7 @@ static struct bytes describe(const struct node *node, char text[MAX_PATH_SIZE])
         format_text(text, MAX_PATH_SIZE, "%s (deleted)", (const char *)node_path(node, text).data);
     else
         format_text(text, MAX_PATH_SIZE, "%s:[%lu]", S_ISFIFO(node->mode) ? "pipe" : kind,
-                    node->id);
+                    node_number(node));
     return bytes_of_text(text);
 }
 

@@ -2,12 +2,12 @@
 
 #include <linux/mman.h>
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/fs/proc.h"
 #include "core/linux/fs/special.h"
 #include "core/linux/fs/sys.h"
-#include "core/memory/pages.h"
+#include "core/linux/memory_shown.h"
+#include "core/sched/job_clock.h"
 #include "core/sched/load.h"
 
 static void print_meminfo(struct content *text)
@@ -16,7 +16,7 @@ static void print_meminfo(struct content *text)
                   "MemTotal:       %8lu kB\nMemFree:        %8lu kB\nMemAvailable:   %8lu kB\n"
                   "SwapTotal:             0 kB\nSwapFree:              0 kB\n"
                   "Hugepagesize:       2048 kB\n",
-                  pages_total_bytes() / KIB, pages_free_bytes() / KIB, pages_free_bytes() / KIB);
+                  memory_shown().total / KIB, memory_shown().free / KIB, memory_shown().free / KIB);
 }
 
 /* The instruction sets by which programs choose their code. */
@@ -98,8 +98,8 @@ static void print_cpuinfo(struct content *text)
                       "model name\t: %s\nstepping\t: %u\ncpu MHz\t\t: %lu.000\nphysical id\t: %u\n"
                       "core id\t\t: %u\n",
                       cpu->index, vendors[identity.vendor], identity.family, identity.model,
-                      identity.brand, identity.stepping, clock_hz() / 1000000, sys_package_of(cpu),
-                      sys_core_of(cpu));
+                      identity.brand, identity.stepping, job_clock_hz() / 1000000,
+                      sys_package_of(cpu), sys_core_of(cpu));
         print_flags(text, &cpu->cpuid);
     }
 }
@@ -115,7 +115,8 @@ static u64 busy_ticks(void)
 
 static void print_uptime(struct content *text)
 {
-    u64 busy = busy_ticks(), up = clock_ticks_of(clock_now()), idle = up * program_cpu_count - busy;
+    u64 busy = busy_ticks(), up = clock_ticks_of(job_clock_now()),
+        idle = up * program_cpu_count - busy;
 
     special_print(text, "%lu.%02lu %lu.%02lu\n", up / 100, up % 100, idle / 100, idle % 100);
 }
@@ -128,17 +129,18 @@ static void print_cpu_times(struct content *text, u64 busy, u64 all)
 
 static void print_stat(struct content *text)
 {
-    u64 up = clock_ticks_of(clock_now()), interrupts = 0;
+    u64 up = clock_ticks_of(job_clock_now()), interrupts = 0;
 
     special_print(text, "cpu ");
     print_cpu_times(text, busy_ticks(), up * program_cpu_count);
     for_each_program_cpu(cpu) {
         special_print(text, "cpu%u", cpu->index);
         print_cpu_times(text, clock_ticks_of(sched_cpu_time(cpu)), up);
-        interrupts += cpu->interrupts;
+        interrupts += job.deterministic ? 0 : cpu->interrupts;
     }
     special_print(text, "intr %lu\nctxt %lu\nbtime %lu\nprocs_running %lu\n", interrupts,
-                  sched_switch_count(), clock_wall_offset() / NS_PER_SECOND, load_read().runnable);
+                  sched_switch_count(), job_clock_wall_offset() / NS_PER_SECOND,
+                  load_read().runnable);
 }
 
 /* The last field is the newest thread that is still there. */

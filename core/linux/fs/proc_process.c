@@ -36,7 +36,7 @@ static void print_maps(struct content *text, const struct proc_subject *subject)
                       area->access & MAPPING_READ ? 'r' : '-',
                       area->access & MAPPING_WRITE ? 'w' : '-',
                       area->access & MAPPING_EXECUTE ? 'x' : '-', area->shared ? 's' : 'p',
-                      area->offset, is_file, is_file ? node_of(area->content)->id : 0,
+                      area->offset, is_file, is_file ? node_number(node_of(area->content)) : 0,
                       area_name(subject->space, area, path));
     }
 }

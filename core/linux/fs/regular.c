@@ -168,14 +168,13 @@ struct listing {
     s64 error;
 };
 
-static bool list_name(struct listing *listing, const char *name, const struct node *node,
-                      u64 cookie)
+static bool list_name(struct listing *listing, const char *name, struct node *node, u64 cookie)
 {
     if (cookie < listing->file->position)
         return true;
 
     size_t size = align_up(offsetof(struct directory_record, name) + strlen(name) + 1, 8);
-    struct directory_record record = {node->id, cookie + 1, (u16)size,
+    struct directory_record record = {node_number(node), cookie + 1, (u16)size,
                                       (u8)(node->mode >> TYPE_SHIFT), ""};
 
     memcpy(record.name, name, strlen(name));

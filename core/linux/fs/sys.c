@@ -2,7 +2,7 @@
 
 #include "arch/instructions.h"
 #include "core/linux/fs/special.h"
-#include "core/memory/pages.h"
+#include "core/linux/memory_shown.h"
 #include "drivers/acpi.h"
 #include "lib/format.h"
 #include "lib/string.h"
@@ -234,8 +234,8 @@ static void describe_node(size_t node)
     /* We keep no books by node, so each is given an equal share. */
     special_print(special_text(directory, "meminfo"),
                   "Node %zu MemTotal: %lu kB\nNode %zu MemFree: %lu kB\n", node,
-                  pages_total_bytes() / acpi_machine.node_count / KIB, node,
-                  pages_free_bytes() / acpi_machine.node_count / KIB);
+                  memory_shown().total / acpi_machine.node_count / KIB, node,
+                  memory_shown().free / acpi_machine.node_count / KIB);
 }
 
 static void describe_count(const char *directory, size_t count)

@@ -2,10 +2,10 @@
 
 #include <linux/uio.h>
 
-#include "core/base/clock.h"
 #include "core/linux/clocks.h"
 #include "core/linux/net/control.h"
 #include "core/linux/syscall.h"
+#include "core/sched/job_clock.h"
 #include "core/space/user_copy.h"
 
 static s64 send_to(struct socket *socket, struct transfer *from, const struct msghdr *header,
@@ -132,7 +132,7 @@ static s64 repeat(s64 (*move)(struct socket *, u64, u32), int descriptor, u64 ar
 
     if (result)
         return result;
-    while (done < MIN(count, UIO_MAXIOV) && !(done && clock_now() >= deadline)) {
+    while (done < MIN(count, UIO_MAXIOV) && !(done && job_clock_now() >= deadline)) {
         u64 at = array + done * sizeof(struct mmsghdr);
 
         result = move(socket, at, done && flags & MSG_WAITFORONE ? flags | MSG_DONTWAIT : flags);

@@ -1,6 +1,5 @@
 #include "core/linux/net/socket.h"
 
-#include "core/base/clock.h"
 #include "core/linux/net/connection.h"
 #include "core/linux/net/datagram.h"
 #include "core/linux/net/interface.h"
@@ -8,6 +7,7 @@
 #include "core/linux/process.h"
 #include "core/linux/syscall.h"
 #include "core/memory/heap.h"
+#include "core/sched/job_clock.h"
 
 struct ucred own_credentials(void)
 {
@@ -61,7 +61,7 @@ s64 socket_wait(struct socket *socket, struct readiness *readiness, u32 events,
     if (!timeout)
         return readiness_wait(readiness, events, TIME_NEVER);
     if (!patience->deadline)
-        patience->deadline = clock_after(timeout);
+        patience->deadline = job_clock_after(timeout);
 
     /* As on Linux, a call with a timeout is never restarted. */
     s64 error = readiness_wait(readiness, events, patience->deadline);

@@ -110,7 +110,8 @@ static s64 bind_name(struct socket *socket, const struct address *address)
         return error;
     if (place.node || socket->local.length)
         return place.node ? -EADDRINUSE : -EINVAL;
-    return place_create(&place, S_IFSOCK | 0777) ?: take_name(socket, address, place.node->id);
+    return place_create(&place, S_IFSOCK | 0777)
+               ?: take_name(socket, address, node_number(place.node));
 }
 
 static s64 prepare_to_listen(struct socket *socket)
@@ -154,7 +155,7 @@ static s64 find_node(const struct address *address, u64 *node_id)
         error = resolve(address, 0, &place);
     if (error || !place.node)
         return error ?: place.absence;
-    *node_id = place.node->id;
+    *node_id = node_number(place.node);
     return node_permits(place.node, MAY_WRITE) ? 0 : -EACCES;
 }
 

@@ -1,11 +1,11 @@
 #include "core/linux/vdso/map.h"
 
 #include "arch/processor.h"
-#include "core/base/clock.h"
 #include "core/linux/layout.h"
 #include "core/linux/mappings.h"
 #include "core/linux/vdso/data.h"
 #include "core/memory/pages.h"
+#include "core/sched/job_clock.h"
 
 /* image.asm */
 extern const u8 vdso_image[], vdso_image_end[], vdso_table[], vdso_table_end[];
@@ -26,7 +26,7 @@ static bool map(struct space *space, struct content *content, u64 start, enum ma
 
 bool vdso_create(void)
 {
-    struct vdso_data facts = {clock_scale(), clock_wall_offset(), cpu_features.rdtscp};
+    struct vdso_data facts = {job_clock_scale(), job_clock_wall_offset(), cpu_features.rdtscp};
 
     content_hold(&code);
     content_hold(&data);

@@ -60,6 +60,7 @@ static int add_virtual_pmu(struct qemu_command *command, const struct qemu_setup
         .plugin_path = plugin_path,
         .report_path = report_path,
         .cpu_count = hardware->cpu_count,
+        .has_instruction_clock = setup->has_instruction_clock,
         .node_count = hardware->node_count,
         .ram_bytes = hardware->memory,
         .cpu_nodes = cpu_nodes,

@@ -7,6 +7,7 @@
 struct qemu_setup {
     struct qemu_hardware hardware;
     const struct vpmu_profile *profile; /* NULL for no virtual PMU */
+    bool has_instruction_clock;
     const char *const *extra_words;
     size_t extra_count;
     bool boots_cold;
