@@ -18,19 +18,21 @@ enum {
     TAKES_SORT = 1 << 2,
     TAKES_TITLE = 1 << 3,
     TAKES_INLINING = 1 << 4,
+    NEEDS_TIMES = 1 << 5,
 };
 
 /* clang-format off */
 #define EACH_FORMAT(X) \
-    X(folded,   ".folded",  TAKES_SORT | TAKES_INLINING) \
-    X(svg,      ".svg",     TAKES_SORT | TAKES_INLINING | TAKES_TITLE) \
-    X(html,     ".html",    TAKES_INLINING | TAKES_TITLE) \
-    X(pprof,    ".pprof",   IS_BINARY | TAKES_INLINING) \
-    X(perfetto, ".pftrace", IS_BINARY | TAKES_INLINING) \
-    X(perf,     ".data",    IS_BINARY | SEEKS) \
-    X(bolt,     ".bolt",    0) \
-    X(profgen,  ".profgen", 0) \
-    X(pt,       ".pt",      IS_BINARY)
+    X(folded,    ".folded",    TAKES_SORT | TAKES_INLINING) \
+    X(svg,       ".svg",       TAKES_SORT | TAKES_INLINING | TAKES_TITLE) \
+    X(html,      ".html",      TAKES_INLINING | TAKES_TITLE) \
+    X(pprof,     ".pprof",     IS_BINARY | TAKES_INLINING) \
+    X(perfetto,  ".pftrace",   IS_BINARY | TAKES_INLINING | NEEDS_TIMES) \
+    X(perf,      ".data",      IS_BINARY | SEEKS | NEEDS_TIMES) \
+    X(callgrind, ".callgrind", 0) \
+    X(bolt,      ".bolt",      0) \
+    X(profgen,   ".profgen",   0) \
+    X(pt,        ".pt",        IS_BINARY)
 /* clang-format on */
 
 #define NAME(name, suffix, traits)   #name,
@@ -120,6 +122,8 @@ static int run(char **operands)
         if (!pt_is_chosen(trace, &profile_options.filter))
             fail("--event leaves out the Intel PT that this export is about; add " PT_EVENT_NAME);
     }
+    if (format->traits & NEEDS_TIMES)
+        pt_refuse_counts_alone(trace, &profile_options.filter);
     export.title =
         export.title ? pool_text(&trace->pool, bytes_of_text(export.title)) : trace_command(trace);
 

@@ -20,7 +20,7 @@ struct filter_option {
 };
 
 static struct pt_request_message request;
-static bool is_wanted, has_mode;
+static bool is_wanted, has_mode, is_exact;
 static struct filter_option filters[PT_MAX_RANGES];
 static size_t filter_count;
 static struct word_list snapshot_functions;
@@ -187,11 +187,30 @@ static void settle_timing(void)
                  "them, at 6 MB a second or more");
 }
 
+/* Counts need every branch, and times only to tell which code was mapped. */
+static void settle_exact(void)
+{
+    u64 timing = RTIT_CTL_MTC_EN | RTIT_CTL_MTC_FREQ | RTIT_CTL_CYC_EN | RTIT_CTL_CYC_THRESH;
+
+    option_reject("snapshot-at", "with --exact, which counts the whole run");
+    if (request.mode != PT_MODE_STREAM)
+        fail("--exact counts the whole run, and mode=%s keeps a part; leave that term out",
+             pt_mode_name(request.mode));
+    if (request.stated & ~request.control & RTIT_CTL_BRANCH_EN)
+        fail("--exact counts from the branches; leave out branch=0");
+    if (request.control & timing)
+        fail("--exact keeps no times; leave out the terms mtc and cyc, or record with --pt alone");
+    request.stated |= RTIT_CTL_MTC_EN;
+    request.keeps_counts = true;
+}
+
 static void check_options(void)
 {
+    if (is_exact)
+        settle_exact();
     if (!snapshot_functions.words.count)
         option_reject("longer-than", "without --snapshot-at");
-    is_wanted |= filter_count || snapshot_functions.words.count;
+    is_wanted |= is_exact || filter_count || snapshot_functions.words.count;
     if (!is_wanted)
         return;
     if (snapshot_functions.words.count && !has_mode)
@@ -208,6 +227,10 @@ static const struct option_spec specs[] = {
      "mode=stream|circular|stop, per=cpu|thread, size=SIZE, regions=N, cr3, and perf's branch, "
      "tsc, mtc, mtc_period=N, cyc, cyc_thresh=N, psb_period=N and noretcomp; TERM=0 for off",
      take_terms, .target = NULL},
+    {"exact", 0, NULL,
+     "count every instruction and call with Intel PT, and keep the counts in the place of the "
+     "packets",
+     take_flag, .target = &is_exact},
     {"filter", 0, "FUNCTION[@FILE]",
      "trace with Intel PT only this function, or the addresses 0xSTART-0xEND; with \"stop \" in "
      "front, stop "

@@ -95,6 +95,8 @@ static void begin_run(struct pull *pull, const struct frame *first)
     pull->path = path_of_run(pull, first);
     pull->recording = recording_open(pull->path);
     recording_keep_refusal(pull->recording);
+    if (image)
+        recording_find_files_in(pull->recording, &pull->image_files);
     map_slot(&pull->runs_seen, first->run, 0)->number = true;
 }
 

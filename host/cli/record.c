@@ -34,6 +34,8 @@ static int record_once(const struct machine *machine, const struct job *job, con
 
     do {
         plan.recording = recording_open(path);
+        if (option_given("exact"))
+            recording_keep_counts(plan.recording);
         status = machine_run(machine, &plan);
     } while (machine_calls_for_rerun(plan.recording));
     *may_go_on = run_can_be_repeated(recording_trace(plan.recording));

@@ -155,6 +155,10 @@ static int run(char **operands)
     }
 
     struct report report = report_make(trace, &report_options);
+    for (size_t i = 0; i < report.sections.count; i++) {
+        if (report_options.view != VIEW_TABLE || report_options.by_total)
+            profile_require_callers(report.sections.items[i].profile);
+    }
     summary_warn_of_gaps(trace);
     summary_explain_names(trace);
     if (as_json) {

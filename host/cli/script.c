@@ -118,6 +118,7 @@ static void choose_view(struct trace *trace)
     } else if (pt_is_chosen(trace, filter)) {
         log_note("these are the samples; --itrace decodes the Intel PT in %s", trace->path);
     } else if (!sample_count) {
+        pt_refuse_counts_alone(trace, filter);
         log_note("%s holds no samples%s", trace->path, filter->events.count ? " of that" : "");
     }
 }

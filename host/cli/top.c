@@ -83,8 +83,10 @@ static void on_tick(void *context)
 
 static int run_top(char **command)
 {
-    if (!output)
+    if (!output) {
         option_reject("pt", "in top without -o FILE");
+        option_reject("exact", "in top without -o FILE");
+    }
     struct job *job = job_from_options(command, true);
     const struct machine *machine = machine_from_options(capture_needs());
 

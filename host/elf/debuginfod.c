@@ -24,7 +24,7 @@ static void give_up(const char *reason)
 
 static char *fetch_with(void *library, struct bytes build_id)
 {
-    static debuginfod_client *client; /* it keeps its connections */
+    static _Thread_local debuginfod_client *client; /* it keeps its connections */
     char *path = NULL;
 
     if (!client)

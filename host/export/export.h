@@ -24,6 +24,7 @@ void export_svg(const struct export *export);
 void export_html(const struct export *export);
 void export_pprof(const struct export *export);
 void export_perfetto(const struct export *export);
+void export_callgrind(const struct export *export);
 void export_bolt(const struct export *export);
 void export_profgen(const struct export *export);
 void export_pt(const struct export *export);

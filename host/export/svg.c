@@ -74,6 +74,8 @@ static const char *subtitle_of(const struct source *source, const struct profile
 
         text = pool_printf(&trace->pool, "%s; %s", text, phrase_for_account(trace, &account));
     }
+    if (profile->is_folded)
+        text = pool_printf(&trace->pool, "%s; recursion folded", text);
     if (profile->gaps)
         text = pool_printf(&trace->pool, "%s; %s gap%s", text, grouped(profile->gaps).text,
                            plural(profile->gaps));

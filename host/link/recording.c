@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/link/packet_counter.h"
 #include "host/link/returned_files.h"
 #include "host/link/trace_writer.h"
 #include "host/link/write_back.h"
@@ -24,6 +25,8 @@ struct recording {
     bool has_gap;
     bool has_samples; /* or Intel PT */
     bool is_fenced, keeps_refusal, is_abandoned;
+    bool keeps_counts;
+    struct packet_counter counter;
     struct trace *trace;
     struct streams streams;
     struct returned_files returned;
@@ -99,7 +102,7 @@ struct recording *recording_open(const char *path)
         atexit(settle_earlier_traces);
     }
     recording->trace = trace_new();
-    recording->trace->objects->source = &sent_code;
+    recording->trace->objects->source = recording->counter.source = &sent_code;
     recording->returned.trace_path = name_for_returned_files(&recording->writer, path);
     recording->returned.is_repeat =
         !recording->writer.can_be_read_back && has_returned_without_trace;
@@ -110,6 +113,19 @@ void recording_write_back(struct recording *recording, const char *folder)
 {
     recording->returned.write_back = folder;
     write_back_begin_run(folder);
+}
+
+void recording_find_files_in(struct recording *recording, const struct file_source *source)
+{
+    recording->counter.source = source;
+}
+
+void recording_keep_counts(struct recording *recording)
+{
+    if (!recording->keeps_counts && recording->writer.path && !recording->writer.can_be_read_back)
+        log_warning("%s is no regular file, so it gets the packets of --exact and not their counts",
+                    recording->writer.path);
+    recording->keeps_counts = true;
 }
 
 void recording_annotate(struct recording *recording, const struct message_layout *layout,
@@ -178,6 +194,26 @@ static void fence_off_old_readers(struct recording *recording)
     recording->is_fenced = true;
 }
 
+static bool counts_packets(const struct recording *recording)
+{
+    return recording->keeps_counts && recording->writer.can_be_read_back;
+}
+
+static void store(struct recording *recording, const struct frame *frame,
+                  const struct frame *omitted)
+{
+    struct pt_setup_message setup;
+
+    if (message_decode(&pt_setup_layout, frame, &setup) && setup.keeps_counts)
+        recording_keep_counts(recording);
+    if (!belongs_in_trace(frame->type))
+        frame = omitted;
+    if (counts_packets(recording) &&
+        packet_counter_take(&recording->counter, &recording->writer, frame))
+        frame = omitted;
+    append_frame(recording, frame);
+}
+
 void recording_take(struct recording *recording, const struct frame *frame)
 {
     const struct frame omitted = {.version = frame->version,
@@ -193,7 +229,7 @@ void recording_take(struct recording *recording, const struct frame *frame)
     }
     recording->next_sequence = frame->sequence + 1;
     recording->has_samples |= frame->type == MSG_SAMPLES || frame->type == pt_data_layout.type;
-    append_frame(recording, belongs_in_trace(frame->type) ? frame : &omitted);
+    store(recording, frame, &omitted);
     if (trace_feed(recording->trace, describes_run(recording, frame->type) ? frame : &omitted))
         act_on(recording, frame);
     fence_off_old_readers(recording);
@@ -231,6 +267,7 @@ static bool embed_and_summarise(struct trace_writer *writer, const struct file_s
 void recording_abandon(struct recording *recording)
 {
     recording->is_abandoned = true;
+    packet_counter_abandon(&recording->counter);
     streams_end_line(&recording->streams);
     recording_flush(recording);
     if (recording == unfinished)
@@ -252,6 +289,9 @@ bool recording_finish(struct recording *recording, const struct file_source *sou
     recording_flush(recording);
     if (is_kept && has_result(recording))
         returned_files_set_aside(&recording->returned);
+    if (is_kept && has_result(recording) && counts_packets(recording))
+        packet_counter_finish(&recording->counter, writer);
+    packet_counter_abandon(&recording->counter);
     if (is_kept && trace->has_run)
         stored = embed_and_summarise(writer, source, summary);
     else if (trace->has_run || trace->has_exit || trace->has_panic)

@@ -26,6 +26,12 @@ void recording_annotate(struct recording *recording, const struct message_layout
 /* Keeps this run's changes under that folder for write_back_apply(). */
 void recording_write_back(struct recording *recording, const char *folder);
 
+/* Before the first frame: where mapped files are, other than among those that were sent. */
+void recording_find_files_in(struct recording *recording, const struct file_source *source);
+
+/* For --exact, on a kernel that is too old to say so itself: see packet_counter.h. */
+void recording_keep_counts(struct recording *recording);
+
 void recording_flush(struct recording *recording);
 
 /* The run so far. It is fed samples only if its `on_sample` is set. */

@@ -151,6 +151,15 @@ int trace_writer_read_back(struct trace_writer *writer)
     return descriptor;
 }
 
+void trace_writer_replace_frames(struct trace_writer *writer, int frames)
+{
+    int file = fileno(writer->file);
+
+    if (fflush(writer->file) || ftruncate(file, TRACE_MAGIC_SIZE) ||
+        lseek(file, TRACE_MAGIC_SIZE, SEEK_SET) < 0 || !copy_rest(frames, file))
+        fail_to_write(writer->path);
+}
+
 static void forget_displaced(struct trace_writer *writer)
 {
     free(writer->old_path);

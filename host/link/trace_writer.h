@@ -31,6 +31,9 @@ void trace_writer_flush(struct trace_writer *writer);
  */
 int trace_writer_read_back(struct trace_writer *writer);
 
+/* The rest of that file takes the place of all frames so far. */
+void trace_writer_replace_frames(struct trace_writer *writer, int frames);
+
 /* One of these settles what becomes of the displaced traces. */
 void trace_writer_drop_older(struct trace_writer *writer);
 void trace_writer_put_back(struct trace_writer *writer);

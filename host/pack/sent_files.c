@@ -1,6 +1,7 @@
 #include "host/pack/sent_files.h"
 
 #include <elf.h>
+#include <pthread.h>
 
 #include "host/util/log.h"
 #include "lib/string.h"
@@ -8,6 +9,9 @@
 static struct map hashes;   /* by path */
 static struct map statuses; /* by path: a struct stat */
 static struct map copies;   /* by hash: a struct buffer */
+
+/* The thread that counts PT reads the copies while more are sent. */
+static pthread_mutex_t copies_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void warn_of_change(const char *path, struct content_hash hash)
 {
@@ -31,11 +35,14 @@ void sent_files_keep_code(struct bytes content, struct content_hash hash)
     if (content.size < SELFMAG || memcmp(content.data, ELFMAG, SELFMAG) != 0)
         return;
 
+    pthread_mutex_lock(&copies_lock);
+
     union map_value *copy = map_slot_of_bytes(&copies, bytes_of_hash(&hash));
     if (!copy->pointer) {
         copy->pointer = xcalloc(1, sizeof(struct buffer));
         buffer_append(copy->pointer, content.data, content.size);
     }
+    pthread_mutex_unlock(&copies_lock);
 }
 
 void sent_files_note_status(const char *path, const struct stat *status)
@@ -53,9 +60,12 @@ const struct stat *sent_files_status(const char *path)
 
 static struct bytes find_copy(void *context, const struct content_hash *hash)
 {
+    (void)context;
+    pthread_mutex_lock(&copies_lock);
+
     const struct buffer *copy = map_get_of_bytes(&copies, bytes_of_hash(hash)).pointer;
 
-    (void)context;
+    pthread_mutex_unlock(&copies_lock);
     return copy ? bytes_of_buffer(copy) : (struct bytes){0};
 }
 

@@ -2,6 +2,7 @@
 
 #include "host/report/jit_advice.h"
 #include "host/report/python_advice.h"
+#include "host/trace/counts/kept.h"
 #include "host/trace/precise.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/packets.h"
@@ -134,6 +135,8 @@ static bool has_empty_pt(struct trace *trace)
 {
     bool has_flow = false;
 
+    if (trace_has_counts(trace))
+        return !trace_counts(trace)->by_block.count;
     if (!trace->path || !trace_has_pt(trace) || !pt_has_branches(trace))
         return false;
     pt_each_chunk(trace,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/report/phrases.h"
+#include "host/util/log.h"
 
 /* Most of a stack is the same as the one before it, and most of its places were seen before. */
 struct profile_memo {
@@ -272,6 +273,14 @@ void profile_add_calls(struct profile *profile, const struct trace_sample *sampl
 void profile_add_time(struct profile *profile, const struct trace_sample *sample, u64 ns)
 {
     add_to_function(profile, &profile->self_ns, sample, ns);
+}
+
+void profile_require_callers(const struct profile *profile)
+{
+    if (profile->lacks_callers)
+        fail("this view needs the callers of each line, which %s lacks; record with --pt, or see "
+             "the cost of each call with `export --format callgrind`",
+             profile->trace->path);
 }
 
 /* With numbers in their order, so that "CPU 2" comes before "CPU 10". */

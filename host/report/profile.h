@@ -57,6 +57,8 @@ struct profile {
     u32 *ranks;                /* each label's place in the alphabet, once settled */
     struct stack_tally stacks; /* before the filter */
     u64 gaps;                  /* in a path: it has no count of what was lost */
+    bool lacks_callers;        /* the source has only leaves to give for this key or filter */
+    bool is_folded;            /* its recursion was, before it got here */
     struct map calls, self_ns; /* by group's label (or 0) and label */
 
     /* Optional: sees where each accepted sample went. */
@@ -89,6 +91,9 @@ void profile_add_time(struct profile *profile, const struct trace_sample *sample
 
 /* Finds or adds a label with this name, detail and flags. Equal strings must be equal pointers. */
 u32 profile_label(struct profile *profile, const struct label *label);
+
+/* For a view that is nothing without them: fails with a message if it `lacks_callers`. */
+void profile_require_callers(const struct profile *profile);
 
 /* Makes the tree ready to walk, with children in the order of the alphabet. */
 void profile_settle(struct profile *profile);

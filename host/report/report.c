@@ -105,6 +105,8 @@ static void print_heading(const struct screen *screen, struct trace *trace,
         print_fact(screen, &(struct fact){"Gaps", pool_printf(&trace->pool,
                                                               "%s; what ran in them is not counted",
                                                               grouped(profile->gaps).text)});
+    if (profile->is_folded)
+        print_fact(screen, &(struct fact){"Stacks", "--exact has folded their recursion"});
     if (filter_is_set(&profile->options->filter))
         print_fact(screen,
                    &(struct fact){"Selected",
@@ -153,7 +155,8 @@ static void print_section(const struct screen *screen, const struct report *repo
     if (emptiness)
         screen_print_wrapped(screen, 0, emptiness);
     else if (options->view == VIEW_TABLE)
-        print_rows(screen, profile, &section->rows, section->source.unit, !options->without_total);
+        print_rows(screen, profile, &section->rows, section->source.unit,
+                   !options->without_total && !profile->lacks_callers);
     else
         print_tree(screen, report, section);
 }

@@ -47,7 +47,8 @@ static void put_rows(struct json *json, const struct section *section)
             json_text(json, "group", profile->labels.items[row->group].name);
         put_label(json, profile, row->label);
         put_cost(json, profile, "self", row->self);
-        put_cost(json, profile, "total", row->total);
+        if (!profile->lacks_callers)
+            put_cost(json, profile, "total", row->total);
         if (profile->calls.count)
             json_number(json, "calls", row->calls);
         if (profile->self_ns.count)
@@ -100,6 +101,7 @@ static void put_section(struct json *json, const struct report *report,
         caveats_to_json(json, report->trace, source->event);
     } else {
         json_number(json, "gaps", section->profile->gaps);
+        json_bool(json, "recursion_folded", section->profile->is_folded);
         if (section->profile->self_ns.count)
             json_bool(json, "times_emulated", report->trace->pmu == PMU_EMULATED);
     }

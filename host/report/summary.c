@@ -202,6 +202,7 @@ void summary_print_problems(struct trace *trace)
     warn_of_each(&problems);
     print_missing_names(trace, true);
     warn_of_empty_captures(trace);
+    pt_warn_of_inexact_counts(trace);
     print_children(trace);
     print_end(trace);
 }

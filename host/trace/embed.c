@@ -2,34 +2,28 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "host/elf/elf_source.h"
 #include "host/trace/branches.h"
+#include "host/trace/counts/kept.h"
 #include "host/trace/embedded.h"
 #include "host/trace/excerpts.h"
 #include "host/trace/fields.h"
+#include "host/trace/object_code.h"
 #include "host/trace/precise.h"
 #include "host/trace/waits.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "lib/string.h"
 
-#define COMPRESSION_LEVEL 1
-
-_Static_assert(ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE) + MESSAGE_HEADROOM +
-                       sizeof(struct content_hash) <=
-                   FRAME_MAX_PAYLOAD,
-               "a piece that does not compress still fits a frame");
-
 struct embedding {
     struct trace *trace;
     int descriptor;
-    ZSTD_CCtx *compressor;
     bool all_symbols; /* the trace holds addresses outside its stacks */
     bool all_code;
     u64 samples;
     struct map samples_by_object;
+    struct map ran_by_object, ranges_seen; /* the code in the counts: a symbol_table for each */
 };
 
 static void count_sample(void *context, const struct trace_sample *sample)
@@ -71,6 +65,38 @@ static void name_every_stack(struct trace *trace, struct embedding *embedding)
     trace_stack_of_bytes(trace, 0, trace->panic.stack, trace->last_time, 0, &storage);
 }
 
+static symbol_table *code_that_ran(struct embedding *embedding, const struct object *object)
+{
+    return map_block(&embedding->ran_by_object, object->id, 0, sizeof(symbol_table));
+}
+
+/* Gives the end of the function, or of the one instruction where there is none. */
+static u64 name_spot(struct embedding *embedding, struct spot spot)
+{
+    struct symbol range = object_range_around(spot.object, spot.address);
+
+    object_function(spot.object, spot.address);
+    if (embedding && !map_slot(&embedding->ranges_seen, range.start, spot.object->id)->number++)
+        *array_push(code_that_ran(embedding, spot.object)) = range;
+    return range.start + range.size;
+}
+
+static void name_counted_code(struct trace *trace, struct embedding *embedding)
+{
+    const struct path_counts *counts = trace_counts(trace);
+
+    for (size_t i = 0; i < counts->spots.count; i++)
+        name_spot(embedding, counts->spots.items[i]);
+    for (size_t i = 0; i < counts->blocks.count; i++) {
+        u64 named_to = 0;
+
+        for (struct block_walk at = block_start(counts, i); at.left; block_step(&at)) {
+            if (at.spot.address >= named_to)
+                named_to = name_spot(embedding, at.spot);
+        }
+    }
+}
+
 static void load_every_object(struct trace *trace)
 {
     object_tables(trace_kernel(trace));
@@ -109,25 +135,32 @@ static void add_lines(struct source_table *table, const struct place *place)
     source_add(table, place->address, 1, lines, place->depth);
 }
 
-static void add_places(struct object_tables *tables, struct object *object, bool with_symbols)
+static void add_sampled_lines(struct source_table *table, const struct object *object)
+{
+    for (size_t i = 0; i < object->places.count; i++)
+        add_lines(table, object->places.items[i]);
+    ranges_sort(&table->ranges);
+}
+
+static void add_named_symbols(symbol_table *table, struct object *object, const symbol_table *ran)
 {
     struct map added = {0};
 
-    for (size_t i = 0; i < object->places.count; i++) {
-        const struct place *place = object->places.items[i];
+    for (size_t i = 0; i < object->places.count + ran->count; i++) {
+        const struct symbol *symbol =
+            i < ran->count ? &ran->items[i] : object->places.items[i - ran->count]->symbol;
 
-        add_lines(&tables->sampled, place);
-        if (with_symbols && place->symbol && !map_slot(&added, place->symbol->start, 0)->number++)
-            add_symbol(&tables->functions, object, place->symbol);
+        if (symbol && symbol->name && !map_slot(&added, symbol->start, 0)->number++)
+            add_symbol(table, object, symbol);
     }
-    ranges_sort(&tables->sampled.ranges);
-    ranges_sort(&tables->functions);
+    ranges_sort(table);
     free(added.entries);
 }
 
-static struct object_tables needed_tables(const struct embedding *embedding, struct object *object)
+static struct object_tables needed_tables(struct embedding *embedding, struct object *object)
 {
     struct object_tables needed = {.build_id = object->tables.build_id};
+    const symbol_table *ran = code_that_ran(embedding, object);
 
     for (size_t i = 0; i < object->tables.segments.count; i++) {
         struct segment *segment = array_push(&needed.segments);
@@ -136,10 +169,12 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
         if (!embedding->all_code)
             segment->code = (struct bytes){0};
     }
-    add_places(&needed, object, !embedding->all_symbols);
+    add_sampled_lines(&needed.sampled, object);
     if (embedding->all_symbols) {
         add_all_symbols(&needed.functions, object, &object->tables.functions);
         add_all_symbols(&needed.variables, object, &object->tables.variables);
+    } else {
+        add_named_symbols(&needed.functions, object, ran);
     }
     if (embedding->all_code && object->file)
         elf_file_read_rows(object->file, &needed.rows);
@@ -149,7 +184,7 @@ static struct object_tables needed_tables(const struct embedding *embedding, str
         if (finding->record || finding->is_returned)
             type_findings_add(&needed.types, *finding);
     }
-    excerpts_add(&needed, object, embedding->all_code);
+    excerpts_add(&needed, object, ran, embedding->all_code);
     return needed;
 }
 
@@ -162,40 +197,22 @@ static bool append_frame(const struct embedding *embedding, u8 type, struct byte
     return write_all(embedding->descriptor, (struct bytes){sealed, frame_seal(&frame, sealed)});
 }
 
-static bool append_pieces(const struct embedding *embedding, const struct object *object,
-                          struct bytes content)
-{
-    u8 compressed[ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE)], payload[FRAME_MAX_PAYLOAD];
-    struct symbols_message message = {
-        .piece_count = (content.size + SYMBOLS_PIECE_SIZE - 1) / SYMBOLS_PIECE_SIZE,
-        .identity = {object->identity.bytes, sizeof(object->identity)},
-        .data.data = compressed,
-    };
-
-    for (size_t at = 0; at < content.size; at += SYMBOLS_PIECE_SIZE, message.piece++) {
-        message.data.size = ZSTD_compressCCtx(
-            embedding->compressor, compressed, sizeof(compressed), content.data + at,
-            MIN(content.size - at, SYMBOLS_PIECE_SIZE), COMPRESSION_LEVEL);
-        if (ZSTD_isError(message.data.size))
-            return false;
-
-        size_t size = message_encode(&symbols_layout, &message, payload, sizeof(payload));
-        if (!append_frame(embedding, MSG_SYMBOLS, (struct bytes){payload, size}))
-            return false;
-    }
-    return true;
-}
-
-static bool append_object(const struct embedding *embedding, struct object *object)
+static bool append_object(struct embedding *embedding, struct object *object)
 {
     struct object_tables needed = needed_tables(embedding, object);
-    struct buffer content = {0};
+    struct frame like = {.version = FORMAT_VERSION,
+                         .type = MSG_SYMBOLS,
+                         .from_host = true,
+                         .run = embedding->trace->run_id};
+    struct buffer content = {0}, frames = {0};
 
     tables_encode(&needed, &content);
+    embedded_append(&frames, like, bytes_of_hash(&object->identity), bytes_of_buffer(&content));
 
-    bool written = append_pieces(embedding, object, bytes_of_buffer(&content));
+    bool written = write_all(embedding->descriptor, bytes_of_buffer(&frames));
     object_tables_release(&needed);
     free(content.data);
+    free(frames.data);
     return written;
 }
 
@@ -240,7 +257,7 @@ static bool has_frames_between(const struct trace *trace, size_t first_type, siz
 
 static bool needs_code(const struct trace *trace)
 {
-    return has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS);
+    return !trace_has_counts(trace) && has_frames_between(trace, MSG_FIRST_PT, MSG_FIRST_IBS);
 }
 
 static bool needs_all_symbols(const struct trace *trace)
@@ -252,6 +269,8 @@ static bool needs_all_symbols(const struct trace *trace)
 static void load_names(struct trace *trace, struct embedding *embedding)
 {
     name_every_stack(trace, embedding);
+    if (trace_has_counts(trace))
+        name_counted_code(trace, embedding);
     if (needs_all_symbols(trace))
         load_every_object(trace);
 }
@@ -275,16 +294,16 @@ bool trace_embed(struct trace *trace, const struct file_source *source)
         trace_load_fields(trace);
     trace->objects->source = NULL;
 
-    embedding.compressor = ZSTD_createCCtx();
     embedding.descriptor = reopen(trace->descriptor, O_WRONLY | O_APPEND);
-    trace->sealed = embedding.compressor && embedding.descriptor >= 0 && append_all(&embedding);
+    trace->sealed = embedding.descriptor >= 0 && append_all(&embedding);
     if (!trace->sealed)
         log_warning("cannot add symbols to %s: %m; it can be read while the files that ran stay "
                     "as they are",
                     trace->path);
     if (embedding.descriptor >= 0)
         close(embedding.descriptor);
-    ZSTD_freeCCtx(embedding.compressor);
+    map_release_arrays(&embedding.ran_by_object);
+    free(embedding.ranges_seen.entries);
     free(embedding.samples_by_object.entries);
     return trace->sealed;
 }

@@ -2,6 +2,15 @@
 
 #include <zstd.h>
 
+#include "host/util/log.h"
+
+#define COMPRESSION_LEVEL 1
+
+_Static_assert(ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE) + MESSAGE_HEADROOM +
+                       sizeof(struct content_hash) <=
+                   FRAME_MAX_PAYLOAD,
+               "a piece that does not compress still fits a frame");
+
 struct embedded_object {
     u64 piece_count;
     ARRAY(struct bytes) pieces;
@@ -17,11 +26,39 @@ static struct embedded_object *embedded_object(struct objects *set, struct bytes
     return slot->pointer;
 }
 
+void embedded_append(struct buffer *frames, struct frame like, struct bytes identity,
+                     struct bytes content)
+{
+    u8 compressed[ZSTD_COMPRESSBOUND(SYMBOLS_PIECE_SIZE)], payload[FRAME_MAX_PAYLOAD];
+    ZSTD_CCtx *compressor = ZSTD_createCCtx();
+    struct symbols_message message = {
+        .piece_count = (content.size + SYMBOLS_PIECE_SIZE - 1) / SYMBOLS_PIECE_SIZE,
+        .identity = identity,
+        .data.data = compressed,
+    };
+
+    for (size_t at = 0; at < content.size; at += SYMBOLS_PIECE_SIZE, message.piece++) {
+        if (compressor)
+            message.data.size =
+                ZSTD_compressCCtx(compressor, compressed, sizeof(compressed), content.data + at,
+                                  MIN(content.size - at, SYMBOLS_PIECE_SIZE), COMPRESSION_LEVEL);
+        if (!compressor || ZSTD_isError(message.data.size))
+            fail("there is no memory to compress the trace");
+        like.payload = (struct bytes){
+            payload, message_encode(&symbols_layout, &message, payload, sizeof(payload))};
+        frame_seal_as(like.version, &like,
+                      buffer_extend(frames, like.payload.size + FRAME_OVERHEAD));
+    }
+    ZSTD_freeCCtx(compressor);
+}
+
 bool embedded_add(struct objects *set, const struct frame *frame)
 {
+    struct message_layout layout = symbols_layout;
     struct symbols_message message;
 
-    if (!message_decode(&symbols_layout, frame, &message))
+    layout.type = frame->type;
+    if (!message_decode(&layout, frame, &message))
         return false;
 
     struct embedded_object *embedded = embedded_object(set, message.identity);
@@ -53,14 +90,22 @@ static bool decompress(struct embedded_object *embedded)
     return sound;
 }
 
+bool embedded_content(struct objects *set, struct bytes identity, struct bytes *content)
+{
+    struct embedded_object *embedded = embedded_object(set, identity);
+    bool is_whole = embedded->piece_count && embedded->pieces.count == embedded->piece_count &&
+                    decompress(embedded);
+
+    *content = bytes_of_buffer(&embedded->content);
+    return is_whole;
+}
+
 bool embedded_load(struct object *object)
 {
-    struct embedded_object *embedded = embedded_object(
-        object->set, (struct bytes){object->identity.bytes, sizeof(object->identity)});
+    struct bytes content;
 
-    return embedded->piece_count && embedded->pieces.count == embedded->piece_count &&
-           decompress(embedded) &&
-           tables_decode(bytes_of_buffer(&embedded->content), &object->tables);
+    return embedded_content(object->set, bytes_of_hash(&object->identity), &content) &&
+           tables_decode(content, &object->tables);
 }
 
 void embedded_release(struct objects *set)

@@ -17,8 +17,18 @@ struct symbols_message {
 };
 MESSAGE(symbols, MSG_SYMBOLS, piece, piece_count, identity, data);
 
+/* MSG_PATH_COUNTS has the same members. */
+#define COUNTS_IDENTITY bytes_of_text("counts")
+
+/* Appends the sealed frames of one content. `like` has all of each but its payload. */
+void embedded_append(struct buffer *frames, struct frame like, struct bytes identity,
+                     struct bytes content);
+
 /* Keeps a piece, still compressed. False if it is malformed. */
 bool embedded_add(struct objects *set, const struct frame *frame);
+
+/* Once for each identity. False unless all its pieces arrived. The set owns the content. */
+bool embedded_content(struct objects *set, struct bytes identity, struct bytes *content);
 
 /* Fills the object's tables, if all its pieces arrived and make sense. */
 bool embedded_load(struct object *object);

@@ -40,11 +40,13 @@ static void add_code(struct excerpting *excerpting, const struct symbol *range)
 }
 
 /* Code that no symbol covers is kept one instruction at a time. */
-static symbol_table ranges_in_stacks(struct object *object)
+static symbol_table ranges_in_stacks(struct object *object, const symbol_table *ran)
 {
     symbol_table ranges = {0};
     size_t kept = 0;
 
+    for (size_t i = 0; i < ran->count; i++)
+        *array_push(&ranges) = ran->items[i];
     for (size_t i = 0; i < object->places.count; i++) {
         const struct place *place = object->places.items[i];
 
@@ -114,10 +116,11 @@ static void add_lines(struct excerpting *excerpting, const symbol_table *functio
     add_sources(excerpting, &needed->listing.inlined);
 }
 
-void excerpts_add(struct object_tables *needed, struct object *object, bool has_all_code)
+void excerpts_add(struct object_tables *needed, struct object *object, const symbol_table *ran,
+                  bool has_all_code)
 {
     struct excerpting excerpting = {.object = object, .needed = needed};
-    symbol_table ranges = has_all_code ? (symbol_table){0} : ranges_in_stacks(object);
+    symbol_table ranges = has_all_code ? (symbol_table){0} : ranges_in_stacks(object, ran);
 
     needed->listing.are_present = true;
     for (size_t i = 0; i < ranges.count; i++)

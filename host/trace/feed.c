@@ -414,13 +414,10 @@ static taker *const kernel_takers[MESSAGE_TYPE_COUNT] = {
 };
 
 static taker *const host_takers[MESSAGE_TYPE_COUNT] = {
-    [MSG_MACHINE] = take_machine,
-    [MSG_SERVED] = take_served,
-    [MSG_VIOLATION] = take_violation,
-    [MSG_SYMBOLS] = take_symbols,
-    [MSG_SEAL] = take_seal,
-    [MSG_NOTE] = take_note,
-    [MSG_MISSING_NAMES] = take_missing_names,
+    [MSG_MACHINE] = take_machine,     [MSG_SERVED] = take_served,
+    [MSG_VIOLATION] = take_violation, [MSG_SYMBOLS] = take_symbols,
+    [MSG_PATH_COUNTS] = take_symbols, [MSG_SEAL] = take_seal,
+    [MSG_NOTE] = take_note,           [MSG_MISSING_NAMES] = take_missing_names,
 };
 
 /* The first frame from the kernel says which run this is. */

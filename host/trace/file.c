@@ -1,5 +1,6 @@
 #include "host/trace/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,7 @@
 #include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
-#include "lib/wire/message.h"
-
-#define FENCE_VERSION 2
+#include "lib/wire/annotation.h"
 
 static int copy_to_temporary_file(const char *path, int input)
 {
@@ -82,7 +81,8 @@ void trace_file_seal_fence(u32 run, u8 *out)
 
 static bool is_fence(const struct frame *frame)
 {
-    return frame->version == FENCE_VERSION && frame->type == MSG_SPACE && frame->from_host;
+    return frame->version == FENCE_VERSION && frame->from_host &&
+           (frame->type == MSG_SPACE || frame->type == MSG_PATH_COUNTS);
 }
 
 struct trace_file *trace_file_begin(const char *path, int descriptor, trace_blocks *blocks)
@@ -101,6 +101,8 @@ static struct trace_block read_block(const struct trace_file *file, u8 *to, size
 {
     ssize_t size = pread(file->descriptor, to, wanted, (off_t)file->offset);
 
+    if (size < 0 && errno == ESPIPE) /* one pass over a pipe: host/link/packet_counter.c */
+        size = read(file->descriptor, to, wanted);
     if (size < 0)
         fail("cannot read %s: %m", file->path);
     return (struct trace_block){(size_t)size, content_hash((struct bytes){to, (size_t)size})};

@@ -5,6 +5,9 @@
 #include "host/util/memory.h"
 #include "lib/wire/frame.h"
 
+/* A frame of the host's that an earlier reader must not pass over has this version. */
+#define FENCE_VERSION 2
+
 /* What each read of the first pass gave, so that later ones see the same frames or fail. */
 typedef ARRAY(struct trace_block {
     size_t size;

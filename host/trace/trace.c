@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "host/trace/counts/path_counts.h"
 #include "host/trace/file.h"
 #include "host/trace/jit/files.h"
 #include "host/trace/objects.h"
@@ -76,6 +77,7 @@ void trace_close(struct trace *trace)
     jit_files_release(&trace->jit_files);
     jit_names_release(&trace->jit);
     python_names_release(&trace->python);
+    path_counts_free(trace->counts);
     objects_close(trace->objects);
     free(trace->notes.items);
     free(trace->served.items);

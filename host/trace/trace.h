@@ -111,6 +111,7 @@ struct trace {
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;
+    struct path_counts *counts; /* see counts/kept.h */
     struct map thread_indexes, processes_by_id, note_indexes, messages_seen, jit_files;
     struct pool pool;
 };
@@ -154,6 +155,12 @@ u64 trace_wall_time(const struct trace *trace);
 /* A TSC value as ns since the program started; and a span of TSC ticks as ns. */
 u64 trace_ns(const struct trace *trace, u64 time);
 u64 trace_ticks_to_ns(const struct trace *trace, u64 ticks);
+
+/* It is from `record --exact`: it has counts in the place of its PT packets. */
+static inline bool trace_has_counts(const struct trace *trace)
+{
+    return trace->frames_of_type[MSG_PATH_COUNTS];
+}
 
 static inline bool trace_has_several_processes(const struct trace *trace)
 {

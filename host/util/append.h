@@ -15,6 +15,12 @@ static inline void append_number(struct buffer *buffer, u64 number)
     buffer->size -= (size_t)(out.end - out.next);
 }
 
+/* As put_difference(). */
+static inline void append_difference(struct buffer *buffer, u64 difference)
+{
+    append_number(buffer, difference << 1 ^ -(difference >> 63));
+}
+
 /* The size, then the bytes. */
 static inline void append_bytes(struct buffer *buffer, struct bytes bytes)
 {

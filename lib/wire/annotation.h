@@ -7,6 +7,8 @@
 
 #include "lib/wire/message.h"
 
+#define MSG_PATH_COUNTS (MSG_FIRST_SYMBOLS + 3) /* in pieces: host/trace/embedded.h */
+
 enum pmu_kind {
     PMU_NONE,
     PMU_EMULATED,

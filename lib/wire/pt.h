@@ -26,8 +26,10 @@ struct pt_request_message {
     u64 per_thread;
     u64 size; /* of each buffer */
     u64 regions;
+    u64 keeps_counts; /* --exact. The kernel only says it back, for whoever receives the run. */
 };
-MESSAGE(pt_request, MSG_FIRST_PT + 0, control, stated, mode, per_thread, size, regions);
+MESSAGE(pt_request, MSG_FIRST_PT + 0, control, stated, mode, per_thread, size, regions,
+        keeps_counts);
 
 /* After the request: in the job, or ahead of a fetched file. */
 struct pt_filter_message {
@@ -46,8 +48,10 @@ struct pt_setup_message {
     u64 size;
     u64 regions;
     u64 nominal_ratio; /* 0 if unknown */
+    u64 keeps_counts;
 };
-MESSAGE(pt_setup, MSG_PT_SETUP, control, mode, per_thread, size, regions, nominal_ratio);
+MESSAGE(pt_setup, MSG_PT_SETUP, control, mode, per_thread, size, regions, nominal_ratio,
+        keeps_counts);
 
 /*
  * A slice is what one CPU wrote for one thread between a start and a stop. It begins with a PSB,

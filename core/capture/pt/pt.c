@@ -48,6 +48,7 @@ static const struct failure *settle_terms(void)
         .per_thread = request->per_thread,
         .size = request->size,
         .regions = request->regions,
+        .keeps_counts = request->keeps_counts,
     };
     for_each_program_cpu(cpu) {
         caps = pt_caps_of(&cpu->cpuid);

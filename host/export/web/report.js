@@ -130,6 +130,12 @@ function paintAxis(context, width, style) {
 }
 
 function showTimeline() {
+  $("timeline").hidden = model.isTimeless;
+  if (model.isTimeless) {
+    $("range").textContent = "--exact keeps no times";
+    $("whole-run").hidden = true;
+    return;
+  }
   const canvas = $("timeline"), context = contextOf(canvas, TIMELINE_HEIGHT);
   const style = getComputedStyle(canvas), height = TIMELINE_HEIGHT - AXIS_HEIGHT;
   const step = canvas.clientWidth / data.slots, peak = Math.max(...model.timeline, 1);

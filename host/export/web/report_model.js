@@ -9,6 +9,7 @@ class Model {
   constructor(source, slots, chargesInlined) {
     this.source = source;
     this.slots = slots;
+    this.isTimeless = Boolean(source.timeless);
     this.labels = source.labels.map(([name, file, kind, inlined]) => ({ name, file, kind, inlined }));
     this.size = source.nodes.length / 2 + 1;
     this.linkNodes(chargesInlined);

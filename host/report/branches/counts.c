@@ -136,6 +136,7 @@ struct branch_counts branch_counts_of(struct trace *trace, const struct filter *
 
     if (trace_has_branches(trace) && events)
         return branch_counts_of_samples(trace, filter, events);
+    pt_refuse_counts(trace);
     if (!pt_is_chosen(trace, filter) || !pt_has_branches(trace))
         fail("%s holds no branches; record the program again with -b or --pt", trace->path);
     counts.gaps = pt_replay(trace, &visitor, &counts);

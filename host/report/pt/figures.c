@@ -1,107 +1,45 @@
-/* Whole blocks are counted, and their counts go to their instructions once, at the end. */
 #include "host/report/pt/figures.h"
 
 #include "host/report/pt/filter.h"
+#include "host/report/pt/profile.h"
 
-#define ADDRESS_BITS 48
-
-struct block {
-    u64 runs;
-    size_t first, count; /* in `members` */
-};
-
-struct gathering {
-    struct figures *figures;
-    bool is_filtered;
-    struct map block_numbers;
-    ARRAY(struct block) blocks;
-    ARRAY(size_t) members; /* indexes of figures */
-};
-
-static size_t index_of_site(struct replay *replay, const struct site *site)
+static bool passes(const struct figures *figures, const struct path_counts *counts, u32 strand,
+                   struct spot spot)
 {
-    struct figures *figures = ((struct gathering *)replay->context)->figures;
-    const struct code_range *range = site->range;
+    if (!filter_is_set(figures->filter))
+        return true;
 
-    if (!range)
-        return figures_index(figures, site->function->object, 0);
-    return figures_index(figures, range->object,
-                         site->address - range->start + range->object_address);
+    const struct place *place = spot_place(spot);
+    struct trace_sample sample = strand_sample(counts, strand, &place, 1);
+
+    return filter_accepts(figures->filter, figures->trace, &sample);
 }
 
-static void add_member(struct replay *replay, struct site *site)
+static void add_block(struct figures *figures, const struct path_counts *counts,
+                      const struct block_count *count)
 {
-    struct gathering *gathering = replay->context;
+    struct cost cost = {count->runs, count->runs};
 
-    *array_push(&gathering->members) = index_of_site(replay, site);
-}
+    for (struct block_walk at = block_start(counts, count->block); at.left; block_step(&at)) {
+        if (!passes(figures, counts, count->strand, at.spot))
+            continue;
 
-static struct block *block_at(struct replay *replay, u64 first, u64 count)
-{
-    struct gathering *gathering = replay->context;
-    union map_value *slot = map_slot(&gathering->block_numbers, first,
-                                     (uintptr_t)replay->sites->image ^ count << ADDRESS_BITS);
+        size_t index = figures_index(figures, at.spot.object, at.spot.address);
 
-    if (!slot->number) {
-        *array_push(&gathering->blocks) = (struct block){0, gathering->members.count, count};
-        slot->number = gathering->blocks.count;
-        replay_each_instruction(replay, first, count, add_member);
+        cost_add(&figures->total, cost);
+        cost_add(&figures->all.items[index].cost, cost);
+        if (at.left == 1)
+            figures->all.items[index].taken += count->taken;
     }
-    return &gathering->blocks.items[slot->number - 1];
-}
-
-static void run_filtered(struct replay *replay, struct site *site)
-{
-    const struct gathering *gathering = replay->context;
-    u64 address = site->address;
-
-    if (replay_passes(gathering->figures->filter, replay, address))
-        block_at(replay, address, 1)->runs++;
-}
-
-static void run(struct replay *replay, u64 first, u64 count)
-{
-    const struct gathering *gathering = replay->context;
-
-    if (gathering->is_filtered)
-        replay_each_instruction(replay, first, count, run_filtered);
-    else
-        block_at(replay, first, count)->runs++;
-}
-
-static void branch(struct replay *replay, enum step_kind kind, u64 from, u64 to)
-{
-    const struct gathering *gathering = replay->context;
-    struct figures *figures = gathering->figures;
-
-    (void)to;
-    if (kind != STEP_CONDITIONAL ||
-        (gathering->is_filtered && !replay_passes(figures->filter, replay, from)))
-        return;
-
-    size_t index = index_of_site(replay, site_at(replay->sites, from));
-    figures->all.items[index].taken++;
 }
 
 void pt_gather_figures(struct figures *figures)
 {
-    struct gathering gathering = {.figures = figures,
-                                  .is_filtered = filter_is_set(figures->filter)};
-    struct replay_visitor visitor = {
-        .run = run, .branch = branch, .wants_every_branch = true, .is_quiet = figures->is_quiet};
+    const struct path_counts *counts =
+        pt_counts_for(figures->trace, figures->filter, EXACT_SHAPE, figures->is_quiet);
 
     figures->knows_branches = true;
-    figures->gaps = pt_replay(figures->trace, &visitor, &gathering);
-    for (size_t i = 0; i < gathering.blocks.count; i++) {
-        const struct block *block = &gathering.blocks.items[i];
-        u64 instructions = block->runs * block->count;
-
-        cost_add(&figures->total, (struct cost){instructions, instructions});
-        for (size_t j = block->first; j < block->first + block->count; j++)
-            cost_add(&figures->all.items[gathering.members.items[j]].cost,
-                     (struct cost){block->runs, block->runs});
-    }
-    free(gathering.block_numbers.entries);
-    free(gathering.blocks.items);
-    free(gathering.members.items);
+    figures->gaps = pt_break_count(&counts->breaks);
+    for (size_t i = 0; i < counts->by_block.count; i++)
+        add_block(figures, counts, &counts->by_block.items[i]);
 }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "host/trace/counts/kept.h"
 #include "host/trace/pt/chunks.h"
 #include "host/trace/pt/totals.h"
 #include "host/util/log.h"
@@ -44,27 +45,74 @@ static const char *phrase_for_totals(struct trace *trace, const struct pt_totals
                        snapshots, gaps);
 }
 
+static u64 instructions_in(const struct path_counts *counts)
+{
+    u64 sum = 0;
+
+    for (size_t i = 0; i < counts->by_context.count; i++)
+        sum += counts->by_context.items[i].instructions;
+    return sum;
+}
+
+static const char *phrase_for_counts(struct trace *trace)
+{
+    const struct path_counts *counts = trace_counts(trace);
+    u64 instructions = instructions_in(counts), breaks = pt_break_count(&counts->breaks);
+    const char *verdict = "counted exactly";
+
+    if (breaks)
+        verdict = pool_printf(&trace->pool, "which leaves out what ran in %s gap%s",
+                              grouped(breaks).text, plural(breaks));
+    else if (!trace_counts_are_exact(trace))
+        verdict = "which may be too few, since the trace is incomplete";
+    return pool_printf(&trace->pool, "%s instruction%s, %s; its %s of packets were dropped",
+                       grouped(instructions).text, plural(instructions), verdict,
+                       format_size(counts->packet_bytes).text);
+}
+
 static void add_facts(struct overview *overview)
 {
     struct trace *trace = overview->trace;
     struct pt_totals totals = pt_totals_of(trace);
 
-    if (!trace_has_pt(trace))
+    if (trace_has_counts(trace))
+        overview_add(overview, "Intel PT", "%s", phrase_for_counts(trace));
+    else if (trace_has_pt(trace))
+        overview_add(overview, "Intel PT", "%s%s", phrase_for_totals(trace, &totals),
+                     trace->pmu == PMU_EMULATED ? "; its times are the emulator's" : "");
+    else
         return;
-    overview_add(overview, "Intel PT", "%s%s", phrase_for_totals(trace, &totals),
-                 trace->pmu == PMU_EMULATED ? "; its times are the emulator's" : "");
     overview_add(overview, "PT terms", "%s%s", terms_of(trace),
                  trace->pt_setup.control & RTIT_CTL_ADDR_CFGS ? ", with address ranges" : "");
+}
+
+static void put_counts(struct trace *trace, struct json *json)
+{
+    const struct path_counts *counts = trace_counts(trace);
+
+    json_begin_object(json, "counts");
+    json_bool(json, "exact", trace_counts_are_exact(trace));
+    json_number(json, "instructions", instructions_in(counts));
+    json_number(json, "decoder_errors", counts->breaks.errors);
+    json_number(json, "packet_bytes", counts->packet_bytes);
+    json_bool(json, "recursion_folded", counts->is_folded);
+    json_end_object(json);
 }
 
 static void add_keys(struct trace *trace, struct json *json)
 {
     struct pt_totals totals = pt_totals_of(trace);
 
+    if (trace_has_counts(trace)) {
+        put_counts(trace, json);
+        totals.gaps = trace_counts(trace)->breaks.gaps;
+        totals.overflows = trace_counts(trace)->breaks.overflows;
+    }
     json_number(json, "pt_bytes", totals.bytes);
     json_number(json, "pt_gaps", totals.gaps);
     json_number(json, "pt_overflows", totals.overflows);
-    json_text(json, "pt_terms", trace_has_pt(trace) ? terms_of(trace) : NULL);
+    json_text(json, "pt_terms",
+              trace_has_pt(trace) || trace_has_counts(trace) ? terms_of(trace) : NULL);
 }
 
 const struct info_part pt_info_part = {add_facts, add_keys};
@@ -74,6 +122,8 @@ void pt_print_summary(struct trace *trace)
     struct pt_totals totals = pt_totals_of(trace);
     u64 mode = trace->pt_setup.mode;
 
+    if (trace_has_counts(trace))
+        log_note("Intel PT: %s", phrase_for_counts(trace));
     if (!trace_has_pt(trace))
         return;
     log_note("Intel PT: %s", phrase_for_totals(trace, &totals));
@@ -82,6 +132,14 @@ void pt_print_summary(struct trace *trace)
                  mode == PT_MODE_CIRCULAR ? "a circular buffer keeps only the newest trace"
                  : mode == PT_MODE_STOP   ? "tracing stopped when the buffer was full"
                                           : "a buffer filled before the program could be held");
+}
+
+void pt_warn_of_inexact_counts(struct trace *trace)
+{
+    if (!trace_has_counts(trace) || trace_counts_are_exact(trace))
+        return;
+    pt_warn_of_breaks(trace, &trace_counts(trace)->breaks);
+    log_warning("the counts in %s are not exact, since part of the path was lost", trace->path);
 }
 
 /* Such as "0|3-5". */

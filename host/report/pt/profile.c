@@ -1,28 +1,17 @@
-/*
- * Counts go into a tree of places first, and each node to the profile once. An activation's tag is
- * the node of its callers.
- */
+/* Feeds a profile from the path's counts, asking for no more of them than it will show. */
 #include "host/report/pt/profile.h"
 
+#include "host/report/phrases.h"
 #include "host/report/pt/figures.h"
 #include "host/report/pt/filter.h"
-#include "host/report/pt/path_cost.h"
+#include "host/trace/counts/kept.h"
+#include "host/util/log.h"
 
-struct tally {
-    u32 node, thread;
-    u16 cpu;
-    bool is_whole;
-    u64 time; /* one that the filter accepts */
-    struct path_cost cost;
-};
-
-struct counting {
+struct feeding {
     struct profile *profile;
-    bool by_address;  /* else one place stands for a whole function */
-    struct tree tree; /* a label is an index into `places` */
-    ARRAY(const struct place *) places;
-    struct map labels, tally_indexes;
-    ARRAY(struct tally) tallies;
+    const struct path_counts *counts;
+    bool by_address;             /* else one place stands for a whole function */
+    const struct place **places; /* by spot, once looked up */
 };
 
 static const struct place *place_without_inlining(struct trace *trace, const struct place *place)
@@ -35,149 +24,149 @@ static const struct place *place_without_inlining(struct trace *trace, const str
     return plain;
 }
 
-static u32 label_at(struct replay *replay, u64 address)
+static const struct place *place_of(const struct feeding *feeding, u32 spot)
 {
-    struct counting *counting = replay->context;
-    struct site *site = site_at(replay->sites, address);
-    const void *key =
-        counting->by_address ? (const void *)site_place(replay->sites, site) : site->function;
-    union map_value *slot = map_slot(&counting->labels, (uintptr_t)key, 0);
+    if (!feeding->places[spot]) {
+        const struct place *place = spot_place(feeding->counts->spots.items[spot]);
 
-    if (!slot->number) {
-        const struct place *place = site_place(replay->sites, site);
-
-        slot->number = counting->places.count;
-        *array_push(&counting->places) = counting->by_address || place->depth == 1
-                                             ? place
-                                             : place_without_inlining(replay->sites->trace, place);
+        feeding->places[spot] = feeding->by_address || place->depth == 1
+                                    ? place
+                                    : place_without_inlining(feeding->profile->trace, place);
     }
-    return (u32)slot->number;
+    return feeding->places[spot];
 }
 
-static void count(struct replay *replay, u64 address, struct path_cost cost)
+static void add_stack(const struct feeding *feeding, const struct context_count *count)
 {
-    struct counting *counting = replay->context;
-    const struct replayed_thread *thread = replay->thread;
-
-    if (!replay_passes(&counting->profile->options->filter, replay, address)) {
-        counting->profile->stacks.count += cost.instructions;
-        return;
-    }
-
-    u32 node = tree_child(&counting->tree, thread_top(thread)->tag, label_at(replay, address));
-    u64 slot = profile_time_slot(counting->profile, thread->time);
-    union map_value *index =
-        map_slot(&counting->tally_indexes, slot << 32 | node,
-                 (u64)thread->index << 32 | (u64)thread->cpu << 1 | thread->is_whole);
-
-    if (!index->number) {
-        *array_push(&counting->tallies) = (struct tally){.node = node,
-                                                         .thread = thread->id,
-                                                         .cpu = thread->cpu,
-                                                         .is_whole = thread->is_whole,
-                                                         .time = thread->time};
-        index->number = counting->tallies.count;
-    }
-    path_cost_add(&counting->tallies.items[index->number - 1].cost, cost);
-}
-
-static void enter(struct replay *replay)
-{
-    struct counting *counting = replay->context;
-    struct activation *top = thread_top(replay->thread);
-
-    if (replay->thread->stack.count > 1)
-        top->tag = tree_child(&counting->tree, top[-1].tag,
-                              label_at(replay, top[-1].left_at ?: top[-1].entered_at));
-    if (top->is_call)
-        count(replay, top->entered_at, (struct path_cost){.calls = 1});
-}
-
-static void spend(struct replay *replay, u64 ticks)
-{
-    const struct activation *top = thread_top(replay->thread);
-
-    count(replay, top->left_at ?: top->entered_at, (struct path_cost){.ticks = ticks});
-}
-
-static void count_instruction(struct replay *replay, struct site *site)
-{
-    count(replay, site->address, (struct path_cost){.instructions = 1});
-}
-
-static void run(struct replay *replay, u64 first, u64 instructions)
-{
-    const struct counting *counting = replay->context;
-
-    if (counting->by_address)
-        replay_each_instruction(replay, first, instructions, count_instruction);
-    else
-        count(replay, first, (struct path_cost){.instructions = instructions});
-}
-
-static void add_tally(const struct counting *counting, const struct tally *tally)
-{
+    const struct context *contexts = feeding->counts->contexts.items;
     const struct place *places[SAMPLE_MAX_DEPTH];
-    struct trace_sample sample = {.time = tally->time,
-                                  .period = 1,
-                                  .thread = tally->thread,
-                                  .cpu = tally->cpu,
-                                  .stack.places = places};
+    struct profile *profile = feeding->profile;
+    struct trace_sample sample = strand_sample(feeding->counts, count->strand, places, 0);
     struct stack *stack = &sample.stack;
-    u32 node = tally->node;
+    u32 context = count->context;
 
-    for (; node != ROOT_NODE && stack->depth < SAMPLE_MAX_DEPTH;
-         node = counting->tree.nodes.items[node].parent) {
-        const struct place *place = counting->places.items[counting->tree.nodes.items[node].label];
+    for (; context != ROOT_CONTEXT && stack->depth < SAMPLE_MAX_DEPTH;
+         context = contexts[context].parent) {
+        const struct place *place = place_of(feeding, contexts[context].spot);
 
         if (place->object->kind == OBJECT_KERNEL)
             stack->kernel_depth++;
         places[stack->depth++] = place;
     }
-    stack->end = node != ROOT_NODE ? STACK_CUT : tally->is_whole ? STACK_WHOLE : STACK_NOT_WALKED;
-    if (tally->cost.instructions)
-        profile_add(counting->profile, &sample, tally->cost.instructions);
-    profile_add_calls(counting->profile, &sample, tally->cost.calls);
-    profile_add_time(counting->profile, &sample,
-                     trace_ticks_to_ns(counting->profile->trace, tally->cost.ticks));
+    if (context != ROOT_CONTEXT)
+        stack->end = STACK_CUT;
+    else if (feeding->counts->strands.items[count->strand].is_whole)
+        stack->end = STACK_WHOLE;
+    if (count->instructions)
+        profile_add(profile, &sample, count->instructions);
+    profile_add_calls(profile, &sample, count->calls);
+    profile_add_time(profile, &sample, trace_ticks_to_ns(profile->trace, count->ticks));
+}
+
+static void add_instructions(const struct feeding *feeding, const struct block_count *count)
+{
+    const struct place *place;
+    struct trace_sample sample = strand_sample(feeding->counts, count->strand, &place, 1);
+
+    for (struct block_walk at = block_start(feeding->counts, count->block); at.left && count->runs;
+         block_step(&at)) {
+        place = spot_place(at.spot);
+        sample.stack.kernel_depth = place->object->kind == OBJECT_KERNEL;
+        profile_add(feeding->profile, &sample, count->runs);
+    }
+}
+
+static bool is_object_name(const struct trace *trace, const char *name)
+{
+    for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
+        const struct object *object = trace->spaces.mappings.items[i]->object;
+
+        if (!strcmp(name, object->name) || !strcmp(name, object->path))
+            return true;
+    }
+    return false;
+}
+
+/* A function lies in one object, but its code may come from several source files. */
+static bool needs_addresses(const struct trace *trace, const struct profile_options *options)
+{
+    for (size_t i = 0; i < options->filter.files.count; i++) {
+        if (!is_object_name(trace, options->filter.files.items[i]))
+            return true;
+    }
+    return options->key == KEY_LINE || options->key == KEY_SOURCE_FILE ||
+           options->key == KEY_ADDRESS;
+}
+
+const struct path_counts *pt_counts_for(struct trace *trace, const struct filter *filter,
+                                        struct counts_shape shape, bool is_quiet)
+{
+    struct time_window window = filter_window(filter, trace);
+
+    if (filter->from.given || filter->until.given)
+        pt_refuse_counts(trace);
+    shape.from = window.from;
+    shape.until = window.until;
+    shape.duration = run_duration_ns(trace);
+
+    const struct path_counts *counts = trace_counts_in_shape(trace, &shape);
+    if (!is_quiet)
+        pt_warn_of_breaks(trace, &counts->breaks);
+    return counts;
 }
 
 static void feed(const struct source *source, struct profile *profile)
 {
     const struct profile_options *options = profile->options;
-    struct counting counting = {
-        .profile = profile,
-        .by_address = options->key == KEY_LINE || options->key == KEY_SOURCE_FILE ||
-                      options->key == KEY_ADDRESS || options->filter.files.count,
-        .tree = tree_new(),
+    struct trace *trace = profile->trace;
+    struct counts_shape shape = {
+        .by_address = needs_addresses(trace, options),
+        .has_ticks = pt_can_time_calls(trace) && options->key == KEY_FUNCTION,
+        .slots = profile->time_slots,
     };
-    bool has_times = options->key == KEY_FUNCTION && pt_can_time_calls(profile->trace);
+    const struct path_counts *counts = pt_counts_for(trace, &options->filter, shape, false);
+    struct feeding feeding = {profile, counts, shape.by_address,
+                              xcalloc(counts->spots.count, sizeof(const struct place *))};
 
     (void)source;
-    (void)array_push(&counting.places); /* for the root */
-    profile->gaps = pt_replay(profile->trace,
-                              &(struct replay_visitor){.enter = enter,
-                                                       .run = run,
-                                                       .spend = has_times ? spend : NULL,
-                                                       .wants_every_branch = counting.by_address},
-                              &counting);
-    for (size_t i = 0; i < counting.tallies.count; i++)
-        add_tally(&counting, &counting.tallies.items[i]);
-    tree_release(&counting.tree);
-    free(counting.places.items);
-    free(counting.labels.entries);
-    free(counting.tally_indexes.entries);
-    free(counting.tallies.items);
+    profile->gaps = pt_break_count(&counts->breaks);
+    profile->lacks_callers = shape.by_address && trace_has_counts(trace);
+    profile->is_folded = counts->is_folded && !profile->lacks_callers;
+    if (profile->lacks_callers) {
+        log_note("--exact keeps stacks of functions, so lines and addresses have no callers");
+        for (size_t i = 0; i < counts->by_block.count; i++)
+            add_instructions(&feeding, &counts->by_block.items[i]);
+    } else {
+        for (size_t i = 0; i < counts->by_context.count; i++)
+            add_stack(&feeding, &counts->by_context.items[i]);
+    }
+    free(feeding.places);
+}
+
+static const char *title_of(struct trace *trace)
+{
+    if (!trace_has_counts(trace))
+        return "the executed path, from Intel PT";
+    if (!trace_counts_are_exact(trace))
+        return "the counts of --exact, which are too low: part of the path was lost";
+    return trace->pt_setup.control & RTIT_CTL_ADDR_CFGS
+               ? "exact counts within --filter, from Intel PT"
+               : "exact counts, from Intel PT";
 }
 
 void pt_list_sources(struct trace *trace, source_list *sources)
 {
-    if (trace_has_pt(trace) && pt_has_branches(trace))
+    if (trace_has_counts(trace) || (trace_has_pt(trace) && pt_has_branches(trace)))
         *array_push(sources) = (struct source){.name = PT_EVENT_NAME,
-                                               .title = "the executed path, from Intel PT",
+                                               .title = title_of(trace),
                                                .unit = "instructions",
                                                .feed = feed,
                                                .gather = pt_gather_figures};
+}
+
+bool source_is_pt(const struct source *source)
+{
+    return source->feed == feed;
 }
 
 bool pt_is_chosen(const struct trace *trace, const struct filter *filter)
@@ -187,4 +176,10 @@ bool pt_is_chosen(const struct trace *trace, const struct filter *filter)
     for (size_t i = 0; i < filter->events.count; i++)
         is_named |= event_name_matches(PT_EVENT_NAME, filter->events.items[i]);
     return is_named && trace_has_pt(trace);
+}
+
+void pt_refuse_counts_alone(struct trace *trace, const struct filter *filter)
+{
+    if (trace_has_counts(trace) && !chosen_events(trace, filter))
+        pt_refuse_counts(trace);
 }

@@ -43,7 +43,8 @@ void jit_names_add(struct trace *trace, const struct space *space, enum jit_form
     *array_push(&layer->codes) = kept;
     mappings_add(&layer->ranges,
                  &(struct mapping){.time = code->time, .start = code->start, .size = code->size});
-    trace->jit.count++;
+    *array_push(&trace->jit.all) = kept;
+    kept->number = trace->jit.count++;
 }
 
 const jit_code_list *jit_dumped_in(const struct trace *trace, const struct space *space)
@@ -244,6 +245,7 @@ void jit_names_release(struct jit_names *names)
         mappings_release(&jit->unmappings);
         free(jit);
     }
+    free(names->all.items);
     free(names->spaces.entries);
     free(names->doubts.entries);
     free(names->codes_by_object.entries);

@@ -12,6 +12,7 @@ struct trace;
 
 struct jit_code {
     u64 start, size;
+    u64 number;         /* in order of arrival, from 0 */
     u64 earliest, time; /* it was put there between these */
     const char *name;   /* safe to print */
 
@@ -29,6 +30,7 @@ typedef ARRAY(struct jit_code *) jit_code_list;
 /* A zeroed one is empty. */
 struct jit_names {
     u64 count;
+    jit_code_list all;
     u64 unread_lines, unread_bytes; /* of perf maps, and of jitdumps */
 
     struct map spaces, doubts, codes_by_object;

@@ -141,8 +141,17 @@ static void take_frame(void *context, const struct frame *frame)
         end_slice(chunker, piece.is_cut);
 }
 
+void pt_refuse_counts(const struct trace *trace)
+{
+    if (trace_has_counts(trace))
+        fail("%s was recorded with --exact, which keeps counts and no packets or times; for this, "
+             "record with --pt",
+             trace->path);
+}
+
 void pt_require(const struct trace *trace)
 {
+    pt_refuse_counts(trace);
     if (!trace_has_pt(trace))
         fail("%s holds no Intel PT; record it with --pt", trace->path);
 }

@@ -44,13 +44,15 @@ struct chunk_visitor {
     void *context;
 };
 
+/* As packets. */
 static inline bool trace_has_pt(const struct trace *trace)
 {
-    return trace->frames_of_type[pt_setup_layout.type] ||
-           trace->frames_of_type[pt_data_layout.type];
+    return !trace_has_counts(trace) && (trace->frames_of_type[pt_setup_layout.type] ||
+                                        trace->frames_of_type[pt_data_layout.type]);
 }
 
-/* Fails with a message if it has none. */
+/* Each fails with a message: if it has only the counts of --exact; if it has no packets. */
+void pt_refuse_counts(const struct trace *trace);
 void pt_require(const struct trace *trace);
 
 /* False with branch=0, and with tsc=0. If the setup was lost on the link, it is worth a try. */

@@ -38,6 +38,8 @@ struct block_tally {
     u32 thread;
     u64 runs;
     u64 taken; /* how often the last, a conditional branch, jumped */
+    u64 time;  /* any at which the thread was in the address space where they ran */
+    u16 cpu;
 };
 
 struct flow_request {

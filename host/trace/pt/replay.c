@@ -32,8 +32,14 @@ static void break_off(struct replay *replay, const char *why)
 
 static void note_gap(struct replay *replay, const char *why)
 {
-    replay->gap_count++;
+    replay->breaks.gaps++;
     break_off(replay, why);
+}
+
+static void note_overflow(struct replay *replay)
+{
+    replay->breaks.overflows++;
+    note_gap(replay, "the processor's packet buffer overflowed");
 }
 
 static void note_error(struct replay *replay, const struct step *step)
@@ -44,10 +50,9 @@ static void note_error(struct replay *replay, const struct step *step)
             : xprintf("%s near %" PRIx64, pt_errstr((enum pt_error_code)step->last), step->first);
 
     break_off(replay, text);
-    if (replay->error_count++)
-        free(text);
-    else
-        replay->first_error = text;
+    if (!replay->breaks.errors++)
+        replay->breaks.first_error = pool_text(&replay->sites->trace->pool, bytes_of_text(text));
+    free(text);
 }
 
 static void report_branch(struct replay *replay, u64 to)
@@ -106,10 +111,11 @@ static void tally_step(struct replay *replay, const struct step *step)
 
     if (thread->exit == STEP_CONDITIONAL &&
         step->first != site_end(site_at(replay->sites, thread->last)))
-        replay->visitor->tally(replay, &(struct block_tally){thread->last, 1, thread->id, 0, 1});
+        replay->visitor->tally(replay, &(struct block_tally){thread->last, 1, thread->id, 0, 1,
+                                                             thread->time, thread->cpu});
     if (step->count)
-        replay->visitor->tally(replay,
-                               &(struct block_tally){step->first, step->count, thread->id, 1, 0});
+        replay->visitor->tally(replay, &(struct block_tally){step->first, step->count, thread->id,
+                                                             1, 0, thread->time, thread->cpu});
 }
 
 static void take_path(struct replay *replay, const struct step *step)
@@ -158,7 +164,7 @@ static void take_step(struct replay *replay, const struct step *step)
     else if (step->kind == STEP_LEFT)
         take_departure(replay);
     else if (step->kind == STEP_OVERFLOW)
-        note_gap(replay, "the processor's packet buffer overflowed");
+        note_overflow(replay);
     else
         note_error(replay, step);
     advance_to(replay, step->time);
@@ -273,17 +279,17 @@ static void end_threads(struct replay *replay)
     free(replay->thread_by_owner.entries);
 }
 
-static void warn_of_breaks(const struct replay *replay, const struct trace *trace)
+void pt_warn_of_breaks(const struct trace *trace, const struct pt_breaks *breaks)
 {
-    if (replay->gap_count)
+    if (breaks->gaps)
         log_warning("the PT in %s has %s gap%s; callers from before a gap are unknown", trace->path,
-                    grouped(replay->gap_count).text, plural(replay->gap_count));
-    if (replay->error_count)
+                    grouped(breaks->gaps).text, plural(breaks->gaps));
+    if (breaks->errors)
         log_warning("%s decoder error%s in %s, first: %s. Code that the program wrote or changed "
                     "can be decoded only from a jitdump, as `node --perf-prof` writes; or leave it "
                     "out with --filter",
-                    grouped(replay->error_count).text, plural(replay->error_count), trace->path,
-                    replay->first_error);
+                    grouped(breaks->errors).text, plural(breaks->errors), trace->path,
+                    breaks->first_error);
 }
 
 u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context)
@@ -300,10 +306,11 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
         report_crash(&replay, process_end(trace, trace->processes.items[i]));
     end_threads(&replay);
     before_waiting(&replay);
-    if (!visitor->is_quiet)
-        warn_of_breaks(&replay, trace);
-    free(replay.first_error);
+    if (visitor->breaks)
+        *visitor->breaks = replay.breaks;
+    else if (!visitor->is_quiet)
+        pt_warn_of_breaks(trace, &replay.breaks);
     free(replay.sites);
     code_library_free(library);
-    return replay.gap_count;
+    return replay.breaks.gaps;
 }

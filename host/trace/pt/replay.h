@@ -1,6 +1,7 @@
 /* Plays a trace's PT back thread by thread, with each thread's call stack. */
 #pragma once
 
+#include "host/trace/pt/breaks.h"
 #include "host/trace/pt/flow.h"
 #include "host/trace/pt/sites.h"
 
@@ -71,7 +72,8 @@ struct replay_visitor {
     /* Without it, `run` and `branch` see nothing of the path within a function. */
     bool wants_every_branch;
 
-    bool is_quiet; /* an earlier replay has warned of the gaps */
+    bool is_quiet;            /* an earlier replay has warned of the gaps */
+    struct pt_breaks *breaks; /* if set, they go here at the end, with no warning */
 
     /* Shorter calls are neither entered nor left; so the others are entered late, in order. */
     u64 shortest_call_ns;
@@ -85,8 +87,7 @@ struct replay {
 
     struct map thread_by_owner;
     ARRAY(struct replayed_thread *) threads;
-    u64 gap_count, error_count;
-    char *first_error;
+    struct pt_breaks breaks;
 };
 
 /* Returns how many gaps there were. It warns of them, and of packets that could not be followed. */
