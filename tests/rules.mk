@@ -33,7 +33,8 @@ $(BUILD)/unit/tested.a: $(patsubst %.c,$(BUILD)/obj/sanitized/%.o,$(TESTED_SOURC
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 
 $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/sanitized/tests/unit/%.o $(BUILD)/unit/tested.a
-	$(call step,LINK) $(CC) $(SANITIZE) $^ $(HOST_LIBS) -lcmocka -o $@
+	$(call step,LINK) $(CC) $(SANITIZE) $(filter %.o,$^) $(filter %.a,$^) $(HOST_LIBS) \
+	    -lcmocka -o $@
 
 PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -n $(JOBS)
 

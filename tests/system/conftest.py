@@ -5,6 +5,7 @@ import pytest
 
 from bare_guest import bare  # noqa: F401 (pytest finds the fixture here)
 from harness import BUILD, printed_violations, violations_under
+from pt_judge import judge_traces_under
 
 # Saved machine states and other caches stay out of the user's home.
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
@@ -22,6 +23,12 @@ signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 def own_folder(tmp_path, monkeypatch):
     """Every test runs in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def pt_decodes_as_with_libipt(tmp_path):
+    yield
+    judge_traces_under(tmp_path)
 
 
 @pytest.fixture(autouse=True)

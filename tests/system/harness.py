@@ -42,13 +42,26 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.full)
 
 
+def files_to_search(folder):
+    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    return [file for file in files
+            if not file.is_symlink() and file.is_file() and os.access(file, os.R_OK)
+            and file.stat().st_size < LARGEST_SEARCHED]
+
+
 def violations_under(folder):
     """What the virtual PMU has objected to, in any trace or report file there."""
-    files = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    return [found for file in files
-            if not file.is_symlink() and file.is_file() and os.access(file, os.R_OK)
-            and file.stat().st_size < LARGEST_SEARCHED
+    return [found for file in files_to_search(folder)
             for found in re.findall(VIOLATION, file.read_bytes())]
+
+
+def built_tool(name):
+    """A program that `make test` builds; it is built here for a test that is run by hand."""
+    with open(BUILD / f"{name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (BUILD / name).exists():
+            run("make", "-C", ROOT, f"build/{name}")
+    return str(BUILD / name)
 
 
 def baretrace(*arguments, **options):

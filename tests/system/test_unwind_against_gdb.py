@@ -1,6 +1,5 @@
 """At random instructions on Linux, no stack that we call whole differs from gdb's."""
 
-import fcntl
 import json
 import os
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import programs
-from harness import BUILD, ROOT, require, run, slow, workload
+from harness import ROOT, built_tool, require, run, slow, workload
 
 WHOLE = 0
 
@@ -41,17 +40,9 @@ def musl():
             {"records_calls": True, "strides": [30]})
 
 
-def walker():
-    with open(BUILD / "walk_stopped.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (BUILD / "walk_stopped").exists():
-            run("make", "-C", ROOT, "build/walk_stopped")
-    return str(BUILD / "walk_stopped")
-
-
 def stops_of(language, count):
     program, settings = language()
-    settings = {"walker": walker(), "stops": count, "seed": count,
+    settings = {"walker": built_tool("walk_stopped"), "stops": count, "seed": count,
                 "checkpoint": "checkpoint", "records_calls": False, "strides": [3, 10, 100],
                 **settings}
     result = run(require("gdb"), "-nx", "-batch", "-iex", "set auto-load off", "-x",

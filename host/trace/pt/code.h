@@ -12,6 +12,12 @@ struct code_range {
     int section;           /* libipt's number for it in `sections`, if it is a file's */
 };
 
+/* Equal for the same code at the same address, in whichever image. Never 0. */
+static inline u64 code_range_id(const struct code_range *range)
+{
+    return range->section ? (u64)range->section : (uintptr_t)range;
+}
+
 /* It never changes, so any thread may read it; and it lasts as long as its library. */
 struct code_image {
     ARRAY(struct code_range) ranges; /* sorted */

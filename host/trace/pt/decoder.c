@@ -4,15 +4,17 @@
 #include <sched.h>
 #include <string.h>
 
+#include "host/trace/pt/flow.h"
 #include "host/util/log.h"
 
-#define MAX_WORKERS    32
+/* Each decodes the code for itself, and a few outrun any visitor. */
+#define MAX_WORKERS    8
 #define TASKS_A_WORKER 4
 
 struct task {
     struct flow_request request;
     struct buffer bytes;
-    step_list steps;
+    struct flow_result result;
     bool is_done;
 };
 
@@ -31,9 +33,16 @@ struct decoding {
     bool is_over;
 };
 
+struct worker {
+    pthread_t thread;
+    struct decoding *decoding;
+    struct flow_memory memory;
+};
+
 static void *work(void *context)
 {
-    struct decoding *decoding = context;
+    struct worker *worker = context;
+    struct decoding *decoding = worker->decoding;
 
     pthread_mutex_lock(&decoding->lock);
     while (!decoding->is_over) {
@@ -45,13 +54,19 @@ static void *work(void *context)
         struct task *task = &decoding->tasks[decoding->taken++ % decoding->task_count];
 
         pthread_mutex_unlock(&decoding->lock);
-        flow_decode(&task->request, &task->steps);
+        flow_decode(&task->request, &worker->memory, &task->result);
         pthread_mutex_lock(&decoding->lock);
         task->is_done = true;
         pthread_cond_signal(&decoding->has_result);
     }
     pthread_mutex_unlock(&decoding->lock);
     return NULL;
+}
+
+static void deliver_tallies(const struct flow_visitor *visitor, const tally_list *tallies)
+{
+    for (size_t i = 0; i < tallies->count; i++)
+        visitor->tally(visitor->context, &tallies->items[i]);
 }
 
 static void deliver_oldest(struct decoding *decoding)
@@ -62,7 +77,8 @@ static void deliver_oldest(struct decoding *decoding)
     while (!task->is_done)
         pthread_cond_wait(&decoding->has_result, &decoding->lock);
     pthread_mutex_unlock(&decoding->lock);
-    decoding->visitor->visit(decoding->visitor->context, &task->request, &task->steps);
+    decoding->visitor->visit(decoding->visitor->context, &task->request, &task->result.steps);
+    deliver_tallies(decoding->visitor, &task->result.tallies);
 }
 
 static void deliver_all(struct decoding *decoding)
@@ -98,13 +114,9 @@ static void submit(void *context, const struct pt_chunk *chunk)
     task->is_done = false;
     task->bytes.size = 0;
     buffer_append(&task->bytes, chunk->bytes.data, chunk->bytes.size + chunk->overlap);
-    task->request = (struct flow_request){
-        .chunk = *chunk,
-        .image = code_image_of_chunk(decoding->library, chunk),
-        .setup = trace->pt_setup,
-        .cpuid = trace->cpus[chunk->cpu] ? &trace->cpus[chunk->cpu]->cpuid : NULL,
-        .merges = decoding->visitor->merges,
-    };
+    task->request = flow_request_for(trace, decoding->library, chunk);
+    task->request.merges = decoding->visitor->merges;
+    task->request.tallies = decoding->visitor->tally;
     task->request.chunk.bytes.data = task->bytes.data;
 
     pthread_mutex_lock(&decoding->lock);
@@ -120,11 +132,31 @@ static size_t usable_cores(void)
     return sched_getaffinity(0, sizeof(cores), &cores) ? 1 : (size_t)CPU_COUNT(&cores);
 }
 
+static void start_worker(struct worker *worker, struct decoding *decoding)
+{
+    *worker = (struct worker){.decoding = decoding, .memory.blocks = blocks_new()};
+
+    int error = pthread_create(&worker->thread, NULL, work, worker);
+    if (error)
+        fail("cannot start a thread to decode PT: %s", strerror(error));
+}
+
+static void end_worker(struct worker *worker, const struct flow_visitor *visitor)
+{
+    tally_list tallies = {0};
+
+    pthread_join(worker->thread, NULL);
+    blocks_end_epoch(worker->memory.blocks, visitor->tally ? &tallies : NULL);
+    deliver_tallies(visitor, &tallies);
+    free(tallies.items);
+    flow_memory_release(&worker->memory);
+}
+
 void pt_decode(struct trace *trace, struct code_library *library,
                const struct flow_visitor *visitor)
 {
     size_t cores = usable_cores(), worker_count = MIN(cores, MAX_WORKERS);
-    pthread_t workers[MAX_WORKERS];
+    struct worker workers[MAX_WORKERS];
     struct decoding *decoding = xcalloc(1, sizeof(*decoding));
 
     decoding->trace = trace;
@@ -134,12 +166,8 @@ void pt_decode(struct trace *trace, struct code_library *library,
     pthread_mutex_init(&decoding->lock, NULL);
     pthread_cond_init(&decoding->has_work, NULL);
     pthread_cond_init(&decoding->has_result, NULL);
-    for (size_t i = 0; i < worker_count; i++) {
-        int error = pthread_create(&workers[i], NULL, work, decoding);
-
-        if (error)
-            fail("cannot start a thread to decode PT: %s", strerror(error));
-    }
+    for (size_t i = 0; i < worker_count; i++)
+        start_worker(&workers[i], decoding);
 
     pt_each_chunk(trace, &(struct chunk_visitor){submit, catch_up, decoding});
     deliver_all(decoding);
@@ -149,10 +177,10 @@ void pt_decode(struct trace *trace, struct code_library *library,
     pthread_cond_broadcast(&decoding->has_work);
     pthread_mutex_unlock(&decoding->lock);
     for (size_t i = 0; i < worker_count; i++)
-        pthread_join(workers[i], NULL);
+        end_worker(&workers[i], visitor);
     for (size_t i = 0; i < decoding->task_count; i++) {
         free(decoding->tasks[i].bytes.data);
-        free(decoding->tasks[i].steps.items);
+        flow_result_release(&decoding->tasks[i].result);
     }
     free(decoding);
 }

@@ -1,5 +1,6 @@
 #include "host/trace/pt/flow.h"
 
+#include "host/trace/pt/shortcut.h"
 #include "host/trace/pt/walker.h"
 
 /* Shorter runs of blocks without a branch's outcome are not worth searching for a loop. */
@@ -21,6 +22,11 @@ struct flow {
     const struct flow_request *request;
     struct walker walker;
     step_list *steps;
+    tally_list *tallies;
+    struct map tally_numbers;   /* from 1, by block */
+    size_t undecided;           /* the number of one whose conditional branch has just run, or 0 */
+    const struct block *branch; /* that alone */
+    struct blocks *blocks;
     struct extent function; /* around the last step, if that can be merged with */
     u64 address;            /* the last that libipt told */
     u64 blind_blocks;       /* since the last branch outcome or event */
@@ -42,10 +48,20 @@ static u64 time_now(const struct flow *flow)
     return full_time(flow, is_known, time);
 }
 
+/* libipt tells whether a branch was taken only by where it goes on. */
+static void decide_branch(struct flow *flow, u64 address)
+{
+    if (flow->undecided && address != NO_ADDRESS && address != block_end(flow->branch) &&
+        flow->branch->distance)
+        flow->tallies->items[flow->undecided - 1].taken++;
+    flow->undecided = 0;
+}
+
 static void add_mark(struct flow *flow, enum step_kind kind, u64 first, u64 last, u64 time)
 {
     *array_push(flow->steps) = (struct step){first, last, time, 0, (u8)kind};
     flow->function.size = 0;
+    decide_branch(flow, kind == STEP_INTERRUPTED ? first : NO_ADDRESS);
 }
 
 static enum step_kind kind_of(enum pt_insn_class class)
@@ -92,6 +108,25 @@ static struct extent function_around(struct flow *flow, const struct pt_block *b
     return is_within(*known, block) ? *known : (struct extent){0};
 }
 
+static void tally_block(struct flow *flow, const struct pt_block *block)
+{
+    union map_value *number = map_slot(&flow->tally_numbers, block->ip, block->ninsn);
+
+    if (!number->number) {
+        struct block_tally *tally = array_push(flow->tallies);
+
+        *tally = empty_tally(flow->request);
+        tally->first = block->ip;
+        tally->count = block->ninsn;
+        number->number = flow->tallies->count;
+    }
+    flow->tallies->items[number->number - 1].runs++;
+    if (block->iclass == ptic_cond_jump) {
+        flow->undecided = number->number;
+        flow->branch = block_at(flow->blocks, block->end_ip);
+    }
+}
+
 static void add_block(struct flow *flow, const struct pt_block *block)
 {
     step_list *steps = flow->steps;
@@ -107,7 +142,7 @@ static void add_block(struct flow *flow, const struct pt_block *block)
     /* Most blocks end in a conditional branch, and hardly any of those ends a merged step. */
     if (!is_merged || kind != STEP_CONDITIONAL)
         step->time = time_now(flow);
-    if (kind > STEP_JUMP || step->count > UINT32_MAX / 2)
+    if (kind > STEP_JUMP || step->count > MOST_MERGED)
         flow->function.size = 0;
     else if (!is_merged && flow->request->merges)
         flow->function = function_around(flow, block);
@@ -125,6 +160,8 @@ static int take_event(struct flow *flow)
     u64 time = full_time(flow, event.has_tsc, event.tsc);
     if (event.type == ptev_overflow)
         return -pte_overflow;
+    if (event.type == ptev_disabled)
+        decide_branch(flow, event.ip_suppressed ? NO_ADDRESS : event.variant.disabled.ip);
     if (event.type == ptev_enabled)
         add_mark(flow, STEP_ENTERED, event.variant.enabled.ip, event.variant.enabled.ip, time);
     if (event.type == ptev_async_branch)
@@ -165,8 +202,15 @@ static int take_block(struct flow *flow)
     int status = walker_next_block(&flow->walker, &block);
 
     flow->address = block.ip;
-    if (block.ninsn && status != -pte_bad_query)
+    if (block.ninsn)
+        decide_branch(flow, block.ip);
+    if (block.ninsn && status != -pte_bad_query) {
         add_block(flow, &block);
+        if (flow->request->tallies)
+            tally_block(flow, &block);
+    }
+    if (status >= 0 && status & pts_event_pending)
+        return status;
     return is_stuck(flow, &block) ? -pte_bad_query : status;
 }
 
@@ -185,15 +229,24 @@ static int follow(struct flow *flow, int status)
     return status;
 }
 
-void flow_decode(const struct flow_request *request, step_list *steps)
+/* The block that it would go on with tells where the chunk's last branch led. */
+static void decide_last_branch(struct flow *flow)
+{
+    struct pt_block block;
+
+    walker_next_block(&flow->walker, &block);
+    decide_branch(flow, block.ip);
+}
+
+void flow_decode_by_libipt(const struct flow_request *request, struct blocks *blocks,
+                           struct flow_result *result)
 {
     struct bytes bytes = request->chunk.bytes;
-
-    steps->count = 0;
-    if (!bytes.size)
-        return;
-
-    struct flow flow = {.request = request, .walker = walker_open(request), .steps = steps};
+    struct flow flow = {.request = request,
+                        .walker = walker_open(request),
+                        .steps = &result->steps,
+                        .tallies = &result->tallies,
+                        .blocks = blocks};
 
     for (size_t start = 0; start < bytes.size;) {
         int status = follow(&flow, walker_go_to_psb(&flow.walker, start));
@@ -211,5 +264,44 @@ void flow_decode(const struct flow_request *request, step_list *steps)
         size_t reached = walker_offset(&flow.walker);
         start = pt_find_psb(bytes, MAX(start + PSB_SIZE, reached - MIN(reached, PSB_SIZE - 1)));
     }
+    if (flow.undecided)
+        decide_last_branch(&flow);
     walker_close(&flow.walker);
+    free(flow.tally_numbers.entries);
+}
+
+struct flow_request flow_request_for(const struct trace *trace, struct code_library *library,
+                                     const struct pt_chunk *chunk)
+{
+    return (struct flow_request){
+        .chunk = *chunk,
+        .image = code_image_of_chunk(library, chunk),
+        .setup = trace->pt_setup,
+        .cpuid = trace->cpus[chunk->cpu] ? &trace->cpus[chunk->cpu]->cpuid : NULL,
+    };
+}
+
+void flow_memory_release(struct flow_memory *memory)
+{
+    blocks_free(memory->blocks);
+    free(memory->clues.items);
+}
+
+void flow_result_release(struct flow_result *result)
+{
+    free(result->steps.items);
+    free(result->tallies.items);
+}
+
+bool flow_decode(const struct flow_request *request, struct flow_memory *memory,
+                 struct flow_result *result)
+{
+    result->steps.count = result->tallies.count = 0;
+    if (!request->chunk.bytes.size)
+        return true;
+    blocks_turn_to(memory->blocks, request, &result->tallies);
+    if (shortcut_decode(request, memory->blocks, &memory->clues, result))
+        return true;
+    flow_decode_by_libipt(request, memory->blocks, result);
+    return false;
 }

@@ -1,54 +1,29 @@
-/* From one chunk's packets to the instructions that ran. Any thread may do this. */
+/* From one chunk's packets to the instructions that ran. */
 #pragma once
 
-#include "host/trace/pt/chunks.h"
-#include "host/trace/pt/code.h"
+#include "host/trace/pt/blocks.h"
+#include "host/trace/pt/clues.h"
 
-enum step_kind {
-    /* How the last of its instructions ends. The next step starts where that leads. */
-    STEP_FLOWS_ON,
-    STEP_CONDITIONAL,
-    STEP_JUMP,
-    STEP_CALL,
-    STEP_RETURN,
-    STEP_FAR, /* into or out of the kernel */
+/* For steps that are not merged, and no tallies. See code_image_of_chunk() about threads. */
+struct flow_request flow_request_for(const struct trace *trace, struct code_library *library,
+                                     const struct pt_chunk *chunk);
 
-    /* These have no instructions. */
-    STEP_ENTERED,     /* tracing goes on at `first` */
-    STEP_INTERRUPTED, /* before the instruction at `first` */
-    STEP_LEFT,        /* for code that is not traced */
-    STEP_OVERFLOW,
-    STEP_ERROR, /* near `first`; `last` is libipt's code for it */
+/* What one thread keeps from chunk to chunk. Set `blocks`, and zero the rest. */
+struct flow_memory {
+    struct blocks *blocks;
+    clue_list clues;
 };
 
-/* Instructions in a row, unless the step is merged; and then they lie in one function. */
-struct step {
-    u64 first, last;
-    u64 time; /* at its end */
-    u32 count;
-    u8 kind; /* enum step_kind */
-};
+void flow_memory_release(struct flow_memory *memory);
+void flow_result_release(struct flow_result *result);
 
-typedef ARRAY(struct step) step_list;
+/*
+ * Replaces `result`. After an overflow or an error it goes on at the next PSB. Most tallies stay in
+ * the blocks until their epoch ends. False if it took libipt.
+ */
+bool flow_decode(const struct flow_request *request, struct flow_memory *memory,
+                 struct flow_result *result);
 
-/* Instructions in a row, and how often they ran. Tallies add up, and their blocks may overlap. */
-struct block_tally {
-    u64 first;
-    u32 count;
-    u32 thread;
-    u64 runs;
-    u64 taken; /* how often the last, a conditional branch, jumped */
-    u64 time;  /* any at which the thread was in the address space where they ran */
-    u16 cpu;
-};
-
-struct flow_request {
-    struct pt_chunk chunk;
-    const struct code_image *image;
-    struct pt_setup_message setup;
-    const struct cpuid_table *cpuid; /* the traced CPU's, or NULL */
-    bool merges;                     /* branches within a function are of no interest */
-};
-
-/* Replaces `steps`. After an overflow or an error it goes on at the next PSB. */
-void flow_decode(const struct flow_request *request, step_list *steps);
+/* The same by libipt alone, which only appends. Of `blocks` it asks the size of branches. */
+void flow_decode_by_libipt(const struct flow_request *request, struct blocks *blocks,
+                           struct flow_result *result);

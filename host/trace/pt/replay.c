@@ -105,27 +105,12 @@ static void take_instructions(struct replay *replay, const struct step *step)
         run(replay, step->first, step->last, step->count);
 }
 
-static void tally_step(struct replay *replay, const struct step *step)
-{
-    const struct replayed_thread *thread = replay->thread;
-
-    if (thread->exit == STEP_CONDITIONAL &&
-        step->first != site_end(site_at(replay->sites, thread->last)))
-        replay->visitor->tally(replay, &(struct block_tally){thread->last, 1, thread->id, 0, 1,
-                                                             thread->time, thread->cpu});
-    if (step->count)
-        replay->visitor->tally(replay, &(struct block_tally){step->first, step->count, thread->id,
-                                                             1, 0, thread->time, thread->cpu});
-}
-
 static void take_path(struct replay *replay, const struct step *step)
 {
     struct replayed_thread *thread = replay->thread;
 
     if (replay->visitor->branch)
         report_branch(replay, step->first);
-    if (replay->visitor->tally)
-        tally_step(replay, step);
     call_stack_arrive(replay, step->first);
     if (step->count)
         take_instructions(replay, step);
@@ -238,6 +223,14 @@ static void take_chunk(void *context, const struct flow_request *request, const 
         note_gap(replay, "the buffer was full, or trace was lost on the link");
 }
 
+static void take_tally(void *context, const struct block_tally *block)
+{
+    struct replay *replay = context;
+
+    replay->sites->image = block->image;
+    replay->visitor->tally(replay, block);
+}
+
 static void before_waiting(void *context)
 {
     struct replay *replay = context;
@@ -300,8 +293,11 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
 
     replay.sites->trace = trace;
     pt_decode(trace, library,
-              &(struct flow_visitor){take_chunk, before_waiting, &replay,
-                                     .merges = !visitor->wants_every_branch && !visitor->tally});
+              &(struct flow_visitor){.visit = take_chunk,
+                                     .tally = visitor->tally ? take_tally : NULL,
+                                     .before_waiting = before_waiting,
+                                     .context = &replay,
+                                     .merges = !visitor->wants_every_branch});
     for (size_t i = 0; i < trace->processes.count; i++)
         report_crash(&replay, process_end(trace, trace->processes.items[i]));
     end_threads(&replay);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "host/trace/pt/breaks.h"
-#include "host/trace/pt/flow.h"
 #include "host/trace/pt/sites.h"
+#include "host/trace/pt/steps.h"
 
 /* A function that is running, or waiting for one that it called. */
 struct activation {

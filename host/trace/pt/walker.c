@@ -15,7 +15,7 @@ static void describe_processor(struct pt_config *config, const struct cpuid_tabl
     config->cpuid_0x15_ebx = crystal.ebx;
 }
 
-static struct pt_config config_for(const struct flow_request *request)
+struct pt_config walker_config(const struct flow_request *request)
 {
     const struct pt_chunk *chunk = &request->chunk;
     const struct pt_range *ranges = chunk->ranges;
@@ -45,18 +45,18 @@ static struct pt_config config_for(const struct flow_request *request)
  * blocks at direct branches, it takes any such branch on the way to a system call for the end of
  * the traced range. Such a trace goes through the slower instruction decoder.
  */
-static bool blocks_go_astray(const struct pt_config *config)
+bool walker_needs_each_instruction(const struct pt_config *config)
 {
     return config->errata.skl014 && config->addr_filter.config.addr_cfg;
 }
 
 struct walker walker_open(const struct flow_request *request)
 {
-    struct pt_config config = config_for(request);
+    struct pt_config config = walker_config(request);
     struct walker walker = {0};
     struct pt_image *image;
 
-    if (blocks_go_astray(&config)) {
+    if (walker_needs_each_instruction(&config)) {
         walker.by_instruction = pt_insn_alloc_decoder(&config);
         image = pt_insn_get_image(walker.by_instruction);
     } else {
