@@ -210,6 +210,15 @@ static void stop_at_exception(struct cpu *cpu)
         cpu_count_retired(cpu, 1, 1); /* QEMU raises it like a fault, but it retires */
 }
 
+/* It strikes between blocks, even where the last one has jumped back into itself. */
+static void on_breakpoint(struct qemu_cpu *qemu_cpu)
+{
+    struct cpu *cpu = cpu_of(qemu_cpu);
+
+    arrive(cpu, cpu->guest->rip);
+    qemu.handle_breakpoint(qemu_cpu);
+}
+
 static void on_exception(struct qemu_cpu *qemu_cpu)
 {
     struct cpu *cpu = cpu_of(qemu_cpu);
@@ -237,6 +246,7 @@ static bool on_interrupt(struct qemu_cpu *qemu_cpu, int requests)
 
 const struct qemu_hooks execution_hooks = {
     .rewound = on_rewound,
+    .breakpoint = on_breakpoint,
     .exception = on_exception,
     .interrupt = on_interrupt,
 };

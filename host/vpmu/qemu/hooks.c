@@ -73,6 +73,7 @@ void qemu_install_hooks(struct qemu_cpu *cpu, const struct qemu_hooks *hooks)
     qemu_rewind = *rewind_slot;
     rewound = hooks->rewound;
     *rewind_slot = rewind_and_tell;
+    *find_slot(operations, qemu.handle_breakpoint) = hooks->breakpoint;
     *find_slot(operations, qemu.deliver_exception) = hooks->exception;
     *find_slot(operations, qemu.deliver_interrupt) = hooks->interrupt;
 }

@@ -9,7 +9,8 @@
 struct qemu_hooks {
     /* The block stopped before the instruction at `rip`: a fault, or QEMU means to run it anew. */
     void (*rewound)(struct qemu_cpu *cpu);
-    /* These two must call qemu.deliver_exception() and qemu.deliver_interrupt(). */
+    /* Each of these must call QEMU's own: handle_breakpoint() and the two that deliver. */
+    void (*breakpoint)(struct qemu_cpu *cpu);
     void (*exception)(struct qemu_cpu *cpu);
     bool (*interrupt)(struct qemu_cpu *cpu, int requests);
 };
