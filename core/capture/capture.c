@@ -20,6 +20,7 @@ static const struct facility *const facilities[] = {
     &disturbance_facility, &stopwatch_facility, &probe_facility,       &pt_facility,
     &ibs_facility,         &counters_facility,  &ticker_facility,      &software_facility,
     &off_cpu_facility,     &branches_facility,  &cpu_control_facility, &energy_facility,
+    &region_facility,
 };
 
 static struct {

@@ -53,7 +53,7 @@ struct facility {
 
 extern const struct facility branches_facility, counters_facility, cpu_control_facility,
     disturbance_facility, energy_facility, ibs_facility, off_cpu_facility, probe_facility,
-    pt_facility, software_facility, stopwatch_facility, ticker_facility;
+    pt_facility, region_facility, software_facility, stopwatch_facility, ticker_facility;
 
 /* For a message in a facility's range that it cannot read. */
 const struct failure *facility_refuse_message(const struct frame *frame);

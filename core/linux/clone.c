@@ -6,6 +6,7 @@
 #include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/capture/capture.h"
+#include "core/capture/probes/regions.h"
 #include "core/link/outbox.h"
 #include "core/linux/limits.h"
 #include "core/linux/pidfd.h"
@@ -179,6 +180,8 @@ static s64 start_task(const struct clone_args *how)
 
     u32 id = task->id;
     inherit_thread(task, how);
+    if (!how->stack)
+        thread_fail(regions_inherit(&task->thread));
     if (how->flags & CLONE_PARENT_SETTID)
         put_user(how->parent_tid, &id);
     if (how->flags & CLONE_CHILD_SETTID)

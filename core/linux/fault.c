@@ -86,6 +86,13 @@ static int float_fault_code(bool is_x87)
     return unmasked & FLOAT_UNDERFLOW ? FPE_FLTUND : FPE_FLTRES;
 }
 
+static bool is_probe(struct trap_frame *frame)
+{
+    const stack_t *stack = &this_task()->signal_stack;
+
+    return probes_take_trap(frame, (struct signal_stack){(u64)stack->ss_sp, stack->ss_size});
+}
+
 void fault_handle(struct trap_frame *frame, u64 address)
 {
     switch (frame->vector) {
@@ -101,11 +108,11 @@ void fault_handle(struct trap_frame *frame, u64 address)
               "a floating-point exception");
         break;
     case VECTOR_DEBUG:
-        if (!probes_take_trap(frame))
+        if (!is_probe(frame))
             force(SIGTRAP, TRAP_TRACE, frame->rip, "a debug trap");
         break;
     case VECTOR_BREAKPOINT:
-        if (!probes_take_trap(frame))
+        if (!is_probe(frame))
             force(SIGTRAP, SI_KERNEL, 0, "a breakpoint");
         break;
     case VECTOR_INVALID_OPCODE:

@@ -1,6 +1,7 @@
 #include "core/linux/task.h"
 
 #include "core/capture/capture.h"
+#include "core/capture/probes/regions.h"
 #include "lib/string.h"
 
 struct task *task_by_id(s32 id)
@@ -52,6 +53,7 @@ void task_unpin_all(struct task *task)
 
 void task_change_space(struct space *space)
 {
+    regions_leave_program();
     sched_change_space(space);
     capture_space_changed();
 }

@@ -3,6 +3,8 @@
 #include "arch/paging.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
+#include "core/capture/counters/counters.h"
+#include "core/capture/probes/regions.h"
 #include "core/capture/software_events.h"
 #include "core/capture/stack_dump.h"
 #include "core/linux/fault.h"
@@ -128,6 +130,18 @@ static void handle_sampled_exception(struct trap_frame *frame)
     leave_kernel(frame);
 }
 
+/* Outside the two steps, every hit of a probe takes the same path: see trap_cost.h. */
+static void handle_exception_among_regions(struct trap_frame *frame)
+{
+    bool may_be_probe = frame->vector == VECTOR_DEBUG || frame->vector == VECTOR_BREAKPOINT;
+
+    if (may_be_probe)
+        counters_step_aside();
+    handle_exception(frame);
+    if (may_be_probe)
+        counters_step_back();
+}
+
 static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct trap_frame *frame,
                                                  bool claimed)
 {
@@ -198,6 +212,8 @@ void traps_choose_handlers(void)
     trap_handlers.exception = software_event_is_sampled(SOFTWARE_PAGE_FAULTS)
                                   ? handle_sampled_exception
                                   : handle_exception;
+    if (regions_are_counted())
+        trap_handlers.exception = handle_exception_among_regions;
 }
 
 void traps_enter_program(void)

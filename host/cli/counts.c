@@ -42,21 +42,26 @@ static u64 row_id(const struct counts *counts, const struct trace *trace, u64 ta
     return counts->scope == SCOPE_WHOLE ? 0 : tally_id;
 }
 
+static void begin_row(struct count_row *row)
+{
+    memset(row->this_run, 0, sizeof(row->this_run));
+    row->calls_in_this_run = 0;
+    row->in_this_run = false;
+}
+
 void counts_begin_run(struct counts *counts)
 {
-    for (size_t i = 0; i < counts->rows.count; i++) {
-        struct count_row *row = &counts->rows.items[i];
-
-        memset(row->this_run, 0, sizeof(row->this_run));
-        row->in_this_run = false;
-    }
-    memset(counts->whole.this_run, 0, sizeof(counts->whole.this_run));
+    for (size_t i = 0; i < counts->rows.count; i++)
+        begin_row(&counts->rows.items[i]);
+    for (size_t i = 0; i < counts->regions.count; i++)
+        begin_row(&counts->regions.items[i]);
+    begin_row(&counts->whole);
     counts->began = counts->ended = 0;
 }
 
-static void add_tally(struct count_row *row, const struct tally_message *tally)
+void count_row_add(struct count_row *row, struct bytes columns)
 {
-    struct reader in = reader_over(tally->columns);
+    struct reader in = reader_over(columns);
 
     row->in_this_run = true;
     for (size_t i = 0; i < TALLY_COLUMNS && in.next < in.end; i++)
@@ -74,9 +79,9 @@ void counts_take_frame(struct counts *counts, const struct trace *trace, const s
         counts->began = tally.began;
     counts->ended = MAX(counts->ended, tally.ended);
     if (!tally.is_thread)
-        add_tally(&counts->whole, &tally);
+        count_row_add(&counts->whole, tally.columns);
     if (tally.is_thread == (counts->scope >= SCOPE_THREAD))
-        add_tally(row_with_id(counts, row_id(counts, trace, tally.id)), &tally);
+        count_row_add(row_with_id(counts, row_id(counts, trace, tally.id)), tally.columns);
 }
 
 static void label_row(const struct counts *counts, struct count_row *row, const struct trace *trace)
@@ -98,9 +103,8 @@ static void end_row(const struct counts *counts, struct count_row *row, const st
         if (i < TALLY_FIRST_REQUEST ||
             passes->of_request[i - TALLY_FIRST_REQUEST] == passes->setup.pass)
             series_add(&row->columns[i], row->this_run[i]);
-        row->this_run[i] = 0;
     }
-    row->in_this_run = false;
+    begin_row(row);
 }
 
 static void take_statistics(struct counts *counts, const struct trace *trace)
@@ -152,15 +156,10 @@ static void sort_rows(struct counts *counts)
         map_slot(&counts->row_places, counts->rows.items[i].id, 0)->number = i + 1;
 }
 
-bool counts_end_run(struct counts *counts, struct trace *trace)
+void counts_end_stretch(struct counts *counts, struct trace *trace)
 {
-    const char *flaw = phrase_for_flaw(trace);
     u64 interrupts = 0;
 
-    if (flaw && !counts->flaw)
-        counts->flaw = xstrdup(flaw);
-    if (!trace->has_end || !trace->has_exit || trace_was_refused(trace))
-        return false;
     if (!counts->command)
         describe(counts, trace);
     for (size_t i = 0; i < counts->rows.count; i++) {
@@ -179,6 +178,23 @@ bool counts_end_run(struct counts *counts, struct trace *trace)
     series_add(&counts->elapsed, trace_ticks_to_ns(trace, counts->ended - counts->began));
     counts->was_switched_on |= counts->began != 0;
     counts->began = counts->ended = 0;
+}
+
+bool counts_end_run(struct counts *counts, struct trace *trace)
+{
+    const char *flaw = phrase_for_flaw(trace);
+
+    if (flaw && !counts->flaw)
+        counts->flaw = xstrdup(flaw);
+    if (!trace->has_end || !trace->has_exit || trace_was_refused(trace))
+        return false;
+    counts_end_stretch(counts, trace);
+    for (size_t i = 0; i < counts->regions.count; i++) {
+        struct count_row *region = &counts->regions.items[i];
+
+        series_add(&region->calls, region->calls_in_this_run);
+        end_row(counts, region, trace);
+    }
     take_statistics(counts, trace);
     return true;
 }
@@ -187,7 +203,10 @@ void counts_free(struct counts *counts)
 {
     for (size_t i = 0; i < counts->rows.count; i++)
         free(counts->rows.items[i].label);
+    for (size_t i = 0; i < counts->regions.count; i++)
+        free(counts->regions.items[i].label);
     free(counts->rows.items);
+    free(counts->regions.items);
     free(counts->row_places.entries);
     free(counts->command);
     free(counts->machine);

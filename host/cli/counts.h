@@ -23,7 +23,7 @@ struct count_row {
     u64 id;
     char *label; /* "CPU0" or "gzip-1000"; NULL for the whole */
     bool in_this_run;
-    u64 this_run[TALLY_COLUMNS];
+    u64 this_run[TALLY_COLUMNS], calls_in_this_run;
     struct series columns[TALLY_COLUMNS]; /* times are in ns */
     struct series calls;                  /* of a region */
 };
@@ -47,7 +47,8 @@ struct counts {
     char *command, *machine, *processor;
     u64 cpu_count;
     enum pmu_kind pmu;
-    char *flaw; /* the first reason why these counts must not be compared; or NULL */
+    char *flaw;        /* the first reason why these counts must not be compared; or NULL */
+    const char *stamp; /* with -I, what stands in the column of times */
     bool is_emulated;
     bool was_switched_on; /* in any run */
 };
@@ -59,6 +60,12 @@ void counts_begin_run(struct counts *counts);
 void counts_take_frame(struct counts *counts, const struct trace *trace, const struct frame *frame);
 bool counts_end_run(struct counts *counts, struct trace *trace);
 void counts_free(struct counts *counts);
+
+/* The part of counts_end_run() that also serves an interval of a run. */
+void counts_end_stretch(struct counts *counts, struct trace *trace);
+
+/* `columns` are as in a tally. */
+void count_row_add(struct count_row *row, struct bytes columns);
 
 /* The standard error of the mean, which is what perf gives. */
 double series_spread(const struct series *series);
@@ -94,3 +101,9 @@ void counts_print_json(FILE *out, const struct counts *counts, const char *setti
 
 /* As perf stat lays them out; with a `separator`, as perf stat -x does. */
 void counts_print(FILE *out, const struct counts *counts, const char *separator);
+
+/* The same two for one interval, which ends `time_ns` after counting began. */
+void counts_print_interval_json(FILE *out, const struct counts *counts, u64 time_ns,
+                                u64 duration_ns);
+void counts_print_interval(FILE *out, const struct counts *counts, const char *separator,
+                           bool with_heading);

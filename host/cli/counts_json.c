@@ -85,7 +85,7 @@ static void put_disturbance(struct json *json, const struct counts *counts)
 
 void counts_print_json(FILE *out, const struct counts *counts, const char *settings, int status)
 {
-    struct json json = {.out = out};
+    struct json json = {.out = out, .compact = counts->stamp != NULL};
 
     json_begin_object(&json, NULL);
     json_text(&json, "command", counts->command);
@@ -102,6 +102,20 @@ void counts_print_json(FILE *out, const struct counts *counts, const char *setti
     put_disturbance(&json, counts);
     put_row(&json, counts, &counts->whole);
     put_regions(&json, counts);
+    if (counts->scope != SCOPE_WHOLE)
+        put_parts(&json, counts);
+    json_end_object(&json);
+}
+
+void counts_print_interval_json(FILE *out, const struct counts *counts, u64 time_ns,
+                                u64 duration_ns)
+{
+    struct json json = {.out = out, .compact = true};
+
+    json_begin_object(&json, NULL);
+    json_number(&json, "time_ns", time_ns);
+    json_number(&json, "duration_ns", duration_ns);
+    put_row(&json, counts, &counts->whole);
     if (counts->scope != SCOPE_WHOLE)
         put_parts(&json, counts);
     json_end_object(&json);

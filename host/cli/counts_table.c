@@ -190,16 +190,24 @@ size_t counts_repeats(const struct counts *counts)
     return (counts->elapsed.count + passes - 1) / passes;
 }
 
+static void print_first_fields(FILE *out, const struct counts *counts, const struct count_row *row,
+                               const char *gap)
+{
+    if (counts->stamp)
+        fprintf(out, "%16s%s", counts->stamp, gap);
+    if (row->label) {
+        text_print_field(out, row->label, gap);
+        fputs(gap, out);
+    }
+}
+
 /* perf's fields, and after them one more for a modelled event. */
 static void print_fields(FILE *out, const struct counts *counts, const struct line *line,
                          const char *gap)
 {
     const struct metric *metric = &line->metric;
 
-    if (line->row->label) {
-        text_print_field(out, line->row->label, gap);
-        fputs(gap, out);
-    }
+    print_first_fields(out, counts, line->row, gap);
     fprintf(out, "%s%s%s%s", value_of(counts, line, false).text, gap, unit_of(line), gap);
     text_print_field(out, line->event->name, gap);
     fputs(gap, out);
@@ -246,21 +254,95 @@ static void print_columns(FILE *out, const struct counts *counts, const struct l
     fputc('\n', out);
 }
 
-static void print_lines(FILE *out, const struct counts *counts, const char *separator)
+static bool shows_modelled_count(const struct counts *counts, const struct line *line)
+{
+    return line->series->count && counts->was_switched_on && is_modelled(counts, line->event);
+}
+
+/* In columns, each line begins with `margin`. */
+static void print_lines(FILE *out, const struct counts *counts, const char *separator,
+                        const char *margin)
 {
     for_each_event(event, counts->list) {
         for (size_t i = 0; i < counts->rows.count; i++) {
             const struct count_row *row = &counts->rows.items[i];
             struct line line = line_of(counts, row, event);
 
-            line.is_modelled =
-                line.series->count && counts->was_switched_on && is_modelled(counts, event);
+            line.is_modelled = shows_modelled_count(counts, &line);
             line.metric = metric_of(counts, &line);
-            if (separator)
+            if (separator) {
                 print_fields(out, counts, &line, separator);
-            else
+            } else {
+                fputs(margin, out);
                 print_columns(out, counts, &line);
+            }
         }
+    }
+}
+
+static struct line line_of_region(const struct counts *counts, const struct count_row *region,
+                                  const struct event *event)
+{
+    struct line line = line_of(counts, region, event);
+    bool is_time = event->column == TALLY_TIME;
+
+    line.is_modelled = shows_modelled_count(counts, &line);
+    if (region->calls.mean > 0 && !counts_value(counts, region, event).absence)
+        line.metric = (struct metric){.value = line.series->mean / region->calls.mean,
+                                      .unit = is_time ? "ns per call" : "per call"};
+    return line;
+}
+
+/* The calls stand as one more event. */
+static void print_region_fields(FILE *out, const struct counts *counts, const char *gap)
+{
+    for (size_t i = 0; i < counts->regions.count; i++) {
+        const struct count_row *region = &counts->regions.items[i];
+
+        print_first_fields(out, counts, region, gap);
+        fprintf(out, "%" PRIu64 "%s%scalls%s", rounded(region->calls.mean), gap, gap, gap);
+        if (counts_repeats(counts) > 1)
+            fprintf(out, "%.2f%%%s", relative_spread(&region->calls), gap);
+        fprintf(out, "%" PRIu64 "%s100.00%s%s\n", rounded(region->columns[TALLY_TIME].mean), gap,
+                gap, gap);
+        for_each_event(event, counts->list) {
+            struct line line = line_of_region(counts, region, event);
+
+            print_fields(out, counts, &line, gap);
+        }
+    }
+}
+
+static void print_region_columns(FILE *out, const struct counts *counts, const struct line *line)
+{
+    u64 hundredths = rounded(100 * line->metric.value);
+
+    fprintf(out, "%18s %14s ", value_of(counts, line, true).text,
+            grouped(rounded(line->row->calls.mean)).text);
+    if (line->metric.unit)
+        fprintf(out, "%18s.%02" PRIu64, grouped(hundredths / 100).text, hundredths % 100);
+    else
+        fprintf(out, "%21s", "");
+    fprintf(out, "  %s", line->row->label);
+    if (line->series->count && counts_repeats(counts) > 1)
+        fprintf(out, "  ( +- %.2f%% )", relative_spread(line->series));
+    fputc('\n', out);
+}
+
+static void print_regions(FILE *out, const struct counts *counts)
+{
+    for_each_event(event, counts->list) {
+        bool is_time = event->column == TALLY_TIME;
+
+        fprintf(out, " Regions, %s%s:\n%18s %14s %21s\n", event->name,
+                is_modelled(counts, event) ? MODELLED : "", is_time ? "msec" : "count", "calls",
+                is_time ? "ns per call" : "per call");
+        for (size_t i = 0; i < counts->regions.count; i++) {
+            struct line line = line_of_region(counts, &counts->regions.items[i], event);
+
+            print_region_columns(out, counts, &line);
+        }
+        fputc('\n', out);
     }
 }
 
@@ -277,10 +359,7 @@ static void print_topdown_fields(FILE *out, const struct counts *counts,
 
         char *name = topdown_event_name(set, use);
 
-        if (row->label) {
-            text_print_field(out, row->label, gap);
-            fputs(gap, out);
-        }
+        print_first_fields(out, counts, row, gap);
         fprintf(out, "%s%s", gap, gap);
         text_print_field(out, name, gap);
         fprintf(out, "%s%s%" PRIu64 "%s100.00%s%.3f%sof all slots", gap,
@@ -358,8 +437,10 @@ static void print_table(FILE *out, const struct counts *counts, const char *dist
     if (counts_repeats(counts) > 1)
         fprintf(out, " (%zu runs)", counts_repeats(counts));
     fputs(":\n\n", out);
-    print_lines(out, counts, NULL);
+    print_lines(out, counts, NULL, "");
     print_elapsed(out, counts);
+    if (counts->regions.count)
+        print_regions(out, counts);
     print_topdown(out, counts, NULL);
     fprintf(out, " Disturbance: %s\n", disturbance);
     if (counts->passes->count > 1)
@@ -379,10 +460,28 @@ void counts_print(FILE *out, const struct counts *counts, const char *separator)
 
     if (separator) {
         log_note("disturbance: %s", disturbance);
-        print_lines(out, counts, separator);
+        print_lines(out, counts, separator, "");
+        print_region_fields(out, counts, separator);
         print_topdown(out, counts, separator);
     } else {
         print_table(out, counts, disturbance);
     }
     free(disturbance);
+}
+
+void counts_print_interval(FILE *out, const struct counts *counts, const char *separator,
+                           bool with_heading)
+{
+    static const char *const label_headings[] = {
+        [SCOPE_WHOLE] = "",
+        [SCOPE_CPU] = "CPU    ",
+        [SCOPE_THREAD] = "              comm-tid",
+        [SCOPE_PROCESS] = "              comm-pid",
+    };
+    char *margin = xprintf("%s ", counts->stamp);
+
+    if (with_heading && !separator)
+        fprintf(out, "#%15s %s%18s unit events\n", "time", label_headings[counts->scope], "counts");
+    print_lines(out, counts, separator, margin);
+    free(margin);
 }

@@ -6,10 +6,14 @@
 #include "host/cli/command.h"
 #include "host/cli/counter_options.h"
 #include "host/cli/counts.h"
+#include "host/cli/intervals.h"
 #include "host/cli/machine_options.h"
+#include "host/cli/regions.h"
 #include "host/cli/topdown_options.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
+
+#define LONGEST_INTERVAL_MS 86400000
 
 #define DEFAULT_EVENTS                                                                             \
     "task-clock,context-switches,cpu-migrations,page-faults,cycles,instructions,branches,"         \
@@ -19,7 +23,7 @@
     "{dTLB-loads,dTLB-load-misses}"
 
 static struct event_list chosen;
-static u64 run_count = 1;
+static u64 run_count = 1, interval_ms;
 static const char *separator, *output;
 static bool as_json, detailed, whole_cpus, per_cpu, per_thread, per_process;
 
@@ -46,6 +50,9 @@ void stat_settle_events(struct event_list *list)
             fail("-e %s: energy is the whole machine's, and cannot be divided; count it in a run "
                  "of its own",
                  event->name);
+        if (event->is_energy && (region_words.words.count || interval_ms))
+            fail("-e %s: energy is read only at the two ends of a run; count it without %s",
+                 event->name, interval_ms ? "-I" : "--region");
         if (event->column == NO_TALLY && !event->is_energy)
             fail("-e %s: that can be sampled and not counted; use `baretrace record`", event->name);
     }
@@ -63,6 +70,10 @@ static void check_options(void)
     }
     if (as_json)
         option_reject("field-separator", "with --json; choose one");
+    if (interval_ms)
+        option_reject("repeat", "with -I, which follows one run");
+    if (interval_ms || region_words.words.count)
+        option_reject("topdown", "with -I or --region; give it a run of its own");
     if (per_cpu)
         option_reject("per-thread", "with --per-cpu; choose one");
     if (per_cpu || per_thread)
@@ -81,6 +92,10 @@ static const struct option_spec stat_specs[] = {
      .target = &chosen},
     {"detailed", 'd', NULL, "add the cache and TLB events", take_flag, .target = &detailed},
     TOPDOWN_OPTION("say where the pipeline's slots went, and what that means"),
+    REGION_OPTION,
+    {"interval-print", 'I', "MS",
+     "also print the counts of every so many milliseconds, as they come", take_number,
+     .target = &interval_ms, .min = 1, .max = LONGEST_INTERVAL_MS},
     {"repeat", 'r', "RUNS", "run this often, and give each mean and its standard error",
      take_number, .target = &run_count, .min = 1, .max = MOST_RUNS},
     {"field-separator", 'x', "SEP", "one line an event, with perf's fields separated by SEP",
@@ -101,9 +116,10 @@ static const struct option_group stat_options = {"Options", stat_specs, check_op
 
 struct counting {
     const struct machine *machine;
-    const struct trace *trace; /* of this run */
+    struct trace *trace; /* of this run */
     struct passes passes;
     struct counts counts;
+    struct intervals intervals;
     int status;
 };
 
@@ -113,6 +129,9 @@ static void take_frame(void *context, const struct frame *frame)
 
     passes_take_frame(&counting->passes, frame);
     counts_take_frame(&counting->counts, counting->trace, frame);
+    regions_take_frame(&counting->counts, frame);
+    if (interval_ms)
+        intervals_take_frame(&counting->intervals, counting->trace, frame);
 }
 
 /* False if no further run should follow. */
@@ -127,6 +146,7 @@ static bool run_pass(struct counting *counting, size_t pass)
         plan.recording = recording_open(NULL);
         counting->trace = recording_trace(plan.recording);
         counts_begin_run(&counting->counts);
+        intervals_begin_run(&counting->intervals);
         status = machine_run(counting->machine, &plan);
     } while (machine_calls_for_rerun(plan.recording));
 
@@ -195,20 +215,31 @@ static int run_stat(char **command)
                    .setup = {.whole_cpus = whole_cpus,
                              .cpu_tallies = true,
                              .thread_tallies = per_thread || per_process,
-                             .may_repeat = true}},
-        .counts = {.list = &chosen, .passes = &counting.passes},
+                             .may_repeat = !interval_ms,
+                             .interval_ns = interval_ms * NS_PER_MS}},
+        .counts = {.list = &chosen,
+                   .passes = &counting.passes,
+                   .stamp = interval_ms ? "summary" : NULL},
+        .intervals = {stderr, separator, as_json, &counting.counts},
     };
 
     counting.counts.scope = chosen_scope();
     gate_add_to_job(job);
     topdown_add_to_setup(&counting.passes.setup);
+    regions_add_to_job(&counting.counts, &counting.passes);
     passes_begin(&counting.passes, &chosen, counting.machine, NULL);
+    if (interval_ms && output)
+        counting.intervals.out = output_open(output);
     run_all(&counting);
-    if (counting.counts.elapsed.count && output)
+    regions_finish(&counting.counts);
+    if (counting.counts.elapsed.count && output && !interval_ms)
         write_counts(&counting);
     else if (counting.counts.elapsed.count)
-        print_counts(stderr, &counting);
+        print_counts(counting.intervals.out, &counting);
+    if (interval_ms && output)
+        output_close(counting.intervals.out, output);
     counting.status = baseline_judge(&counting.counts, counting.status);
+    counts_free(&counting.intervals.present);
     counts_free(&counting.counts);
     events_free(&chosen);
     job_free(job);
@@ -225,6 +256,7 @@ const struct command stat_command = {
         "again for the rest. Events in braces, {A,B}, are counted in the same run.",
     .example = "baretrace stat -- gzip -9 -c big.txt > /dev/null\n"
                "baretrace stat -e instructions:u,branches:u -r 10 --machine amd -- ./app\n"
+               "baretrace stat -e instructions:u --region 'BM_*' -- ./benchmarks\n"
                "baretrace stat -e instructions:u --baseline main.json --fail-above 1 -- ./app",
     .groups = {&stat_options, &baseline_options, &gate_options, MACHINE_GROUPS},
     .takes_program = true,

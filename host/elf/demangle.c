@@ -44,3 +44,8 @@ char *demangle(const char *name)
     free(plain);
     return whole;
 }
+
+char *demangle_with_parameters(const char *name)
+{
+    return cplus_demangle_v3(name, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP);
+}

@@ -119,13 +119,19 @@ static void put_setup(struct passes *passes)
 void passes_begin(struct passes *passes, struct event_list *list, const struct machine *machine,
                   const struct pmu_model *model)
 {
+    const struct counter_setup_message *setup = &passes->setup;
+    bool needs_new_kernel = setup->topdown_level || setup->has_regions || setup->interval_ns;
     struct survey survey = {0};
 
-    if (machine && (needs_survey(list, machine) ||
-                    (passes->setup.topdown_level && machine->kind == MACHINE_BOARD)))
+    if (machine &&
+        (needs_survey(list, machine) || (needs_new_kernel && machine->kind == MACHINE_BOARD)))
         survey = survey_machine(machine, &passes->job->settings);
-    if (passes->setup.topdown_level && survey_finds_old_kernel(&survey))
+    if (setup->topdown_level && survey_finds_old_kernel(&survey))
         refuse_old_kernel("--topdown", "top-down");
+    if (setup->has_regions && survey.cpus.count && !survey.knows_regions)
+        refuse_old_kernel("--region", "regions");
+    if (setup->interval_ns && survey.cpus.count && !survey.knows_regions)
+        refuse_old_kernel("-I", "intervals");
     for_each_event(event, list) {
         if (event->vendor_name)
             vendor_resolve(event, model ? model : surveyed_model(&survey, event));

@@ -23,6 +23,7 @@ static struct survey survey_of(const struct trace *trace,
 {
     struct survey survey = {.machine = xstrdup(trace->machine),
                             .pmu = trace->pmu,
+                            .knows_regions = health[0].knows_regions,
                             .tells_of_branches = trace->frames_of_type[MSG_BRANCH_SETUP],
                             .branches = trace->branch_setup};
 

@@ -19,6 +19,7 @@ struct survey {
     char *machine;
     enum pmu_kind pmu;
     ARRAY(struct surveyed_cpu) cpus; /* at least one */
+    bool knows_regions;              /* and intervals */
     bool tells_of_branches;
     struct branch_setup_message branches;
 };

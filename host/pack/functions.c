@@ -14,6 +14,7 @@ struct search {
     const char *option, *wanted;
     struct name_search function;
     char *file; /* NULL for any; free of links if it has a slash */
+    bool wants_entries;
     function_found *found;
     void *context;
 
@@ -35,6 +36,22 @@ static bool is_wanted_file(const struct search *search, const char *path)
     return !strncmp(name, search->file, length) && (!name[length] || name[length] == '.');
 }
 
+/* With its parameters only where the word asks for them. NULL if it is not mangled. */
+static char *demangle_for(const char *typed, const char *symbol)
+{
+    char *plain = demangle(symbol);
+
+    if (!plain || !strchr(typed, '(') || name_fit(typed, plain) != FIT_NONE)
+        return plain;
+
+    char *signature = demangle_with_parameters(symbol);
+    if (!signature)
+        return plain;
+    *(strstr(signature, " [clone ") ?: strchr(signature, '\0')) = '\0';
+    free(plain);
+    return signature;
+}
+
 /* Returns each symbol's name for people. A mangled one counts only where it is typed exactly. */
 static const char **offer_names(struct search *search, const struct function_symbols *symbols)
 {
@@ -42,7 +59,7 @@ static const char **offer_names(struct search *search, const struct function_sym
 
     for (size_t i = 0; i < symbols->all.count; i++) {
         const char *name = symbols->all.items[i].name;
-        char *plain = demangle(name);
+        char *plain = demangle_for(search->function.typed, name);
 
         names[i] = plain ? pool_string(&symbols->file->pool, bytes_of_text(plain)) : name;
         name_search_offer(&search->function,
@@ -56,6 +73,10 @@ static bool is_wanted_function(const struct search *search, const char *symbol, 
 {
     const struct name_search *function = &search->function;
 
+    if (search->wants_entries && strstr(symbol, ".cold"))
+        return false;
+    if (search->wants_entries && name_is_copy_of(function->typed, name))
+        return true;
     if (function->best == FIT_EXACT)
         return !strcmp(symbol, function->typed) || !strcmp(name, function->typed);
     /* A cold part is never called, and would only use up a range. */
@@ -74,6 +95,15 @@ static bool is_superseded(const struct function_symbols *symbols, const struct f
     return false;
 }
 
+static bool has_go_runtime(const struct function_symbols *symbols)
+{
+    for (size_t i = 0; i < symbols->all.count; i++) {
+        if (!strcmp(symbols->all.items[i].name, "runtime.newstack"))
+            return true;
+    }
+    return false;
+}
+
 /* Without a sink, it only counts. */
 static void search_file(struct search *search, const char *path, struct bytes content,
                         const struct frame_sink *sink)
@@ -81,6 +111,9 @@ static void search_file(struct search *search, const char *path, struct bytes co
     struct function_symbols symbols = function_symbols_read(path, content);
     struct map seen = {0};
     const char **names = offer_names(search, &symbols);
+    bool has_go = has_go_runtime(&symbols);
+    struct content_hash hash = {0};
+    size_t found = 0;
 
     for (size_t i = 0; i < symbols.all.count; i++) {
         const struct function_symbol *symbol = &symbols.all.items[i];
@@ -91,9 +124,16 @@ static void search_file(struct search *search, const char *path, struct bytes co
         search->resolvers += symbol->is_resolver;
         search->matches += !symbol->is_resolver;
         if (sink && !symbol->is_resolver) {
-            struct content_hash hash = content_hash(content);
-            struct function_place place = {
-                symbol->name, {hash.bytes, sizeof(hash.bytes)}, symbol->offset, symbol->size};
+            if (!found++)
+                hash = content_hash(content);
+
+            bool is_by_symbol = !strcmp(symbol->name, search->function.typed);
+            struct function_place place = {symbol->name,
+                                           is_by_symbol ? symbol->name : names[i],
+                                           {hash.bytes, sizeof(hash.bytes)},
+                                           symbol->offset,
+                                           symbol->size,
+                                           has_go && strchr(symbol->name, '.')};
 
             search->found(search->context, &place, sink);
         }
@@ -189,13 +229,14 @@ static struct search *new_search(const char *option, const char *wanted, bool is
     return *array_push(&searches) = search;
 }
 
-void job_find_function(struct job *job, const char *option, const char *wanted,
-                       function_found *found, void *context)
+static void find(struct job *job, const char *option, const char *wanted, function_found *found,
+                 void *context, bool wants_entries)
 {
     bool is_open_ended = job_may_start_programs(job);
     struct search *search = new_search(option, wanted, is_open_ended);
     bool is_at_hand = false;
 
+    search->wants_entries = wants_entries;
     search->found = found;
     search->context = context;
     for (size_t i = 0; i < job->code_files.count; i++)
@@ -205,4 +246,16 @@ void job_find_function(struct job *job, const char *option, const char *wanted,
     if (!search->matches && (is_at_hand || !search->file) && (search->resolvers || !is_open_ended))
         fail_to_find(search);
     *array_push(&job->hooks) = (struct file_hook){visit_file, search};
+}
+
+void job_find_function(struct job *job, const char *option, const char *wanted,
+                       function_found *found, void *context)
+{
+    find(job, option, wanted, found, context, false);
+}
+
+void job_find_entries(struct job *job, const char *option, const char *wanted,
+                      function_found *found, void *context)
+{
+    find(job, option, wanted, found, context, true);
 }

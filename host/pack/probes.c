@@ -77,3 +77,40 @@ void job_add_heap_probes(struct job *job)
     announce_probes(job);
     *array_push(&job->hooks) = (struct file_hook){probe_allocators, NULL};
 }
+
+static void probe_landings(void *context, const char *path, struct bytes content,
+                           const struct frame_sink *sink)
+{
+    static const struct {
+        const char *name;
+        enum probe_role role;
+    } tellers[] = {
+        {"_Unwind_SetIP", PROBE_SET_LANDING},
+        {"setjmp", PROBE_SETJMP},
+        {"_setjmp", PROBE_SETJMP},
+        {"sigsetjmp", PROBE_SETJMP},
+        {"__sigsetjmp", PROBE_SETJMP},
+    };
+    struct function_symbols symbols = function_symbols_read(path, content);
+
+    (void)context;
+    for (size_t i = 0; i < symbols.all.count; i++) {
+        for (size_t j = 0; j < ARRAY_SIZE(tellers); j++) {
+            if (strcmp(symbols.all.items[i].name, tellers[j].name) != 0)
+                continue;
+
+            struct content_hash hash = content_hash(content);
+            sink_message(sink, &probe_layout,
+                         &(struct probe_message){.role = tellers[j].role,
+                                                 .offset = symbols.all.items[i].offset,
+                                                 .hash = {hash.bytes, sizeof(hash.bytes)}});
+        }
+    }
+    function_symbols_release(&symbols);
+}
+
+void job_add_landing_probes(struct job *job)
+{
+    announce_probes(job);
+    *array_push(&job->hooks) = (struct file_hook){probe_landings, NULL};
+}

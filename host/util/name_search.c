@@ -23,7 +23,7 @@ static bool is_shortened_from(const char *typed, const char *name)
     return is_same;
 }
 
-static bool is_copy_of(const char *typed, const char *name)
+bool name_is_copy_of(const char *typed, const char *name)
 {
     size_t length = strlen(typed);
 
@@ -34,7 +34,7 @@ enum name_fit name_fit(const char *typed, const char *name)
 {
     if (!strcmp(typed, name))
         return FIT_EXACT;
-    if (!fnmatch(typed, name, 0) || is_shortened_from(typed, name) || is_copy_of(typed, name))
+    if (!fnmatch(typed, name, 0) || is_shortened_from(typed, name) || name_is_copy_of(typed, name))
         return FIT_LOOSE;
     return FIT_NONE;
 }

@@ -27,6 +27,9 @@ struct name_search {
     struct pool pool;
 };
 
+/* Also if it is the very same. */
+bool name_is_copy_of(const char *typed, const char *name);
+
 enum name_fit name_fit(const char *typed, const char *name);
 
 /* `name` need not last. */

@@ -17,6 +17,7 @@ enum {
     MSG_TALLY,
     MSG_COUNTER_PRESENCE,
     MSG_TOPDOWN,
+    MSG_INTERVAL,
 };
 
 /*
@@ -33,9 +34,11 @@ struct counter_setup_message {
     u64 is_repeat;      /* an earlier run has given the warnings */
     u64 topdown_level;  /* 1 or 2 to have the kernel add the events of top-down; else 0 */
     u64 topdown_rings;
+    u64 has_regions; /* probes with PROBE_REGION may come */
+    u64 interval_ns; /* send the tallies this often; or 0, for once at the end */
 };
 MESSAGE(counter_setup, MSG_COUNTER_SETUP, whole_cpus, cpu_tallies, thread_tallies, may_repeat, pass,
-        model, is_repeat, topdown_level, topdown_rings);
+        model, is_repeat, topdown_level, topdown_rings, has_regions, interval_ns);
 
 #define RING_USER   1
 #define RING_KERNEL 2
@@ -74,9 +77,10 @@ struct counter_health_message {
     u64 stalled;       /* the counters, by number, that stood still while all were on */
     u64 tells_of_pebs; /* the next two are the registers that say what PEBS can do */
     u64 capabilities, misc_enable;
+    u64 knows_regions; /* and intervals */
 };
 MESSAGE(counter_health, MSG_COUNTER_HEALTH, cpu, health, stalled, tells_of_pebs, capabilities,
-        misc_enable);
+        misc_enable, knows_regions);
 
 /* In every run, since CPUID may list counters that do not count. */
 struct counter_presence_message {
@@ -131,7 +135,7 @@ enum tally_column {
     TALLY_COLUMNS = TALLY_FIRST_REQUEST + MAX_COUNTER_REQUESTS,
 };
 
-/* What happened on one CPU, or in one thread, while capture was on. */
+/* What happened on one CPU, or in one thread, while capture was on, since its last tally. */
 struct tally_message {
     u64 is_thread;
     u64 id;
@@ -139,3 +143,10 @@ struct tally_message {
     struct bytes columns; /* LEB128 numbers, by enum tally_column */
 };
 MESSAGE(tally, MSG_TALLY, is_thread, id, began, ended, columns);
+
+/* It follows the tallies of each interval. */
+struct interval_message {
+    u64 time;
+    u64 elapsed_ns; /* since capture first came on, by the job's clock */
+};
+MESSAGE(interval, MSG_INTERVAL, time, elapsed_ns);

@@ -17,6 +17,9 @@ enum probe_role {
     PROBE_HEAP_CALLOC,    /* (heap, count, size) */
     PROBE_HEAP_REALLOC,   /* (heap, block, size) */
     PROBE_SLOW_RETURN,    /* --snapshot-at with --longer-than: only slow calls are recorded */
+    PROBE_REGION,         /* stat --region: its calls are counted, and none is recorded */
+    PROBE_SETJMP,         /* a longjmp may land at its return address */
+    PROBE_SET_LANDING,    /* (context, address): an exception is about to land there */
     PROBE_ROLE_COUNT,
 };
 
@@ -43,8 +46,9 @@ struct probe_message {
     u64 offset;        /* of the function's first instruction, in the file */
     struct bytes hash; /* of the file's content */
     struct bytes optional_hash;
+    u64 region; /* for PROBE_REGION: any number, which several functions may share */
 };
-MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash, optional_hash);
+MESSAGE(probe, MSG_FIRST_PROBE, role, offset, hash, optional_hash, region);
 
 #define MSG_SLOW_CALL (MSG_FIRST_PROBE + 1)
 
@@ -53,6 +57,17 @@ struct slow_call_message {
     u64 longer_than_ns;
 };
 MESSAGE(slow_call, MSG_SLOW_CALL, longer_than_ns);
+
+#define MSG_REGION (MSG_FIRST_PROBE + 2)
+
+/* At the end of a run, for each region that was entered: its sum over all threads. */
+struct region_message {
+    u64 region;
+    u64 calls;
+    u64 late_ends;        /* calls that were found to be over only some time after they were */
+    struct bytes columns; /* as in a tally */
+};
+MESSAGE(region, MSG_REGION, region, calls, late_ends, columns);
 
 /* The values of an EVENT_PROBE sample. One taken on entry ends before PROBE_VALUE_RESULT. */
 enum probe_value {

@@ -1,11 +1,14 @@
 /* Counts and samples with the performance counters. */
 
+#include "core/capture/counters/counters.h"
+
 #include "core/base/clock.h"
 #include "core/base/job.h"
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/counters/flaws.h"
 #include "core/capture/counters/followers.h"
+#include "core/capture/counters/intervals.h"
 #include "core/capture/counters/precise.h"
 #include "core/capture/counters/precision.h"
 #include "core/capture/counters/sampler.h"
@@ -228,11 +231,64 @@ static void run_if(struct cpu_counters *own, bool should_run)
         pause(own);
 }
 
-static void gate(struct cpu *cpu, bool open)
+static void follow_gate(struct cpu *cpu)
 {
     struct cpu_counters *own = counters_of[cpu->index];
+    bool has_subject = own->thread ? !own->thread->is_in_probe : counter_plan.setup.whole_cpus;
 
-    run_if(own, open && (own->thread || counter_plan.setup.whole_cpus));
+    run_if(own, cpu->capture->gate_open && has_subject);
+}
+
+static void set_in_probe(struct cpu *cpu, bool is_in_probe)
+{
+    cpu->thread->counters->is_in_probe = is_in_probe;
+    follow_gate(cpu);
+}
+
+void counters_step_aside(void)
+{
+    set_in_probe(this_cpu(), true);
+}
+
+void counters_step_back(void)
+{
+    set_in_probe(this_cpu(), false);
+}
+
+static void settle_here(struct cpu *cpu)
+{
+    if (counters_of[cpu->index]->running)
+        tally_settle(counters_of[cpu->index]);
+}
+
+const u64 *counters_read(const struct thread *thread)
+{
+    if (thread == this_thread())
+        settle_here(this_cpu());
+    return thread->counters->tally;
+}
+
+static void send_here(struct cpu *cpu)
+{
+    settle_here(cpu);
+    tally_send_cpu(counters_of[cpu->index]);
+}
+
+void counters_send_tallies(void)
+{
+    cpus_call_in_turn(send_here);
+    if (counter_plan.setup.thread_tallies) {
+        list_for_each(struct thread_counters, thread, &living_threads, link)
+            tally_send_thread(thread);
+    }
+}
+
+/* It first opens under the kernel lock, which the intervals' timer needs. */
+static void gate(struct cpu *cpu, bool open)
+{
+    if (open)
+        intervals_begin();
+    follow_gate(cpu);
 }
 
 static const struct failure *thread_begins(struct thread *thread)
@@ -257,15 +313,15 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
     struct cpu_counters *own = counters_of[cpu->index];
 
-    if (own->running)
-        tally_settle(own); /* the idle time of a whole CPU is no thread's */
+    intervals_wake();
+    settle_here(cpu); /* the idle time of a whole CPU is no thread's */
     own->thread = thread->counters;
     if (!counter_plan.setup.whole_cpus) {
         samplers_load(own, own->thread);
         followers_load(own, own->thread);
         tally_load(own, own->thread);
     }
-    run_if(own, cpu->capture->gate_open);
+    follow_gate(cpu);
     if (own->thread->last_cpu && own->thread->last_cpu != cpu)
         tally_note(own, TALLY_MIGRATIONS);
     own->thread->last_cpu = cpu;
@@ -289,12 +345,14 @@ static void thread_leaves(struct cpu *cpu, struct thread *thread)
     if (thread->state == THREAD_DEAD)
         retire(own->thread);
     own->thread = NULL;
+    follow_gate(cpu); /* a whole CPU goes on, if a probe had stopped it */
 }
 
 static void cpu_stop(struct cpu *cpu)
 {
     struct cpu_counters *own = counters_of[cpu->index];
 
+    intervals_stop();
     if (own->health == COUNTERS_ABSENT)
         return;
     write_cr4(read_cr4() & ~CR4_USER_RDPMC);
@@ -322,6 +380,7 @@ static void finish(void)
         if (counter_plan.setup.cpu_tallies)
             tally_send_cpu(counters_of[cpu->index]);
     }
+    intervals_finish();
 }
 
 static void release(void)

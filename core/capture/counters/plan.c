@@ -351,6 +351,9 @@ static const struct failure *place_group(size_t first, size_t end, u64 *pass_cou
         *pass_count = MAX(*pass_count, pass + 1);
         if (!pass || counter_plan.setup.may_repeat)
             return NULL;
+        if (counter_plan.setup.interval_ns)
+            return refuse("no counter is left for %s, and -I takes one run; ask for fewer events",
+                          name);
         if (is_of_topdown(&counter_plan.events[first]))
             return refuse("--topdown needs more counters than one run has; use `stat`, which "
                           "repeats the run");

@@ -78,7 +78,7 @@ static u64 find_stalled(struct pmc_bank *bank)
 struct counter_health_message counters_self_test(struct cpu *cpu, struct pmc_bank *bank)
 {
     struct counter_health_message found = {
-        .cpu = cpu->index, .health = COUNTERS_ABSENT, .tells_of_pebs = true};
+        .cpu = cpu->index, .health = COUNTERS_ABSENT, .tells_of_pebs = true, .knows_regions = true};
 
     if (!pmc_open(bank, &cpu->cpuid))
         return found;

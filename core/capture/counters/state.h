@@ -45,12 +45,30 @@ struct follower {
     u64 carried; /* what the thread had counted when it last left a CPU */
 };
 
+/* The ways in which a probe traps. */
+enum probe_trap {
+    TRAP_BY_REGISTER,
+    TRAP_BY_INT3,
+    PROBE_TRAP_COUNT,
+};
+
+/* See trap_cost.h. */
+struct trap_cost {
+    unsigned trials;
+    bool is_on_trial;
+    u64 before[TALLY_COLUMNS], least[TALLY_COLUMNS];
+};
+
 struct thread_counters {
     struct list_link link;
     u32 id;
     const struct cpu *last_cpu;
-    u64 tally[TALLY_COLUMNS];
+    u64 tally[TALLY_COLUMNS], sent[TALLY_COLUMNS];
     u64 since_sample[MAX_COUNTER_REQUESTS];
+
+    bool is_in_probe;
+    u64 traps_owed[PROBE_TRAP_COUNT]; /* whose cost is still in the tally */
+    u64 at_last_refund[TALLY_COLUMNS];
 };
 
 struct cpu_counters {
@@ -70,7 +88,8 @@ struct cpu_counters {
     struct gauge gauges[MAX_BANK_COUNTERS];
     size_t gauge_count;
     u64 began, last_time, last_faults, last_interrupts;
-    u64 tally[TALLY_COLUMNS];
+    u64 tally[TALLY_COLUMNS], sent[TALLY_COLUMNS];
+    struct trap_cost trap_costs[PROBE_TRAP_COUNT];
 
     struct precise_sampler precise[MAX_BANK_COUNTERS];
     size_t precise_count;

@@ -1,10 +1,9 @@
 #include "core/capture/counters/tally.h"
 
 #include "core/base/clock.h"
-#include "core/capture/counters/plan.h"
+#include "core/capture/capture.h"
 #include "core/link/outbox.h"
 #include "drivers/perf_metrics.h"
-#include "lib/wire/cursor.h"
 
 static void charge(struct cpu_counters *own, size_t column, u64 amount)
 {
@@ -70,7 +69,7 @@ void tally_settle(struct cpu_counters *own)
 
 void tally_note(struct cpu_counters *own, enum tally_column column)
 {
-    if (own->running)
+    if (own->cpu->capture->gate_open)
         charge(own, column, 1);
 }
 
@@ -84,25 +83,35 @@ void tally_load(const struct cpu_counters *own, const struct thread_counters *th
     }
 }
 
-static void send(struct tally_message message, const u64 *tally)
+struct bytes tally_encode(const u64 *tally, u8 room[CODED_TALLY_SIZE])
 {
-    u8 columns[TALLY_COLUMNS * NUMBER_MAX_SIZE];
-    struct writer out = {columns, columns + sizeof(columns), false};
+    struct writer out = {room, room + CODED_TALLY_SIZE, false};
 
-    for (size_t i = 0; i < TALLY_FIRST_REQUEST + counter_plan.count; i++)
+    for (size_t i = 0; i < tally_width(); i++)
         put_number(&out, tally[i]);
-    message.columns = (struct bytes){columns, (size_t)(out.next - columns)};
+    return (struct bytes){room, (size_t)(out.next - room)};
+}
+
+/* A probe's trap may be refunded after it has been sent. The next tally then makes up for it. */
+static void send(struct tally_message message, const u64 *tally, u64 *sent)
+{
+    u64 gains[TALLY_COLUMNS] = {0};
+    u8 room[CODED_TALLY_SIZE];
+
+    for (size_t i = 0; i < tally_width(); i++)
+        gains[i] = advance(&sent[i], MAX(tally[i], sent[i]));
+    message.columns = tally_encode(gains, room);
     outbox_describe(&tally_layout, &message);
 }
 
-void tally_send_cpu(const struct cpu_counters *own)
+void tally_send_cpu(struct cpu_counters *own)
 {
     send(
         (struct tally_message){.id = own->cpu->index, .began = own->began, .ended = own->last_time},
-        own->tally);
+        own->tally, own->sent);
 }
 
-void tally_send_thread(const struct thread_counters *thread)
+void tally_send_thread(struct thread_counters *thread)
 {
-    send((struct tally_message){.is_thread = true, .id = thread->id}, thread->tally);
+    send((struct tally_message){.is_thread = true, .id = thread->id}, thread->tally, thread->sent);
 }

@@ -1,8 +1,10 @@
 #include "core/capture/probes/open_calls.h"
 
+#include "core/capture/probes/sites.h"
 #include "core/memory/heap.h"
 
-#define FIRST_SIZE 512
+#define FIRST_SIZE        512
+#define RETURN_BREAKPOINT SITE_BREAKPOINTS
 
 static size_t size_for(size_t capacity)
 {
@@ -33,6 +35,13 @@ bool open_calls_push(struct open_calls **open, const struct open_call *call)
     roomy->calls[roomy->count++] = *call;
     *open = roomy;
     return true;
+}
+
+void open_calls_watch(struct open_calls *open)
+{
+    const struct open_call *call = open_calls_innermost(open);
+
+    breakpoint_set(RETURN_BREAKPOINT, call ? call->return_address : 0);
 }
 
 bool open_calls_end_at(const struct open_calls *open, u64 rip, u64 rsp)

@@ -6,13 +6,22 @@
 /* A return is seen by a breakpoint on the return address, and told from others there by rsp. */
 struct open_call {
     u64 return_address, rsp_after;
-    u64 values[PROBE_VALUE_COUNT];
-    u64 function, timed_since; /* for PROBE_SLOW_RETURN: an address, and the program's clock */
+    union {
+        struct {
+            u64 values[PROBE_VALUE_COUNT];
+            u64 function, timed_since; /* for PROBE_SLOW_RETURN: an address, the program's clock */
+        };
+        struct { /* in a job with regions: see regions.c */
+            struct region *region;
+            u64 height;
+        };
+    };
 };
 
 /* Outermost first. NULL is an empty list, and heap_free() releases one. */
 struct open_calls {
     size_t count, capacity;
+    struct span *spans; /* see regions.c */
     struct open_call calls[];
 };
 
@@ -23,6 +32,9 @@ static inline struct open_call *open_calls_innermost(struct open_calls *open)
 
 /* The list may move. False if there is no memory. */
 bool open_calls_push(struct open_calls **open, const struct open_call *call);
+
+/* Sets this CPU's last breakpoint on the return of the innermost. */
+void open_calls_watch(struct open_calls *open);
 
 /* Whether one of them returns to `rip`, with a stack pointer no higher than `rsp`. */
 bool open_calls_end_at(const struct open_calls *open, u64 rip, u64 rsp);

@@ -5,14 +5,13 @@
 #include "core/base/job.h"
 #include "core/capture/capture.h"
 #include "core/capture/probes/open_calls.h"
+#include "core/capture/probes/regions.h"
 #include "core/capture/probes/sites.h"
 #include "core/capture/program_clock.h"
 #include "core/link/notes.h"
 #include "core/memory/heap.h"
 #include "core/space/user_copy.h"
 #include "lib/string.h"
-
-#define RETURN_BREAKPOINT SITE_BREAKPOINTS
 
 static struct {
     bool wanted, running;
@@ -24,13 +23,6 @@ static struct {
 void probes_listen(enum probe_role role, probe_listener *listener)
 {
     probes.listeners[role] = listener;
-}
-
-static void watch_for_return(struct open_calls *open)
-{
-    const struct open_call *call = open_calls_innermost(open);
-
-    breakpoint_set(RETURN_BREAKPOINT, call ? call->return_address : 0);
 }
 
 /* Unlike a sample, a hit cannot stand in for another. So a full ring always holds the program. */
@@ -100,7 +92,7 @@ static void open_call(struct cpu *cpu, const struct trap_frame *frame, struct op
     }
     if (!open_calls_push(open, &call))
         count_as_lost(cpu);
-    watch_for_return(*open);
+    open_calls_watch(*open);
 }
 
 static u64 result_of(const struct open_call *call, const struct trap_frame *frame)
@@ -155,7 +147,7 @@ static void check_for_return(struct cpu *cpu, const struct trap_frame *frame)
         take_return(cpu, frame, call);
         open->count--;
     }
-    watch_for_return(open);
+    open_calls_watch(open);
 }
 
 static void enter(struct cpu *cpu, const struct trap_frame *frame, enum probe_role role)
@@ -170,7 +162,7 @@ static void enter(struct cpu *cpu, const struct trap_frame *frame, enum probe_ro
     }
 }
 
-bool probes_take_trap(struct trap_frame *frame)
+bool probes_take_trap(struct trap_frame *frame, struct signal_stack signal_stack)
 {
     struct cpu *cpu = this_cpu();
     bool is_int3 = frame->vector == VECTOR_BREAKPOINT;
@@ -178,13 +170,17 @@ bool probes_take_trap(struct trap_frame *frame)
     if (!probes.running || (!is_int3 && !breakpoint_take_hit(frame->rflags)))
         return false;
 
-    u32 roles = 0;
-    if (!probe_sites_find(frame->rip - is_int3, &roles) && is_int3)
+    const struct probe *probe = probe_sites_find(frame->rip - is_int3);
+    if (!probe && is_int3)
         return false;
     frame->rip -= is_int3;
     frame->vector = VECTOR_DEBUG; /* it now is as a breakpoint register would have left it */
+    if (regions_are_counted()) {
+        regions_take_hit(frame, probe, is_int3, signal_stack);
+        return true;
+    }
     check_for_return(cpu, frame);
-    for (; roles; roles &= roles - 1)
+    for (u32 roles = probe ? probe->roles : 0; roles; roles &= roles - 1)
         enter(cpu, frame, (enum probe_role)__builtin_ctz(roles));
     probe_sites_pass(frame);
     return true;
@@ -194,7 +190,7 @@ void probes_note_mapping(u64 start, u64 size)
 {
     const u64 values[PROBE_VALUE_RESULT] = {PROBE_MMAP, start, size};
 
-    if (job.data_mappings)
+    if (job.data_mappings && !regions_are_counted())
         record(this_cpu(), thread_frame(this_thread()), values, ARRAY_SIZE(values));
 }
 
@@ -212,15 +208,19 @@ static const struct failure *configure(const struct frame *frame)
     probes.wanted = true;
     if (probe.optional_hash.size && probe.role < PROBE_ROLE_COUNT)
         probe.hash = probe.optional_hash;
-    if (probe.hash.size && !probe_sites_want(&probe))
+    if (!probe.hash.size)
+        return NULL;
+
+    struct probe *kept = probe_sites_want(&probe);
+    if (!kept)
         return refuse("a probe of the job is malformed, or does not fit in memory");
-    return NULL;
+    return probe.role == PROBE_REGION ? regions_attach(kept, probe.region) : NULL;
 }
 
 static const struct failure *prepare(bool *is_used)
 {
     *is_used = probes.running = probes.wanted || job.data_mappings;
-    if (!probes.running)
+    if (!probes.running || regions_are_counted())
         return NULL;
     probes.event = capture_add_event(&(struct event_message){
         .kind = EVENT_PROBE,
@@ -230,12 +230,17 @@ static const struct failure *prepare(bool *is_used)
     return NULL;
 }
 
+static const struct failure *cpu_start(struct cpu *cpu)
+{
+    return regions_are_counted() ? NULL : capture_add_trap_recorder(cpu);
+}
+
 static void thread_arrives(struct cpu *cpu, struct thread *thread)
 {
     struct trap_frame *frame = thread_frame(thread);
 
     probe_sites_load(cpu);
-    watch_for_return(thread->open_calls);
+    open_calls_watch(thread->open_calls);
     /* It may have left just after a hit, and its site been traded away since. */
     if (frame->rflags & FLAGS_RESUME)
         probe_sites_pass(frame);
@@ -261,7 +266,7 @@ static const struct failure *space_forked(struct space *copy, const struct space
 static void space_changed(struct cpu *cpu, struct thread *thread)
 {
     close_calls_below(cpu, thread->open_calls, UINT64_MAX);
-    watch_for_return(thread->open_calls);
+    open_calls_watch(thread->open_calls);
     probe_sites_load(cpu);
 }
 
@@ -286,7 +291,7 @@ const struct facility probe_facility = {
     .first_message = MSG_FIRST_PROBE,
     .configure = configure,
     .prepare = prepare,
-    .cpu_start = capture_add_trap_recorder,
+    .cpu_start = cpu_start,
     .thread_arrives = thread_arrives,
     .thread_leaves = thread_leaves,
     .thread_ends = thread_ends,

@@ -12,16 +12,14 @@
 
 #define INT3 0xcc
 
-struct wanted_probe {
-    struct wanted_probe *next;
-    u64 offset;
-    u32 roles;
-    u8 hash[HASH_SIZE];
-};
+/* PT and the counters would miss an instruction that the kernel carried out. */
+#define ROLES_THAT_RUN_IN_PLACE                                                                    \
+    (BIT(PROBE_SNAPSHOT) | BIT(PROBE_SLOW_RETURN) | BIT(PROBE_REGION) | BIT(PROBE_SETJMP) |        \
+     BIT(PROBE_SET_LANDING))
 
 struct site {
     struct site *next;
-    const struct wanted_probe *probe;
+    const struct probe *probe;
     u64 address;
     u64 last_hit;
     u8 first_byte; /* as in the file */
@@ -34,18 +32,18 @@ struct probe_sites {
     struct site *in_registers[SITE_BREAKPOINTS];
 };
 
-static struct wanted_probe *wanted JOB_STATE;
+static struct probe *wanted JOB_STATE;
 static u64 hit_count JOB_STATE, trade_count JOB_STATE;
 
-static struct bytes hash_of(const struct wanted_probe *probe)
+static struct bytes hash_of(const struct probe *probe)
 {
     return (struct bytes){probe->hash, HASH_SIZE};
 }
 
 /* Finds or adds it. NULL if there is no memory. */
-static struct wanted_probe *wanted_at(struct bytes hash, u64 offset)
+static struct probe *wanted_at(struct bytes hash, u64 offset)
 {
-    struct wanted_probe *probe = wanted;
+    struct probe *probe = wanted;
 
     while (probe && (probe->offset != offset || !bytes_equal(hash_of(probe), hash)))
         probe = probe->next;
@@ -54,21 +52,21 @@ static struct wanted_probe *wanted_at(struct bytes hash, u64 offset)
     probe = heap_alloc(sizeof(*probe));
     if (!probe)
         return NULL;
-    *probe = (struct wanted_probe){.next = wanted, .offset = offset};
+    *probe = (struct probe){.next = wanted, .offset = offset};
     memcpy(probe->hash, hash.data, HASH_SIZE);
     wanted = probe;
     return probe;
 }
 
-bool probe_sites_want(const struct probe_message *message)
+struct probe *probe_sites_want(const struct probe_message *message)
 {
     if (message->role >= PROBE_ROLE_COUNT || message->hash.size != HASH_SIZE)
-        return false;
+        return NULL;
 
-    struct wanted_probe *probe = wanted_at(message->hash, message->offset);
+    struct probe *probe = wanted_at(message->hash, message->offset);
     if (probe)
         probe->roles |= (u32)BIT(message->role);
-    return probe != NULL;
+    return probe;
 }
 
 u64 probes_locate(const struct space *space, struct bytes hash, u64 offset, u64 start, u64 end)
@@ -162,7 +160,7 @@ static struct site *keep_site(struct probe_sites *sites, struct site site)
     return kept;
 }
 
-static bool add_site(struct space *space, const struct wanted_probe *probe, u64 address)
+static bool add_site(struct space *space, const struct probe *probe, u64 address)
 {
     const struct area *area = area_at(&space->areas, address);
     struct bytes code = content_piece(area->content, probe->offset);
@@ -178,8 +176,7 @@ static bool add_site(struct space *space, const struct wanted_probe *probe, u64 
                   (struct site){.probe = probe, .address = address, .first_byte = code.data[0]});
     if (!site)
         return false;
-    /* PT would miss an instruction that the kernel carried out. */
-    if (probe->roles && !(probe->roles & (BIT(PROBE_SNAPSHOT) | BIT(PROBE_SLOW_RETURN))))
+    if (probe->roles && !(probe->roles & ROLES_THAT_RUN_IN_PLACE))
         site->prologue = prologue_decode(code);
     if (!site->prologue.length && register_of(space->probe_sites, NULL))
         return give_register(space, site);
@@ -198,7 +195,7 @@ bool probe_sites_update(struct space *space, u64 start, u64 end)
     if (!equip(space))
         return false;
     remove_sites(space, start, end);
-    for (const struct wanted_probe *probe = wanted; probe; probe = probe->next) {
+    for (const struct probe *probe = wanted; probe; probe = probe->next) {
         u64 at = probes_locate(space, hash_of(probe), probe->offset, start, end);
 
         for (; at; at = probes_locate(space, hash_of(probe), probe->offset, at + 1, end)) {
@@ -246,13 +243,11 @@ static struct site *site_at(u64 address)
     return site;
 }
 
-bool probe_sites_find(u64 address, u32 *roles)
+const struct probe *probe_sites_find(u64 address)
 {
     const struct site *site = site_at(address);
 
-    if (site)
-        *roles = site->probe->roles;
-    return site != NULL;
+    return site ? site->probe : NULL;
 }
 
 bool probe_sites_watch(u64 address)
@@ -265,7 +260,7 @@ bool probe_sites_watch(u64 address)
         (area->access & (MAPPING_EXECUTE | MAPPING_WRITE)) != MAPPING_EXECUTE)
         return true;
 
-    const struct wanted_probe *probe =
+    const struct probe *probe =
         wanted_at(content_hash(area->content), area->offset + (address - area->start));
     return probe && equip(space) && add_site(space, probe, address);
 }
@@ -292,7 +287,7 @@ u64 probe_sites_trade_count(void)
 void probe_sites_release(void)
 {
     while (wanted) {
-        struct wanted_probe *probe = wanted;
+        struct probe *probe = wanted;
 
         wanted = probe->next;
         heap_free(probe);

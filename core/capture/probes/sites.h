@@ -18,8 +18,17 @@
 /* The last breakpoint is left for the running thread. */
 #define SITE_BREAKPOINTS (BREAKPOINT_COUNT - 1)
 
-/* False if the message makes no sense, or there is no memory. */
-bool probe_sites_want(const struct probe_message *probe);
+/* A place in a file. It becomes a site wherever that is mapped. */
+struct probe {
+    struct probe *next;
+    u64 offset;
+    u32 roles; /* a bit each */
+    struct region *region;
+    u8 hash[HASH_SIZE];
+};
+
+/* NULL if the message makes no sense, or there is no memory. */
+struct probe *probe_sites_want(const struct probe_message *probe);
 void probe_sites_release(void);
 
 /* After a change to the mappings in this range. False if there is no memory. */
@@ -32,8 +41,8 @@ void probe_sites_free(struct space *space);
 /* The rest is about the running thread's space. This sets the CPU's debug registers for it. */
 void probe_sites_load(struct cpu *cpu);
 
-/* If there is a site at `address`, gives its roles, a bit each. */
-bool probe_sites_find(u64 address, u32 *roles);
+/* NULL if there is no site at `address`. */
+const struct probe *probe_sites_find(u64 address);
 
 /* Makes it a site with no role, if it lies in a file's code. False if there is no memory. */
 bool probe_sites_watch(u64 address);

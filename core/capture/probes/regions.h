@@ -1,0 +1,30 @@
+/*
+ * Regions: what a thread counts from a function's first instruction through its return. The sums
+ * stay in the kernel until the run ends. All of it needs the kernel lock.
+ *
+ * An exception or a longjmp passes no return address. But the program says beforehand where it may
+ * land, in _Unwind_SetIP() and setjmp(), so those places get sites too.
+ */
+#pragma once
+
+#include "core/capture/counters/plan.h"
+#include "core/capture/probes/probes.h"
+#include "core/capture/probes/sites.h"
+
+static inline bool regions_are_counted(void)
+{
+    return counter_plan.setup.has_regions;
+}
+
+/* Makes the probe's function a part of the region with that number. */
+const struct failure *regions_attach(struct probe *probe, u64 number);
+
+/* The thread stands at a site with that probe; or, with NULL, at its own breakpoint. */
+void regions_take_hit(struct trap_frame *frame, const struct probe *probe, bool by_int3,
+                      struct signal_stack signal_stack);
+
+/* For a child that goes on with the running thread's stack, and so is inside the same calls. */
+const struct failure *regions_inherit(struct thread *child);
+
+/* The running thread is about to leave its program, by exit or exec. */
+void regions_leave_program(void);
