@@ -7,11 +7,10 @@ void ring_init(struct ring *ring, void *memory, size_t size, size_t slack)
 
 const void *ring_peek(const struct ring *ring)
 {
-    return ring_used(ring) ? ring->data + (ring->tail & (ring->size - 1)) : NULL;
+    return ring_used(ring) ? ring_place(ring, ring->tail) : NULL;
 }
 
 void ring_consume(struct ring *ring, size_t record_size)
 {
-    __atomic_store_n(&ring->tail, ring_position_after(ring, ring->tail, record_size),
-                     __ATOMIC_RELEASE);
+    ring_consume_to(ring, ring_position_after(ring, ring->tail, record_size));
 }

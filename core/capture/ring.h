@@ -29,9 +29,14 @@ static inline u64 ring_position_after(const struct ring *ring, u64 position, siz
     return MIN(position + record_size, lap_end);
 }
 
+static inline void *ring_place(const struct ring *ring, u64 position)
+{
+    return ring->data + (position & (ring->size - 1));
+}
+
 static inline void *ring_next_place(const struct ring *ring)
 {
-    return ring->data + (ring->head & (ring->size - 1));
+    return ring_place(ring, ring->head);
 }
 
 /* Where the next record goes, and how many bytes it may take. */
@@ -50,6 +55,12 @@ static inline void ring_commit(struct ring *ring, size_t record_size)
 {
     __atomic_store_n(&ring->head, ring_position_after(ring, ring->head, record_size),
                      __ATOMIC_RELEASE);
+}
+
+/* Frees all before `position`. For many records at once, that spares the writer's cache. */
+static inline void ring_consume_to(struct ring *ring, u64 position)
+{
+    __atomic_store_n(&ring->tail, position, __ATOMIC_RELEASE);
 }
 
 /* The oldest record, or NULL. It stays in place until ring_consume() is told its size. */

@@ -1,6 +1,7 @@
 #include "core/capture/sample_stream.h"
 
 #include "core/base/clock.h"
+#include "core/base/panic.h"
 #include "core/capture/capture.h"
 #include "core/link/link.h"
 #include "core/link/outbox.h"
@@ -15,6 +16,7 @@ struct sample_stream {
     struct sample_encoder encoder;
     u8 payload[FRAME_MAX_PAYLOAD];
     struct writer out; /* zeroed while no frame is open */
+    const u8 *full_at;
     u64 send_by;
     u64 frames_sent;
     u64 in_frame[MAX_EVENTS], sent[MAX_EVENTS];
@@ -26,6 +28,12 @@ static struct sample_stream *stream JOB_STATE;
 
 bool sample_stream_begin(void)
 {
+    static const struct sample largest = {.depth = SAMPLE_MAX_DEPTH,
+                                          .value_count = SAMPLE_MAX_VALUES,
+                                          .branch_count = SAMPLE_MAX_BRANCHES};
+
+    if (LARGEST_TARGET + sample_coded_limit(&largest) > FRAME_MAX_PAYLOAD)
+        panic("a sample may not fit into its frame");
     stream = pages_alloc(sizeof(*stream), PAGES_FOR_PROGRAM, service_cpu->node);
     return stream != NULL;
 }
@@ -38,9 +46,7 @@ void sample_stream_release(void)
 
 static bool frame_is_full(void)
 {
-    size_t target = MIN(link_payload_size(), LARGEST_TARGET) - TYPICAL_SAMPLE;
-
-    return stream->out.next && stream->out.next >= stream->payload + target;
+    return stream->out.next && stream->out.next >= stream->full_at;
 }
 
 static void open_frame(void)
@@ -49,6 +55,7 @@ static void open_frame(void)
     bool afresh = !link_is_two_way() || stream->frames_sent == 0;
 
     stream->out = (struct writer){stream->payload, stream->payload + FRAME_MAX_PAYLOAD, false};
+    stream->full_at = stream->payload + MIN(link_payload_size(), LARGEST_TARGET) - TYPICAL_SAMPLE;
     stream->send_by = clock_after(LONGEST_WAIT_NS);
     sample_encoder_begin(&stream->encoder, &stream->out, afresh, (u8)stream->frames_sent);
 }
@@ -68,8 +75,7 @@ static void send_frame(void)
 
 static void encode(const struct record *record, u16 cpu)
 {
-    if (!stream->out.next)
-        open_frame();
+    stream->in_frame[record->event]++;
     sample_encode(&stream->encoder, &stream->out,
                   &(struct sample){
                       .time = record->time,
@@ -86,17 +92,27 @@ static void encode(const struct record *record, u16 cpu)
                       .values = record->words,
                       .branches = record_branches(record),
                   });
-    stream->in_frame[record->event]++;
 }
 
 static void drain_recorder(struct recorder *recorder)
 {
-    const struct record *record;
+    if (!recorder || !ring_used(&recorder->ring))
+        return;
 
-    while (recorder && !frame_is_full() && (record = ring_peek(&recorder->ring))) {
-        encode(record, recorder->cpu->index);
-        ring_consume(&recorder->ring, record_size(record));
+    struct ring *ring = &recorder->ring;
+    const u64 end = ring->tail + ring_used(ring);
+    const u16 cpu = recorder->cpu->index;
+    u64 position = ring->tail;
+
+    if (!stream->out.next)
+        open_frame();
+    while (position != end && stream->out.next < stream->full_at) {
+        const struct record *record = ring_place(ring, position);
+
+        position = ring_position_after(ring, position, record_size(record));
+        encode(record, cpu);
     }
+    ring_consume_to(ring, position);
 }
 
 bool sample_stream_drain(void)

@@ -36,8 +36,11 @@ static void coder_reset(struct sample_coder *coder)
 
 static struct coder_lane *lane_of(struct sample_coder *coder, u16 cpu)
 {
+    struct coder_lane *lane = &coder->lanes[cpu % CODER_LANES];
+
     coder->cpu = cpu;
-    return &coder->lanes[cpu % CODER_LANES];
+    __asm__("" : "+r"(lane)); /* or GCC multiplies again for each field */
+    return lane;
 }
 
 static u64 *lane_leaf(struct coder_lane *lane, size_t depth)
@@ -86,107 +89,141 @@ void sample_encoder_begin(struct sample_encoder *encoder, struct writer *out, bo
     put_byte(out, (u8)((ordinal & ORDINAL_MASK) | (afresh ? PAYLOAD_AFRESH : 0)));
 }
 
-static void encode_address(struct sample_encoder *encoder, struct writer *out, u64 address)
+/* The room for a sample is known beforehand, so these check nothing. Each returns the new end. */
+static ALWAYS_INLINE u8 *add_number(u8 *out, u64 number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (u8)(number | 0x80);
+    *out = (u8)number;
+    return out + 1;
+}
+
+static ALWAYS_INLINE u8 *add_difference(u8 *out, u64 difference)
+{
+    return add_number(out, difference << 1 ^ -(difference >> 63));
+}
+
+static ALWAYS_INLINE u8 *add_address(struct sample_encoder *encoder, u8 *out, u64 address)
 {
     struct sample_coder *coder = &encoder->coder;
     u16 *guess = &encoder->by_hash[address * 0x9e3779b97f4a7c15 >> (64 - CODER_HASH_BITS)];
 
-    if (*guess < coder->dictionary_size && coder->dictionary[*guess] == address) {
-        put_number(out, (u64)*guess + 1);
-        return;
-    }
-    put_number(out, 0);
-    put_difference(out, address - coder->last_literal);
+    if (likely(*guess < coder->dictionary_size && coder->dictionary[*guess] == address))
+        return add_number(out, (u64)*guess + 1);
+    out = add_number(out, 0);
+    out = add_difference(out, address - coder->last_literal);
     *guess = (u16)remember(coder, address);
+    return out;
 }
 
-static size_t shared_root_depth(const struct coder_lane *lane, const struct sample *sample)
+static size_t shared_root_depth(struct coder_lane *lane, const struct sample *sample)
 {
-    size_t limit = MIN(lane->last.depth, sample->depth), shared = 0;
+    size_t limit = MIN(lane->last.depth, sample->depth), left = limit;
+    const u64 *old = lane_leaf(lane, limit), *new = sample->frames + sample->depth - limit;
 
-    while (shared < limit &&
-           lane->stack[SAMPLE_MAX_DEPTH - 1 - shared] == sample->frames[sample->depth - 1 - shared])
-        shared++;
-    return shared;
+    while (left && old[left - 1] == new[left - 1])
+        left--;
+    return limit - left;
 }
 
-static void encode_stack(struct sample_encoder *encoder, struct writer *out,
-                         const struct sample *sample, size_t shared)
+static u8 *add_stack(struct sample_encoder *encoder, struct coder_lane *lane, u8 *out,
+                     const struct sample *sample, size_t shared)
 {
-    struct coder_lane *lane = lane_of(&encoder->coder, sample->cpu);
     size_t dropped = lane->last.depth - shared, added = sample->depth - shared;
+    const u64 *frames = sample->frames;
     u64 *leaf = lane_leaf(lane, sample->depth);
 
-    put_byte(out, (u8)(MIN(dropped, SHAPE_ESCAPE) << 4 | MIN(added, SHAPE_ESCAPE)));
+    lane->last.depth = sample->depth;
+    *out++ = (u8)(MIN(dropped, SHAPE_ESCAPE) << 4 | MIN(added, SHAPE_ESCAPE));
     if (dropped >= SHAPE_ESCAPE)
-        put_number(out, dropped);
+        out = add_number(out, dropped);
     if (added >= SHAPE_ESCAPE)
-        put_number(out, added);
+        out = add_number(out, added);
     while (added--) {
-        leaf[added] = sample->frames[added];
-        encode_address(encoder, out, leaf[added]);
+        leaf[added] = frames[added];
+        out = add_address(encoder, out, leaf[added]);
     }
+    return out;
 }
 
-static void encode_values(struct coder_lane *lane, struct writer *out, const struct sample *sample)
+static u8 *add_values(struct coder_lane *lane, u8 *out, const struct sample *sample)
 {
-    put_byte(out, sample->value_count);
+    *out++ = sample->value_count;
     for (size_t i = 0; i < sample->value_count; i++) {
-        put_difference(out, sample->values[i] - value_before(lane, i));
+        out = add_difference(out, sample->values[i] - value_before(lane, i));
         lane->values[i] = sample->values[i];
     }
+    return out;
 }
 
-static void encode_branches(struct sample_encoder *encoder, struct writer *out,
-                            const struct sample *sample)
+static u8 *add_branches(struct sample_encoder *encoder, u8 *out, const struct sample *sample)
 {
-    put_byte(out, sample->branch_count);
+    *out++ = sample->branch_count;
     for (size_t i = 0; i < sample->branch_count; i++) {
         const struct branch *branch = &sample->branches[i];
 
-        encode_address(encoder, out, branch->to);
-        encode_address(encoder, out, branch->from);
-        put_number(out, (u64)branch->cycles << 1 | branch->mispredicted);
+        out = add_address(encoder, out, branch->to);
+        out = add_address(encoder, out, branch->from);
+        out = add_number(out, (u64)branch->cycles << 1 | branch->mispredicted);
     }
+    return out;
 }
 
-void sample_encode(struct sample_encoder *encoder, struct writer *out, const struct sample *sample)
+void sample_encode(struct sample_encoder *encoder, struct writer *writer,
+                   const struct sample *sample)
 {
-    int parts = sample->cpu != encoder->coder.cpu ? HAS_CPU : 0;
+    u8 parts = 0, *out = writer->next + 1;
+
+    if (sample->cpu != encoder->coder.cpu) {
+        parts |= HAS_CPU;
+        out = add_number(out, sample->cpu);
+    }
+
     struct coder_lane *lane = lane_of(&encoder->coder, sample->cpu);
-    const struct sample *last = &lane->last;
+    struct sample *last = &lane->last;
+    u64 time = sample->time >> SAMPLE_TIME_SHIFT, surprise = time - predicted_time(lane);
+
+    advance_time(lane, time);
+    out = add_difference(out, surprise);
+    if (sample->thread != last->thread) {
+        parts |= HAS_THREAD;
+        out = add_number(out, sample->thread);
+        last->thread = sample->thread;
+    }
+    if (sample->event != last->event) {
+        parts |= HAS_EVENT;
+        *out++ = sample->event;
+        last->event = sample->event;
+    }
+    if (sample->period != last->period) {
+        parts |= HAS_PERIOD;
+        out = add_difference(out, sample->period - last->period);
+        last->period = sample->period;
+    }
+    if (sample->end != last->end || sample->kernel_depth != last->kernel_depth) {
+        parts |= HAS_KIND;
+        out = add_number(out, (u64)sample->kernel_depth << 3 | sample->end);
+        last->end = sample->end;
+        last->kernel_depth = sample->kernel_depth;
+    }
+
     size_t shared = shared_root_depth(lane, sample);
 
-    parts |= sample->thread != last->thread ? HAS_THREAD : 0;
-    parts |= sample->event != last->event ? HAS_EVENT : 0;
-    parts |= sample->period != last->period ? HAS_PERIOD : 0;
-    parts |= sample->end != last->end || sample->kernel_depth != last->kernel_depth ? HAS_KIND : 0;
-    parts |= shared != sample->depth || shared != last->depth ? HAS_STACK : 0;
-    parts |= sample->value_count ? HAS_VALUES : 0;
-    parts |= sample->branch_count ? HAS_BRANCHES : 0;
-
-    put_byte(out, (u8)parts);
-    if (parts & HAS_CPU)
-        put_number(out, sample->cpu);
-    put_difference(out, (sample->time >> SAMPLE_TIME_SHIFT) - predicted_time(lane));
-    if (parts & HAS_THREAD)
-        put_number(out, sample->thread);
-    if (parts & HAS_EVENT)
-        put_byte(out, sample->event);
-    if (parts & HAS_PERIOD)
-        put_difference(out, sample->period - last->period);
-    if (parts & HAS_KIND)
-        put_number(out, (u64)sample->kernel_depth << 3 | sample->end);
-    if (parts & HAS_STACK)
-        encode_stack(encoder, out, sample, shared);
-    if (parts & HAS_VALUES)
-        encode_values(lane, out, sample);
-    if (parts & HAS_BRANCHES)
-        encode_branches(encoder, out, sample);
-
-    advance_time(lane, sample->time >> SAMPLE_TIME_SHIFT);
-    lane->last = *sample;
-    lane->last.time = align_down(sample->time, BIT(SAMPLE_TIME_SHIFT));
+    if (shared != sample->depth || shared != last->depth) {
+        parts |= HAS_STACK;
+        out = add_stack(encoder, lane, out, sample, shared);
+    }
+    if (sample->value_count) {
+        parts |= HAS_VALUES;
+        out = add_values(lane, out, sample);
+    }
+    last->value_count = sample->value_count;
+    if (sample->branch_count) {
+        parts |= HAS_BRANCHES;
+        out = add_branches(encoder, out, sample);
+    }
+    *writer->next = parts;
+    writer->next = out;
 }
 
 bool sample_decoder_begin(struct sample_decoder *decoder, struct bytes payload)
