@@ -38,12 +38,15 @@ static ALWAYS_INLINE u64 read_pointer(struct unwinder *unwinder, u64 address)
 /* Whether `address` lies in the C frame that was interrupted. Where no rule tells, it may. */
 static ALWAYS_INLINE bool is_in_leaf(struct unwinder *unwinder, u64 address)
 {
-    struct unwind_shortcut rule = unwind_rule_at(unwinder, unwinder->ip)->shortcut;
-    u64 base =
-        rule.base == UNWIND_SHORTCUT_FROM_SP ? unwinder->sp : unwinder->registers[UNWIND_RBP];
+    const struct unwind_rule *rule = unwind_rule_before(unwinder, unwinder->ip + 1)->rule;
 
-    return rule.base == UNWIND_SHORTCUT_NONE ||
-           address - unwinder->sp < base + rule.cfa_offset - unwinder->sp;
+    if (!rule || rule->shortcut.base == UNWIND_SHORTCUT_NONE)
+        return true;
+
+    u64 base = rule->shortcut.base == UNWIND_SHORTCUT_FROM_SP ? unwinder->sp
+                                                              : unwinder->registers[UNWIND_RBP];
+
+    return address - unwinder->sp < base + rule->shortcut.cfa_offset - unwinder->sp;
 }
 
 /* Finds the innermost frame of this thread state. False if it has none, or is another thread's. */

@@ -71,7 +71,7 @@ static bool is_frame_record(struct unwinder *unwinder, u64 address, u64 above, u
 /* Whether it returns into a compiler's code, rather than into a runtime's own chain of frames. */
 static bool is_in_compiled_code(struct unwinder *unwinder, u64 return_address)
 {
-    const struct unwind_rule *rule = unwind_rule_at(unwinder, return_address - 1)->rule;
+    const struct unwind_rule *rule = unwind_rule_before(unwinder, return_address)->rule;
 
     return rule && rule->kind == UNWIND_RULE_CALL &&
            (rule->cfa.base != UNWIND_RBP || !(unwind_rule_flags(rule) & UNWIND_DERIVED));

@@ -3,7 +3,7 @@
 
 #include "lib/unwind/table.h"
 
-#define UNWIND_CACHED_PAGES    64
+#define UNWIND_CACHED_PAGES    512
 #define UNWIND_CACHED_RULES    4096
 #define UNWIND_CACHED_OUTLOOKS 1021 /* a prime, as runtimes align their code */
 
@@ -13,10 +13,17 @@ struct unwind_cached_page {
     u64 padding; /* to a power of two, which is cheaper to index */
 };
 
+/* More than a page, so the test for leaving the page also catches such a frame. */
+#define UNWIND_NO_FIXED_SIZE (2 * UNWIND_PAGE_SIZE)
+
+/* The rule for one byte of code. */
 struct unwind_cached_rule {
-    u64 address, generation;
-    const struct unwind_rule *rule; /* NULL if the address is not code */
-    struct unwind_shortcut shortcut;
+    u64 after; /* the address of the next byte, so that a return address is its own key */
+    u64 generation;
+    const struct unwind_rule *rule; /* NULL if the byte is not code */
+    u32 frame_size;  /* which includes the return address, and rbp if that is saved */
+    s16 bp_offset;   /* from the CFA; 0 if it is not */
+    bool has_record; /* rbp points at the caller's rbp and the return address */
 };
 
 /* What the coming instructions tell of a frame. */

@@ -2,8 +2,7 @@
 
 #include "lib/unwind/lookup.h"
 
-#define RECORD_SIZE (2 * WORD_SIZE) /* the caller's rbp, then the return address */
-#define BATCH       32
+#define BATCH 32
 
 /* The walk so far: `depth` frames, the last of them read from `last_record`, which links on. */
 struct chain {
@@ -65,7 +64,7 @@ static bool follow(struct unwinder *unwinder, struct chain *chain, u64 *frames, 
 /* Whether a link that does not ascend ends the walk. If so, sets the reason. */
 static bool ends_at_descent(struct unwinder *unwinder, const struct chain *chain, u64 ip)
 {
-    const struct unwind_rule *rule = unwind_rule_at(unwinder, ip - 1)->rule;
+    const struct unwind_rule *rule = unwind_rule_before(unwinder, ip)->rule;
 
     if (!rule) {
         unwinder->end = STACK_NOT_CODE;
@@ -113,10 +112,10 @@ size_t unwind_by_frame_pointers(struct unwinder *unwinder, u64 *frames, size_t c
 
     follow_in_page(&chain, data, frames);
     if (chain.link <= chain.last_record) {
-        u64 call = frames[chain.depth - 1] - 1;
-        const struct unwind_cached_rule *entry = unwind_rule_slot(&unwinder->cache, call);
+        u64 last = frames[chain.depth - 1];
+        const struct unwind_cached_rule *entry = unwind_rule_slot(&unwinder->cache, last);
 
-        if (unwind_rule_is_cached(entry, call, unwinder->code->generation) && entry->rule &&
+        if (unwind_rule_is_cached(entry, last, unwinder->code->generation) && entry->rule &&
             entry->rule->kind == UNWIND_RULE_CALL) {
             unwinder->end = STACK_BAD_FRAME;
             return chain.depth;

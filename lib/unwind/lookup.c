@@ -2,10 +2,7 @@
 
 #include "lib/string.h"
 
-/* Entry code pops a few words, aligns the stack and pushes a few arguments before it calls. */
 #define ENTRY_CODE_SIZE    128
-#define ENTRY_POPPED_SIZE  32
-#define ENTRY_PUSHED_SIZE  256
 #define THREAD_PUSHED_SIZE 8
 
 const u8 *unwind_fetch_page(struct unwinder *unwinder, u64 page)
@@ -51,10 +48,10 @@ const struct unwind_mapping *unwind_mapping_at(const struct unwind_code *code, u
     return NULL;
 }
 
-void unwind_fetch_rule(const struct unwind_code *code, u64 address,
-                       struct unwind_cached_rule *entry)
+void unwind_fetch_rule(const struct unwind_code *code, u64 after, struct unwind_cached_rule *entry)
 {
     static const struct unwind_rule no_rule = {.kind = UNWIND_RULE_NONE};
+    const u64 address = after - 1;
     const struct unwind_mapping *mapping = unwind_mapping_at(code, address);
     const struct unwind_rule *rule = NULL;
 
@@ -62,18 +59,25 @@ void unwind_fetch_rule(const struct unwind_code *code, u64 address,
         rule = unwind_table_find(mapping->table, address - mapping->start + mapping->file_offset);
     if (mapping && !rule)
         rule = &no_rule;
-    *entry = (struct unwind_cached_rule){address, code->generation, rule,
-                                         (rule ? rule : &no_rule)->shortcut};
+
+    const struct unwind_shortcut shortcut = (rule ? rule : &no_rule)->shortcut;
+    const u32 size = shortcut.cfa_offset, bp_depth = (u32)-shortcut.bp_offset;
+    bool is_fixed = shortcut.base == UNWIND_SHORTCUT_FROM_SP && bp_depth <= size;
+
+    *entry = (struct unwind_cached_rule){
+        .after = after,
+        .generation = code->generation,
+        .rule = rule,
+        .frame_size = is_fixed ? size : UNWIND_NO_FIXED_SIZE,
+        .bp_offset = shortcut.bp_offset,
+        .has_record =
+            shortcut.base == UNWIND_SHORTCUT_FROM_BP && size == RECORD_SIZE && bp_depth == size,
+    };
 }
 
 static bool is_entry_code(const struct unwind_code *code, u64 ip)
 {
     return ip - code->program_entry < ENTRY_CODE_SIZE || ip - code->loader_entry < ENTRY_CODE_SIZE;
-}
-
-static bool is_at_top_of_stack(const struct unwinder *unwinder, u64 sp, u64 pushed_size)
-{
-    return unwinder->initial_sp + ENTRY_POPPED_SIZE - sp <= ENTRY_POPPED_SIZE + pushed_size;
 }
 
 bool unwind_is_entry(const struct unwinder *unwinder, const struct unwind_rule *rule, u64 ip,
@@ -83,12 +87,12 @@ bool unwind_is_entry(const struct unwinder *unwinder, const struct unwind_rule *
     case UNWIND_RULE_TASK_ENTRY:
         return true;
     case UNWIND_RULE_THREAD_ENTRY:
-        return is_at_top_of_stack(unwinder, sp, ENTRY_PUSHED_SIZE);
+        return unwind_is_at_top(unwinder, sp, UNWIND_ENTRY_PUSHED_SIZE);
     case UNWIND_RULE_NONE:
         /* The loader's start and musl's have no rule; nor has glibc's clone(), just after it. */
-        return is_at_top_of_stack(unwinder, sp,
-                                  is_entry_code(unwinder->code, ip) ? ENTRY_PUSHED_SIZE
-                                                                    : THREAD_PUSHED_SIZE);
+        return unwind_is_at_top(unwinder, sp,
+                                is_entry_code(unwinder->code, ip) ? UNWIND_ENTRY_PUSHED_SIZE
+                                                                  : THREAD_PUSHED_SIZE);
     default:
         return false;
     }

@@ -21,6 +21,11 @@ static bool stop(struct unwind_stepper *stepper, enum stack_end end)
     return false;
 }
 
+static bool is_followed_on_second_try(u8 number)
+{
+    return number == UNWIND_RBX || (number >= UNWIND_R12 && number < UNWIND_REGISTER_COUNT);
+}
+
 static bool read_register(struct unwind_stepper *stepper, u8 number, u64 cfa, u64 *value)
 {
     const struct unwind_frame *frame = &stepper->frame;
@@ -31,14 +36,13 @@ static bool read_register(struct unwind_stepper *stepper, u8 number, u64 cfa, u6
         *value = frame->sp;
     else if (number == UNWIND_RBP)
         *value = frame->bp;
-    else if (number == UNWIND_RBX)
-        *value = frame->bx;
     else if (number < UNWIND_REGISTER_COUNT)
         *value = stepper->registers[number];
     else
         return stop(stepper, STACK_NO_RULE);
-    if (number >= UNWIND_R12 && number < UNWIND_REGISTER_COUNT && !frame->is_interrupted)
-        stepper->wants_high = !stepper->tracks_high;
+    if (is_followed_on_second_try(number) &&
+        (!frame->is_interrupted || stepper->has_left_registers))
+        stepper->wants_all = !stepper->tracks_all;
     return true;
 }
 
@@ -65,16 +69,18 @@ static u64 restored(struct unwind_stepper *stepper, struct unwind_value value, u
     return evaluate(stepper, value, cfa, &result) ? result : 0;
 }
 
-static void restore_high(struct unwind_stepper *stepper, const struct unwind_rule *rule, u64 cfa)
+static void restore_the_rest(struct unwind_stepper *stepper, const struct unwind_rule *rule,
+                             u64 cfa)
 {
     const struct unwind_supplement *supplement = unwind_supplement_of(rule);
-    u64 high[UNWIND_HIGH_COUNT];
+    u64 bx = restored(stepper, rule->bx, cfa), high[UNWIND_HIGH_COUNT];
 
-    if (!supplement)
-        return;
-    for (size_t i = 0; i < UNWIND_HIGH_COUNT; i++)
-        high[i] = restored(stepper, supplement->high[i], cfa);
-    memcpy(stepper->own_registers + UNWIND_R12, high, sizeof(high));
+    if (supplement) {
+        for (size_t i = 0; i < UNWIND_HIGH_COUNT; i++)
+            high[i] = restored(stepper, supplement->high[i], cfa);
+        memcpy(stepper->own_registers + UNWIND_R12, high, sizeof(high));
+    }
+    stepper->own_registers[UNWIND_RBX] = bx;
 }
 
 static bool may_descend(struct unwind_stepper *stepper, const struct unwind_rule *rule, u64 sp)
@@ -99,9 +105,9 @@ static bool step_by_values(struct unwind_stepper *stepper, const struct unwind_r
     if (!evaluate(stepper, rule->ip, cfa, &caller.ip))
         return false;
     caller.bp = restored(stepper, rule->bp, cfa);
-    caller.bx = restored(stepper, rule->bx, cfa);
-    if (stepper->tracks_high)
-        restore_high(stepper, rule, cfa);
+    if (stepper->tracks_all)
+        restore_the_rest(stepper, rule, cfa);
+    stepper->has_left_registers = true;
     stepper->frame = caller;
     return true;
 }
@@ -117,8 +123,9 @@ static bool step_out_of_signal(struct unwind_stepper *stepper)
     for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
         registers[ucontext_order[i]] = saved[i];
     stepper->frame = (struct unwind_frame){saved[UCONTEXT_RIP], registers[UNWIND_RSP],
-                                           registers[UNWIND_RBP], registers[UNWIND_RBX], true};
+                                           registers[UNWIND_RBP], true};
     stepper->registers = registers;
+    stepper->has_left_registers = false;
     stepper->left_exact_frame = true;
     return true;
 }
@@ -183,16 +190,16 @@ static bool step_without_rule(struct unwind_stepper *stepper)
 
 /* It leaves the registers alone where it can: to zero them would cost as much as several frames. */
 void unwind_stepper_start(struct unwind_stepper *stepper, struct unwinder *unwinder,
-                          bool may_fall_back, bool tracks_high)
+                          bool may_fall_back, bool tracks_all)
 {
     stepper->unwinder = unwinder;
     stepper->may_fall_back = may_fall_back;
-    stepper->tracks_high = tracks_high;
-    stepper->has_guessed = stepper->wants_high = false;
+    stepper->tracks_all = tracks_all;
+    stepper->has_guessed = stepper->wants_all = stepper->has_left_registers = false;
     stepper->descents = 0;
     stepper->inexact_sp = 0;
     stepper->registers = unwinder->registers;
-    if (tracks_high)
+    if (tracks_all)
         stepper->registers =
             memcpy(stepper->own_registers, unwinder->registers, sizeof(stepper->own_registers));
 }

@@ -4,7 +4,7 @@
 #include "lib/unwind/lookup.h"
 
 struct unwind_frame {
-    u64 ip, sp, bp, bx;
+    u64 ip, sp, bp;
     bool is_interrupted; /* rather than in a call */
 };
 
@@ -12,9 +12,10 @@ struct unwind_stepper {
     struct unwinder *unwinder;
     bool may_fall_back; /* to frame pointers, in code with no rule */
     bool has_guessed;
-    /* Few stacks depend on r12 to r15, so a walk follows them only on its second try. */
-    bool tracks_high, wants_high;
-    bool left_exact_frame; /* the last step was from an address that follows no call */
+    /* Few stacks depend on rbx or r12 to r15, so a walk follows them only on its second try. */
+    bool tracks_all, wants_all;
+    bool has_left_registers; /* they are not this frame's, even if it counts as interrupted */
+    bool left_exact_frame;   /* the last step was from an address that follows no call */
     unsigned descents;
     u64 inexact_sp; /* what a frame pointer gave: the callee may have made room above its frame */
     struct unwind_frame frame;
@@ -27,13 +28,13 @@ struct unwind_stepper {
 };
 
 void unwind_stepper_start(struct unwind_stepper *stepper, struct unwinder *unwinder,
-                          bool may_fall_back, bool tracks_high);
+                          bool may_fall_back, bool tracks_all);
 
 /* Moves `frame` to its caller, or sets the unwinder's `end` and returns false. */
 bool unwind_step(struct unwind_stepper *stepper, const struct unwind_rule *rule);
 
-/* A call may be its function's last instruction, so its rule is that of the byte before. */
-static inline u64 unwind_rule_address(const struct unwind_frame *frame)
+/* For unwind_rule_before(). */
+static inline u64 unwind_rule_key(const struct unwind_frame *frame)
 {
-    return frame->is_interrupted ? frame->ip : frame->ip - 1;
+    return frame->ip + frame->is_interrupted;
 }

@@ -1,13 +1,15 @@
 """What a sample costs the program's CPU and the link, beside Linux and perf on the same PMU."""
 
 import json
+import re
 from typing import NamedTuple
 
 import counter
 import jobs
-from harness import BUILD, FRAME_POINTERS, info, workload
+from harness import BUILD, FRAME_POINTERS, info, run, workload
 from linux_guest import run_linux
 from measure import Line
+from pythons import unknown_python
 
 TURNS = 20_000_000
 PERIOD = 100_000
@@ -63,6 +65,15 @@ def our_unsampled(command):
     return counter.record_counted(*command, flags=("--machine", "intel", "-F", 0))
 
 
+def with_rounds_of(sampled, unsampled):
+    """The service CPU wakes by the host's clock, so a longer run has more idle rounds."""
+    symbols = run("nm", BUILD / "kernel.elf").stdout
+    halt = int(re.search(rb"(\w+) t halt_briefly\n", symbols)[1], 16)
+    more, fewer = (sum(count for address, _, count in counted["by_address"] if address == halt)
+                   for counted in (sampled, unsampled))
+    return {**unsampled, "other_cpus": unsampled["other_cpus"] * more / fewer}
+
+
 def our_cost(name, command, call_graph, unsampled, *flags):
     sampled = counter.record_counted(
         *command, flags=(*jobs.every(PERIOD), "--call-graph", call_graph, *flags))
@@ -71,7 +82,8 @@ def our_cost(name, command, call_graph, unsampled, *flags):
     figures = info()
     assert figures["complete"] and not figures["samples_lost"]
     assert call_graph != "auto" or figures["stacks_complete"] >= 0.99 * figures["samples"]
-    return per_sample(sampled, unsampled, figures["sample_bytes"] / figures["samples"])
+    return per_sample(sampled, with_rounds_of(sampled, unsampled),
+                      figures["sample_bytes"] / figures["samples"])
 
 
 def at_most(limit, measure, peer, ours, digits=0):
@@ -92,7 +104,7 @@ def beside_linux():
 
     yield at_most(340, "Ring 0 instructions a sample, 16 frames, frame pointers",
                   perf_fp.instructions, by_fp.instructions)
-    yield at_most(800, "The same without frame pointers", perf_dwarf.instructions,
+    yield at_most(600, "The same without frame pointers", perf_dwarf.instructions,
                   by_tables.instructions)
     yield Line("Service CPU's instructions a sample, with and without frame pointers", "",
                f"{by_fp.on_other_cpus:,.0f}; {by_tables.on_other_cpus:,.0f}")
@@ -108,7 +120,11 @@ def beside_linux():
 
 def on_python():
     command = jobs.python3(50)
+    plain = (*unknown_python(), *command[1:])
+    cost = our_cost("python_c", plain, "auto", our_unsampled(plain))
+    yield at_most(750, "python3's C frames: ring 0 instructions a sample", "", cost.instructions)
+    yield at_most(400, "The same on the service CPU", "", cost.on_other_cpus)
     cost = our_cost("python", command, "auto", our_unsampled(command))
-    yield Line("python3: instructions a sample, on its CPU and on the service CPU", "",
+    yield Line("With its Python frames: on its CPU and on the service CPU", "",
                f"{cost.instructions:,.0f}; {cost.on_other_cpus:,.0f}")
     yield at_most(30, "python3: bytes a sample", "", cost.size, digits=1)

@@ -3,8 +3,8 @@
  * tests/workloads/mark.h). Use: -plugin counter.so,out=FILE
  *
  * At each second mark it appends a line of JSON: what the marking CPU ran in ring 3 and in ring 0,
- * how many of those touched a counter's register, what the other CPUs ran in ring 0, and the
- * marking CPU's ring 0 count by address. Each turn of a `rep` is one instruction.
+ * how many of those touched a counter's register, what the other CPUs ran in ring 0, and both
+ * ring 0 counts by address. Each turn of a `rep` is one instruction.
  */
 
 #include <dlfcn.h>
@@ -41,13 +41,13 @@ int qemu_plugin_version = 1;
 /* One translation of a ring 0 instruction. */
 struct site {
     u64 address, count;
+    _Atomic u64 count_elsewhere;
     bool is_register_access;
     struct site *next;
 };
 
 static FILE *out;
 static _Atomic int marking_cpu = NO_CPU;
-static _Atomic u64 on_other_cpus;
 static u64 in_ring3;
 static struct site *_Atomic sites;
 
@@ -73,19 +73,22 @@ static void on_ring0_instruction(unsigned cpu, void *site)
     if ((int)cpu == marking)
         ((struct site *)site)->count++;
     else if (marking != NO_CPU)
-        on_other_cpus++;
+        ((struct site *)site)->count_elsewhere++;
 }
 
 static void report(void)
 {
-    u64 in_ring0 = 0, register_accesses = 0;
+    u64 in_ring0 = 0, register_accesses = 0, on_other_cpus = 0;
 
     fputs("{\"by_address\": [", out);
     for (struct site *site = sites; site; site = site->next) {
-        if (site->count)
-            fprintf(out, "%s[%" PRIu64 ", %" PRIu64 "]", in_ring0 ? ", " : "", site->address,
-                    site->count);
+        u64 elsewhere = atomic_exchange(&site->count_elsewhere, 0);
+
+        if (site->count || elsewhere)
+            fprintf(out, "%s[%" PRIu64 ", %" PRIu64 ", %" PRIu64 "]",
+                    in_ring0 || on_other_cpus ? ", " : "", site->address, site->count, elsewhere);
         in_ring0 += site->count;
+        on_other_cpus += elsewhere;
         register_accesses += site->is_register_access ? site->count : 0;
         site->count = 0;
     }
@@ -101,7 +104,6 @@ static void on_mark(unsigned cpu, void *unused)
     (void)unused;
     if (marking_cpu == NO_CPU) {
         in_ring3 = 0;
-        on_other_cpus = 0;
         marking_cpu = (int)cpu;
     } else {
         marking_cpu = NO_CPU;

@@ -21,7 +21,27 @@ static const u8 *read_page(const void *unused, u64 address)
     return address / UNWIND_PAGE_SIZE % 3 == 2 ? NULL : page;
 }
 
-static void walk_everywhere(const struct unwind_table *table, size_t size)
+/*
+ * A walk enters each page that is not cached by a full step, and the next takes a shortcut there.
+ * They must agree, unless the table is from the input, where a shortcut may contradict its rule.
+ */
+static void walk_cold_and_warm(struct unwinder *unwinder, bool must_agree)
+{
+    u64 cold[MAX_DEPTH], warm[MAX_DEPTH];
+
+    unwinder->page_generation++;
+
+    size_t depth = unwind_auto(unwinder, cold, MAX_DEPTH);
+    enum stack_end end = unwinder->end;
+
+    bool agrees = unwind_auto(unwinder, warm, MAX_DEPTH) == depth && unwinder->end == end &&
+                  memcmp(cold, warm, depth * sizeof(u64)) == 0;
+
+    if (must_agree && !agrees)
+        abort();
+}
+
+static void walk_everywhere(const struct unwind_table *table, size_t size, bool is_compiled)
 {
     static struct unwinder unwinder = {.read_page = read_page};
     const struct unwind_mapping mapping = {0, UINT32_MAX, 0, table};
@@ -34,7 +54,7 @@ static void walk_everywhere(const struct unwind_table *table, size_t size)
         memcpy(registers, page + i * sizeof(u64), sizeof(registers));
         unwinder.ip = table->first_page * UNWIND_PAGE_SIZE + i * size / WALKS;
         unwinder.sp = i * (UNWIND_PAGE_SIZE - 1);
-        unwind_auto(&unwinder, frames, MAX_DEPTH);
+        walk_cold_and_warm(&unwinder, is_compiled);
         unwind_by_frame_pointers(&unwinder, frames, MAX_DEPTH);
     }
     unwinder.code = NULL;
@@ -54,7 +74,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
     if (table) {
         for (size_t i = 0; i < sizeof(page); i++)
             page[i] = data[i % size];
-        walk_everywhere(table, size);
+        walk_everywhere(table, size, is_elf);
     }
     free(compiled.data);
     return 0;

@@ -132,6 +132,8 @@ static void test_realigned_stack_matches_backtrace(void **state)
 
 /* Hand-written code in the manner of OpenSSL's, and of GMP's, which has no rules at all. */
 void with_odd_bases(void);
+void based_on_rbx(void);
+void with_fixed_frame(void);
 void without_rules(void);
 __asm__(".text\n"
         "helper: .cfi_startproc; ret; .cfi_endproc\n"
@@ -146,6 +148,27 @@ __asm__(".text\n"
         "    call helper\n"
         "    mov 40(%rsp), %rsp; .cfi_def_cfa rsp, 8\n"
         "    ret; .cfi_endproc\n"
+        /* As the lazy resolver does, but it calls a function that has another use for rbx. */
+        "spoiler: .cfi_startproc\n"
+        "    push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16\n"
+        "    mov $1, %ebx; call helper\n"
+        "    pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore rbx\n"
+        "    ret; .cfi_endproc\n"
+        "based_on_rbx: .cfi_startproc\n"
+        "    push %rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16\n"
+        "    mov %rsp, %rbx; .cfi_def_cfa_register rbx\n"
+        "    and $-64, %rsp; call spoiler\n"
+        "    mov %rbx, %rsp; .cfi_def_cfa_register rsp\n"
+        "    pop %rbx; .cfi_def_cfa_offset 8; .cfi_restore rbx\n"
+        "    ret; .cfi_endproc\n"
+        /* A fixed frame that saves rbp far from its return address, and overwrites it. */
+        "with_fixed_frame: .cfi_startproc\n"
+        "    sub $72, %rsp; .cfi_def_cfa_offset 80\n"
+        "    mov %rbp, (%rsp); .cfi_offset rbp, -80\n"
+        "    mov $1, %ebp; call helper\n"
+        "    mov (%rsp), %rbp; .cfi_restore rbp\n"
+        "    add $72, %rsp; .cfi_def_cfa_offset 8\n"
+        "    ret; .cfi_endproc\n"
         "without_rules:\n"
         "    push %rbx; push %rbp; push %r12; mov $7, %ebp; nop; pop %r12; pop %rbp; pop %rbx\n"
         "    ret\n");
@@ -153,6 +176,32 @@ __asm__(".text\n"
 static void test_any_base_and_dereferencing_forms_match_backtrace(void **state)
 {
     step_through(with_odd_bases);
+    expect_all_whole_and_equal();
+}
+
+static void test_frame_based_on_rbx_matches_backtrace(void **state)
+{
+    step_through(based_on_rbx);
+    expect_all_whole_and_equal();
+}
+
+static NOINLINE void call_under(size_t size)
+{
+    volatile u8 *room = __builtin_alloca(size);
+
+    with_fixed_frame();
+    *room = 0;
+}
+
+static void call_at_each_offset(void)
+{
+    for (size_t size = 16; size <= UNWIND_PAGE_SIZE; size += 16)
+        call_under(size);
+}
+
+static void test_frames_that_straddle_pages_match_backtrace(void **state)
+{
+    step_through(call_at_each_offset);
     expect_all_whole_and_equal();
 }
 
@@ -306,6 +355,8 @@ int main(void)
         cmocka_unit_test(test_callbacks_plt_and_lazy_binding_match_backtrace),
         cmocka_unit_test(test_realigned_stack_matches_backtrace),
         cmocka_unit_test(test_any_base_and_dereferencing_forms_match_backtrace),
+        cmocka_unit_test(test_frame_based_on_rbx_matches_backtrace),
+        cmocka_unit_test(test_frames_that_straddle_pages_match_backtrace),
         cmocka_unit_test(test_assembly_without_rules_is_whole),
         cmocka_unit_test(test_code_with_no_table_is_whole_only_where_it_is_right),
         cmocka_unit_test(test_each_mode_follows_200_frames_over_many_pages),
