@@ -8,6 +8,7 @@
 #include "host/util/destination.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
 
 static const char *svg_path;
 static bool as_json, as_markdown, by_total, absolute, shows_all, without_pager;
@@ -106,6 +107,7 @@ static int run(char **operands)
     const char *new_path = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE_PATH;
     struct trace *old = trace_open(old_path), *new = trace_open(new_path);
 
+    progress_say("comparing");
     old->python.hides_native = hides_native;
     filter_learn_functions(&profile_options.filter, old);
     check_functions(new);

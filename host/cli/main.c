@@ -8,6 +8,7 @@
 #include "host/link/write_back.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
 
 /*
  * Otherwise the first file that we open would become stdout, and the program's output land in it.
@@ -35,6 +36,7 @@ static int run(char **words)
 int main(int count, char **words)
 {
     open_closed_standard_streams();
+    progress_init();
     /* A file size limit then shows as a failed write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     if (count < 2) {

@@ -10,6 +10,7 @@
 #include "host/pack/stick.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "host/util/signals.h"
 
@@ -126,9 +127,8 @@ static void show_progress(struct pull *pull, const struct connection_state *line
     u64 size = pull->console.size;
 
     if (pull->recording) {
-        if (streams_leave_room(recording_streams(pull->recording)))
-            board_show_transfer(&pull->meter, "pulling", line->bytes_read,
-                                size ? size - MIN(size, line->bytes_read) : line->backlog);
+        board_show_transfer(&pull->meter, "pulling", line->bytes_read,
+                            size ? size - MIN(size, line->bytes_read) : line->backlog);
     } else if (pull->console.is_live && !pull->hinted &&
                monotonic_ns() - pull->began > HINT_AFTER) {
         log_note("still waiting for %s: %s", request.name,
@@ -136,7 +136,7 @@ static void show_progress(struct pull *pull, const struct connection_state *line
                              : board_silence_hint(&pull->console, line));
         pull->hinted = true;
     } else if (pull->console.is_live) {
-        log_progress("waiting for a run; Ctrl-C stops");
+        progress_say("waiting for a run; Ctrl-C stops");
     }
 }
 
@@ -165,7 +165,7 @@ static struct connection_state listen_to_console(struct pull *pull)
     } while (is_open && !is_done(pull, &line));
     connection_stop_reading(pull->console.connection);
     take_frames(pull);
-    log_erase_progress();
+    progress_clear();
     return line;
 }
 

@@ -3,6 +3,7 @@
 #include "host/util/function_name.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "host/util/text.h"
 
@@ -67,6 +68,7 @@ struct trace *open_input(void)
 {
     struct trace *trace = trace_open(input_path);
 
+    progress_say("working on %s", input_path);
     check_functions(trace);
     return trace;
 }

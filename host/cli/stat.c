@@ -12,6 +12,8 @@
 #include "host/cli/topdown_options.h"
 #include "host/util/destination.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
+#include "host/util/quantity.h"
 
 #define LONGEST_INTERVAL_MS 86400000
 
@@ -134,6 +136,18 @@ static void take_frame(void *context, const struct frame *frame)
         intervals_take_frame(&counting->intervals, counting->trace, frame);
 }
 
+/* Empty for the only one. */
+static struct short_text name_of_run(const struct counting *counting)
+{
+    u64 total = run_count * MAX(counting->passes.count, 1);
+    struct short_text name = {""};
+
+    if (total > 1)
+        snprintf(name.text, sizeof(name.text), "run %u of %u",
+                 (unsigned)counting->counts.elapsed.count + 1, (unsigned)total);
+    return name;
+}
+
 /* False if no further run should follow. */
 static bool run_pass(struct counting *counting, size_t pass)
 {
@@ -141,6 +155,7 @@ static bool run_pass(struct counting *counting, size_t pass)
         .job = counting->passes.job, .on_frame = take_frame, .context = counting};
     int status;
 
+    PROGRESS_STEP("%s", name_of_run(counting).text);
     passes_select(&counting->passes, pass);
     do {
         plan.recording = recording_open(NULL);

@@ -8,6 +8,7 @@
 #include "host/report/live.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 
 #define PLAIN_COLUMNS 100
 #define PLAIN_ROWS    24
@@ -76,9 +77,8 @@ static void on_tick(void *context)
         display->last_update = now;
         update(display);
     }
-    if (display->text && isatty(STDERR_FILENO) &&
-        streams_leave_room(recording_streams(display->recording)))
-        log_progress_lines(display->text);
+    if (display->text && isatty(STDERR_FILENO))
+        progress_show_lines(display->text);
 }
 
 static int run_top(char **command)

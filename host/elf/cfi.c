@@ -10,6 +10,7 @@
 #include "host/elf/cfi/go.h"
 #include "host/elf/go_table.h"
 #include "host/elf/inflate.h"
+#include "host/util/progress.h"
 
 /* Every program has this much without rules, from the compiler's own start files. */
 #define START_FILES_SIZE 256
@@ -184,6 +185,7 @@ static void add_debug_file(struct cfi_builder *builder, struct bytes file)
 
 bool cfi_compile(struct bytes elf_file, const struct cfi_debug_finder *debug, struct buffer *table)
 {
+    PROGRESS_STEP("building unwind tables");
     struct cfi_builder builder = {.file = elf_file};
     struct image image;
 

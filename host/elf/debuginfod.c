@@ -8,7 +8,7 @@
 
 #include "host/util/log.h"
 #include "host/util/path.h"
-#include "host/util/pool.h"
+#include "host/util/progress.h"
 #include "lib/string.h"
 
 /* To link the library would make every command load curl and its thirty libraries. */
@@ -53,12 +53,6 @@ char *debuginfod_fetch(struct bytes build_id, const char *name)
         return NULL;
     }
 
-    struct pool pool = {0};
-    log_progress("asking debuginfod for the names in %s",
-                 pool_text(&pool, bytes_of_text(path_last_part(name))));
-    pool_release(&pool);
-
-    char *path = fetch_with(library, build_id);
-    log_erase_progress();
-    return path;
+    PROGRESS_STEP("asking debuginfod for the names in %s", path_last_part(name));
+    return fetch_with(library, build_id);
 }

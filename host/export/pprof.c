@@ -280,7 +280,7 @@ void export_pprof(const struct export *export)
         .export = export,
         .profile = profile,
         .counts_samples = source.event,
-        .file = gzdopen(dup(fileno(export->out)), "wb"),
+        .file = gzdopen(dup(output_descriptor(export->out)), "wb"),
     };
 
     if (!pprof.file)

@@ -12,6 +12,7 @@
 
 #include "host/util/log.h"
 #include "host/util/memory.h"
+#include "host/util/progress.h"
 #include "host/util/signals.h"
 
 #define CONNECT_SECONDS 15
@@ -57,6 +58,7 @@ static struct addrinfo *look_up(const char *address)
 
 int socket_open_tcp(const char *address)
 {
+    PROGRESS_STEP("connecting to %s", address);
     struct addrinfo *found = look_up(address);
     int stream = -1, on = 1;
 

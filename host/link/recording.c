@@ -13,6 +13,7 @@
 #include "host/trace/objects.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
 #include "lib/wire/job.h"
 
 /* With no trace, files return under this name where the default one is an earlier trace's. */
@@ -253,12 +254,11 @@ u64 recording_size(const struct recording *recording)
 static bool embed_and_summarise(struct trace_writer *writer, const struct file_source *source,
                                 enum recording_summary summary)
 {
-    log_progress("adding symbols");
+    PROGRESS_STEP("adding symbols");
     int descriptor = trace_writer_read_back(writer);
     struct trace *trace = trace_read(writer->path, descriptor);
     bool embedded = trace_embed(trace, source ? source : &sent_code);
 
-    log_erase_progress();
     (summary == SUMMARY_FULL ? summary_print : summary_print_problems)(trace);
     trace_close(trace);
     return embedded;

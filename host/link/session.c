@@ -8,13 +8,13 @@
 #include "host/report/summary.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "host/util/signals.h"
 #include "host/util/text.h"
 
 #define TICK_NS           (100 * NS_PER_MS)
 #define INPUT_PATIENCE_NS (5 * NS_PER_SECOND)
-#define PROGRESS_AFTER_NS (500 * NS_PER_MS)
 #define FRAMES_AT_ONCE    256
 
 /*
@@ -192,17 +192,13 @@ static void show_progress(const struct session *session, u64 now)
     struct recording *recording = session->plan->recording;
     u64 backlog = connection_state(session->link->connection).backlog;
 
-    if (now - session->began < PROGRESS_AFTER_NS ||
-        !streams_leave_room(recording_streams(recording)))
-        return;
-    if (session->input_wanted && isatty(STDIN_FILENO))
-        log_erase_progress();
-    else if (!session->run_began)
-        log_progress("starting the machine");
+    progress_pause(session->input_wanted && isatty(STDIN_FILENO));
+    if (!session->run_began)
+        progress_say("starting the machine");
     else if (session->trace->has_exit || session->passed_on_stop)
-        log_progress("finishing, %s to go", format_size(backlog).text);
+        progress_say("finishing, %s to go", format_size(backlog).text);
     else
-        log_progress("running for %.1f s, %s of trace; Ctrl-C stops",
+        progress_say("running for %.1f s, %s of trace; Ctrl-C stops",
                      (double)(now - session->run_began) / NS_PER_SECOND,
                      format_size(recording_size(recording)).text);
 }
@@ -363,7 +359,8 @@ enum session_end session_run(const struct session_plan *plan, const struct sessi
     enum session_end end = converse(&session);
 
     file_server_close(&session.files);
-    log_erase_progress();
+    progress_clear();
+    progress_pause(false);
     explain_refused_script(&session);
     return end;
 }

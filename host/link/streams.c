@@ -8,6 +8,7 @@
 #include "host/util/clock.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
 #include "host/util/signals.h"
 
 /* After a stop or the deadline, a reader that takes nothing for this long has had its chance. */
@@ -60,23 +61,15 @@ void streams_write(struct streams *streams, const struct output_message *output)
         return;
     int descriptor = (int)output->descriptor;
 
-    if (isatty(descriptor)) {
-        log_erase_progress();
+    progress_make_way(descriptor, output->data);
+    if (isatty(descriptor))
         streams->line_is_open = output->data.data[output->data.size - 1] != '\n';
-    }
     streams->is_closed[descriptor] = !write_to(streams, descriptor, output->data);
-}
-
-bool streams_leave_room(const struct streams *streams)
-{
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-
-    return !streams->line_is_open && (foreground <= 0 || foreground == getpgrp());
 }
 
 void streams_end_line(struct streams *streams)
 {
-    log_erase_progress();
+    progress_clear();
     if (streams->line_is_open && isatty(STDERR_FILENO))
         fputc('\n', stderr);
     streams->line_is_open = false;

@@ -16,8 +16,5 @@ struct streams {
 /* Fails on a full disk. */
 void streams_write(struct streams *streams, const struct output_message *output);
 
-/* Whether a progress line would harm nothing that is on the terminal. */
-bool streams_leave_room(const struct streams *streams);
-
 /* Ends a line that the program left open on the terminal, so that ours starts on its own. */
 void streams_end_line(struct streams *streams);

@@ -11,6 +11,7 @@
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
+#include "host/util/progress.h"
 #include "host/util/text.h"
 #include "lib/string.h"
 
@@ -307,6 +308,7 @@ static void tidy_store(void)
 
 bool write_back_apply(void)
 {
+    PROGRESS_STEP("writing back the program's files");
     if (!run.changes.count)
         return true;
     if (!run.is_whole) {

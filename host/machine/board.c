@@ -6,6 +6,7 @@
 #include "host/link/boot_log.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "lib/boot_log.h"
 #include "lib/pmu/caps.h"
@@ -85,8 +86,8 @@ void board_show_transfer(struct transfer_meter *meter, const char *what, u64 don
         rate = (rate + 3 * meter->bytes_per_second) / 4;
     *meter = (struct transfer_meter){now, done, rate};
     if (left && rate)
-        log_progress("%s: %s, %s/s, %" PRIu64 " s left", what, format_size(done).text,
+        progress_say("%s: %s, %s/s, %" PRIu64 " s left", what, format_size(done).text,
                      format_size(rate).text, (left + rate - 1) / rate);
     else
-        log_progress("%s: %s, %s/s", what, format_size(done).text, format_size(rate).text);
+        progress_say("%s: %s, %s/s", what, format_size(done).text, format_size(rate).text);
 }

@@ -8,6 +8,7 @@
 #include "host/machine/qemu/installation.h"
 #include "host/machine/qemu_run.h"
 #include "host/util/cache.h"
+#include "host/util/progress.h"
 #include "host/util/signals.h"
 #include "lib/pmu/pebs.h"
 #include "lib/pt.h"
@@ -150,6 +151,8 @@ struct kvm_verdict kvm_verdict(bool distrusts_failure, bool *is_news)
 
     *is_news = false;
     if (!recall(&verdict) || (verdict.problem[0] && distrusts_failure)) {
+        PROGRESS_STEP("trying KVM");
+
         verdict = run_trial(is_news);
         remember(&verdict);
     }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/signals.h"
 
 static _Noreturn void become_command(const char *command)
@@ -22,6 +23,8 @@ static _Noreturn void become_command(const char *command)
 /* No message quotes the command, which may hold a BMC's password. */
 void reset_board_with(const char *command)
 {
+    progress_pause(true);
+
     pid_t child = fork();
     int status;
 
@@ -34,6 +37,7 @@ void reset_board_with(const char *command)
             fail("cannot wait for the command of --reset: %m");
         exit_if_stopped();
     }
+    progress_pause(false);
     exit_if_stopped();
     if (status)
         fail("the command of --reset failed with status %d; reset the board by hand",

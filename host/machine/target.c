@@ -12,6 +12,7 @@
 #include "host/trace/kernel_symbols.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "host/util/signals.h"
 #include "host/util/text.h"
@@ -73,6 +74,7 @@ static void wait_for_answer(struct target *target, u64 limit, bool may_reset)
     struct connection_state line;
     bool hinted = false;
 
+    PROGRESS_STEP("waiting for %s", target->name);
     while (!(line = attend(target)).answered) {
         u64 now = monotonic_ns(), waited = now - began;
         bool is_hopeless = waited > limit || (!line.heard && boot_log_has_halted(line.boot_log));
@@ -113,6 +115,7 @@ static void reset_board(struct target *target)
 /* The line is ours now, so whoever started that run has gone. */
 static void stop_abandoned_run(struct target *target)
 {
+    PROGRESS_STEP("waiting for the board");
     struct connection *connection = target->console.connection;
     struct frame frame;
 
@@ -161,7 +164,7 @@ static void learn_kernel(struct target *target)
         else if (frame.type == MSG_KERNEL_SYMBOLS)
             break;
     }
-    log_erase_progress();
+    progress_clear();
     if (!target->has_hung && !kernel_pack_keep(bytes_of_buffer(&pack)))
         log_warning("the board's image holds no sound symbols; write it again to name its kernel");
     free(pack.data);
@@ -181,7 +184,7 @@ static void send_job(struct target *target, const struct job *job, const struct 
                  shrinker->files_held);
     for (u64 left = size; left && !target->has_hung; left = MIN(attend(target).unsent, size))
         board_show_transfer(&meter, "sending the job", size - left, left);
-    log_erase_progress();
+    progress_clear();
 }
 
 /* Without --reset this only says, since the line may come back. */

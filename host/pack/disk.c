@@ -11,6 +11,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/memory.h"
+#include "host/util/progress.h"
 #include "host/util/which.h"
 #include "lib/link/stick.h"
 #include "lib/string.h"
@@ -135,6 +136,7 @@ static void forget_free_count(int disk)
 
 struct bytes disk_around(struct bytes efi, u64 room)
 {
+    PROGRESS_STEP("making the disk image");
     u64 needed = align_up(efi.size + room + (efi.size + room) / FAT_SHARE + PARTITION_SLACK, MIB);
     u64 size = MAX(needed, MIN_PARTITION_SIZE);
     int file = memory_file("disk", (struct bytes){0}, size + 2 * GPT_ROOM);

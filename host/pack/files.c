@@ -9,6 +9,7 @@
 
 #include "host/util/log.h"
 #include "host/util/path.h"
+#include "host/util/progress.h"
 #include "lib/string.h"
 #include "lib/wire/files.h"
 
@@ -200,6 +201,7 @@ static void pack_with_all_below(struct job *job, const char *path, const struct 
 
 void job_pack_tree(struct job *job, const char *path)
 {
+    PROGRESS_STEP("listing %s", path);
     struct stat status;
 
     if (access(path, R_OK) || stat(path, &status))

@@ -7,6 +7,7 @@
 #include "host/util/destination.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
+#include "host/util/progress.h"
 #include "host/util/resource.h"
 #include "lib/link/channel.h"
 #include "lib/string.h"
@@ -102,6 +103,7 @@ void image_check_path(const char *path)
 
 void image_write(const char *path, struct bytes content)
 {
+    PROGRESS_STEP("writing %s", path);
     char *target = realpath(path, NULL);
     struct destination image = destination_open(target ? target : path, false);
 

@@ -10,6 +10,7 @@
 #include "host/pack/files.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "lib/string.h"
 
@@ -178,6 +179,7 @@ static void send_files(const struct job *job, const struct frame_sink *sink)
 
 void job_send(const struct job *job, const struct frame_sink *sink)
 {
+    PROGRESS_STEP("packing the job");
     struct job_message settings = job->settings;
 
     if (settings.has_host)

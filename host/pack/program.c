@@ -11,6 +11,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/path.h"
+#include "host/util/progress.h"
 #include "host/util/text.h"
 #include "host/util/which.h"
 #include "lib/string.h"
@@ -178,6 +179,7 @@ static const char *without_leading_dot(const char *path)
 
 void job_set_program(struct job *job, char **arguments)
 {
+    PROGRESS_STEP("finding the program's files");
     char *path = locate(arguments[0]);
 
     pack_program(job, arguments[0], path, 0);

@@ -12,6 +12,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/memory.h"
+#include "host/util/progress.h"
 #include "host/util/sort.h"
 #include "host/util/text.h"
 #include "lib/link/stick.h"
@@ -116,6 +117,7 @@ static int compare_names(const void *one, const void *other)
 
 int stick_read_runs(const char *path, u64 *size)
 {
+    PROGRESS_STEP("reading %s", path);
     int runs = memory_file("runs", (struct bytes){0}, 0);
     struct names names = list_files(path);
     size_t boots = 0, finished = 0;

@@ -64,11 +64,12 @@ static struct reading read_source(const struct diff *diff, const struct diff_sid
 
 static const char *settings_of(struct trace *trace)
 {
-    const char *settings = phrase_for_settings(trace);
+    const char *settings = pool_printf(
+        &trace->pool, "%s%s%s", phrase_for_settings(trace),
+        trace->run.deterministic ? " --deterministic" : "",
+        trace->pt_setup.control & RTIT_CTL_ADDR_CFGS ? " --filter" : "");
 
-    if (trace->pt_setup.control & RTIT_CTL_ADDR_CFGS)
-        return pool_printf(&trace->pool, "%s%s--filter", settings, *settings ? " " : "");
-    return settings;
+    return settings + strspn(settings, " ");
 }
 
 static struct measurement measure(const struct diff *diff, const struct diff_side *side,

@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "host/util/compression.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
+#include "host/util/progress.h"
+#include "host/util/text.h"
 #include "lib/wire/annotation.h"
 
 static int copy_to_temporary_file(const char *path, int input)
@@ -88,7 +91,9 @@ static bool is_fence(const struct frame *frame)
 struct trace_file *trace_file_begin(const char *path, int descriptor, trace_blocks *blocks)
 {
     struct trace_file *file = xcalloc(1, sizeof(*file));
+    struct stat status;
 
+    file->size = fstat(descriptor, &status) ? 0 : (u64)status.st_size;
     file->path = path;
     file->descriptor = descriptor;
     file->blocks = blocks;
@@ -139,6 +144,8 @@ static bool refill(struct trace_file *file)
     size_t size = (file->is_first_pass ? read_first_time : read_again)(file, file->window + kept);
     file->offset += size;
     file->unread = (struct bytes){file->window, kept + size};
+    if (!file->growing)
+        progress_say("%.0f%%", percent(MIN(file->offset, file->size), file->size));
     return size > 0;
 }
 

@@ -17,6 +17,7 @@ typedef ARRAY(struct trace_block {
 struct trace_file {
     const char *path;
     int descriptor;
+    u64 size;     /* when the pass began */
     u64 offset;   /* of the next byte to read */
     bool growing; /* an unfinished frame at the end is waited for, not passed over */
     trace_blocks *blocks;

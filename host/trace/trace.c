@@ -6,6 +6,7 @@
 #include "host/trace/file.h"
 #include "host/trace/jit/files.h"
 #include "host/trace/objects.h"
+#include "host/util/progress.h"
 #include "host/util/text.h"
 
 #define LEAF_HYPERVISOR 0x40000000
@@ -41,6 +42,7 @@ struct trace *trace_read(const char *path, int descriptor)
     struct trace_file *file = trace_file_begin(path, descriptor, &trace->blocks);
     struct frame frame;
 
+    PROGRESS_STEP("reading %s", path);
     while (trace_file_next(file, &frame))
         trace_feed(trace, &frame);
     free(file);
@@ -58,6 +60,7 @@ void trace_each_frame(struct trace *trace, frame_visitor *visit, void *context)
     struct sequence sequence = {0};
     struct frame frame;
 
+    PROGRESS_STEP("reading %s", trace->path);
     while (trace_file_next(file, &frame)) {
         if (frame.from_host ||
             (frame.run == trace->run_id && sequence_accept(&sequence, frame.sequence)))

@@ -10,6 +10,7 @@
 #include "host/util/log.h"
 #include "host/util/output.h"
 #include "host/util/path.h"
+#include "host/util/progress.h"
 
 static const char *unfinished_draft;
 
@@ -90,7 +91,8 @@ static FILE *copy_spool(const struct destination *destination)
         fail_to_write("a temporary file");
 
     FILE *out = output_open(destination->path);
-    if (!copy_rest(fileno(spool), fileno(out)))
+    progress_clear();
+    if (!copy_rest(fileno(spool), output_descriptor(out)))
         fail_to_write(destination->path);
     fclose(spool);
     return out;

@@ -16,18 +16,6 @@ enum exit_status {
 PRINTF_LIKE(1, 2) void log_note(const char *format, ...);
 PRINTF_LIKE(1, 2) void log_warning(const char *format, ...);
 
-/*
- * A line that the next one replaces, shown only on a terminal. Messages erase it; call
- * log_erase_progress() before anything else is written there.
- */
-PRINTF_LIKE(1, 2) void log_progress(const char *format, ...);
-void log_erase_progress(void);
-
-/*
- * The same for whole lines, each ended by a newline, which the caller has fitted to the terminal.
- */
-void log_progress_lines(const char *text);
-
 /* Name the thing, the cause and the next step. These leave through exit(), so atexit() runs. */
 PRINTF_LIKE(1, 2) _Noreturn void fail(const char *format, ...);
 PRINTF_LIKE(2, 3) _Noreturn void fail_with(enum exit_status status, const char *format, ...);

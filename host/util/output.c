@@ -12,6 +12,7 @@
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
 #include "host/util/path.h"
+#include "host/util/progress.h"
 #include "lib/wire/frame.h"
 
 void fail_to_write(const char *path)
@@ -31,7 +32,14 @@ FILE *output_open(const char *path)
 
     if (!file)
         fail_to_write(path);
+    if (file != stdout && isatty(fileno(file)))
+        progress_pause(true); /* as for /dev/stdout, whose writes it would not see */
     return file;
+}
+
+int output_descriptor(FILE *file)
+{
+    return file == stdout ? STDOUT_FILENO : fileno(file);
 }
 
 void output_close(FILE *file, const char *path)

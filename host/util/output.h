@@ -10,6 +10,9 @@
 /* "-" is stdout. */
 FILE *output_open(const char *path);
 
+/* As fileno(), which does not know a `stdout` that progress.h watches. */
+int output_descriptor(FILE *file);
+
 /* Fails if any write to `file` did. Stdout is flushed and stays open. */
 void output_close(FILE *file, const char *path);
 

@@ -10,6 +10,7 @@
 #include "host/machine/passes.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
+#include "host/util/progress.h"
 #include "host/util/signals.h"
 #include "host/util/text.h"
 
@@ -36,6 +37,7 @@ static char *listen_until_end(pid_t child, int messages, bool is_aloud)
     struct buffer said = {0};
     bool has_passed_on = false;
 
+    PROGRESS_STEP("running a check");
     while (waitpid(child, NULL, WNOHANG) == 0) {
         read_news(messages, &said, is_aloud);
         bool was_interrupted = usleep(LOOK_EVERY_US) != 0;

@@ -251,7 +251,6 @@ void qemu_quit(struct qemu_process *process)
     if (write_all(process->monitor, bytes_of_text("{\"execute\":\"quit\"}\n")))
         qemu_wait_for_end(process, QUIT_LIMIT_NS);
     kill_and_reap();
-    log_erase_progress();
     fputs((const char *)process->said.data, stderr);
     release_process(process);
 }

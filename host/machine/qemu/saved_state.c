@@ -11,6 +11,7 @@
 #include "host/util/cache.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "lib/string.h"
 
 #define CACHE_KIND     "machine"
@@ -89,7 +90,7 @@ static bool boot_and_save(struct qemu_command *command, struct saved_state *stat
     struct qemu_process process;
     struct buffer stream = {0};
 
-    log_progress("starting the firmware; later runs on this machine will skip it");
+    PROGRESS_STEP("starting the firmware; later runs on this machine will skip it");
     qemu_add_stub(command);
     qemu_spawn(&process, qemu_installation()->program, command);
     bool saved = qmp_open(&process) && qemu_wait_for_stub(&process, LIMIT_NS) &&

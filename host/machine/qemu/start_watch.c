@@ -5,13 +5,13 @@
 #include "host/link/boot_log.h"
 #include "host/util/clock.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/quantity.h"
 #include "host/util/signals.h"
 #include "lib/boot_log.h"
 
-#define PROGRESS_AFTER_NS (500 * NS_PER_MS)
-#define HINT_AFTER_NS     (15 * NS_PER_SECOND)
-#define LINE_COUNT        2
+#define HINT_AFTER_NS (15 * NS_PER_SECOND)
+#define LINE_COUNT    2
 
 /* OVMF turns to its boot options only once the image has failed. */
 #define FIRMWARE_MOVED_ON "BdsDxe: "
@@ -66,8 +66,7 @@ static void show_progress(struct watch *watch, u64 waited)
         watch->has_hinted = true;
     }
     free(complaints);
-    if (waited > PROGRESS_AFTER_NS)
-        log_progress("starting the machine");
+    progress_say("starting the machine");
 }
 
 static bool has_given_up(struct bytes log)
@@ -149,7 +148,7 @@ struct start start_watch(struct qemu *qemu, enum link_transport transport)
         watch.lines[TRANSPORT_WINDOW] = connection_over_window(ports->window, &options);
 
     start.end = wait_for_frame(&watch, &start.transport);
-    log_erase_progress();
+    progress_clear();
     if (start.end == START_SUCCEEDED)
         start.connection = watch.lines[start.transport];
     else
