@@ -119,6 +119,8 @@ static int run(char **operands)
     struct diff diff = diff_make(old, new, &profile_options);
     struct judgement judgement = {0};
 
+    if (by_total || svg_path)
+        profile_require_callers(diff.names);
     diff.absolute = compares_counts(&diff);
     diff.shows_all = shows_all;
     if (limits.count)

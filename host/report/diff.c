@@ -46,6 +46,7 @@ static void merge_side(struct diff *diff, struct diff_side *side,
     free(merging.labels);
     free(merging.nodes.items);
     side->gaps = profile->gaps;
+    diff->names->lacks_callers |= profile->lacks_callers;
     profile_free(profile);
 }
 

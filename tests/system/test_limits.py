@@ -1,13 +1,14 @@
 """`stat --json`, and --fail-above in `stat` and `diff`: a gate must never pass by accident."""
 
 import json
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import baretrace, record, run, slow, workload
+from harness import BUILD, ROOT, baretrace, record, run, slow, workload
 from synthetic import COUNTER, FIRST_THREAD, MS, Synthetic
 
 PAST_LIMIT, FAILED = 123, 125
@@ -165,7 +166,7 @@ def test_of_the_default_events_only_counters_are_held_to_a_general_limit():
     assert re.search("task-clock.*no limit", said) and re.search("instructions: .*within", said)
 
 
-@pytest.mark.parametrize("capture", ["--pt"])
+@pytest.mark.parametrize("capture", ["--exact", slow("--pt")])
 def test_diff_tells_09_from_11_percent(capture):
     for turns in (TURNS, 10_090, 10_110):
         record(loop(turns), flags=(capture, "--machine", "intel", "-o", turns))
@@ -176,6 +177,27 @@ def test_diff_tells_09_from_11_percent(capture):
                        status=PAST_LIMIT)
     assert failed.stdout.startswith(b"**Past the limit:** `+1.100%: 60,008 -> 60,668 instructions`")
     assert "+1.100%  instructions:u from turn" in failed.stderr
+
+
+@pytest.mark.parametrize("turns, status, verdict", [
+    (10_110, PAST_LIMIT, "**Past the limit"), slow(10_090, 0, "**Within the limit")])
+def test_the_example_workflow(tmp_path, turns, status, verdict):
+    text = (ROOT / "examples/performance-gate.yaml").read_text()
+    install, *steps = re.findall(r"run: \|\n((?: {10}.*\n)+)", text)
+    variables = dict(re.findall(r"(?m)^ {6}([A-Z]+): (.*)", text)) | {
+        "PATH": f"{BUILD}:{os.environ['PATH']}", "XDG_CACHE_HOME": os.environ["XDG_CACHE_HOME"],
+        "RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
+    options = dict(cwd="project", env=variables)
+    run("git", "init", "project")
+    shutil.copy(ROOT / "tests/vpmu/known_loop.S", "project/app.S")
+    for each in (TURNS, turns):
+        Path("project/Makefile").write_text(f"CPPFLAGS = -nostdlib -static -DTURNS={each}\napp:\n")
+        run("git", "add", ".", **options)
+        run("git", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "-mchange", **options)
+    variables["GITHUB_SHA"] = run("git", "rev-parse", "HEAD", **options).stdout.decode().strip()
+    assert [run("sh", "-ec", step, status=None, **options).returncode
+            for step in steps] == [0, 0, status]
+    assert Path("summary").read_text().startswith(verdict)
 
 
 def sampled(path, counts, pmu=0, program=None, **ending):

@@ -7,6 +7,7 @@
 #include "host/trace/pt/decoder.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/log.h"
+#include "host/util/progress.h"
 #include "host/util/text.h"
 
 #define POSITION_BITS 42 /* for each thread */
@@ -291,6 +292,7 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
     struct replay replay = {
         .visitor = visitor, .context = context, .sites = xcalloc(1, sizeof(*replay.sites))};
 
+    PROGRESS_STEP("decoding Intel PT");
     replay.sites->trace = trace;
     pt_decode(trace, library,
               &(struct flow_visitor){.visit = take_chunk,
