@@ -104,7 +104,7 @@ static void print_rows(FILE *out, const struct diff *diff, bool by_total)
     if (left_out)
         fprintf(out, "\n%s more moved by less.\n", grouped(left_out).text);
     if (still)
-        fprintf(out, "\n%s did not move.\n", grouped(still).text);
+        fprintf(out, "\n%s row%s did not move.\n", grouped(still).text, plural(still));
     free(changes.items);
 }
 

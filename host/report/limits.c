@@ -9,6 +9,7 @@
 #include "host/util/text.h"
 
 #define LEAST_PLAIN_CHANGE 0.001 /* percent */
+#define LEAST_ROUNDED      1000  /* a smaller mean keeps its fraction */
 
 const char *const condition_keys[CONDITION_COUNT] = {"machine", "processor", "pmu", "cpus",
                                                      "settings"};
@@ -233,6 +234,8 @@ const char *phrase_for_amount(struct pool *pool, double amount, bool is_time)
 {
     u64 whole = (u64)fmin(round(amount), (double)INT64_MAX);
 
+    if (!is_time && amount < LEAST_ROUNDED && amount != round(amount))
+        return pool_printf(pool, "%.2f", amount);
     return pool_printf(pool, "%s", is_time ? format_duration(whole).text : grouped(whole).text);
 }
 

@@ -139,6 +139,7 @@ def test_an_event_that_is_missing_or_counted_nothing_is_an_error(baseline):
 
 @pytest.mark.parametrize("flags, said", [
     (["--machine", "amd"], "machine: base.json had intel:skylake, and this run had amd"),
+    slow(["--deterministic", "--clear-env"], "this run had --clear-env --deterministic"),
     slow(["--cpus", "2"], "cpus: base.json had 1, and this run had 2"),
     (["--start-disabled"], "settings: base.json had none, and this run had --start-disabled")])
 def test_a_baseline_from_other_conditions_is_an_error(baseline, flags, said):
@@ -157,6 +158,24 @@ def test_a_failed_program_neither_passes_nor_makes_a_baseline(baseline, script, 
     assert re.search(f"this run cannot be compared: .*{said}", told) and "within" not in told
     shutil.copy("new.json", "base.json")
     assert said in gate(1, status=FAILED)
+
+
+def test_regions_are_held_to_the_limits():
+    program = workload("known_counts.S", "-nostdlib", "-static", "-DTURNS=8")
+    flags = "-e", "instructions:u", "--region", "leaf", "--region", "loops"
+    baseline = json.loads(stat(*flags, "--json", "-o-", command=[program]).stdout)
+    leaf, loops = sorted(baseline["regions"], key=lambda region: region["name"])
+    assert (leaf["calls"], leaf["events"][0]["count"]) == (2, 2 * 3)
+    leaf["calls"] = 3
+    save(baseline)
+    said = gate(1, flags=flags, command=[program], status=PAST_LIMIT)
+    assert "in leaf: 6 -> 6, within" in said and "in leaf, for each call: 2 -> 3, PAST" in said
+    leaf["calls"], loops["name"] = 0, "gone"
+    save(baseline)
+    said = gate(1, flags=flags, command=[program], status=FAILED)
+    assert dict(re.findall(r"in (\S+) cannot be held to its limit: (.*)", said)) == {
+        "leaf": "in base.json, the function was never called",
+        "loops": "in base.json, it is missing", "gone": "in this run, it is missing"}
 
 
 @pytest.mark.full
