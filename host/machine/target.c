@@ -74,7 +74,6 @@ static void wait_for_answer(struct target *target, u64 limit, bool may_reset)
     struct connection_state line;
     bool hinted = false;
 
-    PROGRESS_STEP("waiting for %s", target->name);
     while (!(line = attend(target)).answered) {
         u64 now = monotonic_ns(), waited = now - began;
         bool is_hopeless = waited > limit || (!line.heard && boot_log_has_halted(line.boot_log));
@@ -82,6 +81,9 @@ static void wait_for_answer(struct target *target, u64 limit, bool may_reset)
         if (line.bytes_read != bytes_read)
             last_byte_at = now;
         bytes_read = line.bytes_read;
+        /* Until then, a command such as ssh may be asking the user something. */
+        if (bytes_read || strncmp(target->request.name, "exec:", strlen("exec:")) != 0)
+            progress_say("waiting for %s", target->name);
         if (may_reset && (is_hopeless || is_silent_for_too_long(target, now - last_byte_at))) {
             target->has_hung = true;
             return;
@@ -95,6 +97,7 @@ static void wait_for_answer(struct target *target, u64 limit, bool may_reset)
             hinted = true;
         }
     }
+    progress_clear();
     if (!line.takes_jobs)
         fail("the board at %s has a job baked in; get its trace with `baretrace pull`, or boot an "
              "image made with no program",

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "host/util/clock.h"
@@ -67,6 +68,14 @@ static bool terminal_is_free(void)
     return !is_paused && !line_is_open && (foreground <= 0 || foreground == getpgrp());
 }
 
+/* As ssh does, in a console's command. */
+static bool somebody_reads_password(void)
+{
+    struct termios modes;
+
+    return !tcgetattr(STDERR_FILENO, &modes) && !(modes.c_lflag & ECHO);
+}
+
 static void append(struct buffer *line, const char *gap, const char *text)
 {
     if (line->size && *text)
@@ -99,7 +108,7 @@ static void draw(void)
     struct winsize window;
 
     if (!has_news() || now - last_output < QUIET_NS || lines_above_cursor || !terminal_is_free() ||
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &window))
+        somebody_reads_password() || ioctl(STDERR_FILENO, TIOCGWINSZ, &window))
         return;
 
     /* A line that wrapped could not be erased. */

@@ -100,6 +100,14 @@ def test_an_unfinished_line_of_the_programs_is_not_written_over(is_piped):
 
 
 @pytest.mark.full
+def test_a_prompt_for_a_password_is_not_written_over():
+    ask = "stty -echo <&2; printf Password: >&2; sleep 2; echo ok >&2; stty echo <&2; exec sleep 99"
+    with Terminal() as terminal, started("pull", f"exec:{ask}", stderr=terminal.theirs) as process:
+        wait_for(terminal, process, r"(?s)ok.*waiting for a run")
+        assert "Password:ok" in terminal.read()
+
+
+@pytest.mark.full
 def test_a_first_boot_and_repeated_runs_show():
     with Terminal(columns=120) as terminal, started(
             "stat", "-r2", "--machine", "intel", "-e", "instructions:u", "sleep", "2",
