@@ -18,6 +18,10 @@ typedef uint_least64_t u64;
 #define ALL_INLINE      __attribute__((flatten))
 #define usually(truth)  __builtin_expect((truth), true)
 
+/* For a word that other CPUs use too, in no particular order. */
+#define LOAD_SHARED(word)         __atomic_load_n(&(word), __ATOMIC_RELAXED)
+#define STORE_SHARED(word, value) __atomic_store_n(&(word), value, __ATOMIC_RELAXED)
+
 enum {
     LINE_SHIFT = 6,
     PAGE_SHIFT = 12,

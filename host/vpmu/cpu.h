@@ -21,7 +21,8 @@ struct cpu {
     u64 due;                             /* the cycle at which something needs attention */
     bool is_watched;                     /* by the model or PT's ranges, so that no tally is kept */
     bool is_modelled;                    /* caches, TLBs and the branch predictor run */
-    bool in_user_mode;                   /* the ring that events are being charged to */
+    bool only_counts;      /* is modelled, but not for IBS, PEBS or branch records, nor traced */
+    bool in_user_mode;     /* the ring that events are being charged to */
     u64 events[EVENT_END]; /* totals that only ever grow; the cycles are this CPU's clock */
 
     struct run abandoned; /* the instruction at which a block was cut short, if any */
@@ -48,6 +49,16 @@ enum {
 extern struct cpu cpus[CPU_LIMIT];
 extern unsigned cpu_count;
 extern const struct block no_block;
+
+/* For the hottest callbacks. Seeing an index, the compiler would keep it and shift it at every use.
+ */
+static inline struct cpu *cpu_at(unsigned index)
+{
+    struct cpu *cpu = &cpus[index];
+
+    __asm__("" : "+r"(cpu));
+    return cpu;
+}
 
 /* Call when QEMU has built its CPUs. */
 void cpus_create(unsigned count);

@@ -159,10 +159,29 @@ OUT_OF_LINE ALL_INLINE static void follow_block_closely(struct cpu *cpu, const s
     enter_if_nothing_is_due(cpu, block);
 }
 
-/* This runs every four instructions or so, and is nearly all that counting costs. */
-ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
+static void follow_fetched_block(struct cpu *cpu, const struct block *block)
 {
-    struct cpu *cpu = &cpus[cpu_index];
+    const struct block *done = cpu->block;
+    u64 end = cpu->start + done->size;
+
+    enter(cpu, block);
+    cpu_count_retired(cpu, done->count, done->branches);
+    model_end_block(cpu, done->flow, end, cpu->start);
+    if (!usually(cpu_now(cpu) < cpu->due))
+        attend_and_enter(cpu, cpu->block);
+}
+
+OUT_OF_LINE ALL_INLINE static void fetch_and_follow_block(struct cpu *cpu,
+                                                          const struct block *block)
+{
+    model_fetch(cpu, cpu->start, cpu->start + cpu->block->size);
+    follow_fetched_block(cpu, block);
+}
+
+/* This runs every four instructions or so, and is nearly all that counting costs. */
+OUT_OF_LINE ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
+{
+    struct cpu *cpu = cpu_at(cpu_index);
     const struct block *done = cpu->block;
     u64 tally = cpu->tally + done->weight;
 
@@ -180,6 +199,19 @@ ALL_INLINE void execution_on_block(unsigned cpu_index, void *block)
     } else if (cpu->is_modelled || !is_another_round(cpu, block)) {
         follow_any_block(cpu, block);
     }
+}
+
+ALL_INLINE void execution_on_modelled_block(unsigned cpu_index, void *block)
+{
+    struct cpu *cpu = cpu_at(cpu_index);
+    const struct block *done = cpu->block;
+
+    if (!usually(cpu->only_counts) || !usually(done->is_plain))
+        execution_on_block(cpu_index, block);
+    else if (usually(model_fetch_again(cpu, cpu->start, cpu->start + done->size)))
+        follow_fetched_block(cpu, block);
+    else
+        fetch_and_follow_block(cpu, block);
 }
 
 static void on_rewound(struct qemu_cpu *qemu_cpu)

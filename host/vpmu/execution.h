@@ -10,3 +10,6 @@ extern const struct qemu_hooks execution_hooks;
 
 /* `block` is the struct block that the CPU is about to run. */
 void execution_on_block(unsigned cpu_index, void *block);
+
+/* The same, but faster where the model runs and a little slower elsewhere. */
+void execution_on_modelled_block(unsigned cpu_index, void *block);

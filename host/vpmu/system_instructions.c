@@ -111,13 +111,14 @@ static void adopt_new_settings(struct cpu *cpu)
 {
     lbr_adopt_settings(cpu);
 
-    bool needs_model = counters_need_model(cpu) || cpu->lbr.is_on || cpu->pebs.counters ||
-                       ibs_is_enabled(&cpu->ibs);
+    bool needs_details = cpu->lbr.is_on || cpu->pebs.counters || ibs_is_enabled(&cpu->ibs);
+    bool needs_model = needs_details || counters_need_model(cpu);
 
     counters_plan(cpu);
-    if (needs_model && !cpu->is_modelled)
-        model_resume(cpu);
+    if (needs_model)
+        model_adopt_settings(cpu);
     translation_want_accesses(cpu, needs_model);
+    cpu->only_counts = needs_model && !needs_details && !cpu->pt.is_triggered;
     cpu->is_watched = needs_model || (cpu->pt.is_triggered && cpu->pt.control & CTL_RANGES);
 }
 

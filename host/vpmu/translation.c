@@ -29,8 +29,8 @@ static void plant_callbacks(struct qemu_plugin_insn *insn, struct instruction *i
     if (callback)
         qemu_plugin_register_vcpu_insn_exec_cb(insn, callback, QEMU_WRITES_REGISTERS, instruction);
     if (planting_accesses)
-        qemu_plugin_register_vcpu_mem_cb(insn, model_on_access, QEMU_NO_REGISTERS,
-                                         QEMU_LOADS_AND_STORES, instruction);
+        qemu_plugin_register_vcpu_mem_cb(insn, model_access_callback(instruction),
+                                         QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES, instruction);
 }
 
 static void describe_instruction(struct block *block, unsigned index,
@@ -88,7 +88,9 @@ static void translate(u64 plugin_id, struct qemu_plugin_tb *tb)
     block->is_plain = last->flow < FLOW_FAR && last->role == ROLE_NONE && !block->may_stop_short;
     block->weight =
         block->is_plain ? as_field(count, TALLY_INSTRUCTIONS) | block->branches : TALLY_OVERWEIGHT;
-    qemu_plugin_register_vcpu_tb_exec_cb(tb, execution_on_block, QEMU_NO_REGISTERS, block);
+    qemu_plugin_register_vcpu_tb_exec_cb(
+        tb, planting_accesses ? execution_on_modelled_block : execution_on_block, QEMU_NO_REGISTERS,
+        block);
 
     pthread_mutex_lock(&lock);
     block->older = newest_block;

@@ -90,6 +90,7 @@ void counters_catch_up(struct cpu *cpu)
 {
     u64 were_running = running(&cpu->counters);
 
+    model_catch_up(cpu);
     slots_catch_up(cpu, were_running & BIT(FIRST_FIXED_BIT + SLOTS_INDEX) &&
                             cpu->counters.global_control & GLOBAL_METRICS &&
                             counts_in_this_ring(cpu, &cpu->counters.fixed[SLOTS_INDEX]));

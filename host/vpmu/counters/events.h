@@ -32,7 +32,7 @@ enum event {
     EVENT_INSTRUCTIONS,
     EVENT_BRANCHES,
 
-    /* These move only while the model runs. */
+    /* These move only while the model runs, and many only at model_catch_up(). */
     EVENT_CONDITIONAL_BRANCHES,
     EVENT_TAKEN_BRANCHES,
     EVENT_CALLS,

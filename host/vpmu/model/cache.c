@@ -2,64 +2,80 @@
 
 #include <string.h>
 
-#include "host/vpmu/report.h"
+#define FIRST_ROW    BITS(7, 0)
+#define FIRST_COLUMN UINT64_C(0x0101010101010101)
+#define LAST_COLUMN  (FIRST_COLUMN << 7)
 
-/* CPUs share a cache without a lock. A race can cost an entry, which a model can afford. */
-#define LOAD(way)       __atomic_load_n(&(way), __ATOMIC_RELAXED)
-#define STORE(way, tag) __atomic_store_n(&(way), tag, __ATOMIC_RELAXED)
-
-struct cache cache_create(u32 entries, u32 ways)
+void cache_init(struct cache *cache, u32 entries, u32 ways)
 {
-    return (struct cache){allocate(entries, sizeof(u64)), entries / ways - 1, ways};
+    cache->set_mask = entries / ways - 1;
+    cache->columns = FIRST_COLUMN * low_bits(ways);
+    for (unsigned way = 0; way < ways; way++) {
+        cache->to_set[way] = FIRST_ROW << 8 * way;
+        cache->to_keep[way] = ~(FIRST_COLUMN << way);
+    }
 }
 
 void cache_clear(struct cache *cache)
 {
-    memset(cache->tags, 0, sizeof(u64) * (cache->set_mask + 1) * cache->ways);
+    memset(cache->recency, 0, sizeof(*cache->recency) * (cache->set_mask + 1));
+    memset(cache->tags, 0, sizeof(*cache->tags) * (cache->set_mask + 1));
 }
 
-static u64 *set_of(const struct cache *cache, u64 tag)
+void cache_touch_place(struct cache *cache, u64 set, u64 way)
 {
-    return &cache->tags[(tag & cache->set_mask) * cache->ways];
+    cache->recency[set] = (cache->recency[set] | cache->to_set[way]) & cache->to_keep[way];
+}
+
+/* It was used after no other, so its byte is the lowest that borrows. Empty ways come first. */
+static unsigned oldest_way(const struct cache *cache, u64 set)
+{
+    u64 rows = cache->recency[set] & cache->columns;
+
+    return (unsigned)__builtin_ctzll((rows - FIRST_COLUMN) & ~rows & LAST_COLUMN) / 8;
+}
+
+/* MOST_WAYS if it is absent. */
+static unsigned find_way(const struct cache *cache, u64 tag)
+{
+    const u64 *tags = cache->tags[tag & cache->set_mask];
+    unsigned way = 0;
+
+#pragma GCC unroll MOST_WAYS
+    for (; way < MOST_WAYS; way++)
+        if (LOAD_SHARED(tags[way]) == tag)
+            break;
+    return way;
 }
 
 bool cache_touch(struct cache *cache, u64 tag)
 {
-    u64 *set = set_of(cache, tag);
-    u64 carried = tag;
+    u8 *guess = &cache->guesses[tag % WAY_GUESSES];
+    u64 set = tag & cache->set_mask, way = *guess;
+    bool hits = true;
 
-    if (usually(LOAD(set[0]) == tag))
-        return true;
-    for (u32 way = 0, ways = cache->ways; way < ways; way++) {
-        u64 displaced = LOAD(set[way]);
-
-        STORE(set[way], carried);
-        if (displaced == tag)
-            return true;
-        carried = displaced;
+    if (cache->tags[set][way] != tag) {
+        way = find_way(cache, tag);
+        hits = way < MOST_WAYS;
+        if (usually(!hits))
+            way = oldest_way(cache, set);
+        STORE_SHARED(cache->tags[set][way], tag);
+        *guess = (u8)way;
     }
-    return false;
-}
-
-static u64 *find(const struct cache *cache, u64 tag)
-{
-    u64 *set = set_of(cache, tag);
-
-    for (u32 way = 0; way < cache->ways; way++)
-        if (LOAD(set[way]) == tag)
-            return &set[way];
-    return NULL;
+    cache_touch_place(cache, set, way);
+    cache->latest = (struct cache_place){(u16)set, (u8)way};
+    return hits;
 }
 
 bool cache_holds(const struct cache *cache, u64 tag)
 {
-    return find(cache, tag);
+    return find_way(cache, tag) < MOST_WAYS;
 }
 
 void cache_retag(struct cache *cache, u64 tag, u64 new_tag)
 {
-    u64 *way = find(cache, tag);
+    unsigned way = find_way(cache, tag);
 
-    if (way)
-        STORE(*way, new_tag);
+    if (way < MOST_WAYS)
+        STORE_SHARED(cache->tags[tag & cache->set_mask][way], new_tag);
 }

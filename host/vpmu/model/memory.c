@@ -1,10 +1,10 @@
 #include "host/vpmu/model/memory.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "host/vpmu/cpu.h"
+#include "host/vpmu/model/node_cache.h"
 #include "host/vpmu/options.h"
 #include "host/vpmu/report.h"
 
@@ -28,8 +28,8 @@
 #define RAM_THAT_IS_SPLIT UINT64_C(0xb0000000)
 #define LOW_RAM_IF_SPLIT  BIT(31)
 
-static _Atomic u32 *line_states;
-static struct cache node_caches[NODE_LIMIT];
+static u32 *line_states;
+static struct node_cache *node_caches;
 static struct private_caches *all_caches;
 
 static void create_everything(void)
@@ -38,17 +38,17 @@ static void create_everything(void)
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (line_states == MAP_FAILED)
         give_up("out of address space for the cache model");
-    for (unsigned node = 0; node < options.node_count; node++)
-        node_caches[node] = cache_create(LINES(4096), 16);
+    node_caches = allocate(options.node_count, sizeof(*node_caches));
     all_caches = allocate(cpu_count, sizeof(*all_caches));
-    for (unsigned i = 0; i < cpu_count; i++)
-        all_caches[i] = (struct private_caches){
-            .instructions = cache_create(LINES(32), LINES(32) / L1_SETS),
-            .data = cache_create(LINES(32), LINES(32) / L1_SETS),
-            .second_level = cache_create(LINES(256), 8),
-            .cpu_index = i,
-            .node = options.cpu_nodes[i],
-        };
+    for (unsigned i = 0; i < cpu_count; i++) {
+        struct private_caches *caches = &all_caches[i];
+
+        caches->cpu_index = i;
+        caches->node = options.cpu_nodes[i];
+        cache_init(&caches->instructions, LINES(32), LINES(32) / L1_SETS);
+        cache_init(&caches->data, LINES(32), LINES(32) / L1_SETS);
+        cache_init(&caches->second_level, LINES(256), 8);
+    }
 }
 
 struct private_caches *memory_create_caches(unsigned cpu_index)
@@ -91,16 +91,12 @@ static u64 tag_of(u64 line, u64 state)
     return line | as_field(field_of(state, STATE_VERSION), TAG_VERSION) | TAG_PRESENT;
 }
 
-OUT_OF_LINE static enum data_source look_beyond_l1(struct private_caches *caches, u64 line,
+OUT_OF_LINE static enum data_source look_beyond_l2(struct private_caches *caches, u64 line,
                                                    u64 state)
 {
     const struct private_caches *owner = &all_caches[field_of(state, STATE_OWNER)];
     u64 tag = tag_of(line, state);
-
-    if (cache_touch(&caches->second_level, tag))
-        return FROM_L2;
-
-    bool in_l3 = cache_touch(&node_caches[caches->node], tag);
+    bool in_l3 = node_cache_touch(&node_caches[caches->node], tag);
 
     if (state & STATE_WRITTEN && owner != caches && cache_holds(&owner->second_level, tag))
         return owner->node == caches->node ? FROM_PEER : FROM_REMOTE_PEER;
@@ -109,13 +105,20 @@ OUT_OF_LINE static enum data_source look_beyond_l1(struct private_caches *caches
     return node_of(line << LINE_SHIFT) == caches->node ? FROM_DRAM : FROM_REMOTE_DRAM;
 }
 
+static enum data_source look_up(struct private_caches *caches, struct cache *first_level, u64 line,
+                                u64 state)
+{
+    if (cache_touch(first_level, tag_of(line, state)))
+        return FROM_L1;
+    return cache_touch(&caches->second_level, tag_of(line, state))
+               ? FROM_L2
+               : look_beyond_l2(caches, line, state);
+}
+
 enum data_source memory_fetch(struct private_caches *caches, u64 physical)
 {
-    u64 line = physical >> LINE_SHIFT;
-
     /* Fetches ignore versions, or code that shares a line with data would never stay cached. */
-    return cache_touch(&caches->instructions, tag_of(line, 0)) ? FROM_L1
-                                                               : look_beyond_l1(caches, line, 0);
+    return look_up(caches, &caches->instructions, physical >> LINE_SHIFT, 0);
 }
 
 OUT_OF_LINE static u64 take_ownership(struct private_caches *caches, u64 line, u64 state)
@@ -126,7 +129,7 @@ OUT_OF_LINE static u64 take_ownership(struct private_caches *caches, u64 line, u
 
     cache_retag(&caches->data, tag, new_tag);
     cache_retag(&caches->second_level, tag, new_tag);
-    cache_retag(&node_caches[caches->node], tag, new_tag);
+    node_cache_retag(&node_caches[caches->node], tag, new_tag);
     return owned;
 }
 
@@ -136,17 +139,16 @@ enum data_source memory_access(struct private_caches *caches, u64 physical, bool
         return FROM_DEVICE;
 
     u64 line = physical >> LINE_SHIFT;
-    _Atomic u32 *shared = &line_states[line % STATE_COUNT];
-    u64 state = atomic_load_explicit(shared, memory_order_relaxed);
-    enum data_source source = cache_touch(&caches->data, tag_of(line, state))
-                                  ? FROM_L1
-                                  : look_beyond_l1(caches, line, state);
+    u32 *shared = &line_states[line % STATE_COUNT];
+    u64 state = LOAD_SHARED(*shared);
+    enum data_source source = look_up(caches, &caches->data, line, state);
     bool is_written = state & STATE_WRITTEN;
     bool is_ours = is_written && field_of(state, STATE_OWNER) == caches->cpu_index;
 
     if (!is_ours && (is_store || is_written)) {
         state = is_store ? take_ownership(caches, line, state) : state & ~STATE_WRITTEN;
-        atomic_store_explicit(shared, (u32)state, memory_order_relaxed);
+        STORE_SHARED(*shared, (u32)state);
     }
+    caches->claim = (struct claim){shared, (u32)state, .covers_stores = is_ours || is_store};
     return source;
 }

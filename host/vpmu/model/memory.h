@@ -17,11 +17,20 @@ enum data_source {
     FROM_DRAM,
     FROM_REMOTE_DRAM,
     FROM_DEVICE,
+    DATA_SOURCE_END,
+};
+
+/* While a line's state stays as a CPU left it, that CPU's loads from it concern no other. */
+struct claim {
+    const u32 *state;
+    u32 state_left;
+    bool covers_stores;
 };
 
 struct private_caches {
-    struct cache instructions, data, second_level;
     unsigned cpu_index, node;
+    struct claim claim; /* on the line of the last access, unless that was to a device */
+    struct cache data, instructions, second_level;
 };
 
 /* They last as long as the process. */

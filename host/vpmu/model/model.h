@@ -26,7 +26,6 @@ struct access {
     struct lookup first;
     struct lookup later_store; /* where it `stores_later`, having begun with a load */
     bool stores_later;
-    u64 last_line;
     u32 stall;      /* for all its accesses */
     u16 index;      /* the instruction's, in its block */
     u8 size;        /* of the first */
@@ -43,16 +42,25 @@ struct modelled_run {
     bool mispredicted;
 };
 
-/* Call before the CPU's `is_modelled` turns true. */
-void model_resume(struct cpu *cpu);
+/* Call after each change of settings that leaves the model on, before `is_modelled` turns true. */
+void model_adopt_settings(struct cpu *cpu);
 
-/* A qemu_access_callback whose data is the instruction. */
-void model_on_access(unsigned cpu_index, u32 info, u64 address, void *instruction);
+/* Its data is the instruction. */
+qemu_access_callback *model_access_callback(const struct instruction *instruction);
 
 /* Adds the run's stalls and events, and shows it to IBS and PEBS. */
 void model_retire(struct cpu *cpu, const struct run *run);
 
-/* These two may be called whether or not the model runs. */
+/*
+ * The same in two steps, for the whole of a plain block on a CPU that `only_counts`. If
+ * model_fetch_again() gives true, as it does for hot code, it has done model_fetch()'s work.
+ */
+void model_fetch(struct cpu *cpu, u64 start, u64 end);
+bool model_fetch_again(struct cpu *cpu, u64 start, u64 end);
+void model_end_block(struct cpu *cpu, enum flow flow, u64 end, u64 next);
+
+/* These may be called whether or not the model runs. The first brings its events up to date. */
+void model_catch_up(struct cpu *cpu);
 void model_forget_accesses(struct cpu *cpu);
 void model_flush_tlbs(struct cpu *cpu);
 

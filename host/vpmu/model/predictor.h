@@ -18,5 +18,7 @@ struct predictor {
     u32 history, depth;
 };
 
-/* Learns from the branch that ends `run`. True if it had predicted it wrongly. */
-bool predictor_missed(struct predictor *predictor, const struct run *run);
+/* Each learns from the branch that ends at `after`, and gives true if it had predicted it wrongly.
+ */
+bool predictor_missed_direction(struct predictor *predictor, u64 after, bool taken);
+bool predictor_missed_target(struct predictor *predictor, enum flow flow, u64 after, u64 target);

@@ -12,16 +12,14 @@ enum {
 
 void tlbs_create(struct tlbs *tlbs)
 {
-    tlbs->instructions = cache_create(64, 4);
-    tlbs->data = cache_create(64, 4);
-    tlbs->second_level = cache_create(1024, 8);
+    cache_init(&tlbs->instructions, 64, 4);
+    cache_init(&tlbs->data, 64, 4);
+    cache_init(&tlbs->second_level, 1024, 8);
     tlbs->generation = 1;
 }
 
-OUT_OF_LINE void tlbs_flush(struct tlbs *tlbs)
+void tlbs_flush(struct tlbs *tlbs)
 {
-    if (tlbs->is_empty)
-        return;
     cache_clear(&tlbs->instructions);
     cache_clear(&tlbs->data);
     cache_clear(&tlbs->second_level);
@@ -30,7 +28,7 @@ OUT_OF_LINE void tlbs_flush(struct tlbs *tlbs)
 }
 
 /* Outside long mode, and for a page that has just been unmapped, an address stands for itself. */
-OUT_OF_LINE static struct known_page walk(const struct guest_state *guest, u64 linear)
+static struct known_page walk(const struct guest_state *guest, u64 linear)
 {
     struct known_page page = {linear >> PAGE_SHIFT, linear & ENTRY_FRAME, .shift = PAGE_SHIFT};
     unsigned levels = guest->cr4 & CR4_FIVE_LEVEL ? 5 : 4;
@@ -53,22 +51,27 @@ OUT_OF_LINE static struct known_page walk(const struct guest_state *guest, u64 l
     }
 }
 
+OUT_OF_LINE static void learn(struct tlbs *tlbs, struct known_page *known,
+                              const struct guest_state *guest, u64 linear)
+{
+    *known = walk(guest, linear);
+    known->tag = linear >> known->shift | as_field(known->shift, TAG_SHIFT);
+    known->generation = tlbs->generation;
+    tlbs->is_empty = false;
+}
+
 struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
                                   const struct guest_state *guest, u64 linear)
 {
     struct known_page *known = &tlbs->known[(linear >> PAGE_SHIFT) % KNOWN_PAGES];
 
-    if (known->page != linear >> PAGE_SHIFT || known->generation != tlbs->generation) {
-        *known = walk(guest, linear);
-        known->generation = tlbs->generation;
-        tlbs->is_empty = false;
-    }
+    if (!usually(known->page == linear >> PAGE_SHIFT && known->generation == tlbs->generation))
+        learn(tlbs, known, guest, linear);
 
-    u64 tag = linear >> known->shift | as_field(known->shift, TAG_SHIFT);
     struct translation translation = {known->frame | linear % PAGE_SIZE, known->shift, TLB_L1_HIT};
 
-    if (!cache_touch(first_level, tag))
-        translation.result = cache_touch(&tlbs->second_level, tag) ? TLB_L2_HIT : TLB_WALK;
+    if (!cache_touch(first_level, known->tag))
+        translation.result = cache_touch(&tlbs->second_level, known->tag) ? TLB_L2_HIT : TLB_WALK;
     return translation;
 }
 

@@ -8,6 +8,7 @@ enum tlb_result {
     TLB_L1_HIT,
     TLB_L2_HIT,
     TLB_WALK,
+    TLB_RESULT_END,
 };
 
 enum {
@@ -28,6 +29,7 @@ struct tlbs {
     /* Not part of the model: it saves walking the tables to learn a page's size and frame. */
     struct known_page {
         u64 page, frame;
+        u64 tag; /* in a TLB */
         u32 generation;
         u8 shift;
         bool is_written;
