@@ -86,12 +86,14 @@ static int run_top(char **command)
     if (!output) {
         option_reject("pt", "in top without -o FILE");
         option_reject("exact", "in top without -o FILE");
+        option_reject("off-cpu", "in top without -o FILE");
     }
     struct job *job = job_from_options(command, true);
     const struct machine *machine = machine_from_options(capture_needs());
 
     capture_add_to_job(job, machine);
-    if (!job->settings.frequency && !(capture_needs() & ~(unsigned)FACILITY_PT))
+    if (!job->settings.frequency && !option_given("event") &&
+        !(capture_needs() & ~(unsigned)(FACILITY_PT | FACILITY_KERNEL)))
         fail("top shows samples, and these options take none; give -F a rate");
 
     struct display display = {.recording = recording_open(output)};

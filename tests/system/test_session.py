@@ -184,6 +184,13 @@ def test_top_shows_the_hot_function_and_each_cpu_within_the_terminal():
     assert not os.listdir()
 
 
+@pytest.mark.parametrize("flags, words", [
+    (("--off-cpu",), "no effect in top without -o"),
+    (("--off-cpu", "-F", 0, "-o", "trace"), "these options take none")])
+def test_top_refuses_what_it_would_not_show(flags, words):
+    assert words in baretrace("top", *flags, "--", "true", status=125).stderr
+
+
 def test_top_ends_with_the_counts_that_report_gives():
     result = baretrace("top", "-o", "baretrace.data", workload("three_paths.c"), "3000")
     count = re.findall(r"([\d,]+) +burn +three_paths", result.stderr)[-1]
