@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "host/trace/jit/java.h"
+#include "host/trace/samples.h"
 #include "host/util/text.h"
 
 #define HOT_PERCENT 5

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "host/trace/jit/java.h"
 #include "host/trace/precise.h"
 #include "host/util/heap.h"
 
@@ -47,9 +46,7 @@ void trace_visit_sample(struct trace *trace, const struct sample *sample, sample
     };
 
     precise_fit_stack(trace, &named, &storage);
-    if (trace->python.interpreters.count)
-        python_finish_stack(trace, &named.stack, &storage);
-    java_doubt_stack(trace, &named);
+    trace_finish_stack(trace, named.thread, named.time, &named.stack, &storage);
     visit(context, &named);
 }
 

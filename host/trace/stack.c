@@ -1,5 +1,6 @@
 #include "host/trace/stack.h"
 
+#include "host/trace/jit/java.h"
 #include "host/trace/objects.h"
 #include "lib/string.h"
 
@@ -132,6 +133,14 @@ struct stack trace_stack(struct trace *trace, const struct sample *sample,
     return stack;
 }
 
+void trace_finish_stack(struct trace *trace, u64 thread, u64 time, struct stack *stack,
+                        struct stack_storage *storage)
+{
+    if (trace->python.interpreters.count)
+        python_finish_stack(trace, stack, storage);
+    java_doubt_stack(trace, thread, time, stack);
+}
+
 struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes addresses, u64 time,
                                   u64 end, struct stack_storage *storage)
 {
@@ -154,8 +163,7 @@ struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes 
 
     storage->places[0] = leaf ? leaf : trace_unknown_place(trace);
     name_frames(trace, &stack, 1, &view, storage->places);
-    if (trace->python.interpreters.count)
-        python_finish_stack(trace, &stack, storage);
+    trace_finish_stack(trace, thread, time, &stack, storage);
     return stack;
 }
 

@@ -64,9 +64,13 @@ NEVER_NULL struct object *trace_kernel(struct trace *trace);
 struct stack trace_stack(struct trace *trace, const struct sample *sample,
                          struct stack_storage *storage);
 
+/* Then adds what is known of the language that it ran. */
+void trace_finish_stack(struct trace *trace, u64 thread, u64 time, struct stack *stack,
+                        struct stack_storage *storage);
+
 /*
- * The same for the stack in a stack dump, an exit or a panic, whose ring 0 frames are told by their
- * addresses. A leaf outside executable memory is kept, since a crash is often just that.
+ * Both steps for the stack in a stack dump, an exit or a panic, whose ring 0 frames are told by
+ * their addresses. A leaf outside executable memory is kept, since a crash is often just that.
  */
 struct stack trace_stack_of_bytes(struct trace *trace, u64 thread, struct bytes addresses, u64 time,
                                   u64 end, struct stack_storage *storage);

@@ -250,6 +250,14 @@ def test_java_without_frame_pointers_keeps_its_interpreted_callers_and_is_doubte
 
 
 @pytest.mark.full
+def test_a_stack_dump_of_java_is_doubted_too():
+    run(require("javac"), "-d", ".", WORKLOADS / "ThreeToOne.java")
+    result = record(require("java"), "-XX:-Inline", "-Xbatch", "ThreeToOne", 10**9,
+                    flags=("-F", 0, "--timeout", 30), status=124)
+    assert "(may lack a frame)" in result.stderr
+
+
+@pytest.mark.full
 def test_luajit_names_its_traces():
     record(require("luajit"), "-l", "perf_map", WORKLOADS / "three_to_one.lua", 20,
            flags=by_instructions(50_021), env={**os.environ, "LUA_PATH": f"{ROOT}/examples/?.lua"})

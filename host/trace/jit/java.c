@@ -31,13 +31,13 @@ static bool has_generated_code_in_jvm(const struct stack *stack)
     return has_generated && has_jvm;
 }
 
-void java_doubt_stack(struct trace *trace, struct trace_sample *sample)
+void java_doubt_stack(struct trace *trace, u64 thread, u64 time, struct stack *stack)
 {
-    if (likely(!trace_has_jvm(trace)) || sample->stack.end != STACK_WHOLE ||
-        !has_generated_code_in_jvm(&sample->stack))
+    if (likely(!trace_has_jvm(trace)) || stack->end != STACK_WHOLE ||
+        !has_generated_code_in_jvm(stack))
         return;
 
-    struct trace_process *process = trace_process(trace, trace_process_of(trace, sample->thread));
-    if (!process || !strstr(process_command(trace, process, sample->time), JAVA_FRAME_POINTER_FLAG))
-        sample->stack.end = STACK_GUESSED;
+    struct trace_process *process = trace_process(trace, trace_process_of(trace, thread));
+    if (!process || !strstr(process_command(trace, process, time), JAVA_FRAME_POINTER_FLAG))
+        stack->end = STACK_GUESSED;
 }

@@ -2,9 +2,9 @@
  */
 #pragma once
 
-#include "host/trace/samples.h"
+#include "host/trace/stack.h"
 
 /* Takes "whole" from a stack that goes through such code. */
-void java_doubt_stack(struct trace *trace, struct trace_sample *sample);
+void java_doubt_stack(struct trace *trace, u64 thread, u64 time, struct stack *stack);
 
 #define JAVA_FRAME_POINTER_FLAG "-XX:+PreserveFramePointer"
