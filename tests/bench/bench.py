@@ -9,6 +9,7 @@ import tempfile
 
 import pytest
 
+import cache_model
 import host_files
 import host_speed
 import kernel_calls
@@ -29,6 +30,7 @@ GROUPS = {
     "start": host_speed.start,
     "files": host_files.transfers,
     "vpmu": host_speed.virtual_pmu,
+    "model": cache_model.beside_cachegrind,
     "report": host_speed.report,
     "jit": host_speed.jit_names,
     "decode": host_speed.pt_decoding,

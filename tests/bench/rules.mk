@@ -7,7 +7,7 @@ $(BUILD)/lint/tests/bench/empty.ok: TIDY_FLAGS = $(COMMON_FLAGS) $(EFI_HEADER_FL
 
 .PHONY: bench
 bench:
-	@scripts/install-packages build run test
+	@scripts/install-packages build run test bench
 	@$(MAKE) --no-print-directory -j$(JOBS) all $(BUILD)/bench/empty.efi
 	@PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=tests/system $(PYTHON) tests/bench/bench.py \
 	    $(if $(filter command line,$(origin ONLY)),$(ONLY))
