@@ -46,6 +46,8 @@ void dispatch_trap(struct trap_frame *frame)
         frame->rip = (u64)msr_probe_faulted;
     else if (!trap_from_user(frame))
         dispatch_fatal(frame);
+    else if (frame->vector == VECTOR_DEBUG || frame->vector == VECTOR_BREAKPOINT)
+        trap_handlers.breakpoint(frame);
     else
         trap_handlers.exception(frame);
 }

@@ -54,6 +54,7 @@ typedef void nmi_handler(struct processor *processor, const struct trap_frame *f
 struct trap_handlers {
     /* First, for entry.asm. It must ask trap_nmi_is_nested(), and GS may be the program's. */
     nmi_handler *nmi;
+    void (*breakpoint)(struct trap_frame *frame); /* #DB and #BP */
     void (*exception)(struct trap_frame *frame);
     void (*interrupt)(struct trap_frame *frame);
     void (*syscall)(struct trap_frame *frame);

@@ -3,13 +3,19 @@
 
 #include "core/capture/recorder.h"
 
+struct known_page {
+    u64 address, generation; /* of its space */
+    u8 *data;
+};
+
 /* Each of the program's CPUs has one. */
 struct cpu_capture {
     struct recorder *in_nmi;
     struct recorder *in_trap; /* NULL until capture_add_trap_recorder() */
     bool gate_open;
     bool hold_asked, holding;
-    bool tick_due; /* see ticker.c */
+    bool tick_due;                /* see ticker.c */
+    struct known_page stack_page; /* see probes/stack_word.h */
     struct stack_report dumped;
 };
 

@@ -209,10 +209,10 @@ static ALWAYS_INLINE void record_with_care(struct recorder *recorder, const stru
         capture_ask_hold(recorder->cpu);
 }
 
-__attribute__((noinline)) void recorder_sample_values(struct recorder *recorder,
-                                                      const struct trap_frame *frame, u8 event,
-                                                      u64 period, const u64 *values,
-                                                      size_t value_count)
+static __attribute__((noinline)) void sample_with_care(struct recorder *recorder,
+                                                       const struct trap_frame *frame, u8 event,
+                                                       u64 period, const u64 *values,
+                                                       size_t value_count)
 {
     record_with_care(recorder, recorder->cpu->thread, frame,
                      &(struct occurrence){event, clock_now(), period, values, value_count, false});
@@ -227,26 +227,56 @@ void recorder_sample_thread(struct recorder *recorder, const struct thread *thre
 }
 
 /* Nearly every sample is of ring 3 and finds room to spare. That case needs no further checks. */
-void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,
-                     u64 period)
+static ALWAYS_INLINE void sample(struct recorder *recorder, const struct trap_frame *frame,
+                                 u8 event, u64 period, const u64 *values, size_t value_count,
+                                 bool with_callers)
 {
     if (unlikely(!trap_from_user(frame) || ring_used(&recorder->ring) >= recorder->roomy_below)) {
-        recorder_sample_values(recorder, frame, event, period, NULL, 0);
+        sample_with_care(recorder, frame, event, period, values, value_count);
         return;
     }
 
     const struct thread *thread = recorder->cpu->thread;
     struct record *record = ring_next_place(&recorder->ring);
+    u64 *frames = record->words + value_count;
+    size_t depth = 1;
 
     recorder->tallies[event].taken++;
     record->thread = thread->id;
-    stamp(record, &(struct occurrence){.event = event, .time = clock_now(), .period = period});
+    stamp(record,
+          &(struct occurrence){
+              .event = event, .time = clock_now(), .period = period, .value_count = value_count});
+    for (size_t i = 0; i < value_count; i++)
+        record->words[i] = values[i];
+    if (with_callers) {
+        const struct space *space = aim_unwinder(recorder, thread, state_in(frame));
 
-    const struct space *space = aim_unwinder(recorder, thread, state_in(frame));
-    size_t depth = space->walk(&recorder->unwinder, record->words, recorder->max_depth);
+        depth = space->walk(&recorder->unwinder, frames, recorder->max_depth);
+        record->end = (u8)recorder->unwinder.end;
+    } else {
+        frames[0] = frame->rip;
+        record->end = STACK_NOT_WALKED;
+    }
     record->depth = (u16)depth;
-    record->end = (u8)recorder->unwinder.end;
-    ring_commit(&recorder->ring, sizeof(*record) + depth * sizeof(u64));
+    ring_commit(&recorder->ring, sizeof(*record) + (value_count + depth) * sizeof(u64));
+}
+
+void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                     u64 period)
+{
+    sample(recorder, frame, event, period, NULL, 0, true);
+}
+
+void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                            u64 period, const u64 *values, size_t value_count)
+{
+    sample(recorder, frame, event, period, values, value_count, true);
+}
+
+void recorder_sample_place(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                           const u64 *values, size_t value_count)
+{
+    sample(recorder, frame, event, 1, values, value_count, false);
 }
 
 bool recorder_unwinds(const struct recorder *recorder)

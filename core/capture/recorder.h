@@ -66,6 +66,10 @@ void recorder_sample(struct recorder *recorder, const struct trap_frame *frame, 
 void recorder_sample_values(struct recorder *recorder, const struct trap_frame *frame, u8 event,
                             u64 period, const u64 *values, size_t value_count);
 
+/* The same for one occurrence whose callers nobody needs. It may leave them out. */
+void recorder_sample_place(struct recorder *recorder, const struct trap_frame *frame, u8 event,
+                           const u64 *values, size_t value_count);
+
 /* What happened to a thread that is in the kernel or off its CPU. */
 struct occurrence {
     u8 event;

@@ -1,7 +1,6 @@
 #include "core/linux/fault.h"
 
 #include "arch/paging.h"
-#include "core/capture/probes/probes.h"
 #include "core/linux/signal/delivery.h"
 #include "core/space/user_pages.h"
 
@@ -86,13 +85,6 @@ static int float_fault_code(bool is_x87)
     return unmasked & FLOAT_UNDERFLOW ? FPE_FLTUND : FPE_FLTRES;
 }
 
-static bool is_probe(struct trap_frame *frame)
-{
-    const stack_t *stack = &this_task()->signal_stack;
-
-    return probes_take_trap(frame, (struct signal_stack){(u64)stack->ss_sp, stack->ss_size});
-}
-
 void fault_handle(struct trap_frame *frame, u64 address)
 {
     switch (frame->vector) {
@@ -108,12 +100,10 @@ void fault_handle(struct trap_frame *frame, u64 address)
               "a floating-point exception");
         break;
     case VECTOR_DEBUG:
-        if (!is_probe(frame))
-            force(SIGTRAP, TRAP_TRACE, frame->rip, "a debug trap");
+        force(SIGTRAP, TRAP_TRACE, frame->rip, "a debug trap");
         break;
     case VECTOR_BREAKPOINT:
-        if (!is_probe(frame))
-            force(SIGTRAP, SI_KERNEL, 0, "a breakpoint");
+        force(SIGTRAP, SI_KERNEL, 0, "a breakpoint");
         break;
     case VECTOR_INVALID_OPCODE:
         force(SIGILL, ILL_ILLOPN, frame->rip, "an instruction that this CPU lacks");

@@ -4,6 +4,7 @@
 #include "core/base/outcome.h"
 #include "core/capture/capture.h"
 #include "core/capture/counters/counters.h"
+#include "core/capture/probes/probes.h"
 #include "core/capture/probes/regions.h"
 #include "core/capture/software_events.h"
 #include "core/capture/stack_dump.h"
@@ -130,16 +131,25 @@ static void handle_sampled_exception(struct trap_frame *frame)
     leave_kernel(frame);
 }
 
-/* Outside the two steps, every hit of a probe takes the same path: see trap_cost.h. */
-static void handle_exception_among_regions(struct trap_frame *frame)
+static void handle_breakpoint(struct trap_frame *frame)
 {
-    bool may_be_probe = frame->vector == VECTOR_DEBUG || frame->vector == VECTOR_BREAKPOINT;
+    kernel_lock();
+    if (!probes_take_trap(frame))
+        fault_handle(frame, 0);
+    leave_kernel(frame);
+}
 
-    if (may_be_probe)
-        counters_step_aside();
-    handle_exception(frame);
-    if (may_be_probe)
-        counters_step_back();
+/* Outside the two steps, every hit of a probe takes the same path: see trap_cost.h. */
+static void handle_breakpoint_among_regions(struct trap_frame *frame)
+{
+    const stack_t *stack = &this_task()->signal_stack;
+
+    counters_step_aside();
+    kernel_lock();
+    if (!regions_take_trap(frame, (struct signal_stack){(u64)stack->ss_sp, stack->ss_size}))
+        fault_handle(frame, 0);
+    leave_kernel(frame);
+    counters_step_back();
 }
 
 static __attribute__((noinline)) void finish_nmi(struct cpu *cpu, const struct trap_frame *frame,
@@ -196,6 +206,7 @@ static void handle_nmi(struct processor *processor, const struct trap_frame *fra
 void traps_init(void)
 {
     trap_handlers = (struct trap_handlers){
+        .breakpoint = handle_breakpoint,
         .exception = handle_exception,
         .interrupt = handle_interrupt,
         .syscall = handle_syscall,
@@ -212,8 +223,8 @@ void traps_choose_handlers(void)
     trap_handlers.exception = software_event_is_sampled(SOFTWARE_PAGE_FAULTS)
                                   ? handle_sampled_exception
                                   : handle_exception;
-    if (regions_are_counted())
-        trap_handlers.exception = handle_exception_among_regions;
+    trap_handlers.breakpoint =
+        regions_are_counted() ? handle_breakpoint_among_regions : handle_breakpoint;
 }
 
 void traps_enter_program(void)

@@ -10,6 +10,7 @@ import tempfile
 import pytest
 
 import cache_model
+import heap_tracking
 import host_files
 import host_speed
 import kernel_calls
@@ -27,6 +28,7 @@ GROUPS = {
     "calls": kernel_calls.beside_linux,
     "trips": round_trips.beside_linux,
     "waits": waits.beside_perf,
+    "heap": heap_tracking.beside_heaptrack,
     "start": host_speed.start,
     "files": host_files.transfers,
     "vpmu": host_speed.virtual_pmu,

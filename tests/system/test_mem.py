@@ -168,7 +168,7 @@ def test_sample_inside_the_trap_of_a_probe_has_a_whole_stack():
 def test_tracking_costs_what_the_manual_says_and_nothing_when_off():
     blocks = 1000
     manual = (ROOT / "docs" / "performance.md").read_text()
-    stated = int(re.search(r"tracked `malloc`.*About ([\d,]+)", manual)[1].replace(",", ""))
+    stated = int(re.search(r"tracked `malloc`.*\| ([\d,]+), all", manual)[1].replace(",", ""))
 
     def counted(terms):
         return record_counted(workload("many_blocks.c"), blocks,

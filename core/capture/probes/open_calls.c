@@ -1,10 +1,8 @@
 #include "core/capture/probes/open_calls.h"
 
-#include "core/capture/probes/sites.h"
 #include "core/memory/heap.h"
 
-#define FIRST_SIZE        512
-#define RETURN_BREAKPOINT SITE_BREAKPOINTS
+#define FIRST_SIZE 512
 
 static size_t size_for(size_t capacity)
 {
@@ -26,22 +24,13 @@ static struct open_calls *grown(struct open_calls *open)
     return open;
 }
 
-bool open_calls_push(struct open_calls **open, const struct open_call *call)
+bool open_calls_grow(struct open_calls **open)
 {
-    struct open_calls *roomy = *open && (*open)->count < (*open)->capacity ? *open : grown(*open);
+    struct open_calls *roomy = grown(*open);
 
-    if (!roomy)
-        return false;
-    roomy->calls[roomy->count++] = *call;
-    *open = roomy;
-    return true;
-}
-
-void open_calls_watch(struct open_calls *open)
-{
-    const struct open_call *call = open_calls_innermost(open);
-
-    breakpoint_set(RETURN_BREAKPOINT, call ? call->return_address : 0);
+    if (roomy)
+        *open = roomy;
+    return roomy != NULL;
 }
 
 bool open_calls_end_at(const struct open_calls *open, u64 rip, u64 rsp)

@@ -1,7 +1,9 @@
 /* The probed calls of one thread whose return is awaited. All of it needs the kernel lock. */
 #pragma once
 
-#include "lib/wire/probe.h"
+#include "core/capture/probes/sites.h"
+
+#define RETURN_BREAKPOINT SITE_BREAKPOINTS
 
 /* A return is seen by a breakpoint on the return address, and told from others there by rsp. */
 struct open_call {
@@ -30,11 +32,24 @@ static inline struct open_call *open_calls_innermost(struct open_calls *open)
     return open && open->count ? &open->calls[open->count - 1] : NULL;
 }
 
-/* The list may move. False if there is no memory. */
-bool open_calls_push(struct open_calls **open, const struct open_call *call);
+/* The list moves. False if there is no memory. */
+bool open_calls_grow(struct open_calls **open);
+
+/* A new innermost call, for the caller to fill in. NULL if there is no memory. */
+static inline struct open_call *open_calls_push(struct open_calls **open)
+{
+    if (unlikely(!*open || (*open)->count == (*open)->capacity) && !open_calls_grow(open))
+        return NULL;
+    return &(*open)->calls[(*open)->count++];
+}
 
 /* Sets this CPU's last breakpoint on the return of the innermost. */
-void open_calls_watch(struct open_calls *open);
+static inline void open_calls_watch(struct open_calls *open)
+{
+    const struct open_call *call = open_calls_innermost(open);
+
+    breakpoint_set(RETURN_BREAKPOINT, call ? call->return_address : 0);
+}
 
 /* Whether one of them returns to `rip`, with a stack pointer no higher than `rsp`. */
 bool open_calls_end_at(const struct open_calls *open, u64 rip, u64 rsp);

@@ -7,6 +7,7 @@
 #include "core/capture/probes/open_calls.h"
 #include "core/capture/probes/regions.h"
 #include "core/capture/probes/sites.h"
+#include "core/capture/probes/stack_word.h"
 #include "core/capture/program_clock.h"
 #include "core/link/notes.h"
 #include "core/memory/heap.h"
@@ -33,25 +34,22 @@ static bool must_hold(struct cpu *cpu)
     return recorder && ring_used(&recorder->ring) > recorder->ring.size / 4;
 }
 
-static void record(struct cpu *cpu, const struct trap_frame *frame, const u64 *values, size_t count)
+/* Nobody asks who has freed a block, and its stack would be most of the cost. */
+static ALWAYS_INLINE void record(struct cpu *cpu, const struct trap_frame *frame, const u64 *values,
+                                 size_t count)
 {
     struct recorder *recorder = cpu->capture->in_trap;
 
-    recorder_sample_values(recorder, frame, probes.event, 1, values, count);
+    if (values[PROBE_VALUE_ROLE] == PROBE_FREE)
+        recorder_sample_place(recorder, frame, probes.event, values, count);
+    else
+        recorder_sample_values(recorder, frame, probes.event, 1, values, count);
     if (ring_used(&recorder->ring) > recorder->ring.size / 2)
         capture_ask_hold(cpu);
 }
 
-static void count_as_lost(struct cpu *cpu)
-{
-    struct event_tally *tally = &cpu->capture->in_trap->tallies[probes.event];
-
-    tally->taken++;
-    tally->lost++;
-}
-
 /* Calls at or below `rsp` are over: they threw, were jumped out of, or have made a tail call. */
-static void close_calls_below(struct cpu *cpu, struct open_calls *open, u64 rsp)
+static ALWAYS_INLINE void close_calls_below(struct cpu *cpu, struct open_calls *open, u64 rsp)
 {
     for (; open_calls_innermost(open) && open_calls_innermost(open)->rsp_after <= rsp;
          open->count--)
@@ -67,32 +65,47 @@ static bool is_timed(const struct open_call *call)
  * The thread's breakpoint watches only the innermost call. If that one throws, it stays there, and
  * would miss the return of the call around it. So that return address gets a site.
  */
-static void cover(const struct open_call *outer, const struct open_call *inner)
+static void cover(const struct open_call *outer, u64 inner_return)
 {
-    if (outer && is_timed(outer) && outer->return_address != inner->return_address &&
+    if (outer && is_timed(outer) && outer->return_address != inner_return &&
         !probe_sites_watch(outer->return_address))
         thread_fail(refuse_for_memory("a probe"));
 }
 
-static void open_call(struct cpu *cpu, const struct trap_frame *frame, struct open_call call)
+static void note_arguments(u64 *values, const struct trap_frame *frame, enum probe_role role)
+{
+    values[PROBE_VALUE_ROLE] = role;
+    values[PROBE_VALUE_FIRST_ARGUMENT] = frame->rdi;
+    values[PROBE_VALUE_SECOND_ARGUMENT] = frame->rsi;
+    values[PROBE_VALUE_THIRD_ARGUMENT] = frame->rdx;
+}
+
+/* False if its return cannot be awaited. */
+static bool open_call(struct cpu *cpu, const struct trap_frame *frame, enum probe_role role)
 {
     struct open_calls **open = &cpu->thread->open_calls;
+    const u8 *top = stack_word(frame->rsp);
+    u64 return_address = USER_END, rsp_after = frame->rsp + sizeof(u64);
 
-    call.rsp_after = frame->rsp + sizeof(u64);
-    call.values[PROBE_VALUE_ENTRY_TIME] = clock_now();
-    if (!get_user(&call.return_address, frame->rsp) || call.return_address >= USER_END) {
-        count_as_lost(cpu);
-        return;
-    }
-    close_calls_below(cpu, *open, call.rsp_after);
-    cover(open_calls_innermost(*open), &call);
-    if (is_timed(&call)) {
-        call.function = frame->rip;
-        call.timed_since = program_clock_now();
-    }
-    if (!open_calls_push(open, &call))
-        count_as_lost(cpu);
-    open_calls_watch(*open);
+    if (top)
+        __builtin_memcpy(&return_address, top, sizeof(u64));
+    if (return_address >= USER_END)
+        return false;
+    close_calls_below(cpu, *open, rsp_after);
+    cover(open_calls_innermost(*open), return_address);
+
+    struct open_call *call = open_calls_push(open);
+    if (!call)
+        return false;
+    call->return_address = return_address;
+    call->rsp_after = rsp_after;
+    call->function = frame->rip;
+    note_arguments(call->values, frame, role);
+    call->values[PROBE_VALUE_ENTRY_TIME] = clock_now();
+    if (is_timed(call))
+        call->timed_since = program_clock_now();
+    breakpoint_set(RETURN_BREAKPOINT, return_address);
+    return true;
 }
 
 static u64 result_of(const struct open_call *call, const struct trap_frame *frame)
@@ -134,16 +147,25 @@ static void take_return(struct cpu *cpu, const struct trap_frame *frame, struct 
         open_calls_restart(cpu->thread->open_calls, call->function, program_clock_now());
 }
 
+static bool returns_here(const struct open_call *call, const struct trap_frame *frame)
+{
+    return call && call->return_address == frame->rip && call->rsp_after == frame->rsp;
+}
+
 static void check_for_return(struct cpu *cpu, const struct trap_frame *frame)
 {
     struct open_calls *open = cpu->thread->open_calls;
-
-    if (!open_calls_end_at(open, frame->rip, frame->rsp))
-        return;
-    close_calls_below(cpu, open, frame->rsp - 1);
-
     struct open_call *call = open_calls_innermost(open);
-    if (call && call->return_address == frame->rip && call->rsp_after == frame->rsp) {
+
+    if (!call)
+        return;
+    if (!returns_here(call, frame)) {
+        if (!open_calls_end_at(open, frame->rip, frame->rsp))
+            return;
+        close_calls_below(cpu, open, frame->rsp - 1);
+        call = open_calls_innermost(open);
+    }
+    if (returns_here(call, frame)) {
         take_return(cpu, frame, call);
         open->count--;
     }
@@ -152,37 +174,29 @@ static void check_for_return(struct cpu *cpu, const struct trap_frame *frame)
 
 static void enter(struct cpu *cpu, const struct trap_frame *frame, enum probe_role role)
 {
-    struct open_call call = {.values = {role, frame->rdi, frame->rsi, frame->rdx}};
+    u64 values[PROBE_VALUE_RESULT];
 
-    if (probe_awaits_return(role)) {
-        open_call(cpu, frame, call);
-    } else {
-        record(cpu, frame, call.values, PROBE_VALUE_RESULT);
+    if (!probe_awaits_return(role)) {
+        note_arguments(values, frame, role);
+        record(cpu, frame, values, ARRAY_SIZE(values));
         tell_listener(cpu, frame, role);
+    } else if (!open_call(cpu, frame, role)) {
+        recorder_lose(cpu->capture->in_trap, probes.event);
+        open_calls_watch(cpu->thread->open_calls);
     }
 }
 
-bool probes_take_trap(struct trap_frame *frame, struct signal_stack signal_stack)
+bool probes_take_trap(struct trap_frame *frame)
 {
     struct cpu *cpu = this_cpu();
-    bool is_int3 = frame->vector == VECTOR_BREAKPOINT;
+    struct site *site;
 
-    if (!probes.running || (!is_int3 && !breakpoint_take_hit(frame->rflags)))
+    if (!probes.running || !probe_sites_claim(frame, &site))
         return false;
-
-    const struct probe *probe = probe_sites_find(frame->rip - is_int3);
-    if (!probe && is_int3)
-        return false;
-    frame->rip -= is_int3;
-    frame->vector = VECTOR_DEBUG; /* it now is as a breakpoint register would have left it */
-    if (regions_are_counted()) {
-        regions_take_hit(frame, probe, is_int3, signal_stack);
-        return true;
-    }
     check_for_return(cpu, frame);
-    for (u32 roles = probe ? probe->roles : 0; roles; roles &= roles - 1)
+    for (u32 roles = site ? site->probe->roles : 0; roles; roles &= roles - 1)
         enter(cpu, frame, (enum probe_role)__builtin_ctz(roles));
-    probe_sites_pass(frame);
+    probe_sites_pass(site, frame);
     return true;
 }
 
@@ -243,7 +257,7 @@ static void thread_arrives(struct cpu *cpu, struct thread *thread)
     open_calls_watch(thread->open_calls);
     /* It may have left just after a hit, and its site been traded away since. */
     if (frame->rflags & FLAGS_RESUME)
-        probe_sites_pass(frame);
+        probe_sites_pass(probe_site_at(frame->rip), frame);
 }
 
 static void thread_leaves(struct cpu *cpu, struct thread *thread)

@@ -1,7 +1,7 @@
 /*
  * Probes: the kernel sees the program enter a function, and for some roles return from it. Every
  * hit is recorded as a sample of one EVENT_PROBE event, whether or not the gate is open. In a job
- * with regions, hits go to regions.h instead.
+ * with regions, traps go to regions.h instead.
  *
  * No instruction is moved, and no return address is changed. To PT a hit looks like a fault, so
  * the trace decodes against the file as it is on disk.
@@ -24,12 +24,8 @@ void probes_listen(enum probe_role role, probe_listener *listener);
 /* Where the job wants data mappings, records the stack of the thread that has just mapped this. */
 void probes_note_mapping(u64 start, u64 size);
 
-struct signal_stack {
-    u64 start, size;
-};
-
 /* For #DB and #BP from the program. False if the trap is the program's own. */
-bool probes_take_trap(struct trap_frame *frame, struct signal_stack signal_stack);
+bool probes_take_trap(struct trap_frame *frame);
 
 /*
  * The lowest address in [start, end) at which that byte of that file is mapped as code, or 0.

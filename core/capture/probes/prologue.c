@@ -1,7 +1,7 @@
 #include "core/capture/probes/prologue.h"
 
 #include "arch/instructions.h"
-#include "core/space/user_copy.h"
+#include "core/capture/probes/stack_word.h"
 #include "lib/string.h"
 
 #define PUSH_FIRST     0x50 /* plus the register's number */
@@ -28,11 +28,19 @@ struct prologue prologue_decode(struct bytes code)
 
 bool prologue_perform(struct prologue prologue, struct trap_frame *frame)
 {
-    u64 rsp = frame->rsp - (prologue.pushes ? sizeof(u64) : 0);
+    u64 rsp = frame->rsp;
 
-    if (!prologue.length || frame->rflags & FLAGS_TRAP ||
-        (prologue.pushes && !put_user(rsp, &frame->registers[prologue.source])))
+    if (frame->rflags & FLAGS_TRAP)
         return false;
+    if (prologue.pushes) {
+        rsp -= sizeof(u64);
+
+        u8 *top = stack_word(rsp);
+        if (!top)
+            return false;
+        __builtin_memcpy(top, &frame->registers[prologue.source], sizeof(u64));
+    }
+    /* Side by side, since a sample may unwind from the frame at any moment. */
     frame->rsp = rsp;
     frame->rip += prologue.length;
     frame->rflags &= ~FLAGS_RESUME;

@@ -11,5 +11,5 @@ struct prologue {
 
 struct prologue prologue_decode(struct bytes code);
 
-/* Needs the kernel lock. False, with nothing changed, where the processor would trap. */
+/* For one with a length, under the kernel lock. If false, it is left to the processor. */
 bool prologue_perform(struct prologue prologue, struct trap_frame *frame);

@@ -6,6 +6,7 @@
 #include "core/capture/counters/counters.h"
 #include "core/capture/counters/tally.h"
 #include "core/capture/counters/trap_cost.h"
+#include "core/capture/facility.h"
 #include "core/capture/probes/open_calls.h"
 #include "core/link/outbox.h"
 #include "core/memory/heap.h"
@@ -68,9 +69,11 @@ static bool is_inside(const struct open_calls *open, const struct region *region
 static bool begin_call(struct thread *thread, const struct open_call *call, bool owes_a_call)
 {
     size_t size = tally_width() * sizeof(u64);
+    struct open_call *pushed = open_calls_push(&thread->open_calls);
 
-    if (!open_calls_push(&thread->open_calls, call))
+    if (!pushed)
         return false;
+    *pushed = *call;
 
     struct open_calls *open = thread->open_calls;
     if (is_inside(open, call->region))
@@ -163,24 +166,30 @@ static void take_entry(struct thread *thread, const struct trap_frame *frame,
         expect_landing(frame->rsi);
 }
 
-void regions_take_hit(struct trap_frame *frame, const struct probe *probe, bool by_int3,
-                      struct signal_stack signal_stack)
+bool regions_take_trap(struct trap_frame *frame, struct signal_stack signal_stack)
 {
+    enum probe_trap kind = frame->vector == VECTOR_BREAKPOINT ? TRAP_BY_INT3 : TRAP_BY_REGISTER;
     struct thread *thread = this_thread();
-    u64 height = height_of(frame->rsp, signal_stack);
-    bool is_landing = probe && !probe->roles;
+    struct site *site;
 
-    if (!trap_cost_refund(this_cpu(), by_int3 ? TRAP_BY_INT3 : TRAP_BY_REGISTER)) {
+    if (!probe_sites_claim(frame, &site))
+        return false;
+    if (!trap_cost_refund(this_cpu(), kind)) {
         frame->rflags &= ~FLAGS_RESUME;
-        return;
+        return true;
     }
+
+    u64 height = height_of(frame->rsp, signal_stack);
+    bool is_landing = site && !site->probe->roles;
+
     for (const struct open_call *call = call_up_to(thread, height); call;
          call = call_up_to(thread, height))
         end_call(thread, !is_landing && call->return_address != frame->rip);
-    if (probe && probe->roles)
-        take_entry(thread, frame, probe, height);
+    if (site && !is_landing)
+        take_entry(thread, frame, site->probe, height);
     open_calls_watch(thread->open_calls);
-    probe_sites_pass(frame);
+    probe_sites_pass(site, frame);
+    return true;
 }
 
 const struct failure *regions_inherit(struct thread *child)

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "core/capture/counters/plan.h"
-#include "core/capture/probes/probes.h"
 #include "core/capture/probes/sites.h"
 
 static inline bool regions_are_counted(void)
@@ -19,9 +18,12 @@ static inline bool regions_are_counted(void)
 /* Makes the probe's function a part of the region with that number. */
 const struct failure *regions_attach(struct probe *probe, u64 number);
 
-/* The thread stands at a site with that probe; or, with NULL, at its own breakpoint. */
-void regions_take_hit(struct trap_frame *frame, const struct probe *probe, bool by_int3,
-                      struct signal_stack signal_stack);
+struct signal_stack {
+    u64 start, size;
+};
+
+/* In place of probes_take_trap(), after counters_step_aside(). */
+bool regions_take_trap(struct trap_frame *frame, struct signal_stack signal_stack);
 
 /* For a child that goes on with the running thread's stack, and so is inside the same calls. */
 const struct failure *regions_inherit(struct thread *child);

@@ -2,7 +2,6 @@
 
 #include "arch/instructions.h"
 #include "core/capture/probes/probes.h"
-#include "core/capture/probes/prologue.h"
 #include "core/link/notes.h"
 #include "core/memory/heap.h"
 #include "core/sched/thread.h"
@@ -16,21 +15,6 @@
 #define ROLES_THAT_RUN_IN_PLACE                                                                    \
     (BIT(PROBE_SNAPSHOT) | BIT(PROBE_SLOW_RETURN) | BIT(PROBE_REGION) | BIT(PROBE_SETJMP) |        \
      BIT(PROBE_SET_LANDING))
-
-struct site {
-    struct site *next;
-    const struct probe *probe;
-    u64 address;
-    u64 last_hit;
-    u8 first_byte; /* as in the file */
-    struct prologue prologue;
-};
-
-/* A space's. */
-struct probe_sites {
-    struct site *all;
-    struct site *in_registers[SITE_BREAKPOINTS];
-};
 
 static struct probe *wanted JOB_STATE;
 static u64 hit_count JOB_STATE, trade_count JOB_STATE;
@@ -128,17 +112,17 @@ static bool give_register(struct space *space, struct site *site)
     return user_pages_patch(space, site->address, site->first_byte);
 }
 
-static void remove_sites(struct space *space, u64 start, u64 end)
+static void remove_from_bucket(struct space *space, struct site **link, u64 start, u64 end)
 {
-    struct site **link = &space->probe_sites->all;
-
     while (*link) {
-        struct site *site = *link, **slot = register_of(space->probe_sites, site);
+        struct site *site = *link;
 
         if (site->address < start || site->address >= end) {
             link = &site->next;
             continue;
         }
+
+        struct site **slot = register_of(space->probe_sites, site);
         if (slot) {
             *slot = NULL;
             space_call(space, probe_sites_load);
@@ -148,6 +132,12 @@ static void remove_sites(struct space *space, u64 start, u64 end)
     }
 }
 
+static void remove_sites(struct space *space, u64 start, u64 end)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(space->probe_sites->buckets); i++)
+        remove_from_bucket(space, &space->probe_sites->buckets[i], start, end);
+}
+
 static struct site *keep_site(struct probe_sites *sites, struct site site)
 {
     struct site *kept = heap_alloc(sizeof(*kept));
@@ -155,8 +145,8 @@ static struct site *keep_site(struct probe_sites *sites, struct site site)
     if (!kept)
         return NULL;
     *kept = site;
-    kept->next = sites->all;
-    sites->all = kept;
+    kept->next = *probe_sites_bucket(sites, site.address);
+    *probe_sites_bucket(sites, site.address) = kept;
     return kept;
 }
 
@@ -206,13 +196,9 @@ bool probe_sites_update(struct space *space, u64 start, u64 end)
     return true;
 }
 
-bool probe_sites_fork(struct space *copy, const struct space *original)
+static bool copy_bucket(struct space *copy, const struct space *original, const struct site *site)
 {
-    if (!original->probe_sites)
-        return true;
-    if (!equip(copy))
-        return false;
-    for (const struct site *site = original->probe_sites->all; site; site = site->next) {
+    for (; site; site = site->next) {
         if (!area_at(&copy->areas, site->address))
             continue;
 
@@ -225,6 +211,17 @@ bool probe_sites_fork(struct space *copy, const struct space *original)
     return true;
 }
 
+bool probe_sites_fork(struct space *copy, const struct space *original)
+{
+    if (!original->probe_sites)
+        return true;
+
+    bool fits = equip(copy);
+    for (size_t i = 0; fits && i < ARRAY_SIZE(original->probe_sites->buckets); i++)
+        fits = copy_bucket(copy, original, original->probe_sites->buckets[i]);
+    return fits;
+}
+
 void probe_sites_free(struct space *space)
 {
     if (space->probe_sites)
@@ -233,27 +230,10 @@ void probe_sites_free(struct space *space)
     space->probe_sites = NULL;
 }
 
-static struct site *site_at(u64 address)
-{
-    const struct probe_sites *sites = this_space()->probe_sites;
-    struct site *site = sites ? sites->all : NULL;
-
-    while (site && site->address != address)
-        site = site->next;
-    return site;
-}
-
-const struct probe *probe_sites_find(u64 address)
-{
-    const struct site *site = site_at(address);
-
-    return site ? site->probe : NULL;
-}
-
 bool probe_sites_watch(u64 address)
 {
     struct space *space = this_space();
-    const struct area *area = site_at(address) ? NULL : area_at(&space->areas, address);
+    const struct area *area = probe_site_at(address) ? NULL : area_at(&space->areas, address);
 
     /* Code that can be written may not be what its file holds. */
     if (!area || area->kind != MAPPING_FILE || area->shared || !content_hash(area->content).size ||
@@ -265,15 +245,8 @@ bool probe_sites_watch(u64 address)
     return probe && equip(space) && add_site(space, probe, address);
 }
 
-void probe_sites_pass(struct trap_frame *frame)
+void probe_sites_run_in_place(struct site *site)
 {
-    struct site *site = site_at(frame->rip);
-
-    if (site && prologue_perform(site->prologue, frame))
-        return;
-    frame->rflags |= FLAGS_RESUME;
-    if (!site)
-        return;
     site->last_hit = ++hit_count;
     if (!register_of(this_space()->probe_sites, site) && !give_register(this_space(), site))
         thread_fail(refuse_for_memory("a probe"));
