@@ -56,7 +56,7 @@ static bool has_name(FILE *file)
 {
     struct stat status;
 
-    return !fstat(output_descriptor(file), &status) && status.st_nlink;
+    return !fstat(fileno(file), &status) && status.st_nlink;
 }
 
 static void create_file(struct trace_writer *writer)
@@ -67,7 +67,7 @@ static void create_file(struct trace_writer *writer)
         displace_earlier_traces(writer);
     writer->file = output_open(writer->path);
     writer->had_name = has_name(writer->file);
-    trace_file_mark_as_growing(output_descriptor(writer->file));
+    trace_file_mark_as_growing(fileno(writer->file));
     setvbuf(writer->file, writer->buffer, _IOFBF, sizeof(writer->buffer));
     fputs(TRACE_MAGIC, writer->file);
     trace_writer_flush(writer);
@@ -104,7 +104,7 @@ void trace_writer_flush(struct trace_writer *writer)
 
 static int open_for_reading(const struct trace_writer *writer)
 {
-    int descriptor = reopen(output_descriptor(writer->file), O_RDONLY);
+    int descriptor = reopen(fileno(writer->file), O_RDONLY);
 
     if (descriptor < 0)
         fail("cannot read %s: %m", writer->path);
@@ -122,7 +122,7 @@ static void rescue_removed_file(struct trace_writer *writer)
     free(writer->path);
     writer->path = path;
     writer->file = output_open(path);
-    if (!copy_rest(removed, output_descriptor(writer->file)))
+    if (!copy_rest(removed, fileno(writer->file)))
         fail_to_write(path);
     close(removed);
 }
@@ -136,7 +136,7 @@ static void restore_magic(const struct trace_writer *writer, int descriptor)
         !memcmp(start, TRACE_MAGIC, sizeof(start)))
         return;
     log_warning("something else wrote to %s during the run; keeping what is left", writer->path);
-    if (pwrite(output_descriptor(writer->file), TRACE_MAGIC, sizeof(start), 0) < 0)
+    if (pwrite(fileno(writer->file), TRACE_MAGIC, sizeof(start), 0) < 0)
         fail_to_write(writer->path);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/cli/options.h"
 #include "host/machine/passes.h"
 #include "host/util/log.h"
 #include "host/util/mapped_file.h"
@@ -37,7 +38,8 @@ static char *listen_until_end(pid_t child, int messages, bool is_aloud)
     struct buffer said = {0};
     bool has_passed_on = false;
 
-    PROGRESS_STEP("running a check");
+    /* As it first connects, a command such as ssh may ask the user something. */
+    PROGRESS_STEP("%s", is_aloud && option_given("target") ? "" : "running a check");
     while (waitpid(child, NULL, WNOHANG) == 0) {
         read_news(messages, &said, is_aloud);
         bool was_interrupted = usleep(LOOK_EVERY_US) != 0;
