@@ -22,7 +22,7 @@ static void note_line(struct model *model, u64 line)
     };
 }
 
-static void look_up(struct model *model, struct lookup *lookup, bool is_store)
+static void search(struct model *model, struct lookup *lookup, bool is_store)
 {
     struct cpu *cpu = model->cpu;
 
@@ -34,7 +34,7 @@ static void look_up(struct model *model, struct lookup *lookup, bool is_store)
     model_wait_for(cpu, is_store ? &model->of_stores : &model->of_loads, lookup);
 }
 
-/* If true, it has done what look_up() would, which is to hit twice. If false, nothing. */
+/* If true, it has done what search() would, which is to hit twice. If false, nothing. */
 static bool touch_known_line(struct model *model, u64 line, bool is_store)
 {
     u64 way = model->line_ways[line % WAY_GUESSES];
@@ -47,6 +47,15 @@ static bool touch_known_line(struct model *model, u64 line, bool is_store)
     cache_touch_place(&model->tlbs.data, known->tlb_set, known->tlb_way);
     cache_touch_place(&model->caches->data, line % L1_SETS, way);
     return true;
+}
+
+/* `lookup` is zeroed but for its linear address. */
+static void look_up(struct cpu *cpu, struct lookup *lookup, bool is_store)
+{
+    if (!touch_known_line(cpu->model, lookup->linear >> LINE_SHIFT, is_store))
+        search(cpu->model, lookup, is_store);
+    else if (!cpu->only_counts)
+        lookup->translation = tlbs_recall(&cpu->model->tlbs, cpu->guest, lookup->linear);
 }
 
 /* `times` is 1, or -1 to take it back. */
@@ -62,8 +71,8 @@ static u8 size_of(const struct cpu *cpu, u32 info)
     return ibs_is_enabled(&cpu->ibs) ? (u8)BIT(qemu_plugin_mem_size_shift(info)) : 0;
 }
 
-OUT_OF_LINE static void describe_first(struct cpu *cpu, int index, const struct lookup *lookup,
-                                       u32 info, u8 kinds)
+static void describe_first(struct cpu *cpu, int index, const struct lookup *lookup, u32 info,
+                           u8 kinds)
 {
     cpu->model->accesses[cpu->model->access_count++] = (struct access){
         .first = *lookup,
@@ -113,7 +122,7 @@ OUT_OF_LINE ALL_INLINE static void see_first_access(struct cpu *cpu, u32 info, u
     struct lookup lookup = {.linear = address};
     u8 kinds = kinds_of(instruction, info);
 
-    look_up(cpu->model, &lookup, kinds & ACCESS_STORE);
+    look_up(cpu, &lookup, kinds & ACCESS_STORE);
     begin_instruction(cpu->model,
                       (struct accessor){address >> LINE_SHIFT, index, kinds, (u8)lookup.source,
                                         .is_counted = !instruction->repeated});
@@ -131,9 +140,8 @@ OUT_OF_LINE ALL_INLINE static void see_later_access(struct cpu *cpu, u32 info, u
     u8 kinds = kinds_of(instruction, info), new_kinds = kinds & ~accessor->kinds;
     bool is_store = kinds & ACCESS_STORE;
 
-    if ((line != accessor->last_line || new_kinds) &&
-        !(cpu->only_counts && touch_known_line(cpu->model, line, is_store)))
-        look_up(cpu->model, &lookup, is_store);
+    if (line != accessor->last_line || new_kinds)
+        look_up(cpu, &lookup, is_store);
     if (new_kinds && accessor->is_counted)
         count(cpu->model, new_kinds, accessor->source, 1);
     accessor->last_line = line;
@@ -164,7 +172,7 @@ OUT_OF_LINE ALL_INLINE static void begin_with_search(struct model *model, u64 li
 {
     struct lookup lookup = {.linear = line << LINE_SHIFT};
 
-    look_up(model, &lookup, kind == ACCESS_STORE);
+    search(model, &lookup, kind == ACCESS_STORE);
     begin_instruction(model,
                       (struct accessor){line, index, kind, (u8)lookup.source, .is_counted = true});
 }

@@ -60,18 +60,34 @@ OUT_OF_LINE static void learn(struct tlbs *tlbs, struct known_page *known,
     tlbs->is_empty = false;
 }
 
-struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
-                                  const struct guest_state *guest, u64 linear)
+static const struct known_page *page_of(struct tlbs *tlbs, const struct guest_state *guest,
+                                        u64 linear)
 {
     struct known_page *known = &tlbs->known[(linear >> PAGE_SHIFT) % KNOWN_PAGES];
 
     if (!usually(known->page == linear >> PAGE_SHIFT && known->generation == tlbs->generation))
         learn(tlbs, known, guest, linear);
+    return known;
+}
 
-    struct translation translation = {known->frame | linear % PAGE_SIZE, known->shift, TLB_L1_HIT};
+static struct translation hit_in(const struct known_page *page, u64 linear)
+{
+    return (struct translation){page->frame | linear % PAGE_SIZE, page->shift, TLB_L1_HIT};
+}
 
-    if (!cache_touch(first_level, known->tag))
-        translation.result = cache_touch(&tlbs->second_level, known->tag) ? TLB_L2_HIT : TLB_WALK;
+struct translation tlbs_recall(struct tlbs *tlbs, const struct guest_state *guest, u64 linear)
+{
+    return hit_in(page_of(tlbs, guest, linear), linear);
+}
+
+struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
+                                  const struct guest_state *guest, u64 linear)
+{
+    const struct known_page *page = page_of(tlbs, guest, linear);
+    struct translation translation = hit_in(page, linear);
+
+    if (!cache_touch(first_level, page->tag))
+        translation.result = cache_touch(&tlbs->second_level, page->tag) ? TLB_L2_HIT : TLB_WALK;
     return translation;
 }
 

@@ -45,6 +45,9 @@ void tlbs_flush(struct tlbs *tlbs);
 struct translation tlbs_translate(struct tlbs *tlbs, struct cache *first_level,
                                   const struct guest_state *guest, u64 linear);
 
+/* For an address that is known to have hit in a first level. It touches no TLB. */
+struct translation tlbs_recall(struct tlbs *tlbs, const struct guest_state *guest, u64 linear);
+
 /* Past the TLBs. False unless the page is present, writable and dirty. */
 bool find_written_page(const struct guest_state *guest, u64 linear, u64 *physical);
 

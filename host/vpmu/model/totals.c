@@ -1,11 +1,16 @@
 /* The events that follow from how lookups and branches ended. */
 #include "host/vpmu/model/state.h"
 
+enum {
+    UNROLLED = 8 /* every loop wholly: near a PEBS record, this runs at each instruction */
+};
+
 /* A device is no miss. */
 static u64 misses(const u64 sources[DATA_SOURCE_END], enum data_source level)
 {
     u64 count = 0;
 
+#pragma GCC unroll UNROLLED
     for (unsigned source = level + 1; source < FROM_DEVICE; source++)
         count += sources[source];
     return count;
@@ -25,8 +30,10 @@ static u64 stalls(const struct outcomes *outcomes)
 {
     u64 cycles = 0;
 
+#pragma GCC unroll UNROLLED
     for (enum data_source source = 0; source < DATA_SOURCE_END; source++)
         cycles += outcomes->sources[source] * memory_latency(source);
+#pragma GCC unroll UNROLLED
     for (enum tlb_result result = 0; result < TLB_RESULT_END; result++)
         cycles += outcomes->translations[result] * tlb_latency(result);
     return cycles;
@@ -36,6 +43,7 @@ static void add_up_branches(const struct model *model, u64 *events)
 {
     u64 of_flow[COUNT_OF(model->branches)], taken = 0, missed = 0;
 
+#pragma GCC unroll UNROLLED
     for (size_t flow = 0; flow < COUNT_OF(of_flow); flow++) {
         const u64 *if_not_taken = model->branches[flow][false],
                   *if_taken = model->branches[flow][true];
