@@ -11,6 +11,7 @@
 #define FASTEST_TSC_HZ  10000000000
 #define MEASURE_MS      5
 #define MEASUREMENTS    3
+#define AGREEING_PARTS  2000
 #define READS_PER_POINT 8
 
 /* The APIC timer may count at only 1.5 MHz, and one count in this many is every sleep's error. */
@@ -70,12 +71,18 @@ static u64 measure_once(const struct counter *counter)
     return counted < wanted ? 0 : (last.time - first.time) * counter->hz / counted;
 }
 
-/* An interruption long enough to wrap the counter makes the TSC look fast, so the lowest wins. */
+/*
+ * An interruption long enough to wrap the counter makes the TSC look fast, so the lowest wins.
+ * Two that agree have had none.
+ */
 static bool measure(const struct counter *counter)
 {
-    for (int i = 0; i < MEASUREMENTS; i++) {
+    bool is_confirmed = false;
+
+    for (int i = 0; i < MEASUREMENTS && !is_confirmed; i++) {
         u64 hz = measure_once(counter);
 
+        is_confirmed = MAX(hz, tsc_hz) - MIN(hz, tsc_hz) < tsc_hz / AGREEING_PARTS;
         if (hz && (!tsc_hz || hz < tsc_hz))
             tsc_hz = hz;
     }

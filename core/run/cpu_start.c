@@ -17,6 +17,7 @@
 #define CLOCK_COMPARISONS 16
 
 static void (*next_step)(void);
+static u64 reset_at;
 static u64 boot_cpu_time; /* kept fresh while it waits for another CPU */
 static u64 online_at;     /* by the clock of the CPU that started last */
 
@@ -123,16 +124,22 @@ static void tell_of_missing_cpus(const struct boot_info *boot, const struct acpi
             "The firmware lists no CPUs in ACPI, so only the first is used. Turn ACPI on.");
 }
 
+void cpus_reset(const struct boot_info *boot)
+{
+    for (size_t i = 0; i < acpi_machine.cpu_count; i++) {
+        if (can_start(boot, &acpi_machine.cpus[i]))
+            lapic_send_init(acpi_machine.cpus[i].apic_id);
+    }
+    reset_at = clock_now();
+}
+
 void cpus_start(const struct boot_info *boot, struct cpu *boot_cpu, void (*then)(void))
 {
     const struct acpi_cpu *first_missing = NULL;
     size_t missing = 0;
 
-    for (size_t i = 0; i < acpi_machine.cpu_count; i++) {
-        if (can_start(boot, &acpi_machine.cpus[i]))
-            lapic_send_init(acpi_machine.cpus[i].apic_id);
-    }
-    clock_spin(AFTER_INIT_NS);
+    while (clock_now() - reset_at < clock_from_ns(AFTER_INIT_NS))
+        spin_hint();
 
     for (size_t i = 0; i < acpi_machine.cpu_count; i++) {
         const struct acpi_cpu *listed = &acpi_machine.cpus[i];

@@ -95,6 +95,7 @@ void kernel_main(struct boot_info *boot)
     power_set_firmware_call(boot->power_off, boot->page_root);
 
     init_interrupt_controllers(boot);
+    cpus_reset(boot);
     init_hpet();
     clock_init(boot->wall_time);
     syscalls_init();
