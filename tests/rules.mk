@@ -39,6 +39,7 @@ $(UNIT_TESTS): $(BUILD)/unit/%: $(BUILD)/obj/sanitized/tests/unit/%.o $(BUILD)/u
 PYTEST := PYTHONDONTWRITEBYTECODE=1 $(PYTHON) -m pytest -q -n $(JOBS)
 
 .PHONY: test test-full test-unit test-system
+test-unit test-fuzz: export XDG_CACHE_HOME := $(abspath $(BUILD))/cache
 test-unit: $(UNIT_TESTS) $(KERNEL_TESTS)
 	@set -e; for test in $^; do $$test; done
 

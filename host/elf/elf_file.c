@@ -6,7 +6,7 @@
 
 #include "host/elf/dwarf_index.h"
 #include "host/elf/elf_symbols.h"
-#include "host/elf/inflate.h"
+#include "host/elf/section_cache.h"
 #include "host/util/mapped_file.h"
 #include "lib/string.h"
 
@@ -63,7 +63,7 @@ void elf_file_close(struct elf_file *file)
     elf_file_close(file->shared);
     elf_file_close(file->mini);
     elf_file_close(file->package);
-    map_release_arrays(&file->inflated);
+    section_cache_release(&file->inflated);
     map_release_arrays(&file->other_names);
     free(file->types.entries);
     free(file->globals.entries);
@@ -119,16 +119,6 @@ static struct bytes part_of(const struct elf_file *file, u64 offset, u64 size)
     return (struct bytes){file->content.data + offset, size};
 }
 
-static struct bytes inflated(struct elf_file *file, struct bytes packed, bool is_legacy)
-{
-    struct buffer *out =
-        map_block(&file->inflated, (uintptr_t)packed.data, packed.size, sizeof(*out));
-
-    if (!out->data && !(is_legacy ? inflate_legacy_section : inflate_section)(packed, out))
-        out->size = 0;
-    return bytes_of_buffer(out);
-}
-
 struct bytes elf_file_bytes_of(struct elf_file *file, Elf_Scn *section)
 {
     GElf_Shdr header;
@@ -137,14 +127,15 @@ struct bytes elf_file_bytes_of(struct elf_file *file, Elf_Scn *section)
     if (!section || !gelf_getshdr(section, &header) || elf_getshdrstrndx(file->elf, &names))
         return (struct bytes){0};
 
-    const char *name = elf_strptr(file->elf, names, header.sh_name) ?: "";
+    const char *name = elf_strptr(file->elf, names, header.sh_name);
     struct bytes bytes = part_of(file, header.sh_offset, header.sh_size);
-    bool is_legacy = !strncmp(name, LEGACY_PREFIX, strlen(LEGACY_PREFIX));
+    bool is_legacy = name && !strncmp(name, LEGACY_PREFIX, strlen(LEGACY_PREFIX));
 
     if (is_legacy || header.sh_flags & SHF_COMPRESSED)
-        bytes = inflated(file, bytes, is_legacy);
+        bytes = section_cache_inflate(&file->inflated, bytes, is_legacy);
     if (header.sh_size && !bytes.size)
-        elf_file_complain(file, "the section %s is damaged, or compressed in an unknown way", name);
+        elf_file_complain(file, "the section %s is damaged, or compressed in an unknown way",
+                          name ?: "");
     return bytes;
 }
 

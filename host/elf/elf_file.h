@@ -20,7 +20,7 @@ struct elf_file {
     struct dwarf_index *indexes[2]; /* likewise */
     struct go_table *go;
     symbol_table functions;    /* those of elf_file_read_tables(), whose caller owns them */
-    struct map inflated;       /* an ARRAY of bytes for each compressed section */
+    struct map inflated;       /* see section_cache.h */
     struct map other_names;    /* an ARRAY of names for each address that has several */
     struct map types, globals; /* by their DIE; the DIEs of variables, by address */
     struct pool pool;

@@ -14,7 +14,7 @@
 #include "host/util/text.h"
 
 #define MOST_BYTES   GIB
-#define MOST_ENTRIES 64
+#define MOST_ENTRIES 512
 
 /* An entry is its value, then the value's hash. */
 #define HASH_SIZE sizeof(struct content_hash)

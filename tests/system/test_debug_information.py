@@ -3,6 +3,7 @@
 import http.server
 import lzma
 import os
+import random
 import re
 import shutil
 import socket
@@ -81,6 +82,26 @@ def separate(program, debug="prog.debug", link=True):
 def test_compressed_sections(form):
     run("objcopy", f"--compress-debug-sections={form}", plain_program(), "prog")
     check("prog", plain_program())
+
+
+def test_large_sections_are_inflated_once_and_a_damaged_copy_is_replaced():
+    names = (f"name_{random.Random(i).getrandbits(128):x}" for i in range(4000))
+    Path("names.c").write_text(f"enum {{ {', '.join(names)} }} many;")
+    run("gcc", "-O2", "-g", "-I", WORKLOADS.parents[1], "names.c", SOURCE, "-o", "plain")
+    run("objcopy", "--compress-debug-sections", "plain", "prog")
+    run("objcopy", "--dump-section=.debug_str=strings", "plain", "/dev/null")
+    own_cache = environment(XDG_CACHE_HOME=os.path.abspath("cache"))
+
+    check("prog", "plain", **own_cache)
+    (entry,) = Path("cache/baretrace").glob("section-*")
+    content = entry.read_bytes()
+    assert content.startswith(Path("strings").read_bytes())
+    with open(entry) as first:
+        check("prog", "plain", **own_cache)
+        assert os.path.samestat(os.stat(first.fileno()), entry.stat())
+    entry.write_bytes(content.replace(b"stage", b"wrong"))
+    check("prog", "plain", **own_cache)
+    assert entry.read_bytes() == content
 
 
 def test_a_damaged_section_is_named():
