@@ -1,7 +1,8 @@
 /*
  * Lets QEMU skip its firmware. The command boots this once and saves the machine while it waits
- * here. Each later run restores that machine with an image among QEMU's fw_cfg files, which the
- * stub starts as the firmware would have.
+ * here. Each later run restores that machine with an image among QEMU's fw_cfg files. That has
+ * its sections in place already and relocates itself, so the stub only has to fetch and call it.
+ * The firmware's LoadImage() would copy it again, with code that QEMU has yet to translate.
  */
 #include <efi.h>
 
@@ -14,6 +15,9 @@
 #define FW_CFG_DMA_LOW_PORT  0x518 /* writing it starts the transfer */
 #define FW_CFG_DIRECTORY     0x19
 #define FW_CFG_NAME_SIZE     56
+
+#define DOS_PE_OFFSET  0x3c
+#define PE_ENTRY_POINT 40
 
 #define DMA_READ      0x02
 #define DMA_SELECT    0x08
@@ -106,28 +110,36 @@ static bool read_file(struct fw_cfg_file file, u64 address)
     return !request.control;
 }
 
-/* Returns only to say what went wrong. */
-static const char *start_image(EFI_HANDLE self, EFI_BOOT_SERVICES *boot, struct fw_cfg_file file)
+/* The image finds its sections by the stub's handle. Returns only to say what went wrong. */
+static const char *start_image(EFI_HANDLE self, EFI_SYSTEM_TABLE *system, EFI_LOADED_IMAGE *loaded,
+                               struct fw_cfg_file file)
 {
-    UINTN pages = EFI_SIZE_TO_PAGES(file.size);
-    EFI_PHYSICAL_ADDRESS copy;
-    EFI_HANDLE image;
+    EFI_PHYSICAL_ADDRESS base;
 
-    if (boot->AllocatePages(AllocateAnyPages, EfiLoaderData, pages, &copy))
+    if (system->BootServices->AllocatePages(AllocateAnyPages, EfiLoaderCode,
+                                            EFI_SIZE_TO_PAGES(file.size), &base))
         return "the job does not fit in the machine; raise --memory\n";
-    if (!read_file(file, copy))
+    if (!read_file(file, base))
         return "fw_cfg did not deliver the image; try --cold-boot\n";
-    if (boot->LoadImage(FALSE, self, NULL, (void *)copy, file.size, &image))
-        return "the firmware cannot load the image; raise --memory\n";
-    boot->FreePages(copy, pages);
-    boot->StartImage(image, NULL, NULL);
+    loaded->ImageBase = (void *)base;
+    loaded->ImageSize = file.size;
+
+    u64 header = base + *(const u32 *)(base + DOS_PE_OFFSET);
+    EFI_IMAGE_ENTRY_POINT enter =
+        (EFI_IMAGE_ENTRY_POINT)(base + *(const u32 *)(header + PE_ENTRY_POINT));
+
+    enter(self, system);
     return "the loader gave up before it started the kernel; raise --memory\n";
 }
 
 EFI_STATUS EFIAPI efi_main(EFI_HANDLE self, EFI_SYSTEM_TABLE *system)
 {
+    EFI_GUID protocol = EFI_LOADED_IMAGE_PROTOCOL_GUID;
+    void *loaded;
+
     system->BootServices->SetWatchdogTimer(0, 0, 0, NULL);
-    say(start_image(self, system->BootServices, wait_for_image()));
+    if (!system->BootServices->HandleProtocol(self, &protocol, &loaded))
+        say(start_image(self, system, loaded, wait_for_image()));
     system->RuntimeServices->ResetSystem(EfiResetShutdown, EFI_LOAD_ERROR, 0, NULL);
     return EFI_LOAD_ERROR;
 }

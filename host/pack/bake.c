@@ -1,6 +1,10 @@
 #include "host/pack/bake.h"
 
+#include <unistd.h>
+
 #include "host/util/encode.h"
+#include "host/util/mapped_file.h"
+#include "host/util/output.h"
 #include "lib/string.h"
 
 #define JOB_SECTION_NAME ".job\0\0\0"
@@ -170,4 +174,26 @@ struct buffer bake_image(struct bytes efi, struct bytes frames)
     if (frames.size)
         append_section(&image, &places, frames);
     return image;
+}
+
+int bake_loaded_file(struct bytes image)
+{
+    struct pe_places places;
+
+    if (!locate_headers(image, &places) || end_of_sections(image, &places) > image.size)
+        fail("baretrace.efi is damaged; build or install baretrace again");
+
+    const struct pe_header *header = (const void *)(image.data + places.header);
+    int file =
+        memory_file("image", (struct bytes){image.data, places.sections_end}, header->image_size);
+
+    for (size_t at = places.sections; at < places.sections_end; at += sizeof(struct pe_section)) {
+        const struct pe_section *section = (const void *)(image.data + at);
+        struct bytes content = {image.data + section->file_offset,
+                                MIN(section->size, section->file_size)};
+
+        if (lseek(file, section->address, SEEK_SET) < 0 || !write_all(file, content))
+            fail("cannot hold the image in memory: %m");
+    }
+    return file;
 }

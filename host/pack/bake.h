@@ -21,3 +21,6 @@ void bake_frames(struct baked *baked, struct bytes frames);
 
 /* A copy of `efi`, which is build/baretrace.efi, with the frames added. Fails on a bad file. */
 struct buffer bake_image(struct bytes efi, struct bytes frames);
+
+/* A memory file of that image as the firmware would load it: each section at its address. */
+int bake_loaded_file(struct bytes image);

@@ -23,7 +23,7 @@ def start():
              "-bios", chosen_firmware(), "-kernel", BUILD / "bench" / "empty.efi")
     true = jobs.recording(["/bin/true"], "--machine", "tcg")
     run(*true)
-    yield faster(4, "`record -- /bin/true`, beside an empty UEFI application",
+    yield faster(10, "`record -- /bin/true`, beside an empty UEFI application",
                  *best_costs(empty, true, runs=5))
 
 

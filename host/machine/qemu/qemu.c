@@ -8,11 +8,12 @@
 #include "host/machine/qemu/installation.h"
 #include "host/machine/qemu/qmp.h"
 #include "host/machine/qemu/saved_state.h"
+#include "host/pack/bake.h"
 #include "host/util/log.h"
 #include "host/util/resource.h"
 #include "lib/stub.h"
 
-/* Restoring takes time for every page, so a larger machine boots sooner from its firmware. */
+/* Saving takes time and memory for every page, which for a larger machine outweighs many boots. */
 #define LARGEST_SAVED_MEMORY (32 * GIB)
 
 /* These watch the machine and leave it as it is. Each takes a value. */
@@ -83,28 +84,34 @@ static void describe(struct qemu *qemu, struct qemu_command *command,
         qemu_option(command, setup->extra_words[i], NULL);
 }
 
-static bool resume(struct qemu *qemu, const struct qemu_setup *setup, int image)
+static bool resume(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image)
 {
     struct qemu_command command = {0};
     struct saved_state state;
 
     if (!can_resume(setup) || !saved_state_get(&setup->hardware, &state))
         return false;
+
+    int file = bake_loaded_file(image);
+
     describe(qemu, &command, setup);
     qemu_option(&command, "-fw_cfg", "name=" STUB_IMAGE_NAME ",file=" DESCRIPTOR_PATH,
-                qemu_share(&command, image));
+                qemu_share(&command, file));
+    close(file);
     if (saved_state_resume(&state, &qemu->process, &command))
         return true;
     qemu_close(qemu);
     return false;
 }
 
-static char *boot_cold(struct qemu *qemu, const struct qemu_setup *setup, int image)
+static char *boot_cold(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image)
 {
     struct qemu_command command = {0};
+    int file = memory_file("image", image, image.size);
 
     describe(qemu, &command, setup);
-    qemu_option(&command, "-kernel", DESCRIPTOR_PATH, qemu_share(&command, image));
+    qemu_option(&command, "-kernel", DESCRIPTOR_PATH, qemu_share(&command, file));
+    close(file);
     qemu_spawn(&qemu->process, qemu_installation()->program, &command);
     qemu->process.deadline = setup->deadline;
     if (qmp_open(&qemu->process))
@@ -118,11 +125,7 @@ static char *boot_cold(struct qemu *qemu, const struct qemu_setup *setup, int im
 
 char *qemu_start(struct qemu *qemu, const struct qemu_setup *setup, struct bytes image)
 {
-    int image_file = memory_file("image", image, image.size);
-    char *problem = resume(qemu, setup, image_file) ? NULL : boot_cold(qemu, setup, image_file);
-
-    close(image_file);
-    return problem;
+    return resume(qemu, setup, image) ? NULL : boot_cold(qemu, setup, image);
 }
 
 void qemu_close(struct qemu *qemu)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "host/machine/qemu/installation.h"
+#include "host/machine/qemu/migration.h"
 #include "host/machine/qemu/qmp.h"
 #include "host/util/cache.h"
 #include "host/util/clock.h"
@@ -101,6 +102,7 @@ static bool boot_and_save(struct qemu_command *command, struct saved_state *stat
         free(stream.data);
         return false;
     }
+    stream.size = migration_drop_zero_pages(stream.data, stream.size);
     state->stream = bytes_of_buffer(&stream);
     cache_write(CACHE_KIND, state->key, state->stream);
     return true;
