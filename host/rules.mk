@@ -4,7 +4,7 @@ HOST_FLAGS := $(COMMON_FLAGS) -D_GNU_SOURCE -pthread
 HOST_LIBS  := -ldw -lelf -lipt -lZydis -lpfm -liberty -lzstd -llzma -lz -lxxhash -lcjson -lm -pthread
 CFLAGS     ?= -O2
 
-LIB_SOURCES  := $(call sources,lib,*.c)
+LIB_SOURCES  := $(filter-out lib/crc32.c,$(call sources,lib,*.c))
 VPMU_TABLES  := host/vpmu/profile.c host/vpmu/counters/events.c
 HOST_SOURCES := $(filter-out host/vpmu/%,$(call sources,host,*.c)) $(VPMU_TABLES) $(LIB_SOURCES)
 

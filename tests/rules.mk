@@ -29,6 +29,9 @@ $(BUILD)/obj/sanitized/%.o: %.c
 
 $(BUILD)/obj/sanitized/tests/unit/test_reported_machines.o: HOST_FLAGS += $(EFI_HEADER_FLAGS)
 
+# The host takes its CRC from zlib, and this test holds the kernel's to that.
+$(BUILD)/unit/test_wire: $(BUILD)/obj/sanitized/lib/crc32.o
+
 $(BUILD)/unit/tested.a: $(patsubst %.c,$(BUILD)/obj/sanitized/%.o,$(TESTED_SOURCES) $(UNIT_SUPPORT))
 	$(call step,AR) rm -f $@; $(AR) qcs $@ $^
 

@@ -108,8 +108,7 @@ static int run(char **operands)
     struct trace *old = trace_open(old_path), *new = trace_open(new_path);
 
     progress_say("comparing");
-    old->python.hides_native = hides_native;
-    filter_learn_functions(&profile_options.filter, old);
+    apply_options(old);
     check_functions(new);
 
     const struct filter judged = {.events = profile_options.filter.events};

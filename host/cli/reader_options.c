@@ -1,5 +1,6 @@
 #include "host/cli/reader_options.h"
 
+#include "host/trace/pt/index.h"
 #include "host/util/function_name.h"
 #include "host/util/log.h"
 #include "host/util/output.h"
@@ -10,6 +11,8 @@
 const char *input_path = DEFAULT_TRACE_PATH;
 struct profile_options profile_options;
 bool wants_full_names, hides_native;
+
+static bool wants_whole_stacks;
 
 /* Holds the words that the filter points to. */
 static struct pool words;
@@ -57,10 +60,20 @@ static void take_functions(const struct option_use *use)
     }
 }
 
+void apply_options(struct trace *trace)
+{
+    struct filter *filter = &profile_options.filter;
+    struct time_window window = filter_window(filter, trace);
+
+    trace->python.hides_native = hides_native;
+    filter_learn_functions(filter, trace);
+    if (filter->from.given || filter->until.given)
+        pt_choose_time(trace, window.from, window.until, wants_whole_stacks);
+}
+
 void check_functions(struct trace *trace)
 {
-    trace->python.hides_native = hides_native;
-    filter_learn_functions(&profile_options.filter, trace);
+    apply_options(trace);
     filter_warn_of_unknown_functions(&profile_options.filter);
 }
 
@@ -266,6 +279,9 @@ const struct option_group filter_group = {
             {"time", 0, "START,END",
              "only this part of the run, in seconds or percent; either may be empty", take_time,
              .target = &profile_options.filter.from},
+            {"whole-stacks", 0, NULL,
+             "with --time, decode Intel PT from its start, to know all callers", take_flag,
+             .target = &wants_whole_stacks},
             NO_NATIVE_OPTION,
             {0},
         },

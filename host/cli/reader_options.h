@@ -19,6 +19,9 @@ NEVER_NULL struct trace *open_input(void);
 /* Applies --no-native, looks up the functions of -S, and warns of those that the trace lacks. */
 void check_functions(struct trace *trace);
 
+/* The same without the warnings, for the first of two traces. */
+void apply_options(struct trace *trace);
+
 /* screen_open(), for a subcommand that has FULL_NAMES_OPTION. */
 struct screen open_screen(bool may_page);
 

@@ -124,7 +124,7 @@ static void write_chunk(void *context, const struct pt_chunk *chunk)
     bool is_kept =
         chunk->bytes.size && chunk_passes(&export->options->filter, export->trace, chunk);
 
-    queue->is_broken |= chunk->gap_before || chunk->pause_before;
+    queue->is_broken |= chunk->gap_before || chunk->pause_before || chunk->skips_before;
     if (is_kept)
         write_packets(conversion->writer, queue, chunk);
     queue->is_broken = chunk->gap_after || (!is_kept && (chunk->bytes.size || queue->is_broken));
@@ -149,7 +149,8 @@ void perf_write_pt(const struct export *export, struct perf_writer *writer)
                    PT_EVENT_NAME "//");
     writer->has_auxtrace = true;
     write_description(writer);
-    pt_each_chunk(export->trace,
-                  &(struct chunk_visitor){.visit = write_chunk, .context = &conversion});
+    pt_each_chunk(
+        export->trace,
+        &(struct chunk_visitor){.visit = write_chunk, .context = &conversion, .heeds_time = true});
     free(conversion.queues.entries);
 }

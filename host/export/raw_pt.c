@@ -12,6 +12,7 @@ static void write_chunk(void *context, const struct pt_chunk *chunk)
 
 void export_pt(const struct export *export)
 {
-    pt_each_chunk(export->trace,
-                  &(struct chunk_visitor){.visit = write_chunk, .context = (void *)export});
+    pt_each_chunk(export->trace, &(struct chunk_visitor){.visit = write_chunk,
+                                                         .context = (void *)export,
+                                                         .heeds_time = true});
 }

@@ -139,8 +139,9 @@ static bool has_empty_pt(struct trace *trace)
         return !trace_counts(trace)->by_block.count;
     if (!trace->path || !trace_has_pt(trace) || !pt_has_branches(trace))
         return false;
-    pt_each_chunk(trace,
-                  &(struct chunk_visitor){.visit = seek_flow_in_chunk, .context = &has_flow});
+    pt_each_chunk(trace, &(struct chunk_visitor){.visit = seek_flow_in_chunk,
+                                                 .context = &has_flow,
+                                                 .is_done = &has_flow});
     return !has_flow;
 }
 

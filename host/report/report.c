@@ -4,7 +4,9 @@
 #include "host/report/cpu_use.h"
 #include "host/report/info.h"
 #include "host/report/ipc.h"
+#include "host/report/pt/profile.h"
 #include "host/report/topdown.h"
+#include "host/trace/pt/index.h"
 #include "host/util/function_name.h"
 #include "host/util/text.h"
 
@@ -107,7 +109,16 @@ static void print_heading(const struct screen *screen, struct trace *trace,
                                                               grouped(profile->gaps).text)});
     if (profile->is_folded)
         print_fact(screen, &(struct fact){"Stacks", "--exact has folded their recursion"});
-    if (filter_is_set(&profile->options->filter))
+    if (source_is_pt(source) && pt_lacks_callers(trace))
+        print_fact(screen,
+                   &(struct fact){"Stacks", "not whole: callers from before --time are missing"});
+    if (source_is_pt(source) && pt_skips_some(trace))
+        print_fact(
+            screen,
+            &(struct fact){"Selected", pool_printf(&trace->pool, "%s %s",
+                                                   grouped(tree_total(&profile->tree).count).text,
+                                                   source->unit)});
+    else if (filter_is_set(&profile->options->filter))
         print_fact(screen,
                    &(struct fact){"Selected",
                                   pool_printf(&trace->pool, "%s of %s %s",
@@ -121,7 +132,7 @@ const char *section_emptiness(const struct report *report, const struct section 
     const struct profile *profile = section->profile;
     struct trace *trace = report->trace;
 
-    if (!profile->stacks.count)
+    if (!profile->stacks.count && !(source_is_pt(&section->source) && pt_skips_some(trace)))
         return pool_printf(&trace->pool, "Nothing to show: %s.",
                            phrase_for_emptiness(trace, section->source.event));
     if (!tree_total(&profile->tree).count)

@@ -149,6 +149,25 @@ static bool refill(struct trace_file *file)
     return size > 0;
 }
 
+void trace_file_skip_to(struct trace_file *file, u64 offset)
+{
+    while (file->offset <= offset && file->next_block < file->blocks->count) {
+        size_t size = file->blocks->items[file->next_block].size;
+
+        file->unread.size = 0;
+        if (file->offset + size > offset) {
+            refill(file);
+        } else {
+            file->offset += size;
+            file->next_block++;
+        }
+    }
+
+    size_t kept = MIN(file->unread.size, file->offset - offset);
+
+    file->unread = (struct bytes){file->unread.data + file->unread.size - kept, kept};
+}
+
 bool trace_file_next(struct trace_file *file, struct frame *frame)
 {
     enum frame_search result;

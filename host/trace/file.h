@@ -52,3 +52,12 @@ NEVER_NULL struct trace_file *trace_file_begin(const char *path, int descriptor,
  * Fails with a message at a frame of a newer format, and where an earlier pass read other bytes.
  */
 bool trace_file_next(struct trace_file *file, struct frame *frame);
+
+/* Where the frame begins that it has just given. */
+static inline u64 trace_file_offset_of(const struct trace_file *file, const struct frame *frame)
+{
+    return file->offset - file->unread.size - FRAME_OVERHEAD - frame->payload.size;
+}
+
+/* Forward, to such an offset from the first pass. */
+void trace_file_skip_to(struct trace_file *file, u64 offset);

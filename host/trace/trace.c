@@ -6,6 +6,7 @@
 #include "host/trace/file.h"
 #include "host/trace/jit/files.h"
 #include "host/trace/objects.h"
+#include "host/trace/pt/index.h"
 #include "host/util/progress.h"
 #include "host/util/text.h"
 
@@ -43,8 +44,10 @@ struct trace *trace_read(const char *path, int descriptor)
     struct frame frame;
 
     PROGRESS_STEP("reading %s", path);
-    while (trace_file_next(file, &frame))
-        trace_feed(trace, &frame);
+    while (trace_file_next(file, &frame)) {
+        if (trace_feed(trace, &frame))
+            pt_index_add(trace, &frame, trace_file_offset_of(file, &frame));
+    }
     free(file);
     return trace;
 }
@@ -89,6 +92,7 @@ void trace_close(struct trace *trace)
     free(trace->missing_names.items);
     free(trace->sequence.gaps.items);
     free(trace->blocks.items);
+    pt_index_free(trace->pt_index);
     free(trace->decoder);
     free(trace->place_cache);
     free(trace->note_indexes.entries);

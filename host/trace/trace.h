@@ -108,6 +108,7 @@ struct trace {
     /* The reader's own. */
     int descriptor;
     trace_blocks blocks;
+    struct pt_index *pt_index; /* NULL without PT, and for a file that was followed */
     u64 latest_sample, sample_disorder;
     struct sample_decoder *decoder;
     struct place_cache *place_cache;

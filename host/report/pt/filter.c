@@ -1,15 +1,20 @@
 #include "host/report/pt/filter.h"
 
+#include "host/trace/pt/packets.h"
 #include "host/util/log.h"
 
 bool chunk_passes(const struct filter *filter, struct trace *trace, const struct pt_chunk *chunk)
 {
+    u64 time = chunk->time;
+
     if (filter->files.count || filter->functions.count)
         fail("raw PT cannot be chosen by file or function; record with --filter, or leave it out "
              "with --event");
-    return filter_accepts(
-        filter, trace,
-        &(struct trace_sample){.time = chunk->time, .thread = chunk->thread, .cpu = chunk->cpu});
+    pt_first_psb_time(chunk->bytes, &time);
+    return filter_accepts(filter, trace,
+                          &(struct trace_sample){.time = pt_full_time(chunk, time),
+                                                 .thread = chunk->thread,
+                                                 .cpu = chunk->cpu});
 }
 
 bool replay_passes(const struct filter *filter, struct replay *replay, u64 address)

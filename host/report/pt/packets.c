@@ -178,7 +178,8 @@ void itrace_print_packets(const struct script *script)
     struct listing listing = {
         .out = script->out, .trace = script->trace, .filter = &script->options->filter};
 
-    pt_each_chunk(script->trace, &(struct chunk_visitor){print_chunk, flush, &listing});
+    pt_each_chunk(script->trace,
+                  &(struct chunk_visitor){print_chunk, flush, &listing, .heeds_time = true});
 }
 
 static u64 number_at(struct bytes file, u64 offset)

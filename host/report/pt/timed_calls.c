@@ -1,5 +1,6 @@
 #include "host/report/pt/timed_calls.h"
 
+#include "host/trace/pt/index.h"
 #include "host/util/sort.h"
 
 #define SPARE_CALLS 4096 /* kept beyond those wanted, so that sorting is rare */
@@ -143,6 +144,7 @@ struct timed_calls timed_calls_of(struct trace *trace, const struct filter *filt
                             .calls.by_time = !why_not_by_time(trace)};
 
     timing.others.functions.count = 0;
+    pt_choose_all_time(trace);
     timing.calls.gaps =
         pt_replay(trace, &(struct replay_visitor){.enter = enter, .leave = leave}, &timing);
     rank(&timing.calls, most);

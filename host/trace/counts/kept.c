@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "host/trace/embedded.h"
+#include "host/trace/pt/index.h"
 #include "host/util/append.h"
 #include "host/util/cache.h"
 #include "host/util/clock.h"
@@ -73,9 +74,9 @@ static bool describe_code(struct buffer *key, struct trace *trace)
 static bool make_key(struct trace *trace, const struct counts_shape *shape,
                      struct content_hash *hash)
 {
-    const u64 numbers[] = {shape->by_address, shape->has_blocks,     shape->has_ticks,
-                           shape->from,       shape->until,          shape->duration,
-                           shape->slots,      trace->chosen_snapshot};
+    const u64 numbers[] = {shape->by_address, shape->has_blocks,      shape->has_ticks,
+                           shape->from,       shape->until,           shape->duration,
+                           shape->slots,      trace->chosen_snapshot, pt_lacks_callers(trace)};
     struct buffer key = {0};
     bool is_made = trace->frames_of_type[pt_data_layout.type] >= FEWEST_FRAMES_CACHED &&
                    describe_decoder(&key) && describe_code(&key, trace);

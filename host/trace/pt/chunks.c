@@ -1,6 +1,7 @@
 #include "host/trace/pt/chunks.h"
 
 #include "host/trace/follow.h"
+#include "host/trace/pt/index.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/log.h"
 
@@ -23,6 +24,7 @@ struct chunker {
     struct pt_data_message expected;
     struct pt_chunk chunk;
     struct buffer bytes;
+    u64 offset; /* of those, in the slice */
     size_t searched;
     bool seeks_psb;
 };
@@ -30,6 +32,7 @@ struct chunker {
 static void drop_bytes(struct chunker *chunker, size_t size)
 {
     chunker->bytes.size -= size;
+    chunker->offset += size;
     if (size)
         memmove(chunker->bytes.data, chunker->bytes.data + size, chunker->bytes.size);
     chunker->searched = 0;
@@ -44,7 +47,7 @@ static void hand_over(struct chunker *chunker, size_t size, size_t overlap)
     chunk->overlap = overlap;
     if (!chosen || chunk->snapshot == chosen)
         chunker->visitor->visit(chunker->visitor->context, chunk);
-    chunk->gap_before = chunk->pause_before = false;
+    chunk->gap_before = chunk->pause_before = chunk->skips_before = false;
     chunk->lost_bytes = 0;
     drop_bytes(chunker, size);
 }
@@ -71,14 +74,16 @@ static void end_slice(struct chunker *chunker, bool is_cut)
     chunker->owner = NULL;
 }
 
-static void begin_slice(struct chunker *chunker, const struct pt_data_message *piece)
+static void begin_slice(struct chunker *chunker, const struct pt_data_message *piece,
+                        bool skips_before)
 {
     struct pt_chunk *chunk = &chunker->chunk;
 
     *chunk = (struct pt_chunk){.thread = (u32)piece->thread,
                                .cpu = (u16)piece->cpu,
                                .time = piece->time,
-                               .snapshot = piece->snapshot};
+                               .snapshot = piece->snapshot,
+                               .skips_before = skips_before};
     chunk->space = trace_space_of(chunker->trace, chunk->thread, chunk->time);
     if (piece->ranges.size)
         memcpy(chunk->ranges, piece->ranges.data, MIN(piece->ranges.size, sizeof(chunk->ranges)));
@@ -88,16 +93,19 @@ static void begin_slice(struct chunker *chunker, const struct pt_data_message *p
         slot->pointer = pool_alloc(&chunker->pool, sizeof(struct continuity));
 
     struct continuity *owner = chunker->owner = slot->pointer;
-    chunk->gap_before = !owner->is_cut && (piece->offset || piece->ordinal != owner->next_ordinal);
+    chunk->gap_before =
+        !skips_before && !owner->is_cut && (piece->offset || piece->ordinal != owner->next_ordinal);
     chunk->pause_before = piece->pauses != owner->pauses;
     *owner = (struct continuity){(u32)(piece->ordinal + 1), piece->pauses, false};
+    chunker->offset = piece->offset;
     chunker->seeks_psb = true;
 }
 
 static bool cut_chunk(struct chunker *chunker)
 {
     struct bytes bytes = bytes_of_buffer(&chunker->bytes);
-    size_t start = pt_find_psb(bytes, MAX(chunker->searched, PT_CHUNK_SIZE));
+    size_t least = PT_CHUNK_SIZE - chunker->offset % PT_CHUNK_SIZE;
+    size_t start = pt_find_psb(bytes, MAX(chunker->searched, least));
     size_t header = pt_psb_header_size((struct bytes){bytes.data + start, bytes.size - start});
 
     if (header) {
@@ -118,27 +126,62 @@ static bool continues_slice(const struct chunker *chunker, const struct pt_data_
            chunker->bytes.size < MOST_UNCUT;
 }
 
-static void take_frame(void *context, const struct frame *frame)
+bool pt_piece_of(const struct frame *frame, struct pt_data_message *piece)
 {
-    struct chunker *chunker = context;
+    return !frame->from_host && message_decode(&pt_data_layout, frame, piece) &&
+           piece->cpu < MAX_CPUS && piece->thread <= UINT32_MAX;
+}
+
+static void take_piece(struct chunker *chunker, const struct frame *frame, bool skips_before,
+                       bool skips_after)
+{
     struct pt_data_message piece;
 
-    if (frame->from_host || !message_decode(&pt_data_layout, frame, &piece) ||
-        piece.cpu >= MAX_CPUS || piece.thread > UINT32_MAX)
+    if (!pt_piece_of(frame, &piece))
         return;
     if (!continues_slice(chunker, &piece)) {
         end_slice(chunker, true);
-        begin_slice(chunker, &piece);
+        begin_slice(chunker, &piece, skips_before);
     }
     chunker->expected = piece;
     chunker->expected.offset += piece.data.size;
     buffer_append(&chunker->bytes, piece.data.data, piece.data.size);
     if (chunker->seeks_psb)
         skip_to_psb(chunker, false);
-    while (chunker->bytes.size > PT_CHUNK_SIZE && cut_chunk(chunker))
+    while (!chunker->seeks_psb && cut_chunk(chunker))
         continue;
-    if (chunker->expected.offset >= piece.size)
-        end_slice(chunker, piece.is_cut);
+
+    bool is_last = chunker->expected.offset >= piece.size;
+
+    chunker->chunk.skips_after = skips_after;
+    if (is_last || skips_after)
+        end_slice(chunker, is_last && piece.is_cut);
+}
+
+static void take_frame(void *chunker, const struct frame *frame)
+{
+    take_piece(chunker, frame, false, false);
+}
+
+static void take_indexed_pieces(struct trace *trace, struct chunker *chunker)
+{
+    const struct chunk_visitor *visitor = chunker->visitor;
+    const struct pt_index *index = trace->pt_index;
+    struct trace_file *file = trace_file_begin(trace->path, trace->descriptor, &trace->blocks);
+    bool may_skip = visitor->heeds_time;
+    struct frame frame;
+
+    for (size_t i = 0; i < index->pieces.count && !(visitor->is_done && *visitor->is_done); i++) {
+        const struct indexed_piece *piece = &index->pieces.items[i];
+
+        if (may_skip && piece->is_skipped)
+            continue;
+        trace_file_skip_to(file, piece->offset);
+        if (trace_file_next(file, &frame))
+            take_piece(chunker, &frame, may_skip && piece->skips_before,
+                       may_skip && piece->skips_after);
+    }
+    free(file);
 }
 
 void pt_refuse_counts(const struct trace *trace)
@@ -170,6 +213,8 @@ void pt_each_chunk(struct trace *trace, const struct chunk_visitor *visitor)
 
     if (trace_is_unread(trace))
         trace_follow_frames(trace, take_frame, catch_up, &chunker);
+    else if (trace->pt_index)
+        take_indexed_pieces(trace, &chunker);
     else
         trace_each_frame(trace, take_frame, &chunker);
     end_slice(&chunker, true);

@@ -6,7 +6,7 @@
 
 #define TSC_PACKET_BITS 56
 
-#define PT_CHUNK_SIZE (16 * KIB) /* a chunk ends at the first PSB past this */
+#define PT_CHUNK_SIZE (16 * KIB) /* a slice is cut at the first PSB past each multiple */
 
 /* Part of one slice (lib/wire/pt.h). Each thread's come in the order in which it ran them. */
 struct pt_chunk {
@@ -16,9 +16,10 @@ struct pt_chunk {
     u64 snapshot;              /* from 1, or 0 */
     const struct space *space; /* NULL if that is unknown */
     struct pt_range ranges[PT_MAX_RANGES];
-    bool gap_before, gap_after; /* no gap is told twice */
-    bool pause_before;          /* capture was off for a while */
-    struct bytes bytes;         /* empty, or from a PSB */
+    bool gap_before, gap_after;     /* no gap is told twice */
+    bool pause_before;              /* capture was off for a while */
+    bool skips_before, skips_after; /* the owner's other chunks on that side, for --time */
+    struct bytes bytes;             /* empty, or from a PSB */
     size_t
         overlap; /* the next chunk's PSB+ lies behind them, and tells where this one's flow ends */
     u64 lost_bytes; /* arrived ahead of it, but before any PSB */
@@ -42,7 +43,12 @@ struct chunk_visitor {
     void (*visit)(void *context, const struct pt_chunk *chunk); /* valid during the call */
     void (*before_waiting)(void *context);                      /* for a file to grow; optional */
     void *context;
+    bool heeds_time;     /* see pt_choose_time() */
+    const bool *is_done; /* the pass may end once this is set; optional */
 };
+
+/* False for any other frame. */
+bool pt_piece_of(const struct frame *frame, struct pt_data_message *piece);
 
 /* As packets. */
 static inline bool trace_has_pt(const struct trace *trace)

@@ -169,7 +169,7 @@ void pt_decode(struct trace *trace, struct code_library *library,
     for (size_t i = 0; i < worker_count; i++)
         start_worker(&workers[i], decoding);
 
-    pt_each_chunk(trace, &(struct chunk_visitor){submit, catch_up, decoding});
+    pt_each_chunk(trace, &(struct chunk_visitor){submit, catch_up, decoding, .heeds_time = true});
     deliver_all(decoding);
 
     pthread_mutex_lock(&decoding->lock);

@@ -84,14 +84,6 @@ static const struct load_history *history_of(struct generated_code *generated,
     return own->ranges.count || own->original ? own : NULL;
 }
 
-static bool seek_time(void *time, size_t offset, const struct pt_packet *packet)
-{
-    (void)offset;
-    if (packet->type == ppt_tsc)
-        *(u64 *)time = packet->payload.tsc.tsc;
-    return packet->type != ppt_tsc && packet->type != ppt_psbend;
-}
-
 /*
  * A chunk has one image. A write to a jitdump ends the slice, so its last chunk goes by its start.
  * Any other goes by its end: new code runs at once, and what it replaces has long been dead.
@@ -101,8 +93,7 @@ static u64 time_of_chunk(const struct pt_chunk *chunk)
     struct bytes next_psb = {chunk->bytes.data + chunk->bytes.size, chunk->overlap};
     u64 time = chunk->time;
 
-    if (chunk->bytes.size)
-        pt_each_packet(chunk->overlap ? next_psb : chunk->bytes, seek_time, &time);
+    pt_first_psb_time(chunk->overlap ? next_psb : chunk->bytes, &time);
     return pt_full_time(chunk, time);
 }
 

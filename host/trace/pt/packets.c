@@ -58,6 +58,25 @@ size_t pt_psb_header_size(struct bytes bytes)
     return has_ended ? size : 0;
 }
 
+static bool seek_time(void *found, size_t offset, const struct pt_packet *packet)
+{
+    (void)offset;
+    *(struct pt_packet *)found = *packet;
+    return packet->type != ppt_tsc && packet->type != ppt_psbend;
+}
+
+bool pt_first_psb_time(struct bytes bytes, u64 *time)
+{
+    size_t start = pt_find_psb(bytes, 0);
+    struct pt_packet last = {0};
+
+    if (start < bytes.size)
+        pt_each_packet((struct bytes){bytes.data + start, bytes.size - start}, seek_time, &last);
+    if (last.type == ppt_tsc)
+        *time = last.payload.tsc.tsc;
+    return last.type == ppt_tsc;
+}
+
 static bool count_overflow(void *count, size_t offset, const struct pt_packet *packet)
 {
     (void)offset;

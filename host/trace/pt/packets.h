@@ -25,5 +25,8 @@ size_t pt_each_packet(struct bytes bytes, packet_visitor *visit, void *context);
 /* For bytes that start with a PSB: the size of the whole PSB+, or 0 if its end is missing. */
 size_t pt_psb_header_size(struct bytes bytes);
 
+/* The TSC packet of the first PSB+. False, and `time` is left alone, if there is none. */
+bool pt_first_psb_time(struct bytes bytes, u64 *time);
+
 /* For bytes that start with a PSB: how many OVF packets they hold. */
 u64 pt_count_overflows(struct bytes bytes);

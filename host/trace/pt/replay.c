@@ -5,6 +5,7 @@
 
 #include "host/trace/pt/call_stack.h"
 #include "host/trace/pt/decoder.h"
+#include "host/trace/pt/index.h"
 #include "host/trace/pt/packets.h"
 #include "host/util/log.h"
 #include "host/util/progress.h"
@@ -168,7 +169,7 @@ static bool starts_at_root(const struct trace *trace, const struct pt_chunk *chu
     const struct trace_thread *thread = trace_thread(trace, chunk->thread);
     const struct trace_process *process = trace_process(trace, chunk->thread);
 
-    if (trace->chosen_snapshot > 1)
+    if (trace->chosen_snapshot > 1 || chunk->skips_before)
         return false;
     return !thread || !process || !process->parent || !thread->stays.count ||
            thread->stays.items[0].space != chunk->space;
@@ -199,6 +200,23 @@ static struct replayed_thread *thread_of(struct replay *replay, const struct pt_
     return thread;
 }
 
+/* The visitor hears of it only where that hides the end of a call from within the chosen time. */
+static void skip_the_rest(struct replay *replay)
+{
+    const struct trace *trace = replay->sites->trace;
+    struct replayed_thread *thread = replay->thread;
+    bool cuts_a_call = false;
+
+    for (size_t i = 0; i < thread->stack.count; i++) {
+        u64 since = trace_ns(trace, thread->stack.items[i].since);
+
+        cuts_a_call |= since >= trace->pt_index->from && since < trace->pt_index->until;
+    }
+    thread->interrupted_at = NOWHERE;
+    if (cuts_a_call)
+        break_off(replay, "the rest lies outside --time");
+}
+
 static void take_chunk(void *context, const struct flow_request *request, const step_list *steps)
 {
     struct replay *replay = context;
@@ -222,6 +240,8 @@ static void take_chunk(void *context, const struct flow_request *request, const 
         take_step(replay, &steps->items[i]);
     if (chunk->gap_after)
         note_gap(replay, "the buffer was full, or trace was lost on the link");
+    if (chunk->skips_after)
+        skip_the_rest(replay);
 }
 
 static void take_tally(void *context, const struct block_tally *block)
@@ -275,6 +295,9 @@ static void end_threads(struct replay *replay)
 
 void pt_warn_of_breaks(const struct trace *trace, const struct pt_breaks *breaks)
 {
+    if (pt_lacks_callers(trace))
+        log_note("the PT before --time is skipped, so stacks lack the callers from back then; "
+                 "--whole-stacks decodes it all");
     if (breaks->gaps)
         log_warning("the PT in %s has %s gap%s; callers from before a gap are unknown", trace->path,
                     grouped(breaks->gaps).text, plural(breaks->gaps));
@@ -294,6 +317,8 @@ u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *c
 
     PROGRESS_STEP("decoding Intel PT");
     replay.sites->trace = trace;
+    if (visitor->shortest_call_ns)
+        pt_choose_all_time(trace);
     pt_decode(trace, library,
               &(struct flow_visitor){.visit = take_chunk,
                                      .tally = visitor->tally ? take_tally : NULL,
