@@ -105,7 +105,9 @@ static bool is_next(const struct judge *judge, struct cursor *cursor, struct ste
         if (!may_join(judge, before, part))
             return false;
     }
-    return ends_alike(ours, part);
+    return ends_alike(ours, part) &&
+           (!ours.last_size ||
+            ours.last + ours.last_size == after(judge->request.image, ours.last));
 }
 
 static void describe(const char *whose, const struct step *step, const struct step *end)

@@ -18,37 +18,12 @@ bool lines_are_picked(const struct lines *lines, const struct replayed_thread *t
     return pick && (!lines->script->picks_alone || pick->position == thread_top(thread)->position);
 }
 
-static inline char *room_for(struct lines *lines, size_t size)
-{
-    struct buffer *text = &lines->text;
-
-    if (unlikely(text->capacity - text->size <= size))
-        return (char *)buffer_extend(text, size);
-    text->size += size;
-    return (char *)text->data + text->size - size;
-}
-
-static inline void put(struct lines *lines, const char *text, size_t size)
-{
-    memcpy(room_for(lines, size), text, size);
-}
-
-void lines_put(struct lines *lines, const char *text)
-{
-    put(lines, text, strlen(text));
-}
-
-void lines_put_spaces(struct lines *lines, size_t count)
-{
-    memset(room_for(lines, count), ' ', count);
-}
-
 static void put_aligned(struct lines *lines, const char *start, const char *end, size_t width)
 {
     size_t size = (size_t)(end - start);
 
     lines_put_spaces(lines, width - MIN(width, size));
-    put(lines, start, size);
+    lines_put_bytes(lines, start, size);
 }
 
 void lines_put_hex(struct lines *lines, u64 number, size_t width)
@@ -95,7 +70,7 @@ static void put_time(struct lines *lines, u64 time)
     size_t start = lines->text.size;
 
     if (lines->time_size && time == lines->last.time) {
-        put(lines, lines->time, lines->time_size);
+        lines_put_bytes(lines, lines->time, lines->time_size);
         return;
     }
     lines_put_decimal(lines, trace_ns(lines->script->trace, time), 9, SECONDS_WIDTH + 10);
@@ -109,7 +84,7 @@ void lines_begin(struct lines *lines, struct moment moment, const char *event)
     if (!lines->label || moment.thread != lines->last.thread || moment.cpu != lines->last.cpu ||
         moment.space != lines->last.space)
         make_label(lines, moment);
-    put(lines, lines->label, lines->label_size);
+    lines_put_bytes(lines, lines->label, lines->label_size);
     if (lines_show(lines, FIELD_TIME))
         put_time(lines, moment.time);
     lines->last = moment;
@@ -170,7 +145,7 @@ static void write_text(struct lines *lines)
 
 void lines_end(struct lines *lines)
 {
-    put(lines, "\n", 1);
+    lines_put_bytes(lines, "\n", 1);
     if (lines->text.size >= FLUSH_SIZE)
         write_text(lines);
 }

@@ -1,6 +1,8 @@
 /* Lines about a replayed thread. There are millions, so they are put together without printf. */
 #pragma once
 
+#include <string.h>
+
 #include "host/report/pt/filter.h"
 #include "host/report/script.h"
 
@@ -53,8 +55,31 @@ static inline bool lines_accept(const struct lines *lines, struct replay *replay
 /* The fields from the thread's name to the time, and the event unless that is NULL. */
 void lines_begin(struct lines *lines, struct moment moment, const char *event);
 
-void lines_put(struct lines *lines, const char *text);
-void lines_put_spaces(struct lines *lines, size_t count);
+/* Inline, so that text of a known length takes no call. */
+static inline char *lines_room(struct lines *lines, size_t size)
+{
+    struct buffer *text = &lines->text;
+
+    if (unlikely(text->capacity - text->size <= size))
+        return (char *)buffer_extend(text, size);
+    text->size += size;
+    return (char *)text->data + text->size - size;
+}
+
+static inline void lines_put_bytes(struct lines *lines, const char *text, size_t size)
+{
+    memcpy(lines_room(lines, size), text, size);
+}
+
+static inline void lines_put(struct lines *lines, const char *text)
+{
+    lines_put_bytes(lines, text, strlen(text));
+}
+
+static inline void lines_put_spaces(struct lines *lines, size_t count)
+{
+    memset(lines_room(lines, count), ' ', count);
+}
 
 /* These fill at least `width` columns. The number is in units of 10^-decimals. */
 void lines_put_hex(struct lines *lines, u64 number, size_t width);

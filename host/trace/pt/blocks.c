@@ -58,6 +58,9 @@ void blocks_turn_to(struct blocks *blocks, const struct flow_request *request, t
     blocks->epoch++;
     blocks->owner = empty_tally(request);
     blocks->space = chunk->space;
+    if (blocks->files != request->image->files)
+        blocks->files_epoch = blocks->epoch;
+    blocks->files = request->image->files;
 }
 
 static bool decode(const struct code_range *range, u64 address,
@@ -129,7 +132,7 @@ static enum step_kind kind_of(const ZydisDecodedInstruction *instruction)
 static void append(struct block *block, const ZydisDecodedInstruction *instruction)
 {
     block->count++;
-    block->last_offset = block->size;
+    block->last_offset = (u8)block->size;
     block->size = (u16)(block->size + instruction->length);
     block->kind = (u8)kind_of(instruction);
     if (block->kind == STEP_FLOWS_ON) {
@@ -159,7 +162,7 @@ static void fill(struct block *block, const struct code_range *range)
     }
 }
 
-struct block *blocks_find(struct blocks *blocks, u64 address)
+static struct block *look_up(struct blocks *blocks, u64 address)
 {
     const struct code_range *range = code_range_at(blocks->owner.image, address);
     union map_value *slot = map_slot(&blocks->all, address, range ? code_range_id(range) : 0);
@@ -167,11 +170,22 @@ struct block *blocks_find(struct blocks *blocks, u64 address)
 
     if (!block) {
         block = slot->pointer = pool_alloc(&blocks->pool, sizeof(*block));
-        *block = (struct block){
-            .first = address, .next = {&blocks->none, &blocks->none}, .exit = EXIT_UNKNOWN};
+        *block = (struct block){.first = address,
+                                .next = {&blocks->none, &blocks->none},
+                                .is_from_file = code_is_from_file(range),
+                                .exit = EXIT_UNKNOWN};
         if (range)
             fill(block, range);
     }
+    return block;
+}
+
+struct block *blocks_find(struct blocks *blocks, u64 address, struct block *guess)
+{
+    bool is_right =
+        guess->first == address && guess->is_from_file && guess->epoch >= blocks->files_epoch;
+    struct block *block = is_right ? guess : look_up(blocks, address);
+
     if (block->epoch != blocks->epoch) {
         block->epoch = blocks->epoch;
         block->passes[EDGE_ON] = block->passes[EDGE_AWAY] = 0;

@@ -24,7 +24,9 @@ struct block {
     struct block *next[2]; /* by edge; a guess, for block_after() */
     u64 passes[2];         /* by edge, in this epoch */
     u64 function;          /* the start of one that holds all of it, or 0 */
-    u16 count, last_offset, size;
+    u16 count, size;
+    u8 last_offset;
+    bool is_from_file;
     u8 kind; /* enum step_kind */
     u8 exit; /* enum block_exit */
 };
@@ -34,6 +36,8 @@ struct block {
 /* An epoch lasts while the code stays the same, and so does the one whom the tallies are for. */
 struct blocks {
     u32 epoch;
+    u32 files_epoch; /* the first with the files that are mapped now */
+    const struct code_image *files;
     struct block_tally owner; /* without its block */
     const struct space *space;
     ARRAY(struct block *) current;                /* those of this epoch */
@@ -52,14 +56,15 @@ void blocks_turn_to(struct blocks *blocks, const struct flow_request *request, t
 /* Ends the epoch. `tallies` may be NULL. */
 void blocks_end_epoch(struct blocks *blocks, tally_list *tallies);
 
-NEVER_NULL struct block *blocks_find(struct blocks *blocks, u64 address);
+/* For the two below, where their guess is not of this epoch or not at that address. */
+NEVER_NULL struct block *blocks_find(struct blocks *blocks, u64 address, struct block *guess);
 
 static inline struct block *block_at(struct blocks *blocks, u64 address)
 {
     struct block **recent = &blocks->recent[mix_bits(address) % ARRAY_SIZE(blocks->recent)];
 
     if (unlikely((*recent)->first != address || (*recent)->epoch != blocks->epoch))
-        *recent = blocks_find(blocks, address);
+        *recent = blocks_find(blocks, address, *recent);
     return *recent;
 }
 
@@ -72,7 +77,8 @@ static inline struct block *block_after(struct blocks *blocks, struct block *blo
 {
     if (unlikely(block->next[edge]->epoch != blocks->epoch))
         block->next[edge] =
-            blocks_find(blocks, block_end(block) + (edge == EDGE_AWAY ? (u64)block->distance : 0));
+            blocks_find(blocks, block_end(block) + (edge == EDGE_AWAY ? (u64)block->distance : 0),
+                        block->next[edge]);
     return block->next[edge];
 }
 

@@ -190,8 +190,7 @@ static u64 address_after_last(struct replay *replay)
 {
     const struct replayed_thread *thread = replay->thread;
 
-    return thread->exit == STEP_INTERRUPTED ? thread->last
-                                            : site_end(site_at(replay->sites, thread->last));
+    return thread->exit == STEP_INTERRUPTED ? thread->last : replay_after_last(replay);
 }
 
 static void take_call(struct replay *replay, const struct site *site, u64 returns_to)

@@ -206,6 +206,7 @@ static const struct code_image *publish_draft(struct code_library *library)
         struct code_image *image = slot->pointer = xcalloc(1, sizeof(*image));
 
         image->sections = library->sections;
+        image->files = image;
         for (size_t i = 0; i < draft->ranges.count; i++)
             *array_push(&image->ranges) = draft->ranges.items[i];
     }

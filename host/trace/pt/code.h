@@ -12,10 +12,15 @@ struct code_range {
     int section;           /* libipt's number for it in `sections`, if it is a file's */
 };
 
+static inline bool code_is_from_file(const struct code_range *range)
+{
+    return range && range->section;
+}
+
 /* Equal for the same code at the same address, in whichever image. Never 0. */
 static inline u64 code_range_id(const struct code_range *range)
 {
-    return range->section ? (u64)range->section : (uintptr_t)range;
+    return code_is_from_file(range) ? (u64)range->section : (uintptr_t)range;
 }
 
 /* It never changes, so any thread may read it; and it lasts as long as its library. */
@@ -26,6 +31,7 @@ struct code_image {
     /* The code that jitdumps hold, or NULL; and the moment of theirs that this is. */
     const struct load_history *loads;
     u64 time;
+    const struct code_image *files; /* the same without that code, which never hides a file's */
 };
 
 const struct code_range *code_range_at(const struct code_image *image, u64 address);

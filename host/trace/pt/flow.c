@@ -59,7 +59,7 @@ static void decide_branch(struct flow *flow, u64 address)
 
 static void add_mark(struct flow *flow, enum step_kind kind, u64 first, u64 last, u64 time)
 {
-    *array_push(flow->steps) = (struct step){first, last, time, 0, (u8)kind};
+    *array_push(flow->steps) = (struct step){first, last, time, .kind = (u8)kind};
     flow->function.size = 0;
     decide_branch(flow, kind == STEP_INTERRUPTED ? first : NO_ADDRESS);
 }

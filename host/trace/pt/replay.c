@@ -69,7 +69,7 @@ static void report_branch(struct replay *replay, u64 to)
     } else if (exit == STEP_ENTERED || exit == STEP_FLOWS_ON) {
         if (!to)
             replay->visitor->branch(replay, STEP_LEFT, thread->last, to);
-    } else if (exit != STEP_CONDITIONAL || to != site_end(site_at(replay->sites, thread->last))) {
+    } else if (exit != STEP_CONDITIONAL || to != replay_after_last(replay)) {
         replay->visitor->branch(replay, exit, thread->last, to);
     }
 }
@@ -92,6 +92,7 @@ static void run_across_functions(struct replay *replay, const struct step *step)
         if (address != step->first)
             call_stack_arrive(replay, address);
         run(replay, address, address, 1);
+        replay->thread->last_size = 0;
         replay->thread->exit = STEP_FLOWS_ON;
     }
 }
@@ -119,6 +120,7 @@ static void take_path(struct replay *replay, const struct step *step)
     if (step->first < KERNEL_HALF_START)
         thread->interrupted_at = step->kind == STEP_INTERRUPTED ? step->first : NOWHERE;
     thread->last = step->last;
+    thread->last_size = step->last_size;
     thread->exit = step->kind;
 }
 

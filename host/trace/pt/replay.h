@@ -39,6 +39,7 @@ struct replayed_thread {
 
     /* How the last step ended. */
     u64 last;
+    u8 last_size; /* 0 if that is unknown */
     enum step_kind exit;
     u64 interrupted_at; /* in ring 3, if it has not run there since; else NOWHERE */
 };
@@ -89,6 +90,15 @@ struct replay {
     ARRAY(struct replayed_thread *) threads;
     struct pt_breaks breaks;
 };
+
+/* The address behind the thread's last instruction. */
+static inline u64 replay_after_last(const struct replay *replay)
+{
+    const struct replayed_thread *thread = replay->thread;
+
+    return thread->last_size ? thread->last + thread->last_size
+                             : site_end(site_at(replay->sites, thread->last));
+}
 
 /* Returns how many gaps there were. It warns of them, and of packets that could not be followed. */
 u64 pt_replay(struct trace *trace, const struct replay_visitor *visitor, void *context);

@@ -37,6 +37,7 @@ static ALWAYS_INLINE void add_part(struct walk *walk, struct step part, u64 func
     walk->step->time = walk->time;
     walk->step->count += part.count;
     walk->step->kind = part.kind;
+    walk->step->last_size = part.last_size;
 
     bool can_merge = walk->request->merges && function && part.kind <= STEP_JUMP &&
                      walk->step->count <= MOST_MERGED;
@@ -54,7 +55,8 @@ static ALWAYS_INLINE void pass(struct walk *walk, u64 edge)
              (struct step){.first = block->first,
                            .last = block->first + block->last_offset,
                            .count = block->count,
-                           .kind = block->kind},
+                           .kind = block->kind,
+                           .last_size = (u8)(block->size - block->last_offset)},
              block->function);
     /* A call of the next instruction only reads its address. */
     if (block->kind == STEP_CALL && (block->exit != EXIT_DIRECT || block->distance)) {
@@ -65,7 +67,8 @@ static ALWAYS_INLINE void pass(struct walk *walk, u64 edge)
 
 static ALWAYS_INLINE void add_mark(struct walk *walk, enum step_kind kind, u64 address, u64 time)
 {
-    *array_push_unset(&walk->result->steps) = (struct step){address, address, time, 0, (u8)kind};
+    *array_push_unset(&walk->result->steps) =
+        (struct step){address, address, time, .kind = (u8)kind};
     walk->function = NO_FUNCTION;
 }
 
@@ -103,10 +106,39 @@ static ALWAYS_INLINE u64 use_outcome(struct walk *walk)
     return outcome;
 }
 
+/*
+ * The usual case: branch after branch within the function of the last step, which only grows. It
+ * leaves the last of those and one outcome, so that pass() can finish the step.
+ */
+static ALWAYS_INLINE void hurry(struct walk *walk)
+{
+    struct block *block = walk->block;
+    u64 outcomes = walk->outcomes->value;
+    u32 count = 0;
+
+    if (block->function != walk->function)
+        return;
+    while (walk->outcomes_left > 1) {
+        u64 edge = outcomes >> (walk->outcomes_left - 1) & 1;
+        struct block *next = block->next[edge];
+
+        if (next->epoch != block->epoch || next->exit != EXIT_CONDITIONAL ||
+            next->function != block->function)
+            break;
+        block->passes[edge] += walk->weight;
+        count += block->count;
+        walk->outcomes_left--;
+        block = next;
+    }
+    walk->step->count += count;
+    walk->block = block;
+}
+
 static ALWAYS_INLINE bool take_conditional(struct walk *walk)
 {
     if (!has_outcome(walk))
         return false;
+    hurry(walk);
 
     u64 edge = use_outcome(walk);
 

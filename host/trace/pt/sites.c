@@ -67,7 +67,9 @@ void site_fill(struct sites *sites, struct site *site, u64 address)
     const struct code_range *range = code_range_at(sites->image, address);
     const struct symbol *symbol = code_symbol_at(range, address);
 
-    *site = (struct site){.address = address, .image = sites->image, .range = range};
+    *site = (struct site){.address = address,
+                          .image = code_is_from_file(range) ? sites->image->files : sites->image,
+                          .range = range};
     site->function = range ? object_function(range->object, address_in_object(site))
                            : place_function(trace_unknown_place(sites->trace));
     if (range && symbol) {

@@ -14,7 +14,7 @@ enum site_role {
 
 struct site {
     u64 address;
-    const struct code_image *image;
+    const struct code_image *image; /* for a file's code, only its `files` */
     const struct code_range *range; /* NULL where there is no code */
     const struct function *function;
     u64 function_start, function_end; /* equal where there is no symbol */
@@ -37,7 +37,8 @@ static inline struct site *site_at(struct sites *sites, u64 address)
 {
     struct site *site = &sites->cache[mix_bits(address) & (BIT(SITE_CACHE_BITS) - 1)];
 
-    if (unlikely(site->address != address || site->image != sites->image))
+    if (unlikely(site->address != address ||
+                 (site->image != sites->image->files && site->image != sites->image)))
         site_fill(sites, site, address);
     return site;
 }

@@ -26,7 +26,8 @@ struct step {
     u64 first, last;
     u64 time; /* at its end */
     u32 count;
-    u8 kind; /* enum step_kind */
+    u8 kind;      /* enum step_kind */
+    u8 last_size; /* in bytes; 0 if that is unknown */
 };
 
 typedef ARRAY(struct step) step_list;
