@@ -16,7 +16,7 @@ extern const struct option_group frames_group; /* --sort, --lines and inlining: 
 /* The trace at `input_path`, after check_functions(). */
 NEVER_NULL struct trace *open_input(void);
 
-/* Applies --no-native, looks up the functions of -S, and warns of those that the trace lacks. */
+/* Applies --no-native and --time, looks up the functions of -S, and warns of unknown ones. */
 void check_functions(struct trace *trace);
 
 /* The same without the warnings, for the first of two traces. */

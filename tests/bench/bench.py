@@ -14,6 +14,7 @@ import heap_tracking
 import host_files
 import host_speed
 import kernel_calls
+import pt_speed
 import python_frames
 import round_trips
 import sample_cost
@@ -35,7 +36,7 @@ GROUPS = {
     "model": cache_model.beside_cachegrind,
     "report": host_speed.report,
     "jit": host_speed.jit_names,
-    "decode": host_speed.pt_decoding,
+    "decode": pt_speed.everything,
     "scaling": scaling.everything,
 }
 VERDICTS = {True: "met", False: "**missed**", None: ""}

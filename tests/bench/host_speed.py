@@ -1,14 +1,10 @@
-"""How long the user waits: for a start, for the virtual PMU, for a report and for PT decoding."""
+"""How long the user waits: for a start, for the virtual PMU and for a report."""
 
 import jobs
 from harness import BARETRACE, BUILD, baretrace, info, require, run
 from measure import Line, best_costs
 from qemu_machine import chosen_firmware, chosen_qemu
 from synthetic_jit import ANONYMOUS, Runtime
-
-# Each gives about 100 million instructions.
-PYTHON_ROUNDS = jobs.python_rounds(100)
-GZIP_SIZE = 530_000
 
 
 def faster(factor, measure, peer, ours):
@@ -72,11 +68,3 @@ def jit_names():
     yield Line("`report` on 200,000 JIT functions, beside 20,000", str(few),
                f"{many}: {many.cpu / few.cpu:.1f} times", "within 20 times",
                many.cpu <= 20 * few.cpu)
-
-
-def pt_decoding():
-    for job, size, factor in (jobs.python3, PYTHON_ROUNDS, 4), (jobs.gzip, GZIP_SIZE, 2):
-        trace = jobs.pt_trace(job, size)
-        yield faster(factor, f"PT call trace of {job.__name__}, beside `perf script --itrace=cr`",
-                     *best_costs((require("perf"), "script", "--itrace=cr", "-i", exported(trace)),
-                                 (BARETRACE, "script", "--itrace=c", "-i", trace)))

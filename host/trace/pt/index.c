@@ -64,7 +64,7 @@ static size_t first_needed(const struct trace *trace, const piece_list *list, u6
     for (bool is_early = false; at;) {
         const struct indexed_piece *piece = list->items[--at];
 
-        if (piece->begins_slice || (piece->has_sync && margin >= MARGIN))
+        if (piece->has_sync && margin >= MARGIN)
             break;
         is_early |= piece->has_sync;
         margin += is_early ? piece->size : 0;
