@@ -150,7 +150,7 @@ void packet_counter_finish(struct packet_counter *counter, struct trace_writer *
         counter->thread ? join_thread(counter, &counted) : path_count(stored, &EXACT_SHAPE);
 
     counts->packet_bytes = counter->packet_bytes;
-    path_counts_encode(counted, counts, &coded);
+    path_counts_encode(counts, &coded);
     path_counts_free(counts);
     rewrite(writer, stored, bytes_of_buffer(&coded));
     if (counted != stored)

@@ -108,7 +108,7 @@ static void count_sample(void *context, const struct trace_sample *sample)
     census->total++;
     for (size_t i = 0; i < stack->depth; i++) {
         const struct object *object = stack->places[i]->object;
-        const struct jit_code *code = jit_code_of(census->trace, object);
+        const struct jit_code *code = object->code;
 
         has_unnamed |= is_anonymous(object);
         has_named |= code != NULL;

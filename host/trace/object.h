@@ -42,6 +42,7 @@ struct object {
     struct objects *set;
     ARRAY(const struct place *) places;
     struct content_hash identity; /* of its kind, content and path */
+    const struct jit_code *code;  /* of an OBJECT_JIT, which has no identity */
     struct elf_file *file;
     bool file_tried;
 };

@@ -19,29 +19,35 @@ static struct content_hash identity_of(enum object_kind kind, struct bytes path,
     return identity;
 }
 
-struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
-                           struct bytes hash)
+struct object *objects_add(struct objects *set, enum object_kind kind, struct bytes path)
 {
-    struct content_hash identity = identity_of(kind, path, hash);
-    union map_value *slot =
-        map_slot_of_bytes(&set->by_identity, (struct bytes){identity.bytes, sizeof(identity)});
+    struct object *object = pool_alloc(&set->pool, sizeof(*object));
 
-    if (slot->pointer)
-        return slot->pointer;
-
-    struct object *object = slot->pointer = pool_alloc(&set->pool, sizeof(*object));
     *object = (struct object){
         .id = (u32)set->all.count,
         .kind = kind,
         .path = pool_text(&set->pool, path),
         .raw_path = pool_string(&set->pool, path),
         .set = set,
-        .identity = identity,
     };
     object->name = basename(object->path);
+    *array_push(&set->all) = object;
+    return object;
+}
+
+struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
+                           struct bytes hash)
+{
+    struct content_hash identity = identity_of(kind, path, hash);
+    union map_value *slot = map_slot_of_bytes(&set->by_identity, bytes_of_hash(&identity));
+
+    if (slot->pointer)
+        return slot->pointer;
+
+    struct object *object = slot->pointer = objects_add(set, kind, path);
+    object->identity = identity;
     if (hash.size == sizeof(object->key))
         memcpy(object->key.bytes, hash.data, hash.size);
-    *array_push(&set->all) = object;
     return object;
 }
 

@@ -21,6 +21,10 @@ struct objects {
 NEVER_NULL struct object *objects_get(struct objects *set, enum object_kind kind, struct bytes path,
                                       struct bytes hash);
 
+/* One that objects_get() will not find. */
+NEVER_NULL struct object *objects_add(struct objects *set, enum object_kind kind,
+                                      struct bytes path);
+
 /* Demangled if it came from a file, and safe to print. */
 NEVER_NULL const char *object_display_name(struct object *object, const char *name);
 

@@ -45,7 +45,7 @@ const char *object_symbol_name(struct object *object, const struct symbol *symbo
     return pool_printf(&object->set->pool, "%s+0x%" PRIx64, short_name(object), symbol->start);
 }
 
-/* `name` is from the set's pool, where equal strings have one address. */
+/* `name` is from a pool, where equal strings have one address. */
 static struct function *function_named(struct object *object, const char *name, bool inlined)
 {
     struct objects *set = object->set;
@@ -70,10 +70,12 @@ static const char *name_of_unknown_code(struct object *object)
 
 static const struct function *function_of_symbol(struct object *object, const struct symbol *symbol)
 {
+    object->was_named = true;
+    if (object->code && symbol && *symbol->name) /* the trace's pool has made it safe and unique */
+        return function_named(object, symbol->name, false);
+
     union map_value *slot =
         map_slot(&object->set->functions_by_symbol, (uintptr_t)symbol, object->id);
-
-    object->was_named = true;
     if (!slot->pointer)
         slot->pointer = function_named(
             object, symbol ? object_symbol_name(object, symbol) : name_of_unknown_code(object),

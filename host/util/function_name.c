@@ -187,13 +187,15 @@ static bool deepen_alike(struct pool *pool, struct shortening *all, size_t count
 void names_shorten_apart(struct pool *pool, const char **const *names, size_t count)
 {
     struct shortening *all = xcalloc(count + 1, sizeof(*all));
+    bool has_short = false;
 
     for (size_t i = 0; i < count; i++) {
         unsigned depth = name_depth_that_fits(pool, *names[i]);
 
         all[i] = (struct shortening){*names[i], name_elided(pool, *names[i], depth), depth};
+        has_short |= depth < WHOLE_DEPTH;
     }
-    while (deepen_alike(pool, all, count))
+    while (has_short && deepen_alike(pool, all, count))
         ;
     for (size_t i = 0; i < count; i++)
         *names[i] = all[i].shown;

@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "host/util/hash.h"
 #include "host/util/memory.h"
 
 #define FIRST_CAPACITY 64
+#define HUGE_PAGE_SIZE (2 * MIB)
 
 /* The key's entry, or the free one where it would go. */
 static struct map_entry *probe(const struct map *map, u64 first, u64 second)
@@ -19,12 +21,24 @@ static struct map_entry *probe(const struct map *map, u64 first, u64 second)
     }
 }
 
+/* Look-ups land anywhere, so in small pages a large table would miss the TLB every time. */
+static struct map_entry *new_entries(size_t count)
+{
+    struct map_entry *entries = xcalloc(count, sizeof(*entries));
+    uintptr_t start = align_up((uintptr_t)entries, HUGE_PAGE_SIZE);
+    uintptr_t end = align_down((uintptr_t)(entries + count), HUGE_PAGE_SIZE);
+
+    if (start < end)
+        madvise((void *)start, end - start, MADV_HUGEPAGE);
+    return entries;
+}
+
 static void grow(struct map *map)
 {
     struct map old = *map;
 
     map->capacity = MAX(2 * old.capacity, FIRST_CAPACITY);
-    map->entries = xcalloc(map->capacity, sizeof(*map->entries));
+    map->entries = new_entries(map->capacity);
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.entries[i].value.number)
             *probe(map, old.entries[i].first, old.entries[i].second) = old.entries[i];

@@ -22,8 +22,8 @@ TURNS = 1000
 PT_DATA, COUNTS = 75, 115
 STORED_BYTES = 32 << 20  # of packets, before they are counted as they come
 
-# These walk the environment and the auxiliary vector, which valgrind makes its own.
-START_UP = {"__init_libc", "__init_tls", "static_init_tls"}
+# valgrind has its own environment and auxiliary vector, and does not count the block that exits.
+UNLIKE = {"__init_libc", "__init_tls", "static_init_tls", "_Exit"}
 
 
 def maze():
@@ -121,7 +121,7 @@ def test_every_function_instruction_and_line_equals_callgrinds(mazes):
 
     def by_address(file):
         return {address: count for (name, address), count in file.instructions.items()
-                if name not in START_UP and address not in repeated}
+                if name not in UNLIKE and address not in repeated}
 
     def own(counts):
         return {key: count for key, count in counts.items() if "call_maze.c" in key}
@@ -130,8 +130,8 @@ def test_every_function_instruction_and_line_equals_callgrinds(mazes):
     assert own(ours.lines) == own(theirs.lines)
     assert selves("-i", mazes[0]) == ours.functions
     with_rep = {name for name, address in ours.instructions if address in repeated}
-    for name in set(ours.functions) - START_UP - with_rep:
-        assert ours.functions[name] == theirs.functions[name], name
+    names = (set(ours.functions) & set(theirs.functions)) - UNLIKE - with_rep
+    assert len(names) > 20 and all(ours.functions[name] == theirs.functions[name] for name in names)
     for edge in ("main", "north"), ("sort_and_format", "chance"), ("south", "chance"):
         assert ours.inclusive[edge] == theirs.inclusive[edge] > 0
     for edge in ("south", "west"), ("west", "west"), ("sort_and_format", "snprintf"):

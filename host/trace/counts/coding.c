@@ -23,13 +23,11 @@ static u32 get_index(struct reader *in, u64 *last, size_t limit)
     return (u32)*last;
 }
 
-/* A file goes by its identity. Generated code has none that lasts, and goes by its number. */
-static void put_object(struct buffer *out, const struct trace *trace, const struct object *object)
+/* A file goes by its identity. Generated code has none, and goes by its number. */
+static void put_object(struct buffer *out, const struct object *object)
 {
-    const struct jit_code *code = jit_code_of(trace, object);
-
-    append_number(out, code ? code->number + 1 : 0);
-    if (!code)
+    append_number(out, object->code ? object->code->number + 1 : 0);
+    if (!object->code)
         append_bytes(out, bytes_of_hash(&object->identity));
 }
 
@@ -43,8 +41,7 @@ static struct object *get_object(struct reader *in, struct trace *trace)
                                           : NULL;
 }
 
-static void put_spots(struct buffer *out, const struct trace *trace,
-                      const struct path_counts *counts)
+static void put_spots(struct buffer *out, const struct path_counts *counts)
 {
     struct map numbers = {0};
     u64 address = 0;
@@ -57,7 +54,7 @@ static void put_spots(struct buffer *out, const struct trace *trace,
         append_number(out, number->number);
         if (!number->number) {
             number->number = numbers.count;
-            put_object(out, trace, spot->object);
+            put_object(out, spot->object);
         }
         put_change(out, &address, spot->address);
     }
@@ -237,8 +234,7 @@ static void get_edges(struct reader *in, struct path_counts *counts)
     }
 }
 
-void path_counts_encode(const struct trace *trace, const struct path_counts *counts,
-                        struct buffer *out)
+void path_counts_encode(const struct path_counts *counts, struct buffer *out)
 {
     append_number(out, counts->packet_bytes);
     append_number(out, counts->breaks.gaps);
@@ -246,7 +242,7 @@ void path_counts_encode(const struct trace *trace, const struct path_counts *cou
     append_number(out, counts->breaks.errors);
     append_bytes(out, bytes_of_text(counts->breaks.first_error ?: ""));
     append_number(out, counts->is_folded);
-    put_spots(out, trace, counts);
+    put_spots(out, counts);
     put_strands(out, counts);
     put_contexts(out, counts);
     put_blocks(out, counts);

@@ -103,7 +103,7 @@ static void write_cached(const struct trace *trace, struct content_hash key)
 {
     struct buffer entry = {0};
 
-    path_counts_encode(trace, trace->counts, &entry);
+    path_counts_encode(trace->counts, &entry);
     cache_write(CACHE_KIND, key, bytes_of_buffer(&entry));
     free(entry.data);
 }

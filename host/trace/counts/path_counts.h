@@ -85,8 +85,7 @@ NEVER_NULL struct path_counts *path_count(struct trace *trace, const struct coun
 void path_counts_free(struct path_counts *counts);
 
 /* The bytes fit any reading of the same frames. Decoding gives NULL if they are malformed. */
-void path_counts_encode(const struct trace *trace, const struct path_counts *counts,
-                        struct buffer *out);
+void path_counts_encode(const struct path_counts *counts, struct buffer *out);
 struct path_counts *path_counts_decode(struct trace *trace, struct bytes bytes);
 
 /* Walks a block: `for (struct block_walk at = block_start(...); at.left; block_step(&at))`. */

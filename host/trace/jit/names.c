@@ -15,6 +15,10 @@ struct layer {
     jit_code_list codes;
 };
 
+/* As array_push() on an empty array, with no room to spare: a run may have a million of these. */
+#define array_of_one(array)                                                                        \
+    ((array)->count = (array)->capacity = 1, (array)->items = xcalloc(1, sizeof(*(array)->items)))
+
 struct jit_space {
     struct layer layers[JIT_DUMP + 1];
     struct mappings unmappings;
@@ -206,29 +210,20 @@ struct object *jit_object(struct trace *trace, struct jit_code *code)
     if (code->object)
         return code->object;
 
-    uintptr_t identity = (uintptr_t)code;
-    struct object *object = objects_get(trace->objects, OBJECT_JIT, bytes_of_text("[jit]"),
-                                        (struct bytes){(const u8 *)&identity, sizeof(identity)});
+    struct object *object = objects_add(trace->objects, OBJECT_JIT, bytes_of_text("[jit]"));
 
     object->origin = ORIGIN_TRACE;
-    *array_push(&object->tables.segments) = (struct segment){.address = code->start,
-                                                             .offset = CODE_OFFSET,
-                                                             .file_size = code->size,
-                                                             .memory_size = code->size,
-                                                             .executable = true,
-                                                             .code = code->bytes};
-    *array_push(&object->tables.functions) = (struct symbol){code->start, code->size, code->name};
+    *array_of_one(&object->tables.segments) = (struct segment){.address = code->start,
+                                                               .offset = CODE_OFFSET,
+                                                               .file_size = code->size,
+                                                               .memory_size = code->size,
+                                                               .executable = true,
+                                                               .code = code->bytes};
+    *array_of_one(&object->tables.functions) = (struct symbol){code->start, code->size, code->name};
     jitdump_read_lines(&trace->pool, code, &object->tables.rows);
-    map_slot(&trace->jit.codes_by_object, object->id, 0)->pointer = code;
+    object->code = code;
     code->object = object;
     return object;
-}
-
-const struct jit_code *jit_code_of(const struct trace *trace, const struct object *object)
-{
-    if (object->kind != OBJECT_JIT)
-        return NULL;
-    return map_get(&trace->jit.codes_by_object, object->id, 0).pointer;
 }
 
 void jit_names_release(struct jit_names *names)
@@ -248,5 +243,4 @@ void jit_names_release(struct jit_names *names)
     free(names->all.items);
     free(names->spaces.entries);
     free(names->doubts.entries);
-    free(names->codes_by_object.entries);
 }

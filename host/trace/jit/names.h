@@ -33,7 +33,7 @@ struct jit_names {
     jit_code_list all;
     u64 unread_lines, unread_bytes; /* of perf maps, and of jitdumps */
 
-    struct map spaces, doubts, codes_by_object;
+    struct map spaces, doubts;
 
     /* See java.c. */
     size_t objects_seen;
@@ -55,8 +55,5 @@ const jit_code_list *jit_dumped_in(const struct trace *trace, const struct space
 
 /* An object that is just this code: one function, at its real address. */
 NEVER_NULL struct object *jit_object(struct trace *trace, struct jit_code *code);
-
-/* The reverse; NULL for any other object. */
-const struct jit_code *jit_code_of(const struct trace *trace, const struct object *object);
 
 void jit_names_release(struct jit_names *names);
