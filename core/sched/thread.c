@@ -5,6 +5,12 @@
 #include "core/memory/heap.h"
 #include "lib/string.h"
 
+/*
+ * Cleared with the frame on its top. While a page holds any of the firmware's old code, QEMU checks
+ * each store to it for self-modifying code, and a thread with such a stack is twenty times slower.
+ */
+#define BUSY_STACK_SIZE (2 * PAGE_SIZE)
+
 struct list all_threads JOB_STATE;
 size_t thread_count JOB_STATE;
 static u32 threads_ever JOB_STATE;
@@ -24,7 +30,7 @@ struct thread *thread_create(size_t size, void (*start)(void))
     thread->id = FIRST_PROCESS_ID + threads_ever++;
     thread->space = &empty_space;
     thread->stack = direct_map(stack);
-    *thread_frame(thread) = (struct trap_frame){0};
+    memset(thread->stack + THREAD_STACK_SIZE - BUSY_STACK_SIZE, 0, BUSY_STACK_SIZE);
     thread->context = context_create(thread_frame(thread), start);
     list_append(&all_threads, &thread->in_all_threads);
     thread_count++;
