@@ -91,8 +91,8 @@ void cache_release(struct bytes value)
     unmap_file((struct bytes){value.data, value.size + HASH_SIZE});
 }
 
-/* Removes the oldest entry if `incoming` more bytes would not fit. False if they would. */
-static bool evict_one(u64 incoming)
+/* Removes the oldest entry that begins so, if one more would not fit. False if it would. */
+static bool evict_one(const char *prefix, u64 incoming, u64 most_entries)
 {
     DIR *folder = opendir(cache_folder());
     char oldest[NAME_MAX + 1];
@@ -103,7 +103,8 @@ static bool evict_one(u64 incoming)
     for (const struct dirent *entry; (entry = readdir(folder));) {
         struct stat status;
 
-        if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0 ||
+            fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
             !S_ISREG(status.st_mode))
             continue;
         size += (u64)status.st_size;
@@ -113,11 +114,17 @@ static bool evict_one(u64 incoming)
             snprintf(oldest, sizeof(oldest), "%s", entry->d_name);
         }
     }
-    bool evicted = count && (size > MOST_BYTES || count >= MOST_ENTRIES) &&
+    bool evicted = count && (size > MOST_BYTES || count >= most_entries) &&
                    !unlinkat(dirfd(folder), oldest, 0);
 
     closedir(folder);
     return evicted;
+}
+
+void cache_make_room(const char *kind, u64 most_entries)
+{
+    while (cache_folder() && evict_one(kind, 0, most_entries)) {
+    }
 }
 
 void cache_write(const char *kind, struct content_hash key, struct bytes value)
@@ -128,7 +135,7 @@ void cache_write(const char *kind, struct content_hash key, struct bytes value)
     char *path = entry_path(kind, key);
 
     unlink(path);
-    while (evict_one(value.size + HASH_SIZE)) {
+    while (evict_one("", value.size + HASH_SIZE, MOST_ENTRIES)) {
     }
     int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
 

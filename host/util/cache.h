@@ -14,6 +14,9 @@ bool cache_is_usable(void);
 bool cache_read(const char *kind, struct content_hash key, struct bytes *value);
 void cache_release(struct bytes value);
 
+/* Before a write, for a kind that is made so often that it would push out the others. */
+void cache_make_room(const char *kind, u64 most_entries);
+
 /* A failure, such as a full disk, only leaves the entry absent. */
 void cache_write(const char *kind, struct content_hash key, struct bytes value);
 void cache_remove(const char *kind, struct content_hash key);

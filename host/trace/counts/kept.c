@@ -10,7 +10,8 @@
 #include "host/util/clock.h"
 #include "host/util/log.h"
 
-#define CACHE_KIND "counts"
+#define CACHE_KIND  "counts"
+#define MOST_CACHED 16
 
 /* A smaller trace decodes at once, and would only push something dearer out of the cache. */
 #define FEWEST_FRAMES_CACHED 64
@@ -51,23 +52,22 @@ static bool describe_decoder(struct buffer *key)
     return true;
 }
 
-/* False if some of it comes from outside the trace, where it can change. */
-static bool describe_code(struct buffer *key, struct trace *trace)
+/* Code from a file outside the trace can change. */
+static bool is_fixed(struct object *object)
 {
-    for (size_t i = 0; i <= trace->spaces.mappings.count; i++) {
-        const struct mapping *mapping = i ? trace->spaces.mappings.items[i - 1] : NULL;
-        struct object *object = mapping ? mapping->object : trace_kernel(trace);
+    object_tables(object);
+    return object->origin == ORIGIN_TRACE || object->origin == ORIGIN_NONE;
+}
 
-        if (mapping ? !(mapping->access & MAPPING_EXECUTE)
-                    : !(trace->pt_setup.control & RTIT_CTL_OS))
-            continue;
-        object_tables(object);
-        if (object->origin != ORIGIN_TRACE && object->origin != ORIGIN_NONE)
+static bool carries_its_code(struct trace *trace)
+{
+    for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
+        const struct mapping *mapping = trace->spaces.mappings.items[i];
+
+        if (mapping->access & MAPPING_EXECUTE && !is_fixed(mapping->object))
             return false;
     }
-    /* The first pass has hashed every byte of the file. */
-    buffer_append(key, trace->blocks.items, trace->blocks.count * sizeof(*trace->blocks.items));
-    return true;
+    return !(trace->pt_setup.control & RTIT_CTL_OS) || is_fixed(trace_kernel(trace));
 }
 
 /* It covers all that the counts depend on, so no entry is ever stale. */
@@ -79,8 +79,10 @@ static bool make_key(struct trace *trace, const struct counts_shape *shape,
                            shape->slots,      trace->chosen_snapshot, pt_lacks_callers(trace)};
     struct buffer key = {0};
     bool is_made = trace->frames_of_type[pt_data_layout.type] >= FEWEST_FRAMES_CACHED &&
-                   describe_decoder(&key) && describe_code(&key, trace);
+                   describe_decoder(&key) && carries_its_code(trace);
 
+    /* The first pass has hashed every byte of the file. */
+    buffer_append(&key, trace->blocks.items, trace->blocks.count * sizeof(*trace->blocks.items));
     buffer_append(&key, numbers, sizeof(numbers));
     *hash = content_hash(bytes_of_buffer(&key));
     free(key.data);
@@ -104,6 +106,7 @@ static void write_cached(const struct trace *trace, struct content_hash key)
     struct buffer entry = {0};
 
     path_counts_encode(trace->counts, &entry);
+    cache_make_room(CACHE_KIND, MOST_CACHED);
     cache_write(CACHE_KIND, key, bytes_of_buffer(&entry));
     free(entry.data);
 }
