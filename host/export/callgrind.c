@@ -259,12 +259,14 @@ static void put_cost(const struct callgrind *graph, struct cost cost)
     fprintf(graph->out, " %" PRIu64 "\n", cost.count);
 }
 
-static void put_callee(struct callgrind *graph, const struct entry *call)
+/* callgrind_annotate shortens the current file's path but not a callee's, so that is left out. */
+static void put_callee(struct callgrind *graph, const struct entry *call, const char *file)
 {
     const struct function *callee = place_function(spot_place(call->target));
 
     put_name(graph, "cob", NAME_OBJECT, callee->object->path);
-    put_name(graph, "cfi", NAME_FILE, file_of(graph, call->target));
+    if (file_of(graph, call->target) != file)
+        put_name(graph, "cfi", NAME_FILE, file_of(graph, call->target));
     put_name(graph, "cfn", NAME_FUNCTION, callee->name);
     fprintf(graph->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", call->calls, call->target.address,
             line_at(graph, call->target).line);
@@ -292,7 +294,7 @@ static void put_entries(struct callgrind *graph)
             put_name(graph, file == own_file ? "fe" : "fi", NAME_FILE, file);
         }
         if (entry->target.object)
-            put_callee(graph, entry);
+            put_callee(graph, entry, file);
         fprintf(graph->out, "0x%" PRIx64 " %u", entry->spot.address, position.line);
         put_cost(graph, entry->cost);
     }

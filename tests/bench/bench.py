@@ -10,6 +10,7 @@ import tempfile
 import pytest
 
 import cache_model
+import exact_profiles
 import heap_tracking
 import host_files
 import host_speed
@@ -35,8 +36,9 @@ GROUPS = {
     "vpmu": host_speed.virtual_pmu,
     "model": cache_model.beside_cachegrind,
     "report": host_speed.report,
-    "jit": host_speed.jit_names,
     "decode": pt_speed.everything,
+    "exact": exact_profiles.beside_callgrind,
+    "again": exact_profiles.second_report,
     "scaling": scaling.everything,
 }
 VERDICTS = {True: "met", False: "**missed**", None: ""}

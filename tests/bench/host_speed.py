@@ -4,7 +4,6 @@ import jobs
 from harness import BARETRACE, BUILD, baretrace, info, require, run
 from measure import Line, best_costs
 from qemu_machine import chosen_firmware, chosen_qemu
-from synthetic_jit import ANONYMOUS, Runtime
 
 
 def faster(factor, measure, peer, ours):
@@ -52,19 +51,3 @@ def report():
     yield faster(3, f"`report` on {info('10.data')['samples']:,} samples of python3", perf, ours)
     yield Line("Its memory", f"{perf.resident_mb:.0f} MB", f"{ours.resident_mb:.0f} MB", "half",
                ours.resident_mb <= perf.resident_mb / 2)
-
-
-def jit_names():
-    """Every function is sampled, and every address is used twice."""
-    def trace_of(count):
-        job = Runtime()
-        job.memory(ANONYMOUS, 16 * count)
-        for index in range(count):
-            job.name(f"function_{index}", 16 * (index // 2))
-            job.run(1, 16 * (index // 2))
-        return BARETRACE, "report", "-i", job.finish().write(f"jit{count}.data")
-
-    few, many = best_costs(trace_of(20_000), trace_of(200_000))
-    yield Line("`report` on 200,000 JIT functions, beside 20,000", str(few),
-               f"{many}: {many.cpu / few.cpu:.1f} times", "within 20 times",
-               many.cpu <= 20 * few.cpu)

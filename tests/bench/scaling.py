@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import jobs
-from harness import BARETRACE, record, workload
+from harness import BARETRACE, workload
 from measure import Line, best_costs
+from synthetic_jit import ANONYMOUS, Runtime
 
+EXACT = "--machine", "intel", "--exact"
 LINEAR = 11  # ten, and a tenth for noise
 CONSTANT = 1.25
 
@@ -37,14 +39,56 @@ def call_trace(million_instructions):
     return BARETRACE, "script", "--itrace=c", "-i", trace
 
 
-def process_report(count, name, *flags):
+def processes(count):
     """A shell runs two programs that have the same addresses, in turn."""
     left, right = (workload("twin.c", "-static", f"-DSIDE={side}", compiler="musl-gcc")
                    for side in ("left", "right"))
-    trace = f"{name}-{count}.data"
-    record("sh", "-c", f"for _ in $(seq {count // 2}); do {left} 20; {right} 20; done",
-           flags=(*flags, "-o", trace))
-    return BARETRACE, "report", "--sort", "pid,function", "-i", trace
+    return "sh", "-c", f"for _ in $(seq {count // 2}); do {left} 20; {right} 20; done"
+
+
+def in_processes():
+    for name, flags in (("samples", jobs.every(2000)), ("PT", ("--machine", "intel", "--pt")),
+                        ("`--exact`", EXACT)):
+        traces = {count: f"processes-{count}.data" for count in (300, 3000)}
+        yield growth(f"`record` of {name}: 300 processes, then 3,000",
+                     *(jobs.recording(processes(count), *flags, "-o", trace)
+                       for count, trace in traces.items()), runs=1)
+        yield growth("`report` on those",
+                     *(uncached("report", "--sort", "pid,function", "-i", trace)
+                       for trace in traces.values()), runs=3)
+
+
+def uncached(*words):
+    """With no home it has no cache, so each run decodes."""
+    return "env", "-u", "HOME", "-u", "XDG_CACHE_HOME", BARETRACE, *words
+
+
+def connections(count):
+    return jobs.recording((workload("many_connections.c", "-pthread"), count), "--machine", "tcg")
+
+
+def jit_report(count):
+    """Every function is sampled, and every address is used twice."""
+    job = Runtime()
+    job.memory(ANONYMOUS, 16 * count)
+    for index in range(count):
+        job.name(f"function_{index}", 16 * (index // 2))
+        job.run(1, 16 * (index // 2))
+    return BARETRACE, "report", "-i", job.finish().write(f"jit{count}.data")
+
+
+def exact(million_instructions):
+    return jobs.recording(jobs.python3(jobs.python_rounds(million_instructions)), *EXACT)
+
+
+def in_crowds():
+    yield from in_processes()
+    yield growth("`record`: a loopback server with 1,000 connections, then 10,000",
+                 connections(1000), connections(10_000))
+    yield growth("`report`: 20,000 JIT functions, then 200,000",
+                 jit_report(20_000), jit_report(200_000), runs=5)
+    yield growth("`record --exact`: 200 million instructions, then 2,000", exact(200), exact(2000),
+                 runs=1)
 
 
 def everything():
@@ -53,8 +97,6 @@ def everything():
     yield growth("`report` on those", *((BARETRACE, "report", "-i", f"{n}.data") for n in (1, 10)))
     yield growth("`record`: 100 threads, then 1,000", threads(100), threads(1000))
     yield growth("`record`: 500 packed files, then 5,000", packed_files(500), packed_files(5000))
-    for name, flags in ("samples", jobs.every(2000)), ("PT", ("--machine", "intel", "--pt")):
-        yield growth(f"`report` of {name}: 300 processes, then 3,000",
-                     *(process_report(count, name, *flags) for count in (300, 3000)), runs=3)
+    yield from in_crowds()
     yield growth("PT call trace: ten times the bytes", call_trace(100), call_trace(1000),
                  CONSTANT, runs=3)

@@ -4,6 +4,7 @@
  */
 #include "host/export/export.h"
 #include "host/report/pt/itrace.h"
+#include "host/trace/counts/path_counts.h"
 #include "host/trace/pt/totals.h"
 #include "host/util/output.h"
 #include "lib/string.h"
@@ -11,7 +12,8 @@
 #include "tests/pt/judge.h"
 #include "tests/pt/made_up.h"
 
-#define CODE_SIZE ((size_t)64)
+#define CODE_SIZE    ((size_t)64)
+#define MOST_DAMAGED ((size_t)2) /* bytes of the counts */
 
 /* PSB, MODE.Exec, a FUP to the code, and PSBEND. */
 static const char header[] = "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82"
@@ -40,6 +42,23 @@ static void choose_processor(struct trace *trace, size_t choice)
             rtit_with(trace->pt_setup.control, RTIT_CTL_ADDR_CFG(0), PT_RANGE_STOP);
 }
 
+/* As if --exact had stored the counts, and the input's last bytes had then damaged them. */
+static void replace_packets_by_counts(struct trace *trace, struct bytes input)
+{
+    struct path_counts *counts = path_count(trace, &EXACT_SHAPE);
+    struct buffer coded = {0};
+
+    path_counts_encode(counts, &coded);
+    path_counts_free(counts);
+    for (size_t i = 1; i < MIN(input.size, 2 * MOST_DAMAGED); i += 2)
+        coded.data[coded.size - 1 - input.data[input.size - i] % coded.size] ^=
+            input.data[input.size - i - 1];
+    path_counts_free(trace->counts);
+    trace->counts = path_counts_decode(trace, bytes_of_buffer(&coded));
+    trace->frames_of_type[MSG_PATH_COUNTS] = 1;
+    free(coded.data);
+}
+
 /* The input's size chooses what is done with it. */
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
@@ -65,8 +84,15 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
                                                          .options = &options,
                                                          .fields = USUAL_FIELDS,
                                                          .shortest_call_ns = size % 5});
-    formats[size / 8 % ARRAY_SIZE(formats)](
-        &(struct export){.out = out, .path = "-", .trace = trace, .options = &options});
+
+    struct export export = {.out = out, .path = "-", .trace = trace, .options = &options};
+
+    formats[size / 8 % ARRAY_SIZE(formats)](&export);
+    if (size % 7 < 2) {
+        replace_packets_by_counts(trace, (struct bytes){data, size});
+        export_folded(&export);
+        export_callgrind(&export);
+    }
     fclose(out);
     trace_close(trace);
     return 0;

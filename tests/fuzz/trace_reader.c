@@ -147,7 +147,8 @@ static void make_branch_reports(FILE *out, struct trace *trace, const struct fil
 static void make_exports(FILE *out, struct trace *trace, const struct profile_options *options)
 {
     static void (*const formats[])(const struct export *) = {
-        export_folded, export_svg, export_html, export_pprof, export_perfetto, export_perf};
+        export_folded,   export_svg,  export_html,     export_pprof,
+        export_perfetto, export_perf, export_callgrind};
     struct export export = {
         .out = out, .path = "-", .trace = trace, .options = options, .title = ""};
 
