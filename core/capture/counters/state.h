@@ -52,13 +52,6 @@ enum probe_trap {
     PROBE_TRAP_COUNT,
 };
 
-/* See trap_cost.h. */
-struct trap_cost {
-    unsigned trials;
-    bool is_on_trial;
-    u64 before[TALLY_COLUMNS], least[TALLY_COLUMNS];
-};
-
 struct thread_counters {
     struct list_link link;
     u32 id;
@@ -89,7 +82,8 @@ struct cpu_counters {
     size_t gauge_count;
     u64 began, last_time, last_faults, last_interrupts;
     u64 tally[TALLY_COLUMNS], sent[TALLY_COLUMNS];
-    struct trap_cost trap_costs[PROBE_TRAP_COUNT];
+    const struct trap_cost *on_trial; /* see trap_cost.c */
+    u64 before_trial[TALLY_COLUMNS];
 
     struct precise_sampler precise[MAX_BANK_COUNTERS];
     size_t precise_count;

@@ -176,6 +176,8 @@ bool regions_take_trap(struct trap_frame *frame, struct signal_stack signal_stac
         return false;
     if (!trap_cost_refund(this_cpu(), kind)) {
         frame->rflags &= ~FLAGS_RESUME;
+        if (kind == TRAP_BY_REGISTER) /* the site may lose its own before the next hit */
+            breakpoint_set(RETURN_BREAKPOINT, frame->rip);
         return true;
     }
 
