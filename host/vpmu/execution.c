@@ -261,18 +261,34 @@ static void on_exception(struct qemu_cpu *qemu_cpu)
     enter_handler(cpu, from);
 }
 
+/*
+ * QEMU 10 sets RF in an interrupt's frame, as if it were a fault's, and the guest would then pass a
+ * breakpoint at which it was interrupted. Silicon leaves the flag as it is.
+ */
+static void clear_pushed_resume_flag(const struct guest_state *guest)
+{
+    u64 flags;
+
+    if (guest->mode & MODE_LONG && find_written_page(guest, guest->rsp + 2 * sizeof(u64), &flags))
+        write_physical(flags, sizeof(u64), read_physical(flags, sizeof(u64)) & ~RFLAGS_RESUME);
+}
+
 static bool on_interrupt(struct qemu_cpu *qemu_cpu, int requests)
 {
     struct cpu *cpu = cpu_of(qemu_cpu);
     u64 from = cpu->guest->rip, stack = cpu->guest->rsp;
+    bool was_resuming = cpu->guest->rflags & RFLAGS_RESUME;
 
     arrive(cpu, from);
 
     /* QEMU also comes here for requests that are masked, or that lead to no handler. */
     bool served = qemu.deliver_interrupt(qemu_cpu, requests);
 
-    if (cpu->guest->rip != from || cpu->guest->rsp != stack)
-        enter_handler(cpu, from);
+    if (cpu->guest->rip == from && cpu->guest->rsp == stack)
+        return served;
+    if (!was_resuming)
+        clear_pushed_resume_flag(cpu->guest);
+    enter_handler(cpu, from);
     return served;
 }
 

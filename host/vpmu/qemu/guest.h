@@ -33,6 +33,7 @@ struct guest_state {
 #define MODE_LONG      BIT(14)
 #define MODE_CODE_64   BIT(15)
 #define RFLAGS_TRAP    BIT(8)
+#define RFLAGS_RESUME  BIT(16)
 #define CR4_USER_RDPMC BIT(8)
 #define CR4_FIVE_LEVEL BIT(12)
 
