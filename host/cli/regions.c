@@ -168,7 +168,7 @@ void regions_finish(struct counts *counts)
     size_t kept = 0;
 
     for (size_t i = 0; i < region_words.words.count; i++) {
-        if (counts->elapsed.count)
+        if (counts->was_switched_on)
             warn_if_never_entered(&wishes[i]);
         free(wishes[i].regions.items);
     }

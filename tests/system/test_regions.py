@@ -221,7 +221,8 @@ def test_intervals_come_while_the_program_still_waits_for_input():
                "300", "--", workload("copy_input.c", "-static")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE,
                           text=True) as process:
-        heading, first = process.stderr.readline(), process.stderr.readline()
+        heading = next(line for line in process.stderr if line.startswith("#"))
+        first = next(process.stderr)
         process.communicate("")
 
     assert heading.split() == ["#", "time", "counts", "unit", "events"]

@@ -28,14 +28,16 @@ static void end_interval(struct timer *timer)
     if (run_has_ended() || (job.deterministic && !this_thread()))
         return;
 
-    /* It may come a little early, by rounding. While the link is behind, intervals merge. */
-    u64 overshoot = (interval.elapsed_ns + length / 8) % length;
+    /* While the link is behind, intervals merge. */
+    if (!outbox_is_full()) {
+        counters_send_tallies();
+        outbox_send(&interval_layout, &interval);
+    }
 
-    timer_start(timer, job_clock_after(length + length / 8 - overshoot), end_interval);
-    if (outbox_is_full())
-        return;
-    counters_send_tallies();
-    outbox_send(&interval_layout, &interval);
+    /* However long that took, the program gets some time before the next. */
+    u64 least = length / 8, late = (interval_up_to_now().elapsed_ns + least) % length;
+
+    timer_start(timer, job_clock_after(least + length - late), end_interval);
 }
 
 void intervals_begin(void)
