@@ -110,6 +110,7 @@ static void put_source(struct json *json, const struct export *export, const str
     json_text(json, "unit", source->unit);
     json_bool(json, "modelled", source->is_modelled);
     json_number(json, "gaps", data.profile->gaps);
+    json_bool(json, "midway", data.profile->joins_midway);
     json_bool(json, "timeless", trace_has_counts(export->trace) && source_is_pt(source));
     put_labels(json, data.profile);
     json_begin_array(json, "nodes");

@@ -76,6 +76,8 @@ static const char *subtitle_of(const struct source *source, const struct profile
     }
     if (profile->is_folded)
         text = pool_printf(&trace->pool, "%s; recursion folded", text);
+    if (profile->joins_midway)
+        text = pool_printf(&trace->pool, "%s; without callers from before --time", text);
     if (profile->gaps)
         text = pool_printf(&trace->pool, "%s; %s gap%s", text, grouped(profile->gaps).text,
                            plural(profile->gaps));

@@ -59,6 +59,8 @@ struct profile {
     u64 gaps;                  /* in a path: it has no count of what was lost */
     bool lacks_callers;        /* the source has only leaves to give for this key or filter */
     bool is_folded;            /* its recursion was, before it got here */
+    bool skips_some;           /* of what the filter rejects, so that `stacks` counts too few */
+    bool joins_midway;         /* stacks lack the callers from before --time */
     struct map calls, self_ns; /* by group's label (or 0) and label */
 
     /* Optional: sees where each accepted sample went. */

@@ -4,9 +4,7 @@
 #include "host/report/cpu_use.h"
 #include "host/report/info.h"
 #include "host/report/ipc.h"
-#include "host/report/pt/profile.h"
 #include "host/report/topdown.h"
-#include "host/trace/pt/index.h"
 #include "host/util/function_name.h"
 #include "host/util/text.h"
 
@@ -85,6 +83,17 @@ void report_release(struct report *report)
     free(report->sections.items);
 }
 
+static const char *phrase_for_selection(const struct section *section)
+{
+    const struct profile *profile = section->profile;
+    struct pool *pool = &profile->trace->pool;
+    const char *of_all =
+        profile->skips_some ? "" : pool_printf(pool, " of %s", grouped(profile->stacks.count).text);
+
+    return pool_printf(pool, "%s%s %s", grouped(tree_total(&profile->tree).count).text, of_all,
+                       section->source.unit);
+}
+
 static void print_heading(const struct screen *screen, struct trace *trace,
                           const struct section *section)
 {
@@ -109,21 +118,11 @@ static void print_heading(const struct screen *screen, struct trace *trace,
                                                               grouped(profile->gaps).text)});
     if (profile->is_folded)
         print_fact(screen, &(struct fact){"Stacks", "--exact has folded their recursion"});
-    if (source_is_pt(source) && pt_lacks_callers(trace))
+    if (profile->joins_midway)
         print_fact(screen,
                    &(struct fact){"Stacks", "not whole: callers from before --time are missing"});
-    if (source_is_pt(source) && pt_skips_some(trace))
-        print_fact(
-            screen,
-            &(struct fact){"Selected", pool_printf(&trace->pool, "%s %s",
-                                                   grouped(tree_total(&profile->tree).count).text,
-                                                   source->unit)});
-    else if (filter_is_set(&profile->options->filter))
-        print_fact(screen,
-                   &(struct fact){"Selected",
-                                  pool_printf(&trace->pool, "%s of %s %s",
-                                              grouped(tree_total(&profile->tree).count).text,
-                                              grouped(profile->stacks.count).text, source->unit)});
+    if (filter_is_set(&profile->options->filter))
+        print_fact(screen, &(struct fact){"Selected", phrase_for_selection(section)});
     putc('\n', screen->out);
 }
 
@@ -132,7 +131,7 @@ const char *section_emptiness(const struct report *report, const struct section 
     const struct profile *profile = section->profile;
     struct trace *trace = report->trace;
 
-    if (!profile->stacks.count && !(source_is_pt(&section->source) && pt_skips_some(trace)))
+    if (!profile->stacks.count && !profile->skips_some)
         return pool_printf(&trace->pool, "Nothing to show: %s.",
                            phrase_for_emptiness(trace, section->source.event));
     if (!tree_total(&profile->tree).count)

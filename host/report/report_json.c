@@ -102,6 +102,7 @@ static void put_section(struct json *json, const struct report *report,
     } else {
         json_number(json, "gaps", section->profile->gaps);
         json_bool(json, "recursion_folded", section->profile->is_folded);
+        json_bool(json, "early_callers_missing", section->profile->joins_midway);
         if (section->profile->self_ns.count)
             json_bool(json, "times_emulated", report->trace->pmu == PMU_EMULATED);
     }

@@ -96,6 +96,9 @@ def test_stacks_that_lack_their_start_say_so_and_can_be_had_whole(trace):
 
     assert b"not whole" in report.stdout and "--whole-stacks" in report.stderr
     assert b"not whole" not in whole_report.stdout and not whole_report.stderr
+    assert b"without callers" in trace.read("export", "--format", "svg", "-o", "-", *late).stdout
+    assert json.loads(trace.read("report", "--json", *late).stdout)["events"][0][
+        "early_callers_missing"]
     assert whole and set(whole) <= set(trace.stacks())
     assert set(trace.stacks(*late)) - set(whole)
     for stack in trace.stacks(*late):

@@ -34,7 +34,7 @@ function showRun() {
 }
 
 function showBadges() {
-  const { title, unit, modelled, gaps } = model.source, threads = model.threadWeights.size;
+  const { title, unit, modelled, gaps, midway } = model.source, threads = model.threadWeights.size;
   let count = 0;
   model.eachCell((node, thread, slot, samples) => count += samples);
   const plain = [`${grouped(count)} ${unit}`, title, duration(data.duration),
@@ -42,6 +42,7 @@ function showBadges() {
     `${threads} thread${threads === 1 ? "" : "s"}`, !data.lost && !gaps && "none lost"];
   const warnings = [data.lost && `${grouped(data.lost)} lost`, !data.complete && "incomplete trace",
     gaps && `${grouped(gaps)} gap${gaps === 1 ? "" : "s"}`,
+    midway && "without callers from before --time",
     modelled && "modelled, not measured", data.filtered && "filtered"];
   $("badges").replaceChildren(...plain.filter(Boolean).map(text => element("span", text)),
     ...warnings.filter(Boolean).map(text => element("span", text, "warning")));

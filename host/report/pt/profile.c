@@ -5,6 +5,7 @@
 #include "host/report/pt/figures.h"
 #include "host/report/pt/filter.h"
 #include "host/trace/counts/kept.h"
+#include "host/trace/pt/index.h"
 #include "host/util/log.h"
 
 struct feeding {
@@ -131,6 +132,8 @@ static void feed(const struct source *source, struct profile *profile)
     (void)source;
     profile->gaps = pt_break_count(&counts->breaks);
     profile->lacks_callers = shape.by_address && trace_has_counts(trace);
+    profile->skips_some = pt_skips_some(trace);
+    profile->joins_midway = pt_joins_midway(trace);
     profile->is_folded = counts->is_folded && !profile->lacks_callers;
     if (profile->lacks_callers) {
         log_note("--exact keeps stacks of functions, so lines and addresses have no callers");

@@ -76,7 +76,7 @@ static bool make_key(struct trace *trace, const struct counts_shape *shape,
 {
     const u64 numbers[] = {shape->by_address, shape->has_blocks,      shape->has_ticks,
                            shape->from,       shape->until,           shape->duration,
-                           shape->slots,      trace->chosen_snapshot, pt_lacks_callers(trace)};
+                           shape->slots,      trace->chosen_snapshot, pt_joins_midway(trace)};
     struct buffer key = {0};
     bool is_made = trace->frames_of_type[pt_data_layout.type] >= FEWEST_FRAMES_CACHED &&
                    describe_decoder(&key) && carries_its_code(trace);

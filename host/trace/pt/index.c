@@ -109,7 +109,7 @@ static void choose_among(struct trace *trace, const piece_list *list, u64 *allow
         first = 0;
     }
     index->skips_any |= first || end < list->count;
-    index->lacks_callers |= first && first < end;
+    index->joins_midway |= first && first < end;
     for (size_t i = 0; i < list->count; i++) {
         struct indexed_piece *piece = list->items[i];
 

@@ -21,7 +21,7 @@ struct pt_index {
     ARRAY(struct indexed_piece) pieces; /* in the order of the file */
     u64 from, until;                    /* the chosen time, in ns */
     bool skips_any;
-    bool lacks_callers; /* some thread is joined midway */
+    bool joins_midway; /* some thread, whose callers are then unknown */
 };
 
 /* For each frame that trace_feed() took. */
@@ -45,7 +45,7 @@ static inline bool pt_skips_some(const struct trace *trace)
     return trace->pt_index && trace->pt_index->skips_any;
 }
 
-static inline bool pt_lacks_callers(const struct trace *trace)
+static inline bool pt_joins_midway(const struct trace *trace)
 {
-    return trace->pt_index && trace->pt_index->lacks_callers;
+    return trace->pt_index && trace->pt_index->joins_midway;
 }

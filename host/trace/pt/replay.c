@@ -297,7 +297,7 @@ static void end_threads(struct replay *replay)
 
 void pt_warn_of_breaks(const struct trace *trace, const struct pt_breaks *breaks)
 {
-    if (pt_lacks_callers(trace))
+    if (pt_joins_midway(trace))
         log_note("the PT before --time is skipped, so stacks lack the callers from back then; "
                  "--whole-stacks decodes it all");
     if (breaks->gaps)
