@@ -103,13 +103,23 @@ static ALWAYS_INLINE u8 *add_difference(u8 *out, u64 difference)
     return add_number(out, difference << 1 ^ -(difference >> 63));
 }
 
+/* The same as add_number(), for a place in the dictionary. Most take two bytes, and none more. */
+static ALWAYS_INLINE u8 *add_place(u8 *out, unsigned place)
+{
+    if (unlikely(place < 0x80))
+        return add_number(out, place);
+    out[0] = (u8)(place | 0x80);
+    out[1] = (u8)(place >> 7);
+    return out + 2;
+}
+
 static ALWAYS_INLINE u8 *add_address(struct sample_encoder *encoder, u8 *out, u64 address)
 {
     struct sample_coder *coder = &encoder->coder;
     u16 *guess = &encoder->by_hash[address * 0x9e3779b97f4a7c15 >> (64 - CODER_HASH_BITS)];
 
     if (likely(*guess < coder->dictionary_size && coder->dictionary[*guess] == address))
-        return add_number(out, (u64)*guess + 1);
+        return add_place(out, *guess + 1U);
     out = add_number(out, 0);
     out = add_difference(out, address - coder->last_literal);
     *guess = (u16)remember(coder, address);
@@ -146,7 +156,8 @@ static u8 *add_stack(struct sample_encoder *encoder, struct coder_lane *lane, u8
     return out;
 }
 
-static u8 *add_values(struct coder_lane *lane, u8 *out, const struct sample *sample)
+static __attribute__((noinline)) u8 *add_values(struct coder_lane *lane, u8 *out,
+                                                const struct sample *sample)
 {
     *out++ = sample->value_count;
     for (size_t i = 0; i < sample->value_count; i++) {
@@ -156,7 +167,8 @@ static u8 *add_values(struct coder_lane *lane, u8 *out, const struct sample *sam
     return out;
 }
 
-static u8 *add_branches(struct sample_encoder *encoder, u8 *out, const struct sample *sample)
+static __attribute__((noinline)) u8 *add_branches(struct sample_encoder *encoder, u8 *out,
+                                                  const struct sample *sample)
 {
     *out++ = sample->branch_count;
     for (size_t i = 0; i < sample->branch_count; i++) {
@@ -174,7 +186,7 @@ void sample_encode(struct sample_encoder *encoder, struct writer *writer,
 {
     u8 parts = 0, *out = writer->next + 1;
 
-    if (sample->cpu != encoder->coder.cpu) {
+    if (unlikely(sample->cpu != encoder->coder.cpu)) {
         parts |= HAS_CPU;
         out = add_number(out, sample->cpu);
     }
@@ -185,22 +197,22 @@ void sample_encode(struct sample_encoder *encoder, struct writer *writer,
 
     advance_time(lane, time);
     out = add_difference(out, surprise);
-    if (sample->thread != last->thread) {
+    if (unlikely(sample->thread != last->thread)) {
         parts |= HAS_THREAD;
         out = add_number(out, sample->thread);
         last->thread = sample->thread;
     }
-    if (sample->event != last->event) {
+    if (unlikely(sample->event != last->event)) {
         parts |= HAS_EVENT;
         *out++ = sample->event;
         last->event = sample->event;
     }
-    if (sample->period != last->period) {
+    if (unlikely(sample->period != last->period)) {
         parts |= HAS_PERIOD;
         out = add_difference(out, sample->period - last->period);
         last->period = sample->period;
     }
-    if (sample->end != last->end || sample->kernel_depth != last->kernel_depth) {
+    if (unlikely(sample->end != last->end || sample->kernel_depth != last->kernel_depth)) {
         parts |= HAS_KIND;
         out = add_number(out, (u64)sample->kernel_depth << 3 | sample->end);
         last->end = sample->end;
