@@ -285,7 +285,7 @@ static bool follow(const struct flow_request *request, struct blocks *blocks,
                    const clue_list *clues, struct flow_result *result, u64 weight)
 {
     struct block *callers[RETURN_STACK_SIZE];
-    struct step no_step;
+    struct step no_step = {0};
     struct walk walk = {.request = request,
                         .blocks = blocks,
                         .result = result,
