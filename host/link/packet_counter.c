@@ -138,6 +138,17 @@ static void rewrite(struct trace_writer *writer, struct trace *stored, struct by
     free(frames.data);
 }
 
+static bool lacks_a_file(const struct trace *trace)
+{
+    for (size_t i = 0; i < trace->spaces.mappings.count; i++) {
+        const struct object *object = trace->spaces.mappings.items[i]->object;
+
+        if (object->kind == OBJECT_FILE && object->origin == ORIGIN_NONE)
+            return true;
+    }
+    return false;
+}
+
 void packet_counter_finish(struct packet_counter *counter, struct trace_writer *writer)
 {
     int descriptor = trace_writer_read_back(writer);
@@ -149,10 +160,17 @@ void packet_counter_finish(struct packet_counter *counter, struct trace_writer *
     struct path_counts *counts =
         counter->thread ? join_thread(counter, &counted) : path_count(stored, &EXACT_SHAPE);
 
+    bool may_count_later = counted == stored && counts->breaks.errors && lacks_a_file(stored);
+
     counts->packet_bytes = counter->packet_bytes;
     path_counts_encode(counts, &coded);
     path_counts_free(counts);
-    rewrite(writer, stored, bytes_of_buffer(&coded));
+    if (may_count_later)
+        log_warning("%s keeps its packets, since files that ran are not here to count them by; "
+                    "read it where they are, or pull with --image",
+                    writer->path);
+    else
+        rewrite(writer, stored, bytes_of_buffer(&coded));
     if (counted != stored)
         trace_close(counted);
     trace_close(stored);

@@ -31,6 +31,7 @@ struct step {
 };
 
 static bool is_enabled;
+static _Thread_local bool has_steps; /* only the main thread's nest, and only it is waited for */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* over all that follows */
 
 static struct step steps[MOST_STEPS]; /* the first has no name, and stands for none */
@@ -172,7 +173,7 @@ size_t progress_begin(const char *format, ...)
 {
     va_list values;
 
-    if (!is_enabled)
+    if (!has_steps)
         return 0;
     take_lock();
     size_t outer = depth++;
@@ -187,7 +188,7 @@ size_t progress_begin(const char *format, ...)
 
 void progress_end(const size_t *outer)
 {
-    if (!is_enabled)
+    if (!has_steps)
         return;
     take_lock();
     depth = *outer;
@@ -200,7 +201,7 @@ void progress_say(const char *format, ...)
 {
     va_list values;
 
-    if (!is_enabled)
+    if (!has_steps)
         return;
     take_lock();
     va_start(values, format);
@@ -312,7 +313,7 @@ void progress_init(void)
 {
     static const int out = STDOUT_FILENO, error = STDERR_FILENO;
 
-    is_enabled = isatty(error);
+    is_enabled = has_steps = isatty(error);
     if (!is_enabled)
         return;
     last_output = monotonic_ns();

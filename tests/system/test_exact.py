@@ -302,6 +302,8 @@ def test_log_of_an_image_is_counted_as_it_is_pulled():
     baretrace("image", "-o", "lab.efi", "--after", "poweroff", "--exact", "--", "./loops")
     os.unlink("loops")
     boot_until_off(*LOG, "-kernel", "lab.efi", *with_pmu("intel:skylake"))
-    assert "not exact" in baretrace("pull", "console.log").stderr
+    assert "keeps its packets" in baretrace("pull", "-o", "early.data", "console.log").stderr
     baretrace("pull", "--image", "lab.efi", "console.log")
     assert info()["counts"]["exact"] and selves()["loops"] == instructions_in_loops(TURNS)
+    shutil.copy(known_counts(), "loops")
+    assert selves("-i", "early.data") == selves()
