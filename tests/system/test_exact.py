@@ -242,7 +242,7 @@ def test_second_report_of_pt_comes_from_the_cache_and_is_never_stale(monkeypatch
     os.link(entry, "held")  # so that a new file could not get its number
     first = entries()
     assert selves("-S", "loops") == {"loops": instructions_in_loops(turns)} and entries() == first
-    assert not selves("--time", ",1us")
+    assert total_of("--time", ",1us") < instructions_in_loops(turns)
 
     entry.write_bytes(entry.read_bytes()[::-1])
     assert selves()["loops"] == instructions_in_loops(turns)

@@ -46,8 +46,8 @@ static bool describe_decoder(struct buffer *key)
     if (stat("/proc/self/exe", &command))
         return false;
 
-    const u64 numbers[] = {command.st_dev, command.st_ino, ns_of_timespec(command.st_ctim),
-                           libipt.major,   libipt.minor,   libipt.patch};
+    const u64 numbers[] = {(u64)command.st_size, command.st_ino, ns_of_timespec(command.st_mtim),
+                           libipt.major,         libipt.minor,   libipt.patch};
     buffer_append(key, numbers, sizeof(numbers));
     return true;
 }
