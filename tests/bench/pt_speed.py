@@ -4,6 +4,7 @@ import jobs
 from harness import BARETRACE, require
 from host_speed import exported
 from measure import Line, best_costs
+from scaling import uncached
 
 # Each gives about 100 million instructions.
 JOBS = (jobs.python3, jobs.python_rounds(100)), (jobs.gzip, 530_000)
@@ -24,10 +25,9 @@ def call_traces():
 
 
 def windows():
-    """Without a cache, which would answer all runs but the first."""
     trace = jobs.pt_trace(jobs.python3, jobs.python_rounds(1000))
     for name, reader in READERS.items():
-        command = "env", "XDG_CACHE_HOME=/dev/null", BARETRACE, *reader, "-i", trace
+        command = uncached(*reader, "-i", trace)
         whole, part = best_costs(command, (*command, "--time", "50%,51%"), runs=2)
         yield Line(f"{name} with `--time` on 1% of python3's PT, beside all of it", str(whole),
                    f"{part}: {part.cpu / whole.cpu:.3f}", "0.1", part.cpu <= whole.cpu / 10)
