@@ -5,12 +5,6 @@
 #include "core/memory/heap.h"
 #include "lib/string.h"
 
-/*
- * Cleared with the frame on its top. While a page holds any of the firmware's old code, QEMU checks
- * each store to it for self-modifying code, and a thread with such a stack is twenty times slower.
- */
-#define BUSY_STACK_SIZE (2 * PAGE_SIZE)
-
 struct list all_threads JOB_STATE;
 size_t thread_count JOB_STATE;
 static u32 threads_ever JOB_STATE;
@@ -20,17 +14,16 @@ struct thread *thread_create(size_t size, void (*start)(void))
     if (thread_count == MAX_THREADS)
         return NULL;
 
-    u64 stack = pages_take(THREAD_STACK_SIZE, PAGES_FOR_PROGRAM, this_cpu()->node);
+    u8 *stack = pages_alloc(THREAD_STACK_SIZE, PAGES_FOR_PROGRAM, this_cpu()->node);
     struct thread *thread = stack ? heap_alloc(size) : NULL;
 
     if (!thread) {
-        pages_release(stack, stack ? THREAD_STACK_SIZE : 0);
+        pages_free(stack, THREAD_STACK_SIZE);
         return NULL;
     }
     thread->id = FIRST_PROCESS_ID + threads_ever++;
     thread->space = &empty_space;
-    thread->stack = direct_map(stack);
-    memset(thread->stack + THREAD_STACK_SIZE - BUSY_STACK_SIZE, 0, BUSY_STACK_SIZE);
+    thread->stack = stack;
     thread->context = context_create(thread_frame(thread), start);
     list_append(&all_threads, &thread->in_all_threads);
     thread_count++;
@@ -46,7 +39,7 @@ void thread_retire(struct thread *thread)
 void thread_destroy(struct thread *thread)
 {
     thread_retire(thread);
-    pages_release(physical_address(thread->stack), THREAD_STACK_SIZE);
+    pages_free(thread->stack, THREAD_STACK_SIZE);
     heap_free(thread);
 }
 
