@@ -274,6 +274,11 @@ void export_pprof(const struct export *export)
     struct profile_options options = {
         .filter = export->options->filter, .key = KEY_ADDRESS, .grouping = GROUP_BY_THREAD};
     struct source source = source_choose(export->trace, &options.filter);
+
+    /* --exact has stacks only of functions, and pprof is little use without stacks. */
+    if (!source.event && trace_has_counts(export->trace))
+        options.key = KEY_FUNCTION;
+
     struct profile *profile = source_profile(&source, export->trace, &options);
     struct object *program = trace_program(export->trace);
     struct pprof pprof = {

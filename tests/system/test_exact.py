@@ -83,6 +83,14 @@ def test_counts_equal_the_arithmetic(loops):
     assert PT_DATA not in dict(frames_of(loops))
 
 
+def test_pprof_has_the_callers(loops):
+    baretrace("export", "-i", loops, "--format", "pprof", "-o", "profile")
+    table = run(require("go"), "tool", "pprof", "-top", "-nodefraction=0", "profile").stdout
+    totals = {row[-1]: int(row[3]) for row in map(bytes.split, table.splitlines()[-3:])}
+    assert totals[b"loops"] == instructions_in_loops(TURNS) + TURNS // 4 * 3
+    assert totals[b"_start"] == totals[b"loops"] + 4
+
+
 def test_each_line_and_instruction_has_its_count(loops):
     source = (ROOT / "tests/workloads/known_counts.S").read_text().splitlines()
     expected = {number: eval(match[1].replace("TURNS", str(TURNS)))

@@ -116,6 +116,15 @@ const struct path_counts *pt_counts_for(struct trace *trace, const struct filter
     return counts;
 }
 
+static void say_callers_are_lacking(void)
+{
+    static bool has_said; /* `diff` reads two traces */
+
+    if (!has_said)
+        log_note("--exact keeps stacks of functions, so lines and addresses have no callers");
+    has_said = true;
+}
+
 static void feed(const struct source *source, struct profile *profile)
 {
     const struct profile_options *options = profile->options;
@@ -136,7 +145,7 @@ static void feed(const struct source *source, struct profile *profile)
     profile->joins_midway = pt_joins_midway(trace);
     profile->is_folded = counts->is_folded && !profile->lacks_callers;
     if (profile->lacks_callers) {
-        log_note("--exact keeps stacks of functions, so lines and addresses have no callers");
+        say_callers_are_lacking();
         for (size_t i = 0; i < counts->by_block.count; i++)
             add_instructions(&feeding, &counts->by_block.items[i]);
     } else {
