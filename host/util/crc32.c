@@ -1,5 +1,4 @@
-/* In the place of lib/crc32.c. Every pass over a trace checks each byte, and zlib is much faster.
- */
+/* In the place of lib/crc32.c: each pass over a trace checks every byte, and zlib is faster. */
 #include "lib/crc32.h"
 
 #include <zlib.h>

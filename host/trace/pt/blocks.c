@@ -2,8 +2,7 @@
 
 #include <Zydis/Zydis.h>
 
-/* Long runs of code are cut at multiples of this, so that each way into them soon meets the others.
- */
+/* Long runs of code are cut at its multiples, so that all ways into them soon meet. */
 #define CUT_ALIGNMENT 256
 
 #define MOV_TO_CR 0x22 /* after 0x0f */

@@ -82,6 +82,5 @@ static inline struct block *block_after(struct blocks *blocks, struct block *blo
     return block->next[edge];
 }
 
-/* Its instructions before the one at `address`, as a step; with a count of 0 if there is none such.
- */
+/* Its instructions before the one at `address`; with a count of 0 if none starts there. */
 struct step block_part_before(const struct blocks *blocks, const struct block *block, u64 address);

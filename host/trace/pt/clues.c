@@ -1,5 +1,4 @@
-/* The few kinds of packet that make up nearly all of a trace are read here; libipt reads the rest.
- */
+/* The few kinds of packet that make up most of a trace are read here; libipt reads the rest. */
 #include "host/trace/pt/clues.h"
 
 #include <string.h>

@@ -2,8 +2,7 @@
 
 #include "host/trace/pt/packets.h"
 
-/* So much is sure to hold a chunk's end. Within the window, chunks are then those of a whole pass.
- */
+/* It is sure to hold a chunk's end, so the window's chunks are those of a whole pass. */
 #define MARGIN (2 * PT_CHUNK_SIZE)
 
 /* To skip less is not worth the loss of callers. */

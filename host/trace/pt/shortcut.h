@@ -7,7 +7,6 @@
 #include "host/trace/pt/blocks.h"
 #include "host/trace/pt/clues.h"
 
-/* Appends to `result`. False if it gives up, and then it has changed nothing. `clues` is scratch.
- */
+/* Appends to `result`. False if it gives up, with nothing changed. `clues` is scratch. */
 bool shortcut_decode(const struct flow_request *request, struct blocks *blocks, clue_list *clues,
                      struct flow_result *result);
