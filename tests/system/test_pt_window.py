@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
-from harness import baretrace, workload
+from harness import baretrace, info, workload
 from pt_judge import verdict
 from traced import record_pt
 
@@ -103,6 +103,14 @@ def test_stacks_that_lack_their_start_say_so_and_can_be_had_whole(trace):
     assert set(trace.stacks(*late)) - set(whole)
     for stack in trace.stacks(*late):
         assert any(f";{known}".endswith(f";{stack}") for known in whole)
+
+
+def test_a_small_trace_keeps_its_callers_in_any_window():
+    record_pt(workload("long_path.c", "-pthread", "-DBATCHES=20"))
+    small = Recording(Path("baretrace.data"), calls_in(baretrace("script")))
+
+    assert info()["pt_bytes"] > 1 << 20
+    assert set() < set(small.stacks(*small.window(90, 95))) <= set(small.stacks())
 
 
 def test_calls_that_begin_in_a_window_are_timed_to_their_end(trace):

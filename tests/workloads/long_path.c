@@ -1,5 +1,9 @@
-/* Megabytes of PT from two threads, after one that is soon over. A leaf takes 32 branches. */
+/* Megabytes of PT from two threads, after one that is soon over. A leaf takes 160 branches. */
 #include <pthread.h>
+
+#ifndef BATCHES
+#define BATCHES 100
+#endif
 
 #define NOINLINE __attribute__((noinline))
 
@@ -7,8 +11,8 @@ static volatile unsigned sink;
 
 static NOINLINE void leaf(unsigned bits)
 {
-    for (int i = 0; i < 16; i++) {
-        if (bits >> i & 1)
+    for (int i = 0; i < 80; i++) {
+        if (bits >> i % 16 & 1)
             sink++;
     }
 }
@@ -32,7 +36,7 @@ int main(void)
 
     pthread_create(&thread, NULL, outer, (void *)1);
     pthread_join(thread, NULL);
-    pthread_create(&thread, NULL, outer, (void *)100);
-    outer((void *)100);
+    pthread_create(&thread, NULL, outer, (void *)BATCHES);
+    outer((void *)BATCHES);
     return pthread_join(thread, NULL);
 }

@@ -5,8 +5,9 @@
 /* It is sure to hold a chunk's end, so the window's chunks are those of a whole pass. */
 #define MARGIN (2 * PT_CHUNK_SIZE)
 
-/* To skip less is not worth the loss of callers. */
+/* To skip less, or anything of a small trace, is not worth the loss of callers. */
 #define CHEAP_TO_DECODE (256 * KIB)
+#define SMALL_TRACE     (4 * MIB)
 
 /* One owner's pieces. */
 typedef ARRAY(struct indexed_piece *) piece_list;
@@ -122,7 +123,7 @@ void pt_choose_time(struct trace *trace, u64 from, u64 until, bool needs_callers
 {
     struct pt_index *index = trace->pt_index;
     struct map lists = {0};
-    u64 allowance = needs_callers ? UINT64_MAX : CHEAP_TO_DECODE;
+    u64 size = 0;
 
     if (!index)
         return;
@@ -131,7 +132,11 @@ void pt_choose_time(struct trace *trace, u64 from, u64 until, bool needs_callers
         piece_list *list = map_block(&lists, index->pieces.items[i].owner, 0, sizeof(*list));
 
         *array_push(list) = &index->pieces.items[i];
+        size += index->pieces.items[i].size;
     }
+
+    u64 allowance = needs_callers || size <= SMALL_TRACE ? UINT64_MAX : CHEAP_TO_DECODE;
+
     for (size_t i = 0; i < lists.capacity; i++) {
         if (lists.entries[i].value.pointer)
             choose_among(trace, lists.entries[i].value.pointer, &allowance);
