@@ -10,13 +10,6 @@
 #define CONTROL_VECTOR BITS(7, 0)
 #define CONTROL_ON     BIT(8)
 
-static u64 user_instructions(const struct cpu *cpu)
-{
-    return cpu->power.user_instructions +
-           bits_if(cpu->in_user_mode,
-                   cpu->events[EVENT_INSTRUCTIONS] - cpu->power.instructions_seen);
-}
-
 bool instruction_clock_is_on(const struct cpu *cpu)
 {
     return cpu->instruction_clock.control & CONTROL_ON;
@@ -24,7 +17,7 @@ bool instruction_clock_is_on(const struct cpu *cpu)
 
 u64 instruction_clock_now(const struct cpu *cpu)
 {
-    return cpu->instruction_clock.offset + user_instructions(cpu);
+    return cpu->instruction_clock.offset + power_user_instructions(cpu);
 }
 
 bool instruction_clock_attend(struct cpu *cpu)
@@ -73,7 +66,7 @@ static u64 read_time(struct cpu *cpu, u32 index)
 static refusal write_time(struct cpu *cpu, u32 index, u64 value)
 {
     (void)index;
-    cpu->instruction_clock.offset = value - user_instructions(cpu);
+    cpu->instruction_clock.offset = value - power_user_instructions(cpu);
     cpu_wake_at(cpu, cpu_now(cpu));
     return NULL;
 }

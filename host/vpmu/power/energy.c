@@ -31,6 +31,13 @@ void energy_leave_ring(struct cpu *cpu)
     }
 }
 
+u64 power_user_instructions(const struct cpu *cpu)
+{
+    u64 in_this_ring = cpu->events[EVENT_INSTRUCTIONS] - cpu->power.instructions_seen;
+
+    return cpu->power.user_instructions + bits_if(cpu->in_user_mode, in_this_ring);
+}
+
 static unsigned unit(void)
 {
     if (options.energy_unit)

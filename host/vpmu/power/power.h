@@ -29,6 +29,9 @@ unsigned power_mhz(const struct cpu *cpu);
 /* Call as the CPU leaves a ring. */
 void energy_leave_ring(struct cpu *cpu);
 
+/* All that it has retired in ring 3, up to now. */
+u64 power_user_instructions(const struct cpu *cpu);
+
 /* Haswell and later; Zen. */
 bool power_is_modern_intel(const struct cpu *cpu, u32 index);
 bool power_is_zen(const struct cpu *cpu, u32 index);
