@@ -102,6 +102,7 @@ static void describe_run(const struct string_block *arguments, u64 free_memory)
         .swept_memory = swept_memory,
         .sends_jit_data = true,
         .deterministic = job.deterministic,
+        .clear_environment = job.clear_environment,
     };
 
     outbox_describe(&run_layout, &run);

@@ -61,6 +61,7 @@ static void note_own_files(struct job *job)
 
 void repeat_add_to_job(struct job *job)
 {
+    job->settings.clear_environment = clears_environment;
     if (clears_environment)
         job_clear_environment(job);
     if (!is_deterministic)

@@ -65,7 +65,8 @@ static struct reading read_source(const struct diff *diff, const struct diff_sid
 static const char *settings_of(struct trace *trace)
 {
     const char *settings =
-        pool_printf(&trace->pool, "%s%s%s", phrase_for_settings(trace),
+        pool_printf(&trace->pool, "%s%s%s%s", phrase_for_settings(trace),
+                    trace->run.clear_environment ? " --clear-env" : "",
                     trace->run.deterministic ? " --deterministic" : "",
                     trace->pt_setup.control & RTIT_CTL_ADDR_CFGS ? " --filter" : "");
 

@@ -71,10 +71,11 @@ static void add_machine(struct overview *overview)
     if (*phrase_for_settings(trace))
         overview_add(overview, "Settings", "%s", phrase_for_settings(trace));
     overview_add(overview, "PMU", "%s", pmus[trace->pmu]);
-    overview_add(overview, "Options", "--call-graph %s%s%s%s --seed %" PRIu64 "%s%s",
+    overview_add(overview, "Options", "--call-graph %s%s%s%s%s --seed %" PRIu64 "%s%s",
                  call_graph_name(trace), run->user_stacks_only ? " -U" : "",
-                 run->lossless ? " --lossless" : "", run->deterministic ? " --deterministic" : "",
-                 run->seed, *trace->transport ? " --transport " : "", trace->transport);
+                 run->lossless ? " --lossless" : "", run->clear_environment ? " --clear-env" : "",
+                 run->deterministic ? " --deterministic" : "", run->seed,
+                 *trace->transport ? " --transport " : "", trace->transport);
 }
 
 static void add_samples(struct overview *overview)

@@ -94,6 +94,7 @@ static void put_run(struct json *json, struct trace *trace)
     json_bool(json, "lossless", run->lossless);
     json_number(json, "seed", run->seed);
     json_bool(json, "deterministic", run->deterministic);
+    json_bool(json, "clear_env", run->clear_environment);
 }
 
 static void put_machine(struct json *json, struct trace *trace)

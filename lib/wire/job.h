@@ -63,12 +63,13 @@ struct job_message {
     u64 follows_processes; /* the host can tell processes apart, so the program may start them */
     u64 sends_inventory;   /* lib/wire/inventory.h */
     u64 deterministic;     /* core/sched/job_clock.h */
+    u64 clear_environment; /* only for the trace to tell */
 };
 MESSAGE(job, MSG_JOB, has_host, after, frequency, timer_source, prefer_cycles, call_graph,
         max_depth, user_stacks_only, lossless, buffer_size, start_disabled, delay, timeout,
         data_mappings, cpu_count, huge_pages, prefault, seed, wall_time, user_id, group_id,
         terminals, terminal_rows, terminal_columns, cpu_list, program, directory, host_name,
-        follows_processes, sends_inventory, deterministic);
+        follows_processes, sends_inventory, deterministic, clear_environment);
 
 #define MAX_STRINGS_SIZE (2 * MIB) /* arguments and environment together */
 

@@ -42,10 +42,12 @@ struct run_message {
     u64 swept_memory; /* what the job before had not freed when it was over */
     u64 sends_jit_data;
     u64 deterministic;
+    u64 clear_environment;
 };
 MESSAGE(run, MSG_RUN, tsc_hz, start_time, wall_time, cpu_count, has_service_cpu, node_count,
         memory_size, free_memory, x2apic, call_graph, user_stacks_only, lossless, seed,
-        kernel_build_id, command, directory, swept_memory, sends_jit_data, deterministic);
+        kernel_build_id, command, directory, swept_memory, sends_jit_data, deterministic,
+        clear_environment);
 
 /* One for each of the program's CPUs. */
 struct cpu_message {

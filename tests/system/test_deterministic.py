@@ -49,6 +49,12 @@ def test_clear_env_leaves_only_what_is_named():
     assert record("env", flags=flags, env=environment).stdout == b"A=1\nKEPT=yes\n"
 
 
+def test_diff_does_not_judge_a_cleared_environment_against_a_whole_one():
+    record(*scene("ticks"), flags=("--exact",))
+    record(*scene("ticks"), flags=("--exact", "--clear-env"))
+    assert "had --clear-env" in baretrace("diff", "--fail-above", 1, status=125).stderr
+
+
 @pytest.mark.parametrize("machine", ["intel", "amd", slow("intel:yonah"), slow("amd:k10")])
 def test_the_tsc_counts_instructions(machine):
     _, output = counts_and_output(*scene("ticks"), flags=("--machine", machine))
