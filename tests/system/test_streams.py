@@ -1,5 +1,7 @@
 """Pipes, sockets, terminals and the ways to wait for them. Linux gives the expected output."""
 
+import os
+
 import pytest
 
 from counter import record_counted
@@ -26,6 +28,15 @@ def test_unix_sockets_behave_as_on_linux():
 
 def test_terminals_behave_as_on_linux():
     same_as_on_linux("surface_terminal.c")
+
+
+def test_the_modes_of_the_hosts_terminal_can_be_put_back_but_not_changed():
+    """Node aborts at its exit unless the first works."""
+    ours, theirs = os.openpty()
+    result = record("sh", "-c", "stty $(stty -g); echo $?; stty raw; echo $?", stdin=theirs)
+    os.close(ours)
+    os.close(theirs)
+    assert result.stdout == b"0\n1\n"
 
 
 def test_a_wake_up_costs_the_same_with_ten_thousand_idle_connections():

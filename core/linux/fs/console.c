@@ -193,6 +193,16 @@ static s64 open_again(struct file *file)
     return open_stream(file, file->node->argument);
 }
 
+/* The host's terminal stays in its usual modes. Node puts them back at its exit, and insists. */
+static s64 set_modes(u64 from)
+{
+    struct termios modes;
+
+    if (!get_user(&modes, from))
+        return -EFAULT;
+    return memcmp(&modes, &usual_modes, sizeof(modes)) ? syscall_unsupported(ENOTTY) : 0;
+}
+
 static s64 console_ioctl(struct file *file, u32 request, u64 argument)
 {
     struct winsize window = {(u16)job.terminal_rows, (u16)job.terminal_columns, 0, 0};
@@ -200,8 +210,12 @@ static s64 console_ioctl(struct file *file, u32 request, u64 argument)
     if (!is_terminal(stream_of(file)))
         return -ENOTTY;
     switch (request) {
-    case TCGETS: /* the host's terminal stays in these */
+    case TCGETS:
         return put_user(argument, &usual_modes) ? 0 : -EFAULT;
+    case TCSETS:
+    case TCSETSW:
+    case TCSETSF:
+        return set_modes(argument);
     case TIOCGWINSZ:
         return put_user(argument, &window) ? 0 : -EFAULT;
     case TIOCGPGRP:
