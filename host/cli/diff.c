@@ -107,7 +107,7 @@ static int run(char **operands)
     const char *new_path = operands[0] && operands[1] ? operands[1] : DEFAULT_TRACE_PATH;
     struct trace *old = trace_open(old_path), *new = trace_open(new_path);
 
-    progress_say("comparing");
+    PROGRESS_STEP("comparing");
     apply_options(old);
     check_functions(new);
 

@@ -81,7 +81,7 @@ struct trace *open_input(void)
 {
     struct trace *trace = trace_open(input_path);
 
-    progress_say("working on %s", input_path);
+    progress_begin("working on %s", input_path); /* for the rest of the command */
     check_functions(trace);
     return trace;
 }
