@@ -142,9 +142,13 @@ def test_perf_stat_gets_the_known_counts(linux, machine):
 
 @on_all
 def test_perf_record_takes_a_sample_each_period(linux):
-    samples = perf(linux, "script", "samples.data", "-F", "ip,sym").split()[1::2]
+    """If the timer interrupts during the skid, the sample lands in the kernel."""
+    words = perf(linux, "script", "samples.data", "-F", "ip,sym").split()
+    samples = ["kernel" if int(address, 16) >> 63 else name
+               for address, name in zip(words[::2], words[1::2])]
 
-    assert samples == ["turn"] * (INSTRUCTIONS // PERIOD)
+    assert len(samples) == INSTRUCTIONS // PERIOD
+    assert [name for name in samples if name != "turn"] in ([], ["kernel"])
 
 
 @with_pt
