@@ -29,8 +29,8 @@ class FirstCpu:
         self.socket.settimeout(TIME_LIMIT)
         self.socket.connect("gdb.sock")
         self.unread = b""
-        self.reply()
-        self.ask("Hg1")
+        if self.ask("Hg1") != "OK":  # QEMU 7.2 first says, unasked, that it has stopped
+            assert self.reply() == "OK"
 
     def reply(self):
         while not (packet := re.search(rb"\$([^#]*)#..", self.unread)):

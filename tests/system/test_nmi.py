@@ -9,6 +9,7 @@ from harness import info, workload
 from monitor import recording
 
 STEPS_BEFORE_THE_STACK_CHANGES = 6
+RESUME_FLAG = 1 << 16
 
 
 def start_of(function, *program):
@@ -22,6 +23,12 @@ def standing_program():
         cpu, loop = FirstCpu(), start_of("stand_still", program)
         cpu.run_to(loop)
         yield process, cpu, loop
+
+
+def state_of(cpu):
+    """Without RF, which QEMU 10 sets in the frame of any interrupt."""
+    registers = cpu.registers()
+    return registers | {"rflags": registers["rflags"] & ~RESUME_FLAG}
 
 
 def let_another_nmi_in(cpu, iretq):
@@ -41,14 +48,14 @@ def test_an_nmi_that_strikes_the_handler_is_served_after_it_and_harms_nothing():
     leaving = start_of("trap_leave_nested_nmi")
 
     with standing_program() as (process, cpu, loop):
-        before = cpu.registers()
+        before = state_of(cpu)
         for place in places:
             cpu.raise_nmi()
             assert cpu.run_to(place) == place
             let_another_nmi_in(cpu, iretq)
             assert cpu.run_to(leaving, loop) == leaving
             cpu.run_to(loop)
-            assert cpu.registers() == before
+            assert state_of(cpu) == before
         cpu.let_go()
         process.send_signal(signal.SIGINT)
         process.wait()
