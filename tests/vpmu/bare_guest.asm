@@ -145,6 +145,7 @@ long_mode:
 %include "body.asm"
 
 power_off:
+    mov byte [ending], 1
     xor eax, eax
     out 0xf4, al
 .wait: ; later versions of QEMU stop only some time afterwards
@@ -199,11 +200,14 @@ apic_read:
     ret
 
 send_result:
+    cmp byte [ending], 0
+    jne .done ; QEMU may stop a late NMI's handler halfway through a result
     mov ecx, 8
 .byte:
     out 0xe9, al
     shr rax, 8
     loop .byte
+.done:
     ret
 
 gdt:
@@ -224,6 +228,7 @@ idt_pointer:
 ; Variables keep off the pages of code, where each write would make QEMU translate again.
 faults equ DATA - 8
 x2apic equ DATA - 16
+ending equ DATA - 24
 
     times ROM_SIZE - 16 - ($ - $$) db 0
 bits 16
