@@ -162,7 +162,8 @@ def test_crash_shows_the_python_line():
 @pytest.mark.parametrize("build", ["3.11", "lib3.11", "3.12", "3.13"])
 def test_frames_are_right_at_every_instruction_of_a_call_from_c(build):
     """QEMU takes an interrupt only between blocks, so each instruction is made a block."""
-    play("edges", 30_000, *every(997), "--qemu-arg=-singlestep", "--lossless", build=build)
+    rounds, period = 30_000, 997
+    play("edges", rounds, *every(period), "--qemu-arg=-singlestep", "--lossless", build=build)
 
     paths = Counter(in_scenes(stack)[2:] for stack in stacks_of("baretrace.data")
                     if "edges" in in_scenes(stack))
@@ -171,8 +172,9 @@ def test_frames_are_right_at_every_instruction_of_a_call_from_c(build):
     assert set(paths) == {(), (left,), (left, mapped), (left, mapped, "leaf"), (right,),
                           (right, generator)}
     # Python 3.12 unlinks a generator that yields a dozen instructions before the thread leaves it.
-    yields = 30_000 // 100 * 20
-    assert info()["samples"] - info()["stacks_complete"] < 16 * yields / 997
+    yields = rounds // 100 * 20
+    most_doubtful = 16 * yields / period if build == "3.12" else 0.01 * paths.total()
+    assert info()["samples"] - info()["stacks_complete"] < most_doubtful
 
 
 @pytest.mark.full

@@ -141,14 +141,15 @@ def test_perf_stat_gets_the_known_counts(linux, machine):
 
 
 @on_all
-def test_perf_record_takes_a_sample_each_period(linux):
-    """If the timer interrupts during the skid, the sample lands in the kernel."""
+def test_perf_record_takes_a_sample_each_period(linux, machine):
+    """If the timer interrupts during AMD's skid, the sample lands in the kernel."""
     words = perf(linux, "script", "samples.data", "-F", "ip,sym").split()
     samples = ["kernel" if int(address, 16) >> 63 else name
                for address, name in zip(words[::2], words[1::2])]
 
     assert len(samples) == INSTRUCTIONS // PERIOD
-    assert [name for name in samples if name != "turn"] in ([], ["kernel"])
+    assert set(samples) <= {"turn", "kernel"}
+    assert samples.count("kernel") <= (1 if machine.startswith("amd") else 0)
 
 
 @with_pt
